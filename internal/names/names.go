@@ -1,0 +1,55 @@
+// Package names lists the labels and annotations that deployer reads or writes.
+package names
+
+// Labels that kapp and deployer both write.
+const (
+	AppLabel         = "kapp.k14s.io/app"
+	AssociationLabel = "kapp.k14s.io/association"
+	OrphanedLabel    = "kapp.k14s.io/orphaned"
+	IsAppLabel       = "kapp.k14s.io/is-app"
+	AppGroupLabel    = "kapp.k14s.io/app-group"
+)
+
+// Annotations in which deploy tools keep their books.
+const (
+	Identity           = "kapp.k14s.io/identity"
+	Original           = "kapp.k14s.io/original"
+	OriginalDiff       = "kapp.k14s.io/original-diff"
+	OriginalDiffFull   = "kapp.k14s.io/original-diff-full"
+	OriginalDiffMD5    = "kapp.k14s.io/original-diff-md5"
+	KubectlLastApplied = "kubectl.kubernetes.io/last-applied-configuration"
+	LastRenewed        = "kapp.k14s.io/last-renewed-time"
+	RestartedAt        = "kubectl.kubernetes.io/restartedAt"
+	// StateOf marks a Namespace that holds the state of the app it belongs to.
+	StateOf = "deployer/state-of"
+)
+
+// Annotations with which a manifest steers deployer.
+const (
+	ForceFields      = "deployer/force-fields"
+	YieldFields      = "deployer/yield-fields"
+	CreateOnlyFields = "deployer/create-only-fields"
+	Protect          = "deployer/protect"
+)
+
+// Annotations with which a manifest steers kapp, and so deployer.
+const (
+	CreateStrategy        = "kapp.k14s.io/create-strategy"
+	UpdateStrategy        = "kapp.k14s.io/update-strategy"
+	DeleteStrategy        = "kapp.k14s.io/delete-strategy"
+	Versioned             = "kapp.k14s.io/versioned"
+	VersionedKeepOriginal = "kapp.k14s.io/versioned-keep-original"
+	NumVersions           = "kapp.k14s.io/num-versions"
+	VersionedExplicitRef  = "kapp.k14s.io/versioned-explicit-ref"
+	Nonce                 = "kapp.k14s.io/nonce"
+	RenewDuration         = "kapp.k14s.io/renew-duration"
+	Exists                = "kapp.k14s.io/exists"
+	Noop                  = "kapp.k14s.io/noop"
+	DisableWait           = "kapp.k14s.io/disable-wait"
+	DisableAssociatedWait = "kapp.k14s.io/disable-associated-resources-wait"
+	MinimumReplicas       = "kapp.k14s.io/apps-v1-deployment-wait-minimum-replicas-available"
+	DeployLogs            = "kapp.k14s.io/deploy-logs"
+	DeployLogsContainers  = "kapp.k14s.io/deploy-logs-container-names"
+	OwnedForDeletion      = "kapp.k14s.io/owned-for-deletion"
+	DisableOriginal       = "kapp.k14s.io/disable-original"
+)

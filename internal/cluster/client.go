@@ -1,0 +1,98 @@
+// Package cluster talks to the API server: discovery, reads, writes, watches
+// and the retries around them.
+package cluster
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"time"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/rest"
+)
+
+// Client is safe for concurrent use.
+type Client struct {
+	host      string
+	rest      *rest.RESTClient
+	dynamic   *dynamic.DynamicClient
+	discovery *discovery.DiscoveryClient
+	transport *transport
+	kinds     *kindCache
+	schemas   *schemaCache
+	warnings  rest.WarningHandler
+	guard     func() error
+}
+
+// New returns a client without sending a request. The config's warning
+// handler hears only of writes of an app's objects. There is no client-side
+// rate limit unless the config sets one.
+func New(config *rest.Config) (*Client, error) {
+	c := &Client{host: config.Host, transport: newTransport(), kinds: &kindCache{}, schemas: &schemaCache{}, warnings: config.WarningHandler}
+	config = dynamic.ConfigFor(config)
+	config.WarningHandler = rest.NoWarnings{}
+	if config.QPS == 0 {
+		config.QPS = -1
+	}
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper {
+		c.transport.next = next
+		return c.transport
+	})
+	httpClient, err := rest.HTTPClientFor(config)
+	if err != nil {
+		return nil, fmt.Errorf("setting up the connection: %w", err)
+	}
+	if c.rest, err = rest.UnversionedRESTClientForConfigAndClient(config, httpClient); err != nil {
+		return nil, err
+	}
+	c.dynamic = dynamic.New(c.rest)
+	c.discovery, err = discovery.NewDiscoveryClientForConfigAndClient(config, httpClient)
+	return c, err
+}
+
+// Host returns the API server's address.
+func (c *Client) Host() string { return c.host }
+
+// Now returns the time by the API server's clock, to within a second, once it
+// has answered a request.
+func (c *Client) Now() time.Time {
+	return time.Now().Add(time.Duration(c.transport.clockOffset.Load()))
+}
+
+// Guarded returns a client that asks guard before every attempt at a write.
+func (c *Client) Guarded(guard func() error) *Client {
+	guarded := *c
+	guarded.guard = guard
+	return &guarded
+}
+
+// Ref names one object at one API version.
+type Ref struct {
+	Kind      schema.GroupVersionKind
+	Namespace string
+	Name      string
+}
+
+// request starts a request for the objects of a kind, or for one of them.
+func (c *Client) request(ctx context.Context, verb string, ref Ref) (*rest.Request, error) {
+	kind, err := c.kind(ctx, ref.Kind)
+	if err != nil {
+		return nil, err
+	}
+	request := c.rest.Verb(verb).AbsPath(apiRoot(ref.Kind.Group), ref.Kind.Group, ref.Kind.Version).
+		NamespaceIfScoped(ref.Namespace, kind.Namespaced && ref.Namespace != "").Resource(kind.Resource)
+	if ref.Name != "" {
+		request = request.Name(ref.Name)
+	}
+	return request, nil
+}
+
+func apiRoot(group string) string {
+	if group == "" {
+		return "api"
+	}
+	return "apis"
+}

@@ -1,0 +1,61 @@
+package cluster
+
+import (
+	"encoding/base64"
+	"errors"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/deployer/deployer/internal/manifest"
+	"github.com/deployer/deployer/pkg/resources"
+)
+
+// redact takes a Secret's values out of the server's refusal of it. Validation
+// errors, policies and webhooks all like to quote what they were sent.
+func redact(err error, o *resources.Object) error {
+	var refusal *apierrors.StatusError
+	if !errors.As(err, &refusal) || manifest.Kind(o) != manifest.Secret {
+		return err
+	}
+	status := &refusal.ErrStatus
+	for _, value := range spellings(o) {
+		status.Message = hide(status.Message, value)
+		if status.Details != nil {
+			for i := range status.Details.Causes {
+				status.Details.Causes[i].Message = hide(status.Details.Causes[i].Message, value)
+			}
+		}
+	}
+	return err
+}
+
+// spellings returns a Secret's values as a message might hold them, longest first.
+func spellings(secret *resources.Object) []string {
+	var values []string
+	for _, v := range manifest.Map(secret.Object, "data") {
+		encoded, _ := v.(string)
+		plain, _ := base64.StdEncoding.DecodeString(encoded)
+		quoted := strconv.Quote(string(plain))
+		values = append(values, encoded, string(plain), quoted[1:len(quoted)-1])
+	}
+	slices.SortFunc(values, func(a, b string) int { return len(b) - len(a) })
+	return slices.DeleteFunc(values, func(v string) bool { return v == "" })
+}
+
+// hide replaces a value. A very short one is hidden only as a whole word, or
+// the letters that go missing from the message would spell it out.
+func hide(message, value string) string {
+	const hidden = "<value not shown>"
+	if len(value) >= 6 {
+		return strings.ReplaceAll(message, value, hidden)
+	}
+	word, err := regexp.Compile(`(^|[\s"':\[])` + regexp.QuoteMeta(value) + `($|[\s"',\]])`)
+	if err != nil {
+		return message // not text, so no message holds it as it is
+	}
+	return word.ReplaceAllString(message, "${1}"+hidden+"${2}")
+}

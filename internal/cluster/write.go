@@ -1,0 +1,112 @@
+package cluster
+
+import (
+	"context"
+	"encoding/json"
+	"net/http"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/deployer/deployer/pkg/resources"
+)
+
+// Write holds the options of a write.
+type Write struct {
+	// Manager is the field manager; empty lets the server take it from the user agent.
+	Manager string
+	DryRun  bool
+	// Force takes conflicting fields in an apply.
+	Force bool
+	// Strict makes an unknown field an error.
+	Strict bool
+	// Warn passes the server's warnings on.
+	Warn bool
+}
+
+// Create posts an object.
+func (c *Client) Create(ctx context.Context, o *resources.Object, options Write) (*resources.Object, error) {
+	ref := Ref{Kind: o.GroupVersionKind(), Namespace: o.GetNamespace()}
+	created, err := c.write(ctx, http.MethodPost, ref, runtime.ContentTypeJSON, o.Object, options)
+	return created, redact(err, o)
+}
+
+// Update puts a whole object.
+func (c *Client) Update(ctx context.Context, o *resources.Object, options Write) (*resources.Object, error) {
+	updated, err := c.write(ctx, http.MethodPut, RefTo(o), runtime.ContentTypeJSON, o.Object, options)
+	return updated, redact(err, o)
+}
+
+// Apply sends a server-side apply.
+func (c *Client) Apply(ctx context.Context, o *resources.Object, options Write) (*resources.Object, error) {
+	applied, err := c.write(ctx, http.MethodPatch, RefTo(o), string(types.ApplyYAMLPatchType), o.Object, options)
+	return applied, redact(err, o)
+}
+
+// Operation is one step of a JSON patch.
+type Operation struct {
+	Op    string `json:"op"`
+	Path  string `json:"path"`
+	Value any    `json:"value,omitempty"`
+}
+
+// Patch sends a JSON patch for an object.
+func (c *Client) Patch(ctx context.Context, o *resources.Object, operations []Operation, options Write) (*resources.Object, error) {
+	patched, err := c.write(ctx, http.MethodPatch, RefTo(o), string(types.JSONPatchType), operations, options)
+	return patched, redact(err, o)
+}
+
+// Merge sends a JSON merge patch.
+func (c *Client) Merge(ctx context.Context, ref Ref, patch map[string]any, options Write) (*resources.Object, error) {
+	return c.write(ctx, http.MethodPatch, ref, string(types.MergePatchType), patch, options)
+}
+
+// Delete deletes exactly this object, never a later one of its name, and
+// leaves its dependents to the garbage collector. It reports whether the
+// object is gone already; finalizers and grace periods keep it for a while.
+func (c *Client) Delete(ctx context.Context, o *resources.Object) (gone bool, err error) {
+	options := metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationBackground)}
+	if uid := o.GetUID(); uid != "" {
+		options.Preconditions = &metav1.Preconditions{UID: &uid}
+	}
+	answer, err := c.write(ctx, http.MethodDelete, RefTo(o), runtime.ContentTypeJSON, options, Write{})
+	if IsGone(err) {
+		return true, nil
+	}
+	return err == nil && answer.GetKind() == "Status", err
+}
+
+func (c *Client) write(ctx context.Context, verb string, ref Ref, contentType string, body any, options Write) (*resources.Object, error) {
+	request, err := c.request(ctx, verb, ref)
+	if err != nil {
+		return nil, err
+	}
+	raw, err := json.Marshal(body)
+	if err != nil {
+		return nil, err
+	}
+	request.SetHeader("Content-Type", contentType).Body(raw)
+	guard := c.guard
+	if options.DryRun {
+		request.Param("dryRun", metav1.DryRunAll)
+		guard = nil
+	}
+	if options.Manager != "" {
+		request.Param("fieldManager", options.Manager)
+	}
+	if options.Force {
+		request.Param("force", "true")
+	}
+	if options.Strict {
+		request.Param("fieldValidation", metav1.FieldValidationStrict)
+	}
+	if options.Warn && c.warnings != nil {
+		request.WarningHandler(c.warnings)
+	}
+	var content map[string]any
+	if err := c.do(ctx, request, guard, &content); err != nil {
+		return nil, err
+	}
+	return resources.New(content), nil
+}

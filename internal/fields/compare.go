@@ -1,0 +1,98 @@
+package fields
+
+import (
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/api/resource"
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+)
+
+// Changed returns the topmost paths at which two objects differ. Lists pair by
+// position, and differ as a whole when their lengths do.
+func Changed(a, b map[string]any) []fieldpath.Path {
+	return changed(nil, a, b)
+}
+
+func changed(at fieldpath.Path, a, b any) []fieldpath.Path {
+	steps, comparable := sharedSteps(a, b)
+	if !comparable {
+		if reflect.DeepEqual(a, b) {
+			return nil
+		}
+		return []fieldpath.Path{at.Copy()}
+	}
+	var paths []fieldpath.Path
+	for _, step := range steps {
+		childA, _ := child(a, step)
+		childB, _ := child(b, step)
+		paths = append(paths, changed(append(at, step), childA, childB)...)
+	}
+	return paths
+}
+
+// sharedSteps lists the children of two maps, or of two lists of one length.
+func sharedSteps(a, b any) ([]fieldpath.PathElement, bool) {
+	var steps []fieldpath.PathElement
+	switch a := a.(type) {
+	case map[string]any:
+		b, ok := b.(map[string]any)
+		keys := slices.AppendSeq(slices.Collect(maps.Keys(a)), maps.Keys(b))
+		slices.Sort(keys)
+		for _, key := range slices.Compact(keys) {
+			steps = append(steps, fieldpath.FieldNameElement(key))
+		}
+		return steps, ok
+	case []any:
+		b, ok := b.([]any)
+		for i := range a {
+			steps = append(steps, fieldpath.IndexElement(i))
+		}
+		return steps, ok && len(a) == len(b)
+	}
+	return nil, false
+}
+
+// Satisfies reports whether a live value is what the server could have made
+// of a written one: the same but for defaults, dropped empty values and the
+// spelling of quantities.
+func Satisfies(live, written any) bool {
+	if live == nil {
+		return IsEmpty(written)
+	}
+	switch written := written.(type) {
+	case map[string]any:
+		content, ok := live.(map[string]any)
+		for key, v := range written {
+			ok = ok && Satisfies(content[key], v)
+		}
+		return ok
+	case []any:
+		list, ok := live.([]any)
+		return ok && slices.EqualFunc(list, written, Satisfies)
+	}
+	return written == nil || live == written || canonicalQuantity(written) == live
+}
+
+// IsEmpty reports whether the server would leave a value out of its answer.
+func IsEmpty(v any) bool {
+	switch v := v.(type) {
+	case map[string]any:
+		return len(v) == 0
+	case []any:
+		return len(v) == 0
+	}
+	return v == nil || reflect.ValueOf(v).IsZero()
+}
+
+func canonicalQuantity(v any) any {
+	quantity, err := resource.ParseQuantity(fmt.Sprint(v))
+	if err != nil {
+		return v
+	}
+	// Adding makes the quantity forget how it was spelt.
+	quantity.Add(resource.Quantity{})
+	return quantity.String()
+}

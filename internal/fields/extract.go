@@ -1,0 +1,51 @@
+package fields
+
+import (
+	"strings"
+
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+)
+
+// Extract returns the part of content that an undecoded fieldsV1 tree lists,
+// with list items in their live order. Unlike the typed ExtractItems it needs
+// no schema, so an unchanged deploy downloads none.
+func Extract(content any, fieldsV1 map[string]any) any {
+	if len(fieldsV1) == 0 {
+		return content
+	}
+	switch content := content.(type) {
+	case map[string]any:
+		owned := make(map[string]any, len(fieldsV1))
+		for key, below := range fieldsV1 {
+			if name, ok := strings.CutPrefix(key, "f:"); ok {
+				below, _ := below.(map[string]any)
+				owned[name] = Extract(content[name], below)
+			}
+		}
+		return owned
+	case []any:
+		return extractItems(content, fieldsV1)
+	}
+	return content
+}
+
+func extractItems(list []any, fieldsV1 map[string]any) []any {
+	byPosition := make([]any, len(list))
+	for key, below := range fieldsV1 {
+		step, err := fieldpath.DeserializePathElement(key)
+		if err != nil {
+			continue // "." stands for the list itself
+		}
+		if i := indexOf(list, step); i >= 0 {
+			below, _ := below.(map[string]any)
+			byPosition[i] = Extract(list[i], below)
+		}
+	}
+	owned := byPosition[:0]
+	for _, item := range byPosition {
+		if item != nil {
+			owned = append(owned, item)
+		}
+	}
+	return owned
+}

@@ -1,0 +1,209 @@
+package fields
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+	"sigs.k8s.io/structured-merge-diff/v6/value"
+)
+
+// Get returns the value at a path.
+func Get(content map[string]any, path fieldpath.Path) (any, bool) {
+	var current any = content
+	for _, step := range path {
+		var found bool
+		if current, found = child(current, step); !found {
+			return nil, false
+		}
+	}
+	return current, true
+}
+
+// Has reports whether there is a value at a path.
+func Has(content map[string]any, path fieldpath.Path) bool {
+	_, found := Get(content, path)
+	return found
+}
+
+// Set stores a value at a path. It makes missing maps, but does nothing where
+// a list item on the way is missing.
+func Set(content map[string]any, path fieldpath.Path, v any) {
+	if len(path) == 0 || !Has(content, EnclosingItem(path)) {
+		return
+	}
+	last, parentPath := path[len(path)-1], path[:len(path)-1]
+	switch parent, _ := Get(content, parentPath); parent := parent.(type) {
+	case map[string]any:
+		parent[*last.FieldName] = v
+	case []any:
+		if i := indexOf(parent, last); i >= 0 {
+			parent[i] = v
+		}
+	default:
+		Set(content, parentPath, map[string]any{*last.FieldName: v})
+	}
+}
+
+// Delete removes the value at a path, and the maps and lists that this empties.
+// The key of a list item stays, since it only names the item.
+func Delete(content map[string]any, path fieldpath.Path) {
+	if len(path) == 0 || IsKey(path) || !Has(content, path) {
+		return
+	}
+	last, parentPath := path[len(path)-1], path[:len(path)-1]
+	left := 0
+	switch parent, _ := Get(content, parentPath); parent := parent.(type) {
+	case map[string]any:
+		delete(parent, *last.FieldName)
+		left = len(parent)
+	case []any:
+		i := indexOf(parent, last)
+		Set(content, parentPath, slices.Delete(parent, i, i+1))
+		left = len(parent) - 1
+	}
+	if left == 0 {
+		Delete(content, parentPath)
+	}
+}
+
+// IsKey reports whether a path ends at a field that identifies its list item.
+func IsKey(path fieldpath.Path) bool {
+	n := len(path)
+	if n < 2 || path[n-2].Key == nil || path[n-1].FieldName == nil {
+		return false
+	}
+	return slices.ContainsFunc(*path[n-2].Key, func(f value.Field) bool { return f.Name == *path[n-1].FieldName })
+}
+
+// EnclosingItem returns a path up to its last list item; empty if it has none.
+func EnclosingItem(path fieldpath.Path) fieldpath.Path {
+	for len(path) > 0 && path[len(path)-1].FieldName != nil {
+		path = path[:len(path)-1]
+	}
+	return path
+}
+
+// Covers reports whether path is prefix or lies below it.
+func Covers(prefix, path fieldpath.Path) bool {
+	return len(prefix) <= len(path) && prefix.Equals(path[:len(prefix)])
+}
+
+// FirstMissing returns the shortest part of a path that content lacks, or nil.
+func FirstMissing(content map[string]any, path fieldpath.Path) fieldpath.Path {
+	for n := 1; n <= len(path); n++ {
+		if !Has(content, path[:n]) {
+			return path[:n:n]
+		}
+	}
+	return nil
+}
+
+// Keyed rewrites the list positions in a path to the names that known uses.
+func Keyed(content map[string]any, path fieldpath.Path, known *fieldpath.Set) fieldpath.Path {
+	keyed := path.Copy()
+	var current any = content
+	for i, step := range path {
+		if list, ok := current.([]any); ok && indexOf(list, step) >= 0 {
+			keyed[i] = itemElement(list, indexOf(list, step), known)
+		}
+		current, _ = child(current, step)
+		known = known.WithPrefix(keyed[i])
+	}
+	return keyed
+}
+
+// Positional rewrites the list items in a path to their positions in content,
+// which is how validation errors and JSON patches name them.
+func Positional(content map[string]any, path fieldpath.Path) fieldpath.Path {
+	positional := path.Copy()
+	var current any = content
+	for i, step := range path {
+		if list, ok := current.([]any); ok {
+			positional[i] = fieldpath.IndexElement(indexOf(list, step))
+		}
+		current, _ = child(current, step)
+	}
+	return positional
+}
+
+// Pointer returns the JSON pointer to a path that content has.
+func Pointer(content map[string]any, path fieldpath.Path) string {
+	var pointer strings.Builder
+	for _, step := range Positional(content, path) {
+		pointer.WriteByte('/')
+		if step.Index != nil {
+			pointer.WriteString(strconv.Itoa(*step.Index))
+		} else {
+			pointer.WriteString(strings.NewReplacer("~", "~0", "/", "~1").Replace(*step.FieldName))
+		}
+	}
+	return pointer.String()
+}
+
+func child(parent any, step fieldpath.PathElement) (any, bool) {
+	switch parent := parent.(type) {
+	case map[string]any:
+		if step.FieldName != nil {
+			v, found := parent[*step.FieldName]
+			return v, found
+		}
+	case []any:
+		if i := indexOf(parent, step); i >= 0 {
+			return parent[i], true
+		}
+	}
+	return nil, false
+}
+
+func indexOf(list []any, step fieldpath.PathElement) int {
+	switch {
+	case step.Index != nil && *step.Index < len(list):
+		return *step.Index
+	case step.Key != nil || step.Value != nil:
+		return slices.IndexFunc(list, func(item any) bool { return names(step, item) })
+	}
+	return -1
+}
+
+// names reports whether a key or value element stands for a list item. A
+// manifest may leave out a key that the server defaults.
+func names(step fieldpath.PathElement, item any) bool {
+	if step.Value != nil {
+		return value.Equals(*step.Value, value.NewValueInterface(item))
+	}
+	content, _ := item.(map[string]any)
+	if step.Key == nil || content == nil {
+		return false
+	}
+	matched := false
+	for _, key := range *step.Key {
+		v, found := content[key.Name]
+		if !found && key.Name == "protocol" {
+			v, found = "TCP", true
+		}
+		if found && !value.Equals(key.Value, value.NewValueInterface(v)) {
+			return false
+		}
+		matched = matched || found
+	}
+	return matched
+}
+
+// itemElement names a list item as its managers do. Inside an atomic list
+// they have no name for it, so a unique "name" serves, or else its position.
+func itemElement(list []any, i int, known *fieldpath.Set) fieldpath.PathElement {
+	for _, step := range slices.Concat(slices.Collect(known.Members.All()), slices.Collect(known.Children.All())) {
+		if names(step, list[i]) {
+			return step
+		}
+	}
+	content, _ := list[i].(map[string]any)
+	if name, ok := content["name"].(string); ok {
+		if step := fieldpath.KeyElementByFields("name", name); indexOf(list, step) == i {
+			return step
+		}
+	}
+	return fieldpath.IndexElement(i)
+}

@@ -1,0 +1,103 @@
+// Package fields works with field paths and with the ownership that the API
+// server records in managedFields.
+package fields
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+	"sigs.k8s.io/structured-merge-diff/v6/value"
+)
+
+// Pattern is a path as the API server prints it in a conflict, with [*] for
+// any list item. Dots in keys are not escaped, so a pattern has no meaning
+// until it is resolved against an object.
+type Pattern struct{ text string }
+
+const (
+	scalarSyntax   = `(?:"(?:[^"\\]|\\.)*"|[-+.\w]+)`
+	keySyntax      = `([^=,\[\]"\s]+)=(` + scalarSyntax + `)`
+	selectorSyntax = `\[(?:\*|\d+|=` + scalarSyntax + `|` + keySyntax + `(?:,` + keySyntax + `)*)\]`
+	nameSyntax     = `\.[^\[\]\n]+`
+)
+
+var (
+	wholePattern    = regexp.MustCompile(`^(?:` + nameSyntax + `(?:` + selectorSyntax + `)*)+$`)
+	leadingSelector = regexp.MustCompile(`^` + selectorSyntax)
+	selectorKey     = regexp.MustCompile(keySyntax)
+)
+
+// ParsePattern checks the syntax of a pattern.
+func ParsePattern(text string) (Pattern, error) {
+	if !wholePattern.MatchString(text) {
+		return Pattern{}, fmt.Errorf(`%q is not a field path: write it like .spec.replicas or .spec.containers[name="web"].image`, text)
+	}
+	return Pattern{text}, nil
+}
+
+// Resolve returns the paths that the pattern names in a live object or in its
+// manifest. List items are those of the live object, named as in known.
+func (p Pattern) Resolve(live, manifest map[string]any, known *fieldpath.Set) []fieldpath.Path {
+	return resolve(p.text, nil, live, manifest, known)
+}
+
+func resolve(rest string, at fieldpath.Path, live, manifest any, known *fieldpath.Set) []fieldpath.Path {
+	if rest == "" {
+		return []fieldpath.Path{at.Copy()}
+	}
+	var found []fieldpath.Path
+	steps, rest := nextSteps(rest, live, manifest, known)
+	for _, step := range steps {
+		liveChild, _ := child(live, step)
+		manifestChild, _ := child(manifest, step)
+		found = append(found, resolve(rest, append(at, step), liveChild, manifestChild, known.WithPrefix(step))...)
+	}
+	return found
+}
+
+// nextSteps reads one element of a pattern and returns what it names, with
+// the remaining text.
+func nextSteps(text string, live, manifest any, known *fieldpath.Set) ([]fieldpath.PathElement, string) {
+	if selector := leadingSelector.FindString(text); selector != "" {
+		list, _ := live.([]any)
+		var steps []fieldpath.PathElement
+		for i, item := range list {
+			if selects(selector[1:len(selector)-1], item, i) {
+				steps = append(steps, itemElement(list, i, known))
+			}
+		}
+		return steps, text[len(selector):]
+	}
+	for end := len(text); end > 1 && text[0] == '.'; end = strings.LastIndexAny(text[:end], ".[") {
+		step := fieldpath.FieldNameElement(text[1:end])
+		_, inLive := child(live, step)
+		_, inManifest := child(manifest, step)
+		if inLive || inManifest {
+			return []fieldpath.PathElement{step}, text[end:]
+		}
+	}
+	return nil, ""
+}
+
+func selects(selector string, item any, index int) bool {
+	if selector == "*" || selector == strconv.Itoa(index) {
+		return true
+	}
+	if want, ok := strings.CutPrefix(selector, "="); ok {
+		return printsAs(item, want)
+	}
+	content, _ := item.(map[string]any)
+	keys := selectorKey.FindAllStringSubmatch(selector, -1)
+	return len(keys) > 0 && !slices.ContainsFunc(keys, func(key []string) bool {
+		return !printsAs(content[key[1]], key[2])
+	})
+}
+
+// printsAs accepts a string without its quotes too, since a shell eats them.
+func printsAs(v any, text string) bool {
+	return v == text || value.ToString(value.NewValueInterface(v)) == text
+}

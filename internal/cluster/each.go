@@ -25,3 +25,11 @@ func Each[T any](items []T, do func(i int, item T) error) error {
 	workers.Wait()
 	return errors.Join(errs...)
 }
+
+// First returns the first of the errors that Each joined, for when they all have one cause.
+func First(err error) error {
+	if joined, ok := err.(interface{ Unwrap() []error }); ok {
+		return joined.Unwrap()[0]
+	}
+	return err
+}

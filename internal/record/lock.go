@@ -1,0 +1,208 @@
+package record
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/deployer/deployer/internal/cluster"
+	"github.com/deployer/deployer/internal/manifest"
+	"github.com/deployer/deployer/pkg/resources"
+)
+
+const (
+	lease      = 20 * time.Second
+	renewEvery = 5 * time.Second
+	// margin stops a holder's writes before anyone else may see its lock as
+	// lapsed. The server's clock is only known to the second.
+	margin = 4 * time.Second
+)
+
+var (
+	// ErrMoved means that the record changed after it was read.
+	ErrMoved = errors.New("the app record has changed")
+	// ErrLockLost means that the holder must not write any more.
+	ErrLockLost = errors.New("lost the app's lock, and stopped writing")
+)
+
+// Lock keeps two deploys of an app apart.
+type Lock struct {
+	// Count rises each time the lock is taken.
+	Count  int    `json:"count"`
+	Holder string `json:"holder,omitempty"`
+	// ID tells two runs of one holder apart.
+	ID string `json:"id,omitempty"`
+	// Expires is by the API server's clock.
+	Expires time.Time `json:"expires,omitzero"`
+}
+
+// HeldAt reports whether somebody has the lock.
+func (l Lock) HeldAt(now time.Time) bool { return l.Holder != "" && now.Before(l.Expires) }
+
+// Held is a lock that this process has. It is renewed until Release, Remove or Abandon.
+type Held struct {
+	client *cluster.Client
+	id     string
+	// deadline is when the last renewal runs out, by the local clock.
+	deadline atomic.Pointer[time.Time]
+	lose     context.CancelCauseFunc
+	abandon  context.CancelFunc
+
+	mu     sync.Mutex
+	record *Record
+}
+
+// Acquire stores the record with its lock taken, on condition that it has not
+// changed since it was read. The returned context ends when the lock is lost.
+func Acquire(ctx context.Context, client *cluster.Client, r *Record, holder string) (*Held, context.Context, error) {
+	h := &Held{client: client, id: rand.Text(), record: r}
+	r.Lock = Lock{Count: r.Lock.Count + 1, Holder: holder, ID: h.id}
+	// A signal must not leave it unknown whether the lock was taken.
+	steady, cancel := context.WithTimeout(context.WithoutCancel(ctx), lease)
+	defer cancel()
+	if err := h.save(steady, func(*Record) {}); errors.Is(err, ErrLockLost) {
+		return nil, nil, ErrMoved
+	} else if err != nil {
+		return nil, nil, err
+	}
+	renewing, abandon := context.WithCancel(context.WithoutCancel(ctx))
+	ctx, h.lose = context.WithCancelCause(ctx)
+	h.abandon = abandon
+	go h.renew(renewing)
+	return h, ctx, nil
+}
+
+// Check fails once the lock may have lapsed, as after a laptop's sleep.
+func (h *Held) Check() error {
+	deadline := *h.deadline.Load()
+	// The monotonic clock stands still during a sleep; the wall clock does not.
+	if time.Now().After(deadline) || time.Now().Round(0).After(deadline) {
+		return ErrLockLost
+	}
+	return nil
+}
+
+// Record returns the record as last stored. The caller must not change it.
+func (h *Held) Record() *Record {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.record
+}
+
+// Update edits and stores the record, and renews the lock.
+func (h *Held) Update(ctx context.Context, edit func(*Record)) error {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	err := h.save(ctx, edit)
+	if errors.Is(err, ErrLockLost) {
+		h.deadline.Store(&time.Time{})
+		h.lose(err)
+	}
+	return err
+}
+
+// Release edits the record one last time and frees the lock.
+func (h *Held) Release(ctx context.Context, edit func(*Record)) error {
+	h.abandon()
+	return h.Update(ctx, func(r *Record) {
+		edit(r)
+		r.Lock.Holder, r.Lock.Expires = "", time.Time{}
+	})
+}
+
+// Abandon stops renewing the lock, for when the record is about to go with its namespace.
+func (h *Held) Abandon() { h.abandon() }
+
+// Remove deletes the record, and so the lock.
+func (h *Held) Remove(ctx context.Context) error {
+	h.abandon()
+	_, err := h.client.Guarded(h.Check).Delete(ctx, h.Record().ConfigMap)
+	return err
+}
+
+// Move gives the record another name or namespace, with the lock held throughout.
+func (h *Held) Move(ctx context.Context, namespace, configMapName string) error {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	old := h.record
+	moved := *old
+	moved.ConfigMap = newConfigMap(namespace, configMapName, old.ConfigMap.GetLabels())
+	moved.ConfigMap.SetAnnotations(old.ConfigMap.GetAnnotations())
+	if configMapName == moved.Name()+Suffix {
+		manifest.SetAnnotation(moved.ConfigMap, migrated, "")
+	}
+	h.record = &moved
+	if err := h.save(ctx, func(*Record) {}); err != nil {
+		h.record = old
+		if errors.Is(err, ErrLockLost) {
+			return fmt.Errorf("%s exists already", moved.ConfigMap)
+		}
+		return err
+	}
+	_, err := h.client.Delete(ctx, old.ConfigMap)
+	return err
+}
+
+func (h *Held) renew(ctx context.Context) {
+	for cluster.Sleep(ctx, renewEvery) == nil {
+		attempt, cancel := context.WithDeadline(ctx, *h.deadline.Load())
+		err := h.Update(attempt, func(*Record) {})
+		cancel()
+		if err != nil && ctx.Err() == nil && h.Check() != nil {
+			h.lose(ErrLockLost)
+			return
+		}
+	}
+}
+
+// save writes the edited record. Where that meets a newer version, it goes on
+// from there if the lock is still this one: somebody edited a label, or an
+// earlier attempt went through and its answer was lost.
+func (h *Held) save(ctx context.Context, edit func(*Record)) error {
+	for range 10 {
+		started := time.Now()
+		stored, err := h.write(ctx, edit)
+		moved := apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || apierrors.IsNotFound(err) && h.record.Stored()
+		if moved {
+			stored, err = h.client.Get(ctx, cluster.RefTo(h.record.ConfigMap))
+		}
+		if err != nil {
+			return fmt.Errorf("writing the app record: %w", err)
+		}
+		if stored == nil {
+			return fmt.Errorf("%w: the app record was deleted", ErrLockLost)
+		}
+		current, err := Decode(stored)
+		if err != nil || current.Lock.ID != h.id {
+			return fmt.Errorf("%w: somebody else has taken it", ErrLockLost)
+		}
+		if h.record = current; !moved {
+			h.deadline.Store(new(started.Add(lease - margin)))
+			return nil
+		}
+	}
+	return ErrMoved
+}
+
+func (h *Held) write(ctx context.Context, edit func(*Record)) (*resources.Object, error) {
+	edited := *h.record
+	edited.ConfigMap = edited.ConfigMap.Clone()
+	if edited.Lock.Holder != "" {
+		edited.Lock.Expires = h.client.Now().Add(lease).UTC().Truncate(time.Second)
+	}
+	edit(&edited)
+	configMap, err := edited.encode()
+	if err != nil {
+		return nil, err
+	}
+	if edited.Stored() {
+		return h.client.Update(ctx, configMap, cluster.Write{})
+	}
+	return h.client.Create(ctx, configMap, cluster.Write{})
+}

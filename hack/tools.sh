@@ -1,0 +1,62 @@
+#!/usr/bin/env bash
+# Provides the programs that development needs: from PATH, or else installed
+# into the user's cache folder on first use.
+#
+#   source hack/tools.sh; need kubectl helm    puts them on PATH
+#   hack/tools.sh golangci-lint run            runs one
+
+tools_cache=${XDG_CACHE_HOME:-$HOME/.cache}/deployer
+
+die() {
+  printf '%s\n' "$@" >&2
+  exit 1
+}
+
+need() {
+  local program
+  for program; do
+    command -v "$program" >/dev/null && continue
+    case $program in
+      kube-apiserver | kube-controller-manager | kube-scheduler) from_conda "$program" kubernetes-server=1.34.3 ;;
+      kubectl) from_conda kubectl kubernetes-client=1.34.3 ;;
+      etcd) from_conda etcd etcd ;;
+      helm) from_conda helm kubernetes-helm=4.2.0 ;;
+      golangci-lint) from_conda golangci-lint golangci-lint=2.12.2 ;;
+      goreleaser) from_conda goreleaser goreleaser=2.11.2 ;;
+      openssl) from_conda openssl openssl ;;
+      kwok) from_go kwok sigs.k8s.io/kwok/cmd/kwok v0.8.0 ;;
+      go) die "Go is not on PATH. Install it from https://go.dev/dl/." ;;
+      *) die "$program is not on PATH. Install it with your system's package manager." ;;
+    esac
+  done
+}
+
+from_conda() {
+  local program=$1 package=$2 prefix=$tools_cache/${2/=/-} installer
+  if [[ ! -x $prefix/bin/$program ]]; then
+    installer=$(command -v micromamba || command -v mamba || command -v conda) ||
+      die "$program is not on PATH. Put it there (conda-forge's package is $package), or install" \
+        "micromamba, mamba or conda, and it will be fetched for you:" \
+        "https://mamba.readthedocs.io/en/latest/installation/micromamba-installation.html"
+    echo "Installing $package into $prefix" >&2
+    rm -rf "$prefix"
+    "$installer" create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge "$package" >&2 ||
+      die "Could not install $package."
+  fi
+  PATH=$PATH:$prefix/bin
+}
+
+from_go() {
+  local program=$1 package=$2 version=$3 bin=$tools_cache/$1-$3/bin
+  if [[ ! -x $bin/$program ]]; then
+    need go
+    echo "Compiling $program $version into $bin; this takes a few minutes, once" >&2
+    CGO_ENABLED=0 GOBIN=$bin go install "$package@$version" >&2 || die "Could not install $program."
+  fi
+  PATH=$PATH:$bin
+}
+
+if [[ ${BASH_SOURCE[0]} == "$0" ]]; then
+  need "${1:?usage: hack/tools.sh PROGRAM [ARGUMENT...]}"
+  exec "$@"
+fi

@@ -1,0 +1,82 @@
+package resources
+
+import (
+	"context"
+	"errors"
+	"io"
+	"runtime"
+	"sync"
+	"sync/atomic"
+)
+
+// LoadOptions adjusts Load.
+type LoadOptions struct {
+	// Stdin is read for the path "-".
+	Stdin io.Reader
+	// Warn, when set, receives the mistakes that kapp lets pass, which then do
+	// not fail the load. Of a repeated key, the last value wins. It is called
+	// in input order, from the goroutine that called Load.
+	Warn func(error)
+}
+
+// Load reads the objects in files, folders, HTTP(S) URLs and "-", in input
+// order. It reports all mistakes at once, joined, each with its file and line.
+func Load(ctx context.Context, paths []string, opts LoadOptions) ([]*Object, error) {
+	// A read from a terminal or a pipe cannot be cancelled, only abandoned.
+	read := make(chan []*document, 1)
+	go func() { read <- readPaths(ctx, paths, opts.Stdin) }()
+	select {
+	case documents := <-read:
+		return parseAll(ctx, documents, opts.Warn)
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	}
+}
+
+// Parse reads the objects in YAML or JSON text as Load does for a file of that name.
+func Parse(name string, data []byte) ([]*Object, error) {
+	return parseAll(context.Background(), split(name, data), nil)
+}
+
+// parsed is what one document yields.
+type parsed struct {
+	objects  []*Object
+	errs     []error
+	warnings []error
+}
+
+func parseAll(ctx context.Context, documents []*document, warn func(error)) ([]*Object, error) {
+	results := make([]parsed, len(documents))
+	var taken, aliasBytes atomic.Int64
+	var workers sync.WaitGroup
+	for range min(runtime.GOMAXPROCS(0), len(documents)) {
+		workers.Go(func() {
+			for ctx.Err() == nil {
+				i := int(taken.Add(1)) - 1
+				if i >= len(documents) {
+					return
+				}
+				d := decoder{document: documents[i], lenient: warn != nil, aliasBytes: &aliasBytes}
+				results[i] = d.decode()
+			}
+		})
+	}
+	workers.Wait()
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
+
+	objects := make([]*Object, 0, len(documents))
+	var errs []error
+	for _, result := range results {
+		objects = append(objects, result.objects...)
+		errs = append(errs, result.errs...)
+		for _, warning := range result.warnings {
+			warn(warning)
+		}
+	}
+	if len(errs) > 0 {
+		return nil, errors.Join(errs...)
+	}
+	return objects, nil
+}

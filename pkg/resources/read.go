@@ -1,0 +1,136 @@
+package resources
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net/http"
+	"net/url"
+	"os"
+	"strings"
+	"time"
+)
+
+const (
+	stdinName    = "stdin"
+	fetchTimeout = time.Minute
+)
+
+var errInputTooLarge = fmt.Errorf("the input is larger than the limit of %d MiB", maxInputBytes/mebibyte)
+
+// reader gathers the documents of all paths, within the limit on their size.
+type reader struct {
+	documents []*document
+	size      int64
+}
+
+func readPaths(ctx context.Context, paths []string, stdin io.Reader) []*document {
+	var r reader
+	for _, path := range paths {
+		switch {
+		case path == "-" && stdin == nil:
+			r.fail(stdinName, errors.New("not available, or named more than once"))
+		case path == "-":
+			r.read(stdinName, stdin, 0)
+			stdin = nil
+		case isURL(path):
+			r.fetch(ctx, path)
+		default:
+			r.readPath(ctx, path)
+		}
+	}
+	return r.documents
+}
+
+// isURL accepts any scheme, so that a mistyped one does not get a password
+// printed as part of a file name.
+func isURL(path string) bool {
+	scheme, _, found := strings.Cut(path, "://")
+	return found && len(scheme) > 1 && !strings.ContainsAny(scheme, `/\`)
+}
+
+func (r *reader) readPath(ctx context.Context, path string) {
+	if info, err := os.Stat(path); err != nil || !info.IsDir() {
+		r.readFile(path)
+		return
+	}
+	for _, file := range listFolder(ctx, path, r.fail) {
+		r.readFile(file)
+	}
+}
+
+func (r *reader) readFile(path string) {
+	file, err := os.Open(path) //nolint:gosec // Reading the user's files is the job.
+	if err != nil {
+		r.fail(path, err)
+		return
+	}
+	defer func() { _ = file.Close() }()
+	info, err := file.Stat()
+	if err != nil {
+		r.fail(path, err)
+		return
+	}
+	r.read(path, file, info.Size())
+}
+
+func (r *reader) fetch(ctx context.Context, address string) {
+	ctx, cancel := context.WithTimeout(ctx, fetchTimeout)
+	defer cancel()
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
+	if err != nil {
+		scheme, _, _ := strings.Cut(address, "://")
+		r.fail(scheme+"://...", errors.New("not a valid URL"))
+		return
+	}
+	// The user and the query may hold credentials.
+	name := (&url.URL{Scheme: request.URL.Scheme, Host: request.URL.Host, Path: request.URL.Path}).String()
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		r.fail(name, err)
+		return
+	}
+	defer func() { _ = response.Body.Close() }()
+	if code := response.StatusCode; code/100 != 2 {
+		r.fail(name, fmt.Errorf("the server answered %d %s", code, http.StatusText(code)))
+		return
+	}
+	r.read(name, response.Body, max(response.ContentLength, 0))
+}
+
+// read adds the documents of one file. The size is 0 where it is not known.
+func (r *reader) read(name string, from io.Reader, size int64) {
+	room := maxInputBytes - r.size
+	if room < 0 {
+		return // Reported for an earlier file.
+	}
+	var text bytes.Buffer
+	if size <= room {
+		text.Grow(int(size) + bytes.MinRead)
+		var err error
+		if size, err = text.ReadFrom(io.LimitReader(from, room+1)); err != nil {
+			r.fail(name, err)
+			return
+		}
+	}
+	r.size += min(size, room+1)
+	if size > room {
+		r.fail(name, errInputTooLarge)
+		return
+	}
+	r.documents = append(r.documents, split(name, text.Bytes())...)
+}
+
+// fail records an unreadable path in its place among the documents.
+func (r *reader) fail(name string, err error) {
+	// These two repeat the name, the first with its credentials.
+	if wrapper, ok := errors.AsType[*url.Error](err); ok {
+		err = wrapper.Err
+	} else if wrapper, ok := errors.AsType[*fs.PathError](err); ok {
+		err = wrapper.Err
+	}
+	r.documents = append(r.documents, unreadable(name, err))
+}

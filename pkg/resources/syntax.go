@@ -1,0 +1,97 @@
+package resources
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"regexp"
+	"slices"
+	"sort"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+const (
+	unrenderedTemplate = `found "{{" where YAML is expected: render the template first, or quote the value`
+	// maxSearchBytes bounds the documents that are parsed many times to place an error.
+	maxSearchBytes = mebibyte
+	// templateLine matches "{{" at the start of a key, a value or a list item.
+	templateLine = `^\s*(-\s+)*(("[^"]*"|[^\s"'#][^\s]*):\s+)?\{\{`
+)
+
+// explainSyntax returns the line of a syntax error, and a description that
+// quotes nothing of the text.
+func explainSyntax(text []byte, err error) (line int, problem string) {
+	line, problem = splitYAMLError(err)
+	lines := slices.Collect(bytes.Lines(text))
+	if len(text) <= maxSearchBytes {
+		line = firstFailingLine(lines, err)
+		// A template that happens to be valid YAML fails only on a later line.
+		above, _ := parseYAML(bytes.Join(lines[:line-1], nil))
+		if template := findTemplate(above); template != nil {
+			return template.Line, unrenderedTemplate
+		}
+	}
+	line = min(line, len(lines))
+	if regexp.MustCompile(templateLine).Match(lines[line-1]) {
+		return line, unrenderedTemplate
+	}
+	if jsonLine := brokenJSONLine(text); jsonLine > 0 {
+		return jsonLine, "invalid JSON: " + problem
+	}
+	return line, "invalid YAML: " + problem
+}
+
+func splitYAMLError(err error) (line int, problem string) {
+	problem = strings.TrimPrefix(err.Error(), "yaml: ")
+	if strings.HasPrefix(problem, "unknown anchor") {
+		// The anchor's name may be a password that starts with a star.
+		return 1, `an alias names no anchor of this document; quote a value that starts with "*"`
+	}
+	if rest, found := strings.CutPrefix(problem, "line "); found {
+		var number string
+		number, problem, _ = strings.Cut(rest, ": ")
+		line, _ = strconv.Atoi(number)
+	}
+	return max(line, 1), problem
+}
+
+// firstFailingLine finds how many lines it takes to get the same error. The
+// parser's own number is often the start of the enclosing block, or absent.
+func firstFailingLine(lines [][]byte, want error) int {
+	return 1 + sort.Search(len(lines)-1, func(i int) bool {
+		_, err := parseYAML(bytes.Join(lines[:i+1], nil))
+		return err != nil && err.Error() == want.Error()
+	})
+}
+
+// brokenJSONLine returns the line at which a text stops being JSON, or 0 if it
+// does not look like JSON.
+func brokenJSONLine(text []byte) int {
+	_, err := jsonLength(text)
+	syntax, ok := errors.AsType[*json.SyntaxError](err)
+	if !ok || !regexp.MustCompile(`^\s*\{\s*"`).Match(text) {
+		return 0
+	}
+	return 1 + countLines(text[:max(syntax.Offset-1, 0)])
+}
+
+// isTemplate recognises "{{ x }}", which YAML reads as a map with a map for a key.
+func isTemplate(node *yaml.Node) bool {
+	return node.Kind == yaml.MappingNode && node.Style&yaml.FlowStyle != 0 &&
+		len(node.Content) > 0 && node.Content[0].Kind == yaml.MappingNode
+}
+
+func findTemplate(node *yaml.Node) *yaml.Node {
+	if node == nil || isTemplate(node) {
+		return node
+	}
+	for _, child := range node.Content {
+		if template := findTemplate(child); template != nil {
+			return template
+		}
+	}
+	return nil
+}

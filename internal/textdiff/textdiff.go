@@ -1,0 +1,77 @@
+// Package textdiff compares objects line by line, for people to read.
+package textdiff
+
+import (
+	"fmt"
+	"strings"
+
+	"go.yaml.in/yaml/v2"
+)
+
+// Op says on which side a line is.
+type Op int
+
+// A line is on both sides, only before, or only after.
+const (
+	Same Op = iota
+	Removed
+	Added
+)
+
+// Line is one line of a diff.
+type Line struct {
+	Op Op
+	// Left and Right count the lines above this one on each side, which makes
+	// them zero-based line numbers.
+	Left, Right int
+	Text        string
+}
+
+// Objects compares two objects as key-sorted YAML, which ends in an empty line.
+// A nil object has no lines.
+func Objects(before, after map[string]any) ([]Line, error) {
+	left, err := render(before)
+	if err != nil {
+		return nil, err
+	}
+	right, err := render(after)
+	if err != nil {
+		return nil, err
+	}
+	return Lines(left, right), nil
+}
+
+// render gives the text of sigs.k8s.io/yaml, which uses this encoder after a
+// slow trip through JSON.
+func render(content map[string]any) ([]string, error) {
+	if content == nil {
+		return nil, nil
+	}
+	text, err := yaml.Marshal(content)
+	if err != nil {
+		return nil, fmt.Errorf("writing YAML: %w", err)
+	}
+	return strings.Split(string(text), "\n"), nil
+}
+
+// Lines returns every line of both sides. In each changed run the removed lines
+// come first. The diff is the shortest one, except that for very long texts
+// some of that is traded for bounded time and memory.
+func Lines(before, after []string) []Line {
+	matches := align(before, after)
+	lines := make([]Line, 0, len(before)+len(after)-len(matches))
+	var left, right int
+	for _, m := range append(matches, match{len(before), len(after)}) {
+		for ; left < m.left; left++ {
+			lines = append(lines, Line{Removed, left, right, before[left]})
+		}
+		for ; right < m.right; right++ {
+			lines = append(lines, Line{Added, left, right, after[right]})
+		}
+		if left < len(before) {
+			lines = append(lines, Line{Same, left, right, before[left]})
+			left, right = left+1, right+1
+		}
+	}
+	return lines
+}

@@ -1,0 +1,175 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/deployer/deployer/internal/manifest"
+	"github.com/deployer/deployer/internal/order"
+	"github.com/deployer/deployer/pkg/resources"
+)
+
+const (
+	groupAnnotation = "kapp.k14s.io/change-group"
+	ruleAnnotation  = "kapp.k14s.io/change-rule"
+)
+
+type groupBinding struct {
+	Name     string   `json:"name"`
+	Matchers matchers `json:"resourceMatchers"`
+}
+
+type ruleBinding struct {
+	Rules            []string `json:"rules"`
+	IgnoreIfCyclical bool     `json:"ignoreIfCyclical,omitempty"`
+	Matchers         matchers `json:"resourceMatchers"`
+}
+
+// placeholders holds what the placeholders in a group's name stand for.
+type placeholders struct {
+	resources.Key
+	defined schema.GroupKind
+}
+
+// anyObject fills every placeholder, to check a binding before it meets an object.
+var anyObject = placeholders{resources.Key{Namespace: "x", Group: "x", Kind: "x", Name: "x"}, schema.GroupKind{Group: "x", Kind: "x"}}
+
+func (b *groupBinding) check(at place) {
+	if _, err := anyObject.group(b.Name); err != nil {
+		at.field("name").errorf("%w", err)
+	}
+}
+
+func (b *ruleBinding) check(at place) {
+	for i, text := range b.Rules {
+		if _, err := anyObject.rule(text); err != nil {
+			at.field("rules").item(i).errorf("%w", err)
+		}
+	}
+}
+
+// Ordering returns the groups that an object is in and the rules that order it,
+// from its annotations and from the bindings.
+func (c *Config) Ordering(o *resources.Object) (groups []string, rules []order.Rule, err error) {
+	s := subjectOf(o)
+	values := placeholders{Key: s.Key}
+	if s.GroupKind() == manifest.CRD {
+		values.defined = manifest.DefinedKind(o)
+	}
+	groups, groupErrs := c.groupsOf(o, &s, &values)
+	rules, ruleErrs := c.rulesOf(o, &s, &values)
+	if err := errors.Join(append(groupErrs, ruleErrs...)...); err != nil {
+		return nil, nil, err
+	}
+	return groups, rules, nil
+}
+
+func (c *Config) groupsOf(o *resources.Object, s *subject, values *placeholders) (groups []string, errs []error) {
+	for _, key := range annotationFamily(o, groupAnnotation) {
+		group, err := values.group(manifest.Annotation(o, key))
+		groups, errs = append(groups, group), append(errs, annotationError(o, key, err))
+	}
+	for _, binding := range c.GroupBindings {
+		if !binding.Matchers.match(s) {
+			continue
+		}
+		group, err := values.bound(binding.Name)
+		if err != nil {
+			errs = append(errs, o.Errorf("%w", err))
+		}
+		groups = append(groups, group)
+	}
+	slices.Sort(groups)
+	return slices.Compact(groups), errs
+}
+
+func (c *Config) rulesOf(o *resources.Object, s *subject, values *placeholders) (rules []order.Rule, errs []error) {
+	for _, key := range annotationFamily(o, ruleAnnotation) {
+		rule, err := values.rule(manifest.Annotation(o, key))
+		rules, errs = append(rules, rule), append(errs, annotationError(o, key, err))
+	}
+	for weight, binding := range c.RuleBindings {
+		if !binding.Matchers.match(s) {
+			continue
+		}
+		for _, text := range binding.Rules {
+			rule, err := order.ParseRule(text)
+			if err == nil {
+				rule.Group, err = values.bound(rule.Group)
+			}
+			if err != nil {
+				errs = append(errs, o.Errorf("%w", err))
+			}
+			rule.Optional, rule.Weight = binding.IgnoreIfCyclical, weight
+			rules = append(rules, rule)
+		}
+	}
+	return rules, errs
+}
+
+func (p *placeholders) rule(text string) (order.Rule, error) {
+	rule, err := order.ParseRule(text)
+	if err == nil {
+		rule.Group, err = p.group(rule.Group)
+	}
+	return rule, err
+}
+
+// bound is group for a binding's name, which has been checked unless it depends on the object.
+func (p *placeholders) bound(text string) (string, error) {
+	if !strings.Contains(text, "{") {
+		return text, nil
+	}
+	return p.group(text)
+}
+
+// qualifiedName is Kubernetes' qualified name without its limits on length.
+var qualifiedName = regexp.MustCompile(`^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-\w.]*[A-Za-z0-9])?$`)
+
+// group expands the placeholders in a group's name and checks the result.
+func (p *placeholders) group(text string) (string, error) {
+	name, rest := "", text
+	for {
+		before, after, _ := strings.Cut(rest, "{")
+		placeholder, after, closed := strings.Cut(after, "}")
+		if !closed {
+			name += rest
+			break
+		}
+		value, known := p.value(placeholder)
+		if !known {
+			return "", fmt.Errorf("change group %q has the unknown placeholder %q", text, "{"+placeholder+"}")
+		}
+		if value == "" {
+			return "", fmt.Errorf("change group %q: this object has no value for {%s}", text, placeholder)
+		}
+		name, rest = name+before+value, after
+	}
+	if !qualifiedName.MatchString(name) {
+		return "", fmt.Errorf("change group %q is not a qualified name, such as example.com/database", name)
+	}
+	return name, nil
+}
+
+func (p *placeholders) value(placeholder string) (value string, known bool) {
+	switch placeholder {
+	case "api-group":
+		return p.Group, true
+	case "kind":
+		return p.Kind, true
+	case "name":
+		return p.Name, true
+	case "namespace":
+		return p.Namespace, true
+	case "crd-group":
+		return p.defined.Group, true
+	case "crd-kind":
+		return p.defined.Kind, true
+	}
+	return "", false
+}

@@ -1,0 +1,32 @@
+package config
+
+import "slices"
+
+type preflightRule struct {
+	Name   string         `json:"name"`
+	Config map[string]any `json:"config,omitempty"`
+}
+
+func (r *preflightRule) check(at place) {
+	if r.Name != "PermissionValidation" && r.Name != "CRDUpgradeSafety" {
+		at.field("name").errorf("unknown preflight check %q: there are PermissionValidation and CRDUpgradeSafety", r.Name)
+	}
+}
+
+// checkPreflights refuses a check that this document or an earlier one has named.
+func checkPreflights(earlier, added []preflightRule, at place) {
+	for i, rule := range added {
+		if slices.ContainsFunc(slices.Concat(earlier, added[:i]), func(r preflightRule) bool { return r.Name == rule.Name }) {
+			at.item(i).errorf("preflight check %q is named twice", rule.Name)
+		}
+	}
+}
+
+// Preflights returns the names of the checks that preflightRules turns on.
+func (c *Config) Preflights() []string {
+	var checks []string
+	for _, rule := range c.Preflight {
+		checks = append(checks, rule.Name)
+	}
+	return checks
+}

@@ -1,0 +1,111 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"strings"
+
+	"sigs.k8s.io/yaml"
+
+	"github.com/deployer/deployer/internal/manifest"
+	"github.com/deployer/deployer/internal/names"
+	"github.com/deployer/deployer/pkg/resources"
+)
+
+// templateRule says where the versioned objects that it matches are referred to.
+type templateRule struct {
+	Matchers matchers `json:"resourceMatchers"`
+	Affected struct {
+		References []objectReference `json:"objectReferences"`
+	} `json:"affectedResources"`
+}
+
+type objectReference struct {
+	pathRule
+	NameKey string `json:"nameKey,omitempty"`
+}
+
+// RewriteReferences points the holder's references to a versioned object, which
+// call it baseName, at newName, in place.
+func (c *Config) RewriteReferences(holder, versioned *resources.Object, baseName, newName string) error {
+	from, target := subjectOf(holder), subjectOf(versioned)
+	target.Name = baseName
+	for _, rule := range c.Template {
+		if !rule.Matchers.match(&target) {
+			continue
+		}
+		for _, reference := range rule.Affected.References {
+			if !reference.Matchers.match(&from) {
+				continue
+			}
+			nameKey := cmp.Or(reference.NameKey, "name")
+			reference.Path.eachMap(holder.Object, func(ref map[string]any) {
+				if refersTo(ref, nameKey, from.Namespace, &target) {
+					ref[nameKey] = newName
+				}
+			})
+		}
+	}
+	return rewriteExplicit(holder, &target, newName)
+}
+
+// refersTo reports whether a reference, held in a namespace, agrees with the target in all that it says.
+func refersTo(ref map[string]any, nameKey, heldIn string, target *subject) bool {
+	says := func(key, otherwise string) string { return cmp.Or(manifest.String(ref, key), otherwise) }
+	if target.Namespace == "" {
+		heldIn = ""
+	}
+	return says(nameKey, "") == target.Name &&
+		says("namespace", heldIn) == target.Namespace &&
+		says("kind", target.Kind) == target.Kind &&
+		says("apiVersion", target.apiVersion) == target.apiVersion
+}
+
+func rewriteExplicit(holder *resources.Object, target *subject, newName string) error {
+	var errs []error
+	for _, key := range annotationFamily(holder, names.VersionedExplicitRef) {
+		ref, err := parseExplicit(manifest.Annotation(holder, key))
+		if err == nil && refersTo(ref, "name", holder.GetNamespace(), target) {
+			ref["name"] = newName
+			var text []byte
+			text, err = yaml.Marshal(ref)
+			manifest.SetAnnotation(holder, key, string(text))
+		}
+		errs = append(errs, annotationError(holder, key, err))
+	}
+	return errors.Join(errs...)
+}
+
+func parseExplicit(text string) (map[string]any, error) {
+	var ref map[string]any
+	if err := yaml.Unmarshal([]byte(text), &ref); err != nil {
+		return nil, err
+	}
+	for _, key := range []string{"apiVersion", "kind", "name"} {
+		if manifest.String(ref, key) == "" {
+			return nil, errors.New("needs apiVersion, kind and name")
+		}
+	}
+	return ref, nil
+}
+
+// annotationFamily returns the object's annotation keys that are base or base.ANYTHING, sorted.
+func annotationFamily(o *resources.Object, base string) []string {
+	var keys []string
+	for key := range manifest.Map(o.Object, "metadata", "annotations") {
+		if rest, ok := strings.CutPrefix(key, base); ok && (rest == "" || rest[0] == '.') {
+			keys = append(keys, key)
+		}
+	}
+	slices.Sort(keys)
+	return keys
+}
+
+// annotationError gives an error, if there is one, the annotation's name and line.
+func annotationError(o *resources.Object, key string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return o.At(".metadata.annotations."+key).Errorf("annotation %s: %w", key, err)
+}

@@ -1,0 +1,123 @@
+package config
+
+import (
+	"slices"
+
+	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+)
+
+// eachKey calls fn with the keys of a map that the step selects.
+func (s step) eachKey(content map[string]any, fn func(key string)) {
+	if s.kind == byKey {
+		if _, found := content[s.key]; found {
+			fn(s.key)
+		}
+		return
+	}
+	for key := range content {
+		if s.regex.MatchString(key) {
+			fn(key)
+		}
+	}
+}
+
+// eachChild calls fn with what the step selects in a value: its key in a map,
+// or its index in a list, and the child itself.
+func (s step) eachChild(value any, fn func(key string, index int, child any)) {
+	if !s.inList() {
+		content, _ := value.(map[string]any)
+		s.eachKey(content, func(key string) { fn(key, 0, content[key]) })
+		return
+	}
+	list, _ := value.([]any)
+	for i, item := range list {
+		if s.selects(i) {
+			fn("", i, item)
+		}
+	}
+}
+
+// each calls fn with every value at the path.
+func (p path) each(value any, fn func(any)) {
+	if len(p) == 0 {
+		fn(value)
+		return
+	}
+	p[0].eachChild(value, func(_ string, _ int, child any) { p[1:].each(child, fn) })
+}
+
+// eachMap calls fn with every map at the path.
+func (p path) eachMap(value any, fn func(map[string]any)) {
+	p.each(value, func(found any) {
+		if content, ok := found.(map[string]any); ok {
+			fn(content)
+		}
+	})
+}
+
+// locate calls fn with the concrete path of every value at the path.
+func (p path) locate(value any, prefix fieldpath.Path, fn func(fieldpath.Path)) {
+	if len(p) == 0 {
+		fn(prefix)
+		return
+	}
+	p[0].eachChild(value, func(key string, index int, child any) {
+		element := fieldpath.FieldNameElement(key)
+		if p[0].inList() {
+			element = fieldpath.IndexElement(index)
+		}
+		p[1:].locate(child, append(slices.Clip(prefix), element), fn)
+	})
+}
+
+// remove deletes the fields at a path that ends in a key.
+func (p path) remove(root map[string]any) {
+	last := len(p) - 1
+	p[:last].eachMap(root, func(parent map[string]any) {
+		p[last].eachKey(parent, func(key string) { delete(parent, key) })
+	})
+}
+
+// ensure makes the missing maps along a path of plain keys. It leaves a value
+// of another type for the API server to refuse.
+func (p path) ensure(content map[string]any) {
+	for _, s := range p {
+		if content[s.key] == nil {
+			content[s.key] = map[string]any{}
+		}
+		var isMap bool
+		if content, isMap = content[s.key].(map[string]any); !isMap {
+			return
+		}
+	}
+}
+
+// transfer copies the values at the path from one tree into another, and
+// returns that tree if there were any. A null counts as no value.
+func (p path) transfer(from, to any, makeParents bool) (result any, copied bool) {
+	if len(p) == 0 {
+		return runtime.DeepCopyJSONValue(from), from != nil
+	}
+	list, _ := to.([]any)
+	content, isMap := to.(map[string]any)
+	if !p[0].inList() && !isMap && (to != nil || !makeParents) {
+		return nil, false
+	}
+	p[0].eachChild(from, func(key string, index int, child any) {
+		if p[0].inList() {
+			if index < len(list) {
+				// A path with an index makes no parents, so the item changes in place.
+				_, changed := p[1:].transfer(child, list[index], false)
+				copied = copied || changed
+			}
+		} else if value, changed := p[1:].transfer(child, content[key], makeParents); changed {
+			if content == nil {
+				content = map[string]any{}
+				to = content
+			}
+			content[key], copied = value, true
+		}
+	})
+	return to, copied
+}

@@ -1,0 +1,110 @@
+package readiness
+
+import (
+	"cmp"
+
+	kstatus "sigs.k8s.io/cli-utils/pkg/kstatus/status"
+
+	"github.com/deployer/deployer/internal/manifest"
+	"github.com/deployer/deployer/pkg/resources"
+)
+
+const loadBalancer = "LoadBalancer"
+
+func job(o *resources.Object) State {
+	if conditionOf(o, "Complete").isTrue() {
+		return State{Status: OK, Message: "Completed"}
+	}
+	if c := conditionOf(o, "Failed"); c.isTrue() {
+		return failed("Failed with reason %s: %s", c.text("reason"), c.text("message"))
+	}
+	if conditionOf(o, "Suspended").isTrue() {
+		return ongoing("Suspended")
+	}
+	return ongoing("Waiting to complete (%d active, %d failed, %d succeeded)", count(o, "active"), count(o, "failed"), count(o, "succeeded"))
+}
+
+func pod(o *resources.Object) State {
+	switch phase := cmp.Or(manifest.String(o.Object, "status", "phase"), "Pending"); phase {
+	case "Succeeded":
+		return ready
+	case "Running":
+		return allTrue(o, "Initialized", "Ready", "PodScheduled")
+	case "Failed", "Unknown":
+		return failed("%s", withDetail("Phase is "+phase, condition(manifest.Map(o.Object, "status")).why()))
+	default:
+		return ongoing("%s", withDetail(phase, pendingReason(o)))
+	}
+}
+
+func pendingReason(o *resources.Object) string {
+	if c := conditionOf(o, "PodScheduled"); c["status"] == "False" {
+		return c.why()
+	}
+	for _, list := range []string{"initContainerStatuses", "containerStatuses"} {
+		for _, container := range manifest.Maps(o.Object, "status", list) {
+			if why := condition(manifest.Map(container, "state", "waiting")).why(); why != "" {
+				return why
+			}
+		}
+	}
+	return ""
+}
+
+func service(o *resources.Object) State {
+	switch kind := manifest.String(o.Object, "spec", "type"); {
+	case kind == "ExternalName":
+		return ready
+	case manifest.String(o.Object, "spec", "clusterIP") == "":
+		return ongoing("ClusterIP is empty")
+	case kind == loadBalancer && len(manifest.Maps(o.Object, "status", "loadBalancer", "ingress")) == 0:
+		return ongoing("Load balancer ingress is empty")
+	}
+	return ready
+}
+
+func crd(o *resources.Object) State { return allTrue(o, "NamesAccepted", "Established") }
+
+func apiService(o *resources.Object) State { return allTrue(o, "Available") }
+
+// isCarvel reports whether kapp-controller reconciles the object.
+func isCarvel(o *resources.Object) bool {
+	switch o.GetKind() {
+	case "App":
+		return o.GetAPIVersion() == "kappctrl.k14s.io/v1alpha1"
+	case "PackageInstall", "PackageRepository":
+		return o.GetAPIVersion() == "packaging.carvel.dev/v1alpha1"
+	}
+	return false
+}
+
+func carvel(o *resources.Object) State {
+	if !observed(o) {
+		return unobserved(o)
+	}
+	if conditionOf(o, "Reconciling").isTrue() {
+		return ongoing("Reconciling")
+	}
+	for _, step := range []string{"Reconcile", "Delete"} {
+		if c := conditionOf(o, step+"Failed"); c.isTrue() {
+			return failed("%s", withDetail(step+" failed", cmp.Or(manifest.String(o.Object, "status", "usefulErrorMessage"), c.why())))
+		}
+	}
+	if manifest.Terminating(o) {
+		return terminating(o)
+	}
+	return ready
+}
+
+func customResource(o *resources.Object) State {
+	result, err := kstatus.Compute(&o.Unstructured)
+	switch {
+	case err != nil:
+		return ready // a status of its own shape says nothing about readiness
+	case result.Status == kstatus.FailedStatus:
+		return failed("%s", cmp.Or(result.Message, "Stalled"))
+	case result.Status == kstatus.InProgressStatus:
+		return ongoing("%s", cmp.Or(result.Message, "Waiting to become ready"))
+	}
+	return ready
+}

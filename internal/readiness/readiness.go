@@ -1,0 +1,140 @@
+// Package readiness decides, from an object alone, whether it is ready.
+package readiness
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/deployer/deployer/internal/config"
+	"github.com/deployer/deployer/internal/manifest"
+	"github.com/deployer/deployer/pkg/resources"
+)
+
+// Status is the verdict on an object.
+type Status string
+
+// The verdicts, spelt as kapp prints them.
+const (
+	OK      Status = "ok"
+	Ongoing Status = "ongoing"
+	Failed  Status = "fail"
+	// Error means that the object could not be judged.
+	Error Status = "error"
+)
+
+// State is a verdict with its reason.
+type State struct {
+	Status  Status
+	Message string
+	// Unblocks releases the object's dependents although the wait goes on.
+	Unblocks bool
+}
+
+// Judge holds the settings that readiness depends on. The zero Judge has no wait rules.
+type Judge struct {
+	Config *config.Config
+	// KappRules follows kapp: old replicas may remain in a Deployment, OnDelete
+	// workloads wait for their pods, and custom resources are ready once they exist.
+	KappRules bool
+	// IgnoreFailingAPIServices counts every APIService as ready.
+	IgnoreFailingAPIServices bool
+}
+
+// State judges a live object. The wait began at started, and replicaSets
+// matters only where NeedsReplicaSets says so.
+func (j Judge) State(o *resources.Object, started time.Time, replicaSets []*resources.Object) State {
+	if isCarvel(o) {
+		return carvel(o)
+	}
+	if manifest.Terminating(o) {
+		return terminating(o)
+	}
+	if rule := j.waitRule(o); rule != nil {
+		return j.byRule(rule, o, started)
+	}
+	switch manifest.Kind(o) {
+	case manifest.Deployment:
+		return j.deployment(o, started, replicaSets)
+	case manifest.StatefulSet:
+		return j.rollout(o, statefulSet)
+	case manifest.DaemonSet:
+		return j.rollout(o, daemonSet)
+	}
+	if judge := j.byKind(o); judge != nil {
+		return judge(o)
+	}
+	return ready
+}
+
+// byKind returns the judge of a kind that has no rollout, or nil if it is ready once it exists.
+func (j Judge) byKind(o *resources.Object) func(*resources.Object) State {
+	switch kind := manifest.Kind(o); {
+	case kind == manifest.Job:
+		return job
+	case kind == manifest.Pod:
+		return pod
+	case kind == manifest.Service:
+		return service
+	case kind == manifest.CRD:
+		return crd
+	case kind == manifest.APIService && !j.IgnoreFailingAPIServices:
+		return apiService
+	case config.IsCustomGroup(kind.Group) && !j.KappRules:
+		return customResource
+	}
+	return nil
+}
+
+// MayWait reports whether an object can be anything but ready once it exists.
+func (j Judge) MayWait(o *resources.Object) bool {
+	if isCarvel(o) || manifest.Terminating(o) || j.waitRule(o) != nil {
+		return true
+	}
+	switch manifest.Kind(o) {
+	case manifest.Deployment, manifest.StatefulSet, manifest.DaemonSet:
+		return true
+	case manifest.Service:
+		// The cluster IP is allocated within the write itself.
+		return manifest.String(o.Object, "spec", "type") == loadBalancer
+	}
+	return j.byKind(o) != nil
+}
+
+// Completed judges a Helm hook: a Pod must have succeeded and a Job be complete.
+func Completed(o *resources.Object) State {
+	switch manifest.Kind(o) {
+	case manifest.Job:
+		return job(o)
+	case manifest.Pod:
+		if manifest.String(o.Object, "status", "phase") == "Running" {
+			return ongoing("Waiting to complete")
+		}
+		return pod(o)
+	}
+	return ready
+}
+
+func (j Judge) waitRule(o *resources.Object) *config.WaitRule {
+	if j.Config == nil {
+		return nil
+	}
+	return j.Config.WaitRule(o)
+}
+
+func terminating(o *resources.Object) State {
+	if finalizers := o.GetFinalizers(); len(finalizers) > 0 {
+		return ongoing("Waiting on finalizers: %s", strings.Join(finalizers, ", "))
+	}
+	return ongoing("Deleting")
+}
+
+var ready = State{Status: OK}
+
+func ongoing(format string, args ...any) State {
+	return State{Status: Ongoing, Message: fmt.Sprintf(format, args...)}
+}
+
+func failed(format string, args ...any) State {
+	return State{Status: Failed, Message: fmt.Sprintf(format, args...)}
+}

@@ -1,0 +1,72 @@
+package readiness
+
+import (
+	"errors"
+	"maps"
+	"time"
+
+	"github.com/deployer/deployer/internal/config"
+	"github.com/deployer/deployer/internal/manifest"
+	"github.com/deployer/deployer/internal/ytt"
+	"github.com/deployer/deployer/pkg/resources"
+)
+
+func (j Judge) byRule(rule *config.WaitRule, o *resources.Object, started time.Time) State {
+	if rule.SupportsObservedGeneration && !observed(o) {
+		return unobserved(o)
+	}
+	if rule.Script() == "" {
+		return byConditions(rule.Conditions, o)
+	}
+	state, err := byScript(rule.Script(), o, started)
+	if err != nil {
+		return State{Status: Error, Message: "Wait rule: " + j.Config.WithoutSecrets(err, o).Error()}
+	}
+	return state
+}
+
+// byConditions lets a failure win over a success, and a success over the rest.
+func byConditions(matchers []config.ConditionMatcher, o *resources.Object) State {
+	state := ongoing("No failing or successful conditions found")
+	for _, m := range matchers {
+		c := conditionOf(o, m.Type)
+		if c["status"] != m.Status || m.SupportsObservedGeneration && !current(o, c) {
+			continue
+		}
+		met := withDetail("condition "+m.Type+" == "+m.Status, c.why())
+		switch {
+		case m.Failure:
+			return failed("Encountered failure %s", met)
+		case state.Status == OK:
+		case m.Success:
+			state = State{Status: OK, Message: "Encountered successful " + met}
+		case m.UnblockChanges:
+			state = State{Status: Ongoing, Message: "Allowing blocked changes to proceed: Encountered " + met, Unblocks: true}
+		}
+	}
+	return state
+}
+
+func byScript(script string, o *resources.Object, started time.Time) (State, error) {
+	now := time.Now()
+	if started.IsZero() {
+		started = now
+	}
+	resource := maps.Clone(o.Object)
+	resource["startTime"], resource["currentTime"] = started.Unix(), now.Unix()
+	result, err := ytt.IsDone(script, resource)
+	if err != nil {
+		return State{}, err
+	}
+	done, answered := result["done"].(bool)
+	if !answered {
+		return State{}, errors.New(`is_done must return a dict whose "done" is True or False`)
+	}
+	state := State{Status: Failed, Message: manifest.String(result, "message")}
+	if !done {
+		state.Status, state.Unblocks = Ongoing, result["unblockChanges"] == true
+	} else if result["successful"] == true {
+		state.Status = OK
+	}
+	return state, nil
+}

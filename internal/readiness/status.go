@@ -1,0 +1,81 @@
+package readiness
+
+import (
+	"strconv"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/deployer/deployer/internal/manifest"
+	"github.com/deployer/deployer/pkg/resources"
+)
+
+// condition is one item of status.conditions. It is nil if the object has none of that type.
+type condition map[string]any
+
+func conditionOf(o *resources.Object, conditionType string) condition {
+	for _, c := range manifest.Maps(o.Object, "status", "conditions") {
+		if c["type"] == conditionType {
+			return c
+		}
+	}
+	return nil
+}
+
+func (c condition) text(key string) string { return manifest.String(c, key) }
+
+func (c condition) isTrue() bool { return c["status"] == "True" }
+
+// why gives the reason and the message, as far as the controller wrote them.
+func (c condition) why() string {
+	why := c.text("reason")
+	if message := c.text("message"); message != "" {
+		why = strings.TrimSpace(why + " (message: " + message + ")")
+	}
+	return why
+}
+
+// allTrue is ready once each of the conditions is true.
+func allTrue(o *resources.Object, conditionTypes ...string) State {
+	for _, conditionType := range conditionTypes {
+		switch c := conditionOf(o, conditionType); {
+		case c == nil:
+			return ongoing("Condition %s is not set", conditionType)
+		case !c.isTrue():
+			return ongoing("%s", withDetail("Condition "+conditionType+" is not True ("+c.text("status")+")", c.why()))
+		}
+	}
+	return ready
+}
+
+func withDetail(message, detail string) string {
+	if detail == "" {
+		return message
+	}
+	return message + ": " + detail
+}
+
+// count returns a number in the status. The API server leaves zeros out.
+func count(o *resources.Object, field string) int64 {
+	n, _, _ := unstructured.NestedInt64(o.Object, "status", field)
+	return n
+}
+
+// current reports whether a status or a condition describes the object's generation.
+func current(o *resources.Object, part map[string]any) bool {
+	switch observed := part["observedGeneration"].(type) {
+	case int64:
+		return observed >= o.GetGeneration()
+	case string:
+		// Some controllers write a hash here, which no wait would ever see match.
+		n, err := strconv.ParseInt(observed, 10, 64)
+		return err != nil || n >= o.GetGeneration()
+	}
+	return o.GetGeneration() == 0
+}
+
+func observed(o *resources.Object) bool { return current(o, manifest.Map(o.Object, "status")) }
+
+func unobserved(o *resources.Object) State {
+	return ongoing("Waiting for generation %d to be observed", o.GetGeneration())
+}

@@ -1,0 +1,142 @@
+package inspect
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/deployer/deployer/internal/cluster"
+	"github.com/deployer/deployer/internal/manifest"
+	"github.com/deployer/deployer/pkg/resources"
+)
+
+// The bounds of a diagnosis.
+const (
+	diagnosisTimeout = 10 * time.Second
+	logTimeout       = 3 * time.Second
+	maxFindings      = 10
+	maxLogLines      = 10
+	maxLogBytes      = 1 << 20
+	maxTextLength    = 1000
+)
+
+// Finding is one reason why an object is not ready or not gone. Its text comes
+// from the cluster and is not escaped.
+type Finding struct {
+	// Object describes where the cause shows, and counts the objects that share it.
+	Object, Reason, Message string
+	// LogLines are the last lines of a container that failed.
+	LogLines []string
+}
+
+// cause is a finding about one object, before like ones are merged.
+type cause struct {
+	object          *resources.Object
+	reason, message string
+	// container is set where the cause lies in one container of a pod.
+	container string
+	log       logSource
+}
+
+// logSource says which run of a container explains a cause.
+type logSource int
+
+const (
+	noLog logSource = iota
+	currentLog
+	previousLog
+)
+
+// Diagnose says why an object is not ready or not gone, from its present
+// state, its descendants and their events. It does without what it cannot read.
+func Diagnose(ctx context.Context, c *cluster.Client, o *resources.Object) []Finding {
+	ctx, cancel := context.WithTimeout(ctx, diagnosisTimeout)
+	defer cancel()
+	if fresh, err := c.Get(ctx, cluster.RefTo(o)); err == nil {
+		if fresh == nil {
+			return nil
+		}
+		o = fresh
+	}
+	var causes []cause
+	if manifest.Terminating(o) {
+		causes = whyNotGone(ctx, c, o)
+	} else {
+		causes = whyNotReady(ctx, c, o)
+	}
+
+	groups := merge(causes)
+	findings := make([]Finding, min(len(groups), maxFindings))
+	_ = cluster.Each(groups[:len(findings)], func(i int, group []cause) error {
+		first := group[0]
+		findings[i] = Finding{first.object.String(), shorten(first.reason), shorten(first.message), lastLines(ctx, c, first)}
+		if len(group) > 1 {
+			findings[i].Object += fmt.Sprintf(" and %d more", len(group)-1)
+		}
+		return nil
+	})
+	return findings
+}
+
+// merge groups the causes that are really one, in the order of their first appearance.
+func merge(causes []cause) [][]cause {
+	var groups [][]cause
+	positions := map[[4]string]int{}
+	for _, c := range causes {
+		key := [4]string{c.object.GetKind(), c.reason, c.container, c.message}
+		// Messages about the pods of one controller differ in names and addresses.
+		if controller := controllerOf(c.object).UID; controller != "" && manifest.Kind(c.object) == manifest.Pod {
+			key[3] = string(controller)
+		}
+		if i, found := positions[key]; found {
+			groups[i] = append(groups[i], c)
+		} else {
+			positions[key] = len(groups)
+			groups = append(groups, []cause{c})
+		}
+	}
+	return groups
+}
+
+func lastLines(ctx context.Context, c *cluster.Client, of cause) []string {
+	if of.log == noLog {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, logTimeout)
+	defer cancel()
+	stream, err := c.Logs(ctx, of.object.GetNamespace(), of.object.GetName(), map[string]string{
+		"container": of.container,
+		"previous":  strconv.FormatBool(of.log == previousLog),
+		"tailLines": strconv.Itoa(maxLogLines),
+	})
+	if err != nil {
+		return nil
+	}
+	defer func() { _ = stream.Close() }()
+	text, _ := io.ReadAll(io.LimitReader(stream, maxLogBytes))
+	return tail(string(text))
+}
+
+func tail(text string) []string {
+	var lines []string
+	for line := range strings.Lines(text) {
+		lines = append(lines, shorten(strings.TrimRight(line, "\r\n")))
+	}
+	return lines[max(0, len(lines)-maxLogLines):]
+}
+
+func shorten(text string) string {
+	if len(text) <= maxTextLength {
+		return text
+	}
+	return strings.ToValidUTF8(text[:maxTextLength], "") + "..."
+}
+
+// sentence joins the parts of a message that are present.
+func sentence(parts ...string) string {
+	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), ": ")
+}

@@ -1,0 +1,86 @@
+package inspect
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/deployer/deployer/internal/cluster"
+	"github.com/deployer/deployer/internal/manifest"
+	"github.com/deployer/deployer/pkg/resources"
+)
+
+// events are those of one object, the newest first.
+type events []*corev1.Event
+
+// readEvents files events by uid, so that an earlier object of the same name lends none.
+func readEvents(ctx context.Context, c *cluster.Client, objects []*resources.Object) map[types.UID]events {
+	var queries []cluster.Query
+	for _, o := range objects {
+		query := queryFor(event, cmp.Or(o.GetNamespace(), corev1.NamespaceDefault))
+		query.Fields = "type=Warning"
+		queries = appendNew(queries, query)
+		if manifest.Kind(o) == manifest.Claim {
+			// What a claim is waiting for does not count as a warning.
+			query.Fields = "type=Normal,involvedObject.kind=PersistentVolumeClaim"
+			queries = appendNew(queries, query)
+		}
+	}
+	listed, _ := listAll(ctx, c, queries...)
+	byUID := map[types.UID]events{}
+	for _, o := range listed {
+		e := as[corev1.Event](o)
+		byUID[e.InvolvedObject.UID] = append(byUID[e.InvolvedObject.UID], e)
+	}
+	for _, list := range byUID {
+		slices.SortStableFunc(list, func(a, b *corev1.Event) int { return lastSeen(b).Compare(lastSeen(a)) })
+	}
+	return byUID
+}
+
+// lastSeen reads the time wherever either events API has put it.
+func lastSeen(e *corev1.Event) time.Time {
+	if e.Series != nil {
+		return e.Series.LastObservedTime.Time
+	}
+	return cmp.Or(e.LastTimestamp.Time, e.EventTime.Time, e.CreationTimestamp.Time)
+}
+
+func (es events) where(keep func(*corev1.Event) bool) events {
+	return slices.DeleteFunc(slices.Clone(es), func(e *corev1.Event) bool { return !keep(e) })
+}
+
+func (es events) since(start time.Time) events {
+	return es.where(func(e *corev1.Event) bool { return !lastSeen(e).Before(start) })
+}
+
+// about keeps the events with this reason that concern one container.
+func (es events) about(container, reason string) events {
+	return es.where(func(e *corev1.Event) bool {
+		return e.Reason == reason && strings.HasSuffix(e.InvolvedObject.FieldPath, "{"+container+"}")
+	})
+}
+
+// newest returns the latest message, and prefers a warning to routine news.
+func (es events) newest() string {
+	warnings := es.where(func(e *corev1.Event) bool { return e.Type == corev1.EventTypeWarning })
+	if all := append(warnings, es...); len(all) > 0 {
+		return strings.TrimSpace(all[0].Message)
+	}
+	return ""
+}
+
+// withEvents adds the newest event of each reason that the causes lack.
+func withEvents(causes []cause, o *resources.Object, events events) []cause {
+	for _, e := range events {
+		if !slices.ContainsFunc(causes, func(c cause) bool { return c.reason == e.Reason }) {
+			causes = append(causes, cause{object: o, reason: e.Reason, message: e.Message})
+		}
+	}
+	return causes
+}

@@ -1,0 +1,77 @@
+// Package inspect explains what is in the cluster: which objects controllers
+// made for others, who manages which field, and why an object is stuck.
+package inspect
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/kubernetes/scheme"
+
+	"github.com/deployer/deployer/internal/manifest"
+	"github.com/deployer/deployer/pkg/resources"
+)
+
+var (
+	replicationController = schema.GroupKind{Kind: "ReplicationController"}
+	controllerRevision    = schema.GroupKind{Group: "apps", Kind: "ControllerRevision"}
+	endpointSlice         = schema.GroupKind{Group: "discovery.k8s.io", Kind: "EndpointSlice"}
+	event                 = schema.GroupKind{Kind: "Event"}
+)
+
+// workloads are the built-in kinds that make pods, directly or through one another.
+var workloads = []schema.GroupKind{
+	manifest.Deployment, manifest.ReplicaSet, manifest.StatefulSet, manifest.DaemonSet,
+	manifest.CronJob, manifest.Job, replicationController,
+}
+
+// builtInChildren holds the kinds that Kubernetes' own controllers make for each kind.
+var builtInChildren = map[schema.GroupKind][]schema.GroupKind{
+	manifest.Deployment:   {manifest.ReplicaSet},
+	manifest.ReplicaSet:   {manifest.Pod},
+	replicationController: {manifest.Pod},
+	manifest.StatefulSet:  {manifest.Pod, controllerRevision, manifest.Claim},
+	manifest.DaemonSet:    {manifest.Pod, controllerRevision},
+	manifest.CronJob:      {manifest.Job},
+	manifest.Job:          {manifest.Pod},
+	manifest.Service:      {endpointSlice},
+}
+
+// operatorChildren holds the kinds that operators usually make for a custom resource.
+var operatorChildren = slices.Concat(workloads,
+	[]schema.GroupKind{manifest.Pod, manifest.Service, manifest.ConfigMap, manifest.Secret, manifest.Claim})
+
+func childKinds(o *resources.Object) []schema.GroupKind {
+	switch kind := manifest.Kind(o); {
+	case isCustom(kind):
+		return operatorChildren
+	case kind == manifest.Pod && slices.ContainsFunc(manifest.Maps(o.Object, "spec", "volumes"), isEphemeral):
+		return []schema.GroupKind{manifest.Claim}
+	default:
+		return builtInChildren[kind]
+	}
+}
+
+func isEphemeral(volume map[string]any) bool { return volume["ephemeral"] != nil }
+
+func isCustom(kind schema.GroupKind) bool {
+	return kind != manifest.CRD && kind != manifest.APIService && !scheme.Scheme.IsGroupRegistered(kind.Group)
+}
+
+// MayRunPods reports whether an object is a pod or could have pods among its descendants.
+func MayRunPods(o *resources.Object) bool {
+	kind := manifest.Kind(o)
+	return kind == manifest.Pod || slices.Contains(workloads, kind) || isCustom(kind)
+}
+
+// AsPod decodes a pod that the API server sent.
+func AsPod(o *resources.Object) *corev1.Pod { return as[corev1.Pod](o) }
+
+func as[T any](o *resources.Object) *T {
+	typed := new(T)
+	// The server has validated the object against this very type.
+	_ = runtime.DefaultUnstructuredConverter.FromUnstructured(o.Object, typed)
+	return typed
+}

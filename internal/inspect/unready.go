@@ -1,0 +1,150 @@
+package inspect
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/deployer/deployer/internal/cluster"
+	"github.com/deployer/deployer/internal/manifest"
+	"github.com/deployer/deployer/pkg/resources"
+)
+
+const revisionAnnotation = "deployment.kubernetes.io/revision"
+
+// whyNotReady looks at the deepest objects first, since a parent's conditions
+// mostly repeat what went wrong below.
+func whyNotReady(ctx context.Context, c *cluster.Client, root *resources.Object) []cause {
+	descendants, _ := Descendants(ctx, c, []*resources.Object{root})
+	objects := current(root, descendants)
+	slices.Reverse(objects)
+	objects = append(awaitedClaims(ctx, c, objects), objects...)
+	events := readEvents(ctx, c, objects)
+	newestChild := map[types.UID]time.Time{}
+	for _, o := range descendants {
+		if owner, created := controllerOf(o).UID, o.GetCreationTimestamp().Time; created.After(newestChild[owner]) {
+			newestChild[owner] = created
+		}
+	}
+
+	var causes []cause
+	for _, o := range objects {
+		// A controller that has made a child since an event has got past it.
+		recent := events[o.GetUID()].since(newestChild[o.GetUID()])
+		causes = append(causes, causesIn(o, recent)...)
+	}
+	if len(causes) == 0 && isCustom(manifest.Kind(root)) && len(manifest.Map(root.Object, "status")) == 0 {
+		return []cause{{object: root, reason: "NoStatus", message: "no controller has reported on this object; check that its operator is running"}}
+	}
+	return causes
+}
+
+// current returns the root and the descendants that bear on its readiness,
+// parents first and the newest of a generation last.
+func current(root *resources.Object, descendants []*resources.Object) []*resources.Object {
+	objects := []*resources.Object{root}
+	byUID := map[types.UID]*resources.Object{root.GetUID(): root}
+	for _, o := range descendants {
+		// A pod that cannot go holds up a rollout, whichever revision it is of.
+		stuck := manifest.Terminating(o) && overdue(o)
+		if parent := ownerAmong(byUID, o); stuck || parent != nil && !outdated(o, parent) {
+			byUID[o.GetUID()] = o
+			objects = append(objects, o)
+		}
+	}
+	slices.SortStableFunc(objects[1:], func(a, b *resources.Object) int {
+		return a.GetCreationTimestamp().Compare(b.GetCreationTimestamp().Time)
+	})
+	return objects
+}
+
+// overdue reports whether a terminating object has outlived its grace period.
+func overdue(o *resources.Object) bool {
+	return time.Since(o.GetDeletionTimestamp().Time) > 0
+}
+
+// outdated reports whether a child belongs to its parent's past.
+func outdated(o, parent *resources.Object) bool {
+	switch kind := manifest.Kind(o); {
+	case manifest.Terminating(o):
+		return true
+	case kind == manifest.ReplicaSet:
+		return manifest.Kind(parent) == manifest.Deployment &&
+			manifest.Annotation(o, revisionAnnotation) != manifest.Annotation(parent, revisionAnnotation)
+	case kind == manifest.Pod && manifest.Kind(parent) == manifest.Job:
+		return manifest.String(parent.Object, "status", "completionTime") != ""
+	case kind == manifest.Pod:
+		// An evicted pod stays around after its replacement has been made.
+		return manifest.Kind(parent) == manifest.ReplicaSet && phase(o) == string(corev1.PodFailed)
+	}
+	return false
+}
+
+// awaitedClaims returns the other claims that the pending pods among these objects name.
+func awaitedClaims(ctx context.Context, c *cluster.Client, objects []*resources.Object) []*resources.Object {
+	wanted := map[resources.Key]bool{}
+	var queries []cluster.Query
+	for _, o := range objects {
+		if manifest.Kind(o) != manifest.Pod || phase(o) != string(corev1.PodPending) {
+			continue
+		}
+		for _, claim := range claimsOf(o) {
+			wanted[claim] = true
+			queries = appendNew(queries, queryFor(manifest.Claim, claim.Namespace))
+		}
+	}
+	for _, o := range objects {
+		delete(wanted, o.Key())
+	}
+	claims, _ := listAll(ctx, c, queries...)
+	return slices.DeleteFunc(claims, func(claim *resources.Object) bool { return !wanted[claim.Key()] })
+}
+
+func claimsOf(pod *resources.Object) []resources.Key {
+	var claims []resources.Key
+	for _, volume := range manifest.Maps(pod.Object, "spec", "volumes") {
+		if name := manifest.String(volume, "persistentVolumeClaim", "claimName"); name != "" {
+			claims = append(claims, resources.Key{Namespace: pod.GetNamespace(), Kind: manifest.Claim.Kind, Name: name})
+		}
+	}
+	return claims
+}
+
+// causesIn judges one object by its state and its events.
+func causesIn(o *resources.Object, events events) []cause {
+	switch kind := manifest.Kind(o); {
+	case manifest.Terminating(o):
+		return holds(o)
+	case kind == manifest.Pod:
+		return podCauses(o, events)
+	case kind == manifest.Claim:
+		if phase(o) == string(corev1.ClaimBound) {
+			return nil
+		}
+		return []cause{{object: o, reason: "ClaimNotBound", message: sentence("the claim has no volume", events.newest())}}
+	case kind == manifest.Service:
+		if manifest.String(o.Object, "spec", "type") != string(corev1.ServiceTypeLoadBalancer) ||
+			len(manifest.Maps(o.Object, "status", "loadBalancer", "ingress")) > 0 {
+			return nil
+		}
+		return []cause{{object: o, reason: "NoAddress", message: sentence("no load balancer controller has given the service an address", events.newest())}}
+	case kind == manifest.ReplicaSet && controllerOf(o).Kind == manifest.Deployment.Kind:
+		return nil // the Deployment repeats its conditions
+	case kind == manifest.Deployment, kind == manifest.ReplicaSet:
+		return conditionCauses(o) // these hold what the events say, and only while it is true
+	default:
+		return withEvents(conditionCauses(o), o, events)
+	}
+}
+
+func phase(o *resources.Object) string { return manifest.String(o.Object, "status", "phase") }
+
+func appendNew[T comparable](list []T, item T) []T {
+	if slices.Contains(list, item) {
+		return list
+	}
+	return append(list, item)
+}

@@ -1,7 +1,6 @@
 package resources
 
 import (
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -9,6 +8,9 @@ import (
 	"go.yaml.in/yaml/v3"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
+
+// maxWrongValues bounds the errors about one map, each of which searches it for a line.
+const maxWrongValues = 100
 
 // collect adds the object that a node holds, or the items of a list. The path
 // leads from the document's root to the node.
@@ -117,16 +119,17 @@ func (c checker) checkStrings(metadata map[string]any, field string) {
 		return
 	}
 	values, _ := optional[map[string]any](c, "metadata."+field, metadata[field])
-	wrong := map[string]any{}
+	var wrong []string
 	for key, value := range values {
 		if value == nil {
 			values[key] = ""
 		} else if _, ok := value.(string); !ok {
-			wrong[key] = value
+			wrong = append(wrong, key)
 		}
 	}
-	for _, key := range slices.Sorted(maps.Keys(wrong)) {
-		optional[string](c, "metadata."+field+"."+key, wrong[key])
+	slices.Sort(wrong)
+	for _, key := range wrong[:min(len(wrong), maxWrongValues)] {
+		optional[string](c, "metadata."+field+"."+key, values[key])
 	}
 }
 

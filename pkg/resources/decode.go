@@ -54,11 +54,11 @@ func (d *decoder) fail(line int, format string, args ...any) {
 	d.errs = append(d.errs, d.errorAt(line, format, args...))
 }
 
-// drop reports a node that has no value. A mistake behind an alias is reported
-// at its anchor only.
+// drop reports a node that has no value. A mistake behind an alias has usually
+// been reported at its anchor.
 func (d *decoder) drop(node *yaml.Node, problem string) {
 	d.damaged = true
-	if d.aliasDepth == 0 {
+	if d.aliasDepth == 0 || len(d.errs) == 0 {
 		d.fail(node.Line, "%s", problem)
 	}
 }

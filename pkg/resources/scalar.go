@@ -137,6 +137,11 @@ func resolveNumber(text string) any {
 	if number, err := strconv.ParseUint(text, 0, 64); err == nil {
 		return number
 	}
+	if digits, found := strings.CutPrefix(text, "0b"); found { // kubectl takes a sign after the prefix too.
+		if number, err := strconv.ParseInt(digits, 2, 64); err == nil {
+			return number
+		}
+	}
 	// Go would also take hexadecimal floats and "+Inf".
 	if strings.Trim(text, "0123456789.eE+-") != "" {
 		return plainText{}

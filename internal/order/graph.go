@@ -24,6 +24,8 @@ type hub struct {
 	offset  int
 }
 
+func (h hub) isWhole() bool { return h.members == h.group.everyone }
+
 // leafBytes is the longest subset that a hub for part of a group serves
 // directly. Longer ones are halved, so that similar subsets share most edges.
 const leafBytes = 4
@@ -83,7 +85,7 @@ func (g *graph) attach(v int, h hub) int {
 }
 
 func (g *graph) addHub(h hub) int {
-	label, whole := h.group.label, h.offset == 0 && h.members == h.group.everyone
+	label, whole := h.group.label, h.isWhole()
 	if !whole {
 		label += " (part)"
 	}
@@ -193,7 +195,6 @@ func (g *graph) findCycle(nodes int) error {
 				names = append(names, g.labels[step])
 			}
 		}
-		//nolint:staticcheck // Scripts match kapp's wording, with its capital.
 		return fmt.Errorf("Detected cycle while ordering changes: [%s] -> [%[2]s] (found repeated: %[2]s)",
 			strings.Join(names, "] -> ["), names[0])
 	}

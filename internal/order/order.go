@@ -92,6 +92,8 @@ func (g *graph) addPrunes(nodes []Node) {
 // addOptional first tries all links at once. One that lies on no cycle even
 // then is safe; only the others need a search, within their tangle.
 func (g *graph) addOptional(links []link) {
+	// The trial says nothing about a hub for part of a group, so none is reused.
+	maps.DeleteFunc(g.hubs, func(h hub, _ int) bool { return !h.isWhole() })
 	trial := g.clone()
 	hubs := make([]int, len(links))
 	for i, l := range links {

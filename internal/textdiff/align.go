@@ -23,7 +23,8 @@ func align(a, b []string) []match {
 	for _, record := range difflib.AnchoredDiff(a, b) {
 		if record.Delta == difflib.LeftOnly {
 			removed[record.LineLeft] = true
-		} else if record.Delta == difflib.RightOnly {
+		}
+		if record.Delta == difflib.RightOnly {
 			added[record.LineRight] = true
 		}
 	}

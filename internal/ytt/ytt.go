@@ -49,9 +49,9 @@ func CheckIsDone(script string) error {
 // given into its error in any encoding, so no search could make the text safe.
 func Withhold(err error) error {
 	where := "the script"
-	position := regexp.MustCompile(`(?m)^\s+((?:overlay\.yml|resource\.star):\d+) \| `)
+	position := regexp.MustCompile(`(?m)^\s+(?:overlay\.yml:)?(\d+) \| `)
 	if found := position.FindStringSubmatch(err.Error()); found != nil {
-		where = found[1]
+		where = "line " + found[1] + " of the script"
 	}
 	return fmt.Errorf("%s failed; the message is not shown, as it may quote secret values", where)
 }

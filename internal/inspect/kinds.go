@@ -8,8 +8,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/client-go/kubernetes/scheme"
 
+	"github.com/deployer/deployer/internal/config"
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/pkg/resources"
 )
@@ -56,9 +56,7 @@ func childKinds(o *resources.Object) []schema.GroupKind {
 
 func isEphemeral(volume map[string]any) bool { return volume["ephemeral"] != nil }
 
-func isCustom(kind schema.GroupKind) bool {
-	return kind != manifest.CRD && kind != manifest.APIService && !scheme.Scheme.IsGroupRegistered(kind.Group)
-}
+func isCustom(kind schema.GroupKind) bool { return config.IsCustomGroup(kind.Group) }
 
 // MayRunPods reports whether an object is a pod or could have pods among its descendants.
 func MayRunPods(o *resources.Object) bool {

@@ -15,11 +15,11 @@ import (
 
 const revisionAnnotation = "deployment.kubernetes.io/revision"
 
-// whyNotReady looks at the deepest objects first, since a parent's conditions
+// whyNotReady looks at the newest objects first, since a parent's conditions
 // mostly repeat what went wrong below.
 func whyNotReady(ctx context.Context, c *cluster.Client, root *resources.Object) []cause {
 	descendants, _ := Descendants(ctx, c, []*resources.Object{root})
-	objects := current(root, descendants)
+	objects := current(root, descendants, c.Now())
 	slices.Reverse(objects)
 	objects = append(awaitedClaims(ctx, c, objects), objects...)
 	events := readEvents(ctx, c, objects)
@@ -43,13 +43,13 @@ func whyNotReady(ctx context.Context, c *cluster.Client, root *resources.Object)
 }
 
 // current returns the root and the descendants that bear on its readiness,
-// parents first and the newest of a generation last.
-func current(root *resources.Object, descendants []*resources.Object) []*resources.Object {
+// the oldest first.
+func current(root *resources.Object, descendants []*resources.Object, now time.Time) []*resources.Object {
 	objects := []*resources.Object{root}
 	byUID := map[types.UID]*resources.Object{root.GetUID(): root}
 	for _, o := range descendants {
-		// A pod that cannot go holds up a rollout, whichever revision it is of.
-		stuck := manifest.Terminating(o) && overdue(o)
+		// A pod that outlives its grace period holds up a rollout, whichever revision it is of.
+		stuck := manifest.Terminating(o) && now.After(o.GetDeletionTimestamp().Time)
 		if parent := ownerAmong(byUID, o); stuck || parent != nil && !outdated(o, parent) {
 			byUID[o.GetUID()] = o
 			objects = append(objects, o)
@@ -59,11 +59,6 @@ func current(root *resources.Object, descendants []*resources.Object) []*resourc
 		return a.GetCreationTimestamp().Compare(b.GetCreationTimestamp().Time)
 	})
 	return objects
-}
-
-// overdue reports whether a terminating object has outlived its grace period.
-func overdue(o *resources.Object) bool {
-	return time.Since(o.GetDeletionTimestamp().Time) > 0
 }
 
 // outdated reports whether a child belongs to its parent's past.

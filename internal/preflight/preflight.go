@@ -1,0 +1,96 @@
+// Package preflight holds kapp's optional checks of a change set. They run
+// before the first write and change nothing.
+package preflight
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/deployer/deployer/internal/cluster"
+	"github.com/deployer/deployer/pkg/diff"
+	"github.com/deployer/deployer/pkg/resources"
+)
+
+const (
+	permissionValidation = "PermissionValidation"
+	crdUpgradeSafety     = "CRDUpgradeSafety"
+)
+
+// Checks are the names that Run takes.
+var Checks = []string{permissionValidation, crdUpgradeSafety}
+
+// problem is one objection of a check to one object.
+type problem struct {
+	object *resources.Object
+	detail string
+}
+
+// Run runs the named checks and reports all that they object to. An unknown
+// or repeated name is an error even when there are no changes.
+func Run(ctx context.Context, c *cluster.Client, checks []string, changes []*diff.Change) error {
+	if err := validate(checks); err != nil {
+		return err
+	}
+	var failures []error
+	for _, name := range checks {
+		var err error
+		if name == permissionValidation {
+			err = checkPermissions(ctx, c, changes)
+		} else {
+			err = checkCRDs(changes)
+		}
+		if err != nil {
+			failures = append(failures, fmt.Errorf("running preflight check %q: %w", name, err))
+		}
+	}
+	if len(failures) > 0 {
+		return fmt.Errorf("preflight checks failed: %w", errors.Join(failures...))
+	}
+	return nil
+}
+
+func validate(checks []string) error {
+	for i, name := range checks {
+		if !slices.Contains(Checks, name) {
+			return fmt.Errorf("unknown preflight check %q: choose from %s", name, strings.Join(Checks, ", "))
+		}
+		if slices.Contains(checks[:i], name) {
+			return fmt.Errorf("duplicate preflight check %q", name)
+		}
+	}
+	return nil
+}
+
+// report gives each distinct detail a line in kapp's words, which name no
+// object, and says on the next line whom it concerns.
+func report(problems []problem) error {
+	var details []string
+	objects := map[string][]*resources.Object{}
+	for _, p := range problems {
+		if objects[p.detail] == nil {
+			details = append(details, p.detail)
+		}
+		objects[p.detail] = append(objects[p.detail], p.object)
+	}
+	var errs []error
+	for _, detail := range details {
+		first, others := objects[detail][0], len(objects[detail])-1
+		where := first.String()
+		if source := first.Source.String(); source != "" {
+			where += " (" + source + ")"
+		}
+		if others > 0 {
+			where += fmt.Sprintf(" and %d more", others)
+		}
+		errs = append(errs, fmt.Errorf("%s\n  for %s", detail, where))
+	}
+	return errors.Join(errs...)
+}
+
+// upserts reports whether a change sends its manifest to the server.
+func upserts(change *diff.Change) bool {
+	return change.Op == diff.Create || change.Op == diff.Update && change.Strategy != diff.Skip
+}

@@ -69,7 +69,7 @@ func (es events) about(container, reason string) events {
 // newest returns the latest message, and prefers a warning to routine news.
 func (es events) newest() string {
 	warnings := es.where(func(e *corev1.Event) bool { return e.Type == corev1.EventTypeWarning })
-	if all := append(warnings, es...); len(all) > 0 {
+	if all := slices.Concat(warnings, es); len(all) > 0 {
 		return strings.TrimSpace(all[0].Message)
 	}
 	return ""

@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"bytes"
 	"slices"
 	"strings"
 
@@ -97,7 +96,7 @@ func (e *Env) Managers(ref, path string) []string {
 	var managers []string
 	for _, entry := range e.Get(ref).GetManagedFields() {
 		var fields fieldpath.Set
-		require.NoError(e.t, fields.FromJSON(bytes.NewReader(entry.FieldsV1.Raw)))
+		require.NoError(e.t, fields.FromJSON(entry.FieldsV1.GetRawReader()))
 		fields.Iterate(func(field fieldpath.Path) {
 			for length := range len(field) + 1 {
 				if field[:length].String() == path {

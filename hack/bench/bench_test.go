@@ -1,0 +1,42 @@
+package main
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func TestAnEditChangesOnePercentOfEveryKind(t *testing.T) {
+	a, err := openApp("800")
+	require.NoError(t, err)
+	require.Len(t, a.objects(), 800)
+
+	edited := map[string]int{}
+	for _, o := range a.withEdit("mark").objects() {
+		if o.GetAnnotations()[editAnnotation] == "mark" {
+			edited[o.GetKind()]++
+		}
+	}
+	assert.Equal(t, map[string]int{"Deployment": 2, "Service": 2, "ConfigMap": 2, "Secret": 2}, edited)
+}
+
+func TestLongestSequence(t *testing.T) {
+	at := func(start, end int64) span { return span{time.Unix(start, 0), time.Unix(end, 0)} }
+	assert.Equal(t, 1, longestSequence([]span{at(0, 5), at(1, 6), at(2, 7)}))
+	assert.Equal(t, 3, longestSequence([]span{at(0, 20), at(11, 15), at(0, 5), at(6, 10), at(6, 9)}))
+}
+
+func TestTargetsAreJudgedPerMode(t *testing.T) {
+	took := func(tool string, wall time.Duration) *result {
+		return &result{app: "1000", tool: tool, steps: map[step]figures{create: {wall: wall}}}
+	}
+	all := results{took(deployer, 2*time.Second), took(deployerSSA, 2*time.Second), took(kubectl, 5*time.Second), took(floor, time.Second)}
+
+	text := targetsTable(all, all[:2])
+	assert.Contains(t, text, "| create: times the floor | 2 (≤ 1.5, **missed**) | 2 (≤ 2.2, met) |")
+	assert.Contains(t, text, "| create: times as fast as kubectl | 2.5 (≥ 1, met) |")
+	assert.Contains(t, text, "| create: times as fast as helm | not measured |")
+	assert.Contains(t, text, "| peak memory, MB | not measured |")
+}

@@ -1,8 +1,10 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"regexp"
@@ -116,4 +118,12 @@ func Sleep(ctx context.Context, d time.Duration) error {
 	case <-time.After(d):
 		return nil
 	}
+}
+
+// Says marks an error as the API server's own answer, if it is one.
+func Says(err error) error {
+	if status := Status(err); status.Code != 0 {
+		return fmt.Errorf("API server says: %w (reason: %s)", err, cmp.Or(string(status.Reason), http.StatusText(int(status.Code))))
+	}
+	return err
 }

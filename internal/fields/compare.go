@@ -26,8 +26,8 @@ func changed(at fieldpath.Path, a, b any) []fieldpath.Path {
 	}
 	var paths []fieldpath.Path
 	for _, step := range steps {
-		childA, _ := child(a, step)
-		childB, _ := child(b, step)
+		childA, _ := Child(a, step)
+		childB, _ := Child(b, step)
 		paths = append(paths, changed(append(at, step), childA, childB)...)
 	}
 	return paths
@@ -95,4 +95,20 @@ func canonicalQuantity(v any) any {
 	// Adding makes the quantity forget how it was spelt.
 	quantity.Add(resource.Quantity{})
 	return quantity.String()
+}
+
+// IsScalar reports whether a value is a string, number or boolean.
+func IsScalar(v any) bool {
+	switch v.(type) {
+	case nil, map[string]any, []any:
+		return false
+	}
+	return true
+}
+
+// ChangedBelow is Changed for the values at one path.
+func ChangedBelow(a, b map[string]any, path fieldpath.Path) []fieldpath.Path {
+	valueA, _ := Get(a, path)
+	valueB, _ := Get(b, path)
+	return changed(path.Copy(), valueA, valueB)
 }

@@ -148,3 +148,19 @@ func Present(content map[string]any, path fieldpath.Path) *fieldpath.Set {
 	}
 	return set
 }
+
+// Merged joins the entries that the server would take for the same owner.
+func (es Entries) Merged() Entries {
+	var merged Entries
+	for _, entry := range es {
+		i := slices.IndexFunc(merged, func(e Entry) bool {
+			return e.Manager == entry.Manager && e.Operation == entry.Operation && e.Subresource == entry.Subresource && e.APIVersion == entry.APIVersion
+		})
+		if i < 0 {
+			merged = append(merged, entry)
+		} else {
+			merged[i].Set = merged[i].Set.Union(entry.Set)
+		}
+	}
+	return merged
+}

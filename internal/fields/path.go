@@ -14,7 +14,7 @@ func Get(content map[string]any, path fieldpath.Path) (any, bool) {
 	var current any = content
 	for _, step := range path {
 		var found bool
-		if current, found = child(current, step); !found {
+		if current, found = Child(current, step); !found {
 			return nil, false
 		}
 	}
@@ -46,25 +46,29 @@ func Set(content map[string]any, path fieldpath.Path, v any) {
 	}
 }
 
-// Delete removes the value at a path, and the maps and lists that this empties.
-// The key of a list item stays, since it only names the item.
-func Delete(content map[string]any, path fieldpath.Path) {
+// Remove takes the value at a path out, and reports whether that emptied its
+// parent. The key of a list item stays, since it only names the item.
+func Remove(content map[string]any, path fieldpath.Path) (emptied bool) {
 	if len(path) == 0 || IsKey(path) || !Has(content, path) {
-		return
+		return false
 	}
 	last, parentPath := path[len(path)-1], path[:len(path)-1]
-	left := 0
 	switch parent, _ := Get(content, parentPath); parent := parent.(type) {
 	case map[string]any:
 		delete(parent, *last.FieldName)
-		left = len(parent)
+		return len(parent) == 0
 	case []any:
 		i := indexOf(parent, last)
 		Set(content, parentPath, slices.Delete(parent, i, i+1))
-		left = len(parent) - 1
+		return len(parent) == 1
 	}
-	if left == 0 {
-		Delete(content, parentPath)
+	return false
+}
+
+// Omit removes the value at a path, and the maps and lists that this empties.
+func Omit(content map[string]any, path fieldpath.Path) {
+	for Remove(content, path) {
+		path = path[:len(path)-1]
 	}
 }
 
@@ -106,9 +110,9 @@ func Keyed(content map[string]any, path fieldpath.Path, known *fieldpath.Set) fi
 	var current any = content
 	for i, step := range path {
 		if list, ok := current.([]any); ok && indexOf(list, step) >= 0 {
-			keyed[i] = itemElement(list, indexOf(list, step), known)
+			keyed[i] = ItemElement(list, indexOf(list, step), known)
 		}
-		current, _ = child(current, step)
+		current, _ = Child(current, step)
 		known = known.WithPrefix(keyed[i])
 	}
 	return keyed
@@ -123,7 +127,7 @@ func Positional(content map[string]any, path fieldpath.Path) fieldpath.Path {
 		if list, ok := current.([]any); ok {
 			positional[i] = fieldpath.IndexElement(indexOf(list, step))
 		}
-		current, _ = child(current, step)
+		current, _ = Child(current, step)
 	}
 	return positional
 }
@@ -142,7 +146,8 @@ func Pointer(content map[string]any, path fieldpath.Path) string {
 	return pointer.String()
 }
 
-func child(parent any, step fieldpath.PathElement) (any, bool) {
+// Child returns what one element of a path names in a map or list.
+func Child(parent any, step fieldpath.PathElement) (any, bool) {
 	switch parent := parent.(type) {
 	case map[string]any:
 		if step.FieldName != nil {
@@ -191,9 +196,9 @@ func names(step fieldpath.PathElement, item any) bool {
 	return matched
 }
 
-// itemElement names a list item as its managers do. Inside an atomic list
+// ItemElement names a list item as its managers do. Inside an atomic list
 // they have no name for it, so a unique "name" serves, or else its position.
-func itemElement(list []any, i int, known *fieldpath.Set) fieldpath.PathElement {
+func ItemElement(list []any, i int, known *fieldpath.Set) fieldpath.PathElement {
 	for _, step := range slices.Concat(slices.Collect(known.Members.All()), slices.Collect(known.Children.All())) {
 		if names(step, list[i]) {
 			return step

@@ -52,8 +52,8 @@ func resolve(rest string, at fieldpath.Path, live, manifest any, known *fieldpat
 	var found []fieldpath.Path
 	steps, rest := nextSteps(rest, live, manifest, known)
 	for _, step := range steps {
-		liveChild, _ := child(live, step)
-		manifestChild, _ := child(manifest, step)
+		liveChild, _ := Child(live, step)
+		manifestChild, _ := Child(manifest, step)
 		found = append(found, resolve(rest, append(at, step), liveChild, manifestChild, known.WithPrefix(step))...)
 	}
 	return found
@@ -67,15 +67,15 @@ func nextSteps(text string, live, manifest any, known *fieldpath.Set) ([]fieldpa
 		var steps []fieldpath.PathElement
 		for i, item := range list {
 			if selects(selector[1:len(selector)-1], item, i) {
-				steps = append(steps, itemElement(list, i, known))
+				steps = append(steps, ItemElement(list, i, known))
 			}
 		}
 		return steps, text[len(selector):]
 	}
 	for end := len(text); end > 1 && text[0] == '.'; end = strings.LastIndexAny(text[:end], ".[") {
 		step := fieldpath.FieldNameElement(text[1:end])
-		_, inLive := child(live, step)
-		_, inManifest := child(manifest, step)
+		_, inLive := Child(live, step)
+		_, inManifest := Child(manifest, step)
 		if inLive || inManifest {
 			return []fieldpath.PathElement{step}, text[end:]
 		}

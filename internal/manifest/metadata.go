@@ -116,3 +116,20 @@ func DefinedKind(crd *resources.Object) schema.GroupKind {
 func Terminating(o *resources.Object) bool {
 	return String(o.Object, "metadata", "deletionTimestamp") != ""
 }
+
+// AnnotationLines returns the lines of an annotation that are not blank, trimmed.
+func AnnotationLines(o *resources.Object, key string) []string {
+	var lines []string
+	for line := range strings.Lines(Annotation(o, key)) {
+		if line = strings.TrimSpace(line); line != "" {
+			lines = append(lines, line)
+		}
+	}
+	return lines
+}
+
+// HoldsData reports whether deleting an object takes other objects or stored data along.
+func HoldsData(o *resources.Object) bool {
+	kind := Kind(o)
+	return kind == Namespace || kind == CRD || kind == Claim || kind == Volume
+}

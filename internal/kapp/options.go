@@ -1,0 +1,79 @@
+// Package kapp holds what deployer does for the sake of kapp's users: the
+// options that only kapp's command line has, and the annotations that edit an
+// object before it is planned.
+package kapp
+
+import (
+	"time"
+
+	"github.com/deployer/deployer/internal/filter"
+)
+
+// Options are the plan's options that come from kapp's interface. The zero
+// value is deployer's own behaviour. Saved plans hold them, so the JSON names are fixed.
+type Options struct {
+	// PrevApp is renamed to the app, or deleted instead of it, if the app is absent.
+	PrevApp string `json:"prevApp,omitempty"`
+	// RecordLabels go on the app record; an existing value cannot change.
+	RecordLabels map[string]string `json:"recordLabels,omitempty"`
+	// SuffixedNames is KAPP_FQ_CONFIGMAP_NAMES.
+	SuffixedNames bool `json:"suffixedNames,omitempty"`
+
+	// Patch never deletes, and allows empty input.
+	Patch      bool         `json:"patch,omitempty"`
+	Filter     filter.Flags `json:"filter,omitzero"`
+	DiffFilter string       `json:"diffFilter,omitempty"`
+
+	IntoNamespace string            `json:"intoNamespace,omitempty"`
+	MapNamespaces map[string]string `json:"mapNamespaces,omitempty"`
+	Allow         Allow             `json:"allow,omitzero"`
+
+	// ScopeLabels is --default-label-scoping-rules where it was given. Otherwise a
+	// new app is scoped if ScopeByDefault, and an existing one stays as it is.
+	ScopeLabels    *bool `json:"scopeLabels,omitempty"`
+	ScopeByDefault bool  `json:"scopeByDefault,omitempty"`
+
+	// OverrideOwnership takes objects from any other app.
+	OverrideOwnership bool `json:"overrideOwnership,omitempty"`
+	// SkipExistingCheck does not look for input objects that lack the app's label.
+	SkipExistingCheck bool `json:"skipExistingCheck,omitempty"`
+	// SearchAllKinds looks for the app's objects beyond the recorded kinds.
+	SearchAllKinds bool `json:"searchAllKinds,omitempty"`
+	// KnownNamespacesOnly never lists across the cluster.
+	KnownNamespacesOnly      bool `json:"knownNamespacesOnly,omitempty"`
+	IgnoreFailingAPIServices bool `json:"ignoreFailingAPIServices,omitempty"`
+
+	DefaultUpdateStrategy string `json:"defaultUpdateStrategy,omitempty"`
+	// ApplyIgnored also deletes labelled objects that controllers made; WaitIgnored waits for them to go.
+	ApplyIgnored bool `json:"applyIgnored,omitempty"`
+	WaitIgnored  bool `json:"waitIgnored,omitempty"`
+
+	// Lenient makes warnings of the input mistakes that kapp lets pass.
+	Lenient bool `json:"lenient,omitempty"`
+	// IgnoreHelm deploys Helm hooks as ordinary objects and ignores resource-policy.
+	IgnoreHelm bool `json:"ignoreHelm,omitempty"`
+	// Readiness follows kapp's table to the letter.
+	Readiness bool `json:"readiness,omitempty"`
+}
+
+// Allow is the --allow-check family of flags.
+type Allow struct {
+	Check         bool     `json:"check,omitempty"`
+	Namespaces    []string `json:"namespaces,omitempty"`
+	AllNamespaces bool     `json:"allNamespaces,omitempty"`
+	Cluster       bool     `json:"cluster,omitempty"`
+}
+
+// ApplyOptions are the apply's options that come from kapp's interface.
+type ApplyOptions struct {
+	// Concurrency bounds the writes in flight; 0 leaves it to the client.
+	Concurrency int
+	// RetryTimeout limits retries for a webhook or an awaited object; 0 means 15 minutes.
+	RetryTimeout time.Duration
+	// ObjectTimeout limits each object's wait; 0 means no limit.
+	ObjectTimeout time.Duration
+	// ContinueOnApplyError and ContinueOnWaitError finish unblocked work before failing.
+	ContinueOnApplyError, ContinueOnWaitError bool
+	// ChangesToKeep bounds the change ConfigMaps; nil means 200.
+	ChangesToKeep *int
+}

@@ -1,0 +1,58 @@
+// Package mask hides secret values in what is shown.
+package mask
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/deployer/deployer/internal/config"
+	"github.com/deployer/deployer/internal/digest"
+	"github.com/deployer/deployer/internal/normalize"
+	"github.com/deployer/deployer/pkg/resources"
+)
+
+// Masker numbers the values that it hides, so that a diff still shows which
+// of them change. It is not safe for concurrent use.
+type Masker struct {
+	config       *config.Config
+	byValue      map[string]string
+	placeholders map[string]bool
+}
+
+// New returns a Masker for a Config's diffMaskRules.
+func New(cfg *config.Config) *Masker {
+	return &Masker{config: cfg, byValue: map[string]string{}, placeholders: map[string]bool{}}
+}
+
+// Object returns the object without its secret values and without history
+// annotations, which may hold copies of them. It returns nil for nil.
+func (m *Masker) Object(o *resources.Object) *resources.Object {
+	if o == nil {
+		return nil
+	}
+	o = normalize.WithoutHistory(o)
+	if len(m.config.MaskedMaps(o)) == 0 {
+		return o
+	}
+	o = o.Clone()
+	for _, secrets := range m.config.MaskedMaps(o) {
+		for _, key := range slices.Sorted(maps.Keys(secrets)) {
+			secrets[key] = m.placeholder(secrets[key])
+		}
+	}
+	return o
+}
+
+func (m *Masker) placeholder(value any) string {
+	// Two rules may name the same map.
+	if text, ok := value.(string); ok && m.placeholders[text] {
+		return text
+	}
+	id := digest.Of(value)
+	if m.byValue[id] == "" {
+		m.byValue[id] = fmt.Sprintf("<-- value not shown (#%d)", len(m.byValue)+1)
+		m.placeholders[m.byValue[id]] = true
+	}
+	return m.byValue[id]
+}

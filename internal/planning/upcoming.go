@@ -1,0 +1,124 @@
+package planning
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/deployer/deployer/internal/cluster"
+	"github.com/deployer/deployer/internal/manifest"
+	"github.com/deployer/deployer/pkg/resources"
+)
+
+// Upcoming is what a deploy changes that decides how the server judges other
+// objects. A dry run sees none of it. A nil Upcoming is empty.
+type Upcoming struct {
+	crds    map[schema.GroupKind]*resources.Object
+	changed map[schema.GroupKind]bool
+	absent  map[resources.Key]bool
+	// phrases are how a refusal names an object that is about to change.
+	phrases []string
+	// backends are how a failed webhook call names one of the app's own.
+	backends []string
+}
+
+// NewUpcoming starts from a deploy's input, with nothing changing yet.
+func NewUpcoming(input []*resources.Object) *Upcoming {
+	u := &Upcoming{crds: map[schema.GroupKind]*resources.Object{}, changed: map[schema.GroupKind]bool{}, absent: map[resources.Key]bool{}}
+	for _, o := range input {
+		switch manifest.Kind(o) {
+		case manifest.CRD:
+			u.crds[manifest.DefinedKind(o)] = o
+		case manifest.Service:
+			u.backends = append(u.backends, "//"+o.GetName()+"."+o.GetNamespace()+".svc")
+		}
+	}
+	return u
+}
+
+// refusalPhrases gives, for each kind that can make the server refuse another
+// object, the words with which it then names the cause.
+var refusalPhrases = map[string]string{
+	"ServiceAccount":                   "serviceaccount %q not found",
+	"PriorityClass":                    "no PriorityClass with name %s was found",
+	"RuntimeClass":                     "RuntimeClass %q not found",
+	"Role":                             "rbac.authorization.k8s.io %q not found",
+	"ClusterRole":                      "rbac.authorization.k8s.io %q not found",
+	"ResourceQuota":                    "quota: %s",
+	"ValidatingAdmissionPolicy":        "ValidatingAdmissionPolicy '%s'",
+	"ValidatingAdmissionPolicyBinding": "with binding '%s'",
+}
+
+// Gates reports whether an object can change how the server judges others, so
+// that it has to be planned before them.
+func Gates(o *resources.Object) bool {
+	kind := manifest.Kind(o)
+	return kind == manifest.CRD || kind == manifest.Namespace || kind.Group == "admissionregistration.k8s.io" || refusalPhrases[kind.Kind] != ""
+}
+
+// Changes notes that the deploy changes an object.
+func (u *Upcoming) Changes(o *resources.Object) {
+	if manifest.Kind(o) == manifest.CRD {
+		u.changed[manifest.DefinedKind(o)] = true
+	}
+	if phrase := refusalPhrases[o.GetKind()]; phrase != "" {
+		u.phrases = append(u.phrases, fmt.Sprintf(phrase, o.GetName()))
+	}
+	for _, webhook := range manifest.Maps(o.Object, "webhooks") {
+		u.phrases = append(u.phrases, fmt.Sprintf("webhook %q", manifest.String(webhook, "name")))
+	}
+}
+
+// Lacks notes that something does not exist until the deploy makes it: a
+// Namespace, every object of a kind, or one object whose name is still taken.
+func (u *Upcoming) Lacks(key resources.Key) { u.absent[key] = true }
+
+// NamespaceKey is the key of a Namespace.
+func NamespaceKey(name string) resources.Key { return resources.Key{Kind: "Namespace", Name: name} }
+
+// KindKey stands for every object of a kind.
+func KindKey(kind schema.GroupKind) resources.Key {
+	return resources.Key{Group: kind.Group, Kind: kind.Kind}
+}
+
+// LacksNamespace reports whether the object's namespace is yet to be made.
+func (u *Upcoming) LacksNamespace(o *resources.Object) bool {
+	return u != nil && u.absent[NamespaceKey(o.GetNamespace())]
+}
+
+// LacksPlace reports whether the object's kind or name is not available yet.
+func (u *Upcoming) LacksPlace(o *resources.Object) bool {
+	return u != nil && (u.absent[KindKey(manifest.Kind(o))] || u.absent[o.Key()])
+}
+
+// CRD returns the input's definition of a kind, or nil.
+func (u *Upcoming) CRD(kind schema.GroupKind) *resources.Object {
+	if u == nil {
+		return nil
+	}
+	return u.crds[kind]
+}
+
+// Redefines reports whether the deploy creates or changes the CRD of a kind.
+func (u *Upcoming) Redefines(kind schema.GroupKind) bool { return u != nil && u.changed[kind] }
+
+// Explains reports whether an earlier change of the deploy may lift a dry run's failure.
+func (u *Upcoming) Explains(o *resources.Object, err error) bool {
+	if u == nil || err == nil {
+		return false
+	}
+	mentions := func(phrase string) bool { return strings.Contains(err.Error(), phrase) }
+	return u.Redefines(manifest.Kind(o)) && !cluster.IsFieldConflict(err) && !cluster.IsStale(err) ||
+		slices.ContainsFunc(u.phrases, mentions) ||
+		cluster.IsWebhookDown(err) && slices.ContainsFunc(u.backends, mentions)
+}
+
+// Done returns what is left once the earlier changes are made: the input's CRDs.
+func (u *Upcoming) Done() *Upcoming {
+	if u == nil {
+		return nil
+	}
+	return &Upcoming{crds: u.crds}
+}

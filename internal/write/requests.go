@@ -1,0 +1,111 @@
+// Package write holds the requests that make one change. Planning builds
+// them, and only an apply sends them for real.
+package write
+
+import (
+	"context"
+	"errors"
+	"reflect"
+	"slices"
+
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+
+	"github.com/deployer/deployer/internal/cluster"
+	"github.com/deployer/deployer/internal/fields"
+	"github.com/deployer/deployer/internal/normalize"
+	"github.com/deployer/deployer/pkg/resources"
+)
+
+// Requests create or update one object.
+type Requests struct {
+	// Body is applied if Apply is set. Otherwise it is put if it has a
+	// resourceVersion, or else posted.
+	Body    *resources.Object
+	Apply   bool
+	Options cluster.Write
+	// Ownership is sent first.
+	Ownership *Ownership
+}
+
+// Send makes the requests and returns the object as stored.
+func (r *Requests) Send(ctx context.Context, client *cluster.Client) (*resources.Object, error) {
+	body := r.Body
+	if r.Ownership != nil {
+		patched, err := r.Ownership.Send(ctx, client, r.Options.Manager)
+		if err != nil {
+			return nil, err
+		}
+		if body.GetResourceVersion() != "" {
+			body = normalize.Shallow(body)
+			body.SetResourceVersion(patched.GetResourceVersion())
+		}
+	}
+	return r.send(ctx, client, body, r.Options)
+}
+
+// DryRun asks what the server would make of the body. It cannot take
+// Ownership into account, because dry runs do not chain.
+func (r *Requests) DryRun(ctx context.Context, client *cluster.Client) (*resources.Object, error) {
+	options := r.Options
+	options.DryRun, options.Warn = true, false
+	return r.send(ctx, client, r.Body, options)
+}
+
+func (r *Requests) send(ctx context.Context, client *cluster.Client, body *resources.Object, options cluster.Write) (*resources.Object, error) {
+	switch {
+	case r.Apply:
+		return client.Apply(ctx, body, options)
+	case body.GetResourceVersion() != "":
+		return client.Update(ctx, body, options)
+	}
+	return client.Create(ctx, body, options)
+}
+
+// Ownership is an edit of a live object's managedFields.
+type Ownership struct {
+	// Live is the version that the edit was worked out from.
+	Live    *resources.Object
+	Entries fields.Entries
+	// Remove holds JSON pointers to values that an apply cannot remove cleanly.
+	Remove []string
+}
+
+// Send patches the entries in, on condition that the object has not changed.
+func (o *Ownership) Send(ctx context.Context, client *cluster.Client, manager string) (*resources.Object, error) {
+	entries, err := o.Entries.Encode()
+	if err != nil {
+		return nil, err
+	}
+	// Replacing the resourceVersion gives a plain 409; a test would give an opaque 422.
+	patch := []cluster.Operation{
+		{Op: "add", Path: "/metadata/managedFields", Value: entries},
+		{Op: "replace", Path: "/metadata/resourceVersion", Value: o.Live.GetResourceVersion()},
+	}
+	for _, pointer := range o.Remove {
+		patch = append(patch, cluster.Operation{Op: "remove", Path: pointer})
+	}
+	patched, err := client.Patch(ctx, o.Live, patch, cluster.Write{Manager: manager})
+	if err != nil {
+		return nil, err
+	}
+	// The server answers 200 to entries that it ignores.
+	stored, err := fields.Decode(patched)
+	if err != nil {
+		return nil, err
+	}
+	if ignored(o.Entries.Applied(manager), stored.Applied(manager), o.Live, patched) {
+		return nil, errors.New("the API server ignored the change of field ownership")
+	}
+	return patched, nil
+}
+
+// ignored reports whether the stored entry differs from the one that was sent
+// in a field whose value stayed the same. A removal or a webhook explains the others.
+func ignored(sent, stored *fieldpath.Set, before, after *resources.Object) bool {
+	differing := sent.Difference(stored).Union(stored.Difference(sent))
+	return slices.ContainsFunc(fields.Paths(differing), func(path fieldpath.Path) bool {
+		was, found := fields.Get(before.Object, path)
+		is, _ := fields.Get(after.Object, path)
+		return found && reflect.DeepEqual(was, is)
+	})
+}

@@ -1,0 +1,139 @@
+package diff
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/deployer/deployer/internal/cluster"
+	"github.com/deployer/deployer/internal/digest"
+	"github.com/deployer/deployer/internal/fields"
+	"github.com/deployer/deployer/internal/manifest"
+	"github.com/deployer/deployer/internal/names"
+	"github.com/deployer/deployer/pkg/resources"
+)
+
+// Replan plans an approved change again from the object as it is now. It
+// fails unless the result does no more than what was approved. settling says
+// that the object's CRD may not have taken effect yet.
+func (f *Factory) Replan(ctx context.Context, approved *Change, settling bool) (*Change, error) {
+	in := approved.input
+	in.Digest, in.Upcoming, in.Settling = "", in.Upcoming.Done(), settling
+	var err error
+	if in.Live, err = f.client.Get(ctx, cluster.RefTo(in.Desired)); err != nil {
+		return nil, err
+	}
+	if err := f.checkSameObject(approved, in.Live); err != nil {
+		return nil, err
+	}
+	if in.Live != nil {
+		in.Adopting = manifest.Label(in.Live, f.settings.LabelKey) != f.settings.LabelValue
+		// A hook that exists now and did not before is the one that we have just made.
+		in.Recreate = in.Recreate && approved.Live != nil && approved.Live.GetUID() == in.Live.GetUID()
+	}
+	again, err := f.Plan(ctx, in)
+	if err != nil {
+		return nil, err
+	}
+	if beyond := exceeds(again, approved); beyond != "" {
+		return nil, fmt.Errorf("Failed to update due to resource conflict (approved diff no longer matches): %s; run the deploy again to review it", beyond)
+	}
+	return again, nil
+}
+
+func (f *Factory) checkSameObject(approved *Change, live *resources.Object) error {
+	switch {
+	case approved.Op == Update && !approved.Replace:
+		if live == nil || live.GetUID() != approved.Live.GetUID() {
+			return errors.New("it was deleted after the plan was made; run the deploy again")
+		}
+	case live == nil || approved.Live != nil && live.GetUID() == approved.Live.GetUID():
+	default:
+		// Our own create may have gone through with its answer lost.
+		owner := manifest.Label(live, f.settings.LabelKey)
+		fallsBack := approved.Strategy == FallbackOnUpdate || approved.Strategy == FallbackOnUpdateOrNoop
+		if owner != f.settings.LabelValue && (owner != "" || !fallsBack) {
+			return errors.New("it already exists: somebody else created it after the plan was made")
+		}
+	}
+	return nil
+}
+
+// exceeds says what a change does beyond an approved one, or nothing.
+func exceeds(c, approved *Change) string {
+	for _, conflict := range c.Conflicts {
+		reviewed := slices.ContainsFunc(approved.Conflicts, func(a Conflict) bool {
+			return a.Field == conflict.Field && slices.Equal(a.Managers, conflict.Managers)
+		})
+		if !conflict.Forced || !reviewed {
+			return fmt.Sprintf("%s is now managed by %s", conflict.Field, strings.Join(conflict.Managers, ", "))
+		}
+	}
+	switch {
+	case c.Immutable != nil && !c.Replace:
+		return fmt.Sprintf("%s cannot be changed in place: %s", strings.Join(c.Immutable.Fields, ", "), c.Immutable.Reason)
+	case c.Replace && !approved.Replace && (approved.Accuracy == "" || manifest.HoldsData(c.Live) || manifest.HasAnnotation(c.Live, names.Protect)):
+		return "it would now have to be replaced"
+	case approved.Op != Update || approved.Replace || approved.Accuracy != "":
+		return "" // there was no exact diff to hold it to
+	}
+	var moved []string
+	for path, effect := range c.effects {
+		if approved.effects[path] != effect {
+			moved = append(moved, path)
+		}
+	}
+	if slices.Sort(moved); len(moved) > 0 {
+		return "Recalculated diff: it would now also change " + strings.Join(moved, ", ")
+	}
+	return ""
+}
+
+// Digest returns what lets the next plan see, without a dry run, that an
+// object is unchanged. stored is the answer to its write, or nil if it had none.
+func (f *Factory) Digest(ctx context.Context, c *Change, stored *resources.Object) string {
+	if stored == nil || f.mode == Rebase {
+		return c.digest
+	}
+	// A digest is only a cache, so one that cannot be made is left out.
+	after := f.after(c, stored)
+	if f.mode == SSA {
+		a, err := f.newApply(ctx, after)
+		if err != nil {
+			return ""
+		}
+		current, _ := a.digest(ctx)
+		return current
+	}
+	body, err := f.rebase(after, c.Desired)
+	if err != nil {
+		return ""
+	}
+	return f.putDigest(after, f.view(stored), body)
+}
+
+// Fingerprint identifies a change and the object that it starts from, leaving
+// out its status and the fields that the policies leave to others.
+func (f *Factory) Fingerprint(c *Change) string {
+	if c.Live == nil {
+		return digest.Of(c.Op)
+	}
+	live := f.tracked(f.view(c.Live))
+	if c.Desired != nil {
+		entries, _ := fields.Decode(c.Live)
+		resolved, _ := f.resolveRules(c, f.declaredRules(c.Desired), f.config.PrefersExisting(c.Desired, c.Live), entries.Union())
+		for _, r := range resolved {
+			if r.policy.keepsLive() {
+				fields.Omit(live.Object, r.path)
+			}
+		}
+	}
+	var conflicts []string
+	for _, conflict := range c.Conflicts {
+		conflicts = append(conflicts, conflict.Field+" "+strings.Join(conflict.Managers, " "))
+	}
+	slices.Sort(conflicts)
+	return digest.Of(c.Op, c.Replace, c.Live.GetUID(), live.Object, conflicts)
+}

@@ -1,0 +1,78 @@
+package diff
+
+import (
+	"reflect"
+
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/deployer/deployer/internal/digest"
+	"github.com/deployer/deployer/internal/fields"
+	"github.com/deployer/deployer/internal/manifest"
+	"github.com/deployer/deployer/internal/names"
+	"github.com/deployer/deployer/internal/normalize"
+	"github.com/deployer/deployer/pkg/resources"
+)
+
+// view returns a copy of an object as it is compared and shown.
+func (f *Factory) view(o *resources.Object) *resources.Object {
+	view := normalize.Content(o).Clone()
+	f.config.DropExcluded(view)
+	return view
+}
+
+// compare settles whether a change is an update, given what the object would
+// become. bookkeeping asks for a write even if no value changes.
+func (f *Factory) compare(c *Change, result *resources.Object, bookkeeping bool) {
+	before, after := f.view(c.Live), f.view(result)
+	normalize.MaskInvented(after, c.Desired, c.Live)
+	// The same object at another version is no change of content.
+	before.SetAPIVersion(after.GetAPIVersion())
+	changed := fields.Changed(before.Object, after.Object)
+	if len(changed) == 0 && !bookkeeping && identified(c) {
+		c.Op, c.Write = Noop, nil
+		return
+	}
+	c.Op, c.OwnershipOnly, c.Before, c.After = Update, len(changed) == 0, before, after
+	c.effects = map[string]string{}
+	for _, path := range changed {
+		was, _ := fields.Get(before.Object, path)
+		c.effects[path.String()] = digest.Of(was)
+	}
+}
+
+// identified reports whether the live object carries the identity that a write would give it.
+func identified(c *Change) bool {
+	return manifest.Annotation(c.Live, names.Identity) == manifest.Identity(c.Desired)
+}
+
+// respell takes the live spelling wherever a local merge differs from the
+// live object only as the server's own rewriting would.
+func respell(live, merged *resources.Object) {
+	for _, path := range fields.Changed(live.Object, merged.Object) {
+		was, existed := fields.Get(live.Object, path)
+		is, exists := fields.Get(merged.Object, path)
+		switch {
+		case !exists || !fields.Satisfies(was, is):
+		case existed:
+			fields.Set(merged.Object, path, runtime.DeepCopyJSONValue(was))
+		case !fields.IsScalar(is):
+			// An empty map or list vanishes, but a zero value may well mean something.
+			fields.Remove(merged.Object, path)
+		}
+	}
+}
+
+// Compare returns the change between two manifests of one object, without a
+// cluster. Either may be nil.
+func Compare(before, after *resources.Object) *Change {
+	c := &Change{Op: Update, Desired: after, Live: before, Before: before, After: after}
+	switch {
+	case before == nil:
+		c.Op = Create
+	case after == nil:
+		c.Op = Delete
+	case reflect.DeepEqual(before.Object, after.Object):
+		c.Op, c.Before, c.After = Noop, nil, nil
+	}
+	return c
+}

@@ -39,7 +39,7 @@ func IsDenied(err error) bool {
 
 // IsStale reports whether a write named an old resourceVersion.
 func IsStale(err error) bool {
-	return apierrors.IsConflict(err) && says(err, "the object has been modified") && !isQuotaRace(err)
+	return apierrors.IsConflict(err) && says(err, "the object has been modified", "ResourceVersion in ") && !isQuotaRace(err)
 }
 
 // IsGone reports whether the object that a write named by uid no longer exists.

@@ -66,10 +66,16 @@ func (c *Client) Merge(ctx context.Context, ref Ref, patch map[string]any, optio
 // leaves its dependents to the garbage collector. It reports whether the
 // object is gone already; finalizers and grace periods keep it for a while.
 func (c *Client) Delete(ctx context.Context, o *resources.Object) (gone bool, err error) {
-	options := metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationBackground)}
-	if uid := o.GetUID(); uid != "" {
-		options.Preconditions = &metav1.Preconditions{UID: &uid}
-	}
+	return c.delete(ctx, o, metav1.Preconditions{UID: new(o.GetUID())})
+}
+
+// DeleteUnchanged is Delete, but fails as stale if the object has changed since it was read.
+func (c *Client) DeleteUnchanged(ctx context.Context, o *resources.Object) (gone bool, err error) {
+	return c.delete(ctx, o, metav1.Preconditions{UID: new(o.GetUID()), ResourceVersion: new(o.GetResourceVersion())})
+}
+
+func (c *Client) delete(ctx context.Context, o *resources.Object, conditions metav1.Preconditions) (gone bool, err error) {
+	options := metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationBackground), Preconditions: &conditions}
 	answer, err := c.write(ctx, http.MethodDelete, RefTo(o), runtime.ContentTypeJSON, options, Write{})
 	if IsGone(err) {
 		return true, nil

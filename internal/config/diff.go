@@ -62,3 +62,10 @@ func (c *Config) MaskedMaps(o *resources.Object) []map[string]any {
 	}
 	return masked
 }
+
+// WithMasksOf returns the Config with the diffMaskRules of another.
+func (c *Config) WithMasksOf(other *Config) *Config {
+	masked := *c
+	masked.DiffMask = other.DiffMask
+	return &masked
+}

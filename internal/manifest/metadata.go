@@ -133,3 +133,13 @@ func HoldsData(o *resources.Object) bool {
 	kind := Kind(o)
 	return kind == Namespace || kind == CRD || kind == Claim || kind == Volume
 }
+
+// Protected reports whether an object must not be deleted.
+func Protected(o *resources.Object) bool {
+	return HasAnnotation(o, names.Protect) && Annotation(o, names.Protect) != "false"
+}
+
+// Expires reports whether an object is a Job that is deleted because it has finished.
+func Expires(o *resources.Object) bool {
+	return Kind(o) == Job && Map(o.Object, "spec")["ttlSecondsAfterFinished"] != nil
+}

@@ -45,35 +45,35 @@ type Lock struct {
 // HeldAt reports whether somebody has the lock.
 func (l Lock) HeldAt(now time.Time) bool { return l.Holder != "" && now.Before(l.Expires) }
 
-// Held is a lock that this process has. It is renewed until Release, Remove or Abandon.
+// Held is a lock that this process has. It is renewed until Release or Remove.
 type Held struct {
 	client *cluster.Client
 	id     string
 	// deadline is when the last renewal runs out, by the local clock.
-	deadline atomic.Pointer[time.Time]
-	lose     context.CancelCauseFunc
-	abandon  context.CancelFunc
+	deadline     atomic.Pointer[time.Time]
+	lose         context.CancelCauseFunc
+	stopRenewing context.CancelFunc
 
 	mu     sync.Mutex
 	record *Record
 }
 
-// Acquire stores the record with its lock taken, on condition that it has not
+// Acquire edits and stores the record with its lock taken, provided it has not
 // changed since it was read. The returned context ends when the lock is lost.
-func Acquire(ctx context.Context, client *cluster.Client, r *Record, holder string) (*Held, context.Context, error) {
-	h := &Held{client: client, id: rand.Text(), record: r}
-	r.Lock = Lock{Count: r.Lock.Count + 1, Holder: holder, ID: h.id}
+func Acquire(ctx context.Context, client *cluster.Client, r *Record, holder string, edit func(*Record)) (*Held, context.Context, error) {
+	h := &Held{client: client, id: rand.Text(), record: new(*r)}
+	h.record.Lock = Lock{Count: r.Lock.Count + 1, Holder: holder, ID: h.id}
 	// A signal must not leave it unknown whether the lock was taken.
 	steady, cancel := context.WithTimeout(context.WithoutCancel(ctx), lease)
 	defer cancel()
-	if err := h.save(steady, func(*Record) {}); errors.Is(err, ErrLockLost) {
+	if err := h.save(steady, edit); errors.Is(err, ErrLockLost) {
 		return nil, nil, ErrMoved
 	} else if err != nil {
 		return nil, nil, err
 	}
-	renewing, abandon := context.WithCancel(context.WithoutCancel(ctx))
+	renewing, stop := context.WithCancel(context.WithoutCancel(ctx))
 	ctx, h.lose = context.WithCancelCause(ctx)
-	h.abandon = abandon
+	h.stopRenewing = stop
 	go h.renew(renewing)
 	return h, ctx, nil
 }
@@ -109,19 +109,16 @@ func (h *Held) Update(ctx context.Context, edit func(*Record)) error {
 
 // Release edits the record one last time and frees the lock.
 func (h *Held) Release(ctx context.Context, edit func(*Record)) error {
-	h.abandon()
+	h.stopRenewing()
 	return h.Update(ctx, func(r *Record) {
 		edit(r)
 		r.Lock.Holder, r.Lock.Expires = "", time.Time{}
 	})
 }
 
-// Abandon stops renewing the lock, for when the record is about to go with its namespace.
-func (h *Held) Abandon() { h.abandon() }
-
 // Remove deletes the record, and so the lock.
 func (h *Held) Remove(ctx context.Context) error {
-	h.abandon()
+	h.stopRenewing()
 	_, err := h.client.Guarded(h.Check).Delete(ctx, h.Record().ConfigMap)
 	return err
 }

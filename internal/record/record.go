@@ -31,6 +31,7 @@ const (
 	managerAnnotation    = "deployer/field-manager"
 	scopingAnnotation    = "deployer/label-scoping"
 	installingAnnotation = "deployer/installing"
+	statelessAnnotation  = "deployer/stateless"
 	namespacesAnnotation = "deployer/namespaces"
 	lockAnnotation       = "deployer/lock"
 
@@ -82,6 +83,8 @@ type Settings struct {
 	Scoping string `json:"scoping,omitempty"`
 	// Installing is set until a deploy has succeeded.
 	Installing bool `json:"-"`
+	// Stateless means that the last deploy was not allowed to store a revision.
+	Stateless bool `json:"-"`
 	// Namespaces may hold objects of the app, whatever the last change says.
 	Namespaces []string `json:"-"`
 }
@@ -140,6 +143,7 @@ func Decode(configMap *resources.Object) (*Record, error) {
 		FieldManager: annotation(managerAnnotation),
 		Scoping:      annotation(scopingAnnotation),
 		Installing:   annotation(installingAnnotation) != "",
+		Stateless:    annotation(statelessAnnotation) != "",
 		Namespaces:   strings.Fields(annotation(namespacesAnnotation)),
 	}}
 	if err := decodeSpec(configMap, &r.Spec); err != nil {
@@ -162,10 +166,8 @@ func (r *Record) encode() (*resources.Object, error) {
 	}
 	values := map[string]string{
 		formatAnnotation: format, modeAnnotation: r.Mode, managerAnnotation: r.FieldManager, scopingAnnotation: r.Scoping,
-		namespacesAnnotation: strings.Join(r.Namespaces, " "), lockAnnotation: string(lock), installingAnnotation: "",
-	}
-	if r.Installing {
-		values[installingAnnotation] = "true"
+		namespacesAnnotation: strings.Join(r.Namespaces, " "), lockAnnotation: string(lock),
+		installingAnnotation: flag(r.Installing), statelessAnnotation: flag(r.Stateless),
 	}
 	annotations := manifest.EnsureMap(configMap.Object, "metadata", "annotations")
 	for key, value := range values {
@@ -174,6 +176,13 @@ func (r *Record) encode() (*resources.Object, error) {
 		}
 	}
 	return configMap, encodeSpec(configMap, r.Spec)
+}
+
+func flag(set bool) string {
+	if set {
+		return "true"
+	}
+	return ""
 }
 
 func newConfigMap(namespace, name string, labels map[string]string) *resources.Object {

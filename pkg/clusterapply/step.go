@@ -1,7 +1,7 @@
 // Package clusterapply orders a set of changes, applies them and waits until
 // they work. It reports by events and prints nothing.
 //
-// The data types are for any program. An Applier is made by package app.
+// The data types are for any program. Order and Apply are called by package app.
 package clusterapply
 
 import (

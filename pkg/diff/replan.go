@@ -11,7 +11,6 @@ import (
 	"github.com/deployer/deployer/internal/digest"
 	"github.com/deployer/deployer/internal/fields"
 	"github.com/deployer/deployer/internal/manifest"
-	"github.com/deployer/deployer/internal/names"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
@@ -74,7 +73,7 @@ func exceeds(c, approved *Change) string {
 	switch {
 	case c.Immutable != nil && !c.Replace:
 		return fmt.Sprintf("%s cannot be changed in place: %s", strings.Join(c.Immutable.Fields, ", "), c.Immutable.Reason)
-	case c.Replace && !approved.Replace && (approved.Accuracy == "" || manifest.HoldsData(c.Live) || manifest.HasAnnotation(c.Live, names.Protect)):
+	case c.Replace && !approved.Replace && (approved.Accuracy == "" || manifest.HoldsData(c.Live) || manifest.Protected(c.Live)):
 		return "it would now have to be replaced"
 	case approved.Op != Update || approved.Replace || approved.Accuracy != "":
 		return "" // there was no exact diff to hold it to
@@ -118,10 +117,12 @@ func (f *Factory) Digest(ctx context.Context, c *Change, stored *resources.Objec
 // out its status and the fields that the policies leave to others.
 func (f *Factory) Fingerprint(c *Change) string {
 	if c.Live == nil {
-		return digest.Of(c.Op)
+		return digest.Of(c.Op, c.Desired.Object)
 	}
 	live := f.tracked(f.view(c.Live))
+	var desired map[string]any
 	if c.Desired != nil {
+		desired = c.Desired.Object
 		entries, _ := fields.Decode(c.Live)
 		resolved, _ := f.resolveRules(c, f.declaredRules(c.Desired), f.config.PrefersExisting(c.Desired, c.Live), entries.Union())
 		for _, r := range resolved {
@@ -135,5 +136,5 @@ func (f *Factory) Fingerprint(c *Change) string {
 		conflicts = append(conflicts, conflict.Field+" "+strings.Join(conflict.Managers, " "))
 	}
 	slices.Sort(conflicts)
-	return digest.Of(c.Op, c.Replace, c.Live.GetUID(), live.Object, conflicts)
+	return digest.Of(c.Op, c.Replace, c.Live.GetUID(), live.Object, desired, conflicts)
 }

@@ -20,7 +20,8 @@ type LoadOptions struct {
 }
 
 // Load reads the objects in files, folders, HTTP(S) URLs and "-", in input
-// order. It reports all mistakes at once, joined, each with its file and line.
+// order. It reports all mistakes at once, joined, each with its file and line,
+// and with them returns the objects that were in order.
 func Load(ctx context.Context, paths []string, opts LoadOptions) ([]*Object, error) {
 	// A read from a terminal or a pipe cannot be cancelled, only abandoned.
 	read := make(chan []*document, 1)
@@ -75,8 +76,5 @@ func parseAll(ctx context.Context, documents []*document, warn func(error)) ([]*
 			warn(warning)
 		}
 	}
-	if len(errs) > 0 {
-		return nil, errors.Join(errs...)
-	}
-	return objects, nil
+	return objects, errors.Join(errs...)
 }

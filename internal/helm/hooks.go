@@ -1,0 +1,85 @@
+// Package helm reads the annotations with which charts steer Helm.
+package helm
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/deployer/deployer/internal/manifest"
+	"github.com/deployer/deployer/pkg/resources"
+)
+
+const (
+	hookAnnotation         = "helm.sh/hook"
+	weightAnnotation       = "helm.sh/hook-weight"
+	deletePolicyAnnotation = "helm.sh/hook-delete-policy"
+)
+
+// Hook is an object that runs around a deploy instead of being part of it.
+type Hook struct {
+	events []string
+	Weight int
+	// A hook's object is always deleted before it runs again. These delete it earlier.
+	DeleteOnSuccess, DeleteOnFailure bool
+}
+
+// ParseHook returns nil for an ordinary object.
+func ParseHook(o *resources.Object) (*Hook, error) {
+	events := commaList(o, hookAnnotation)
+	// Helm 2 marked CRDs with crd-install, and they must stay.
+	if len(events) == 0 || slices.Contains(events, "crd-install") {
+		return nil, nil
+	}
+	known := []string{
+		"pre-install", "post-install", "pre-upgrade", "post-upgrade", "pre-delete", "post-delete",
+		"pre-rollback", "post-rollback", "test", "test-success", "test-failure",
+	}
+	for _, event := range events {
+		if !slices.Contains(known, event) {
+			return nil, o.At("metadata.annotations."+hookAnnotation).Errorf("%s: unknown hook %q", hookAnnotation, event)
+		}
+	}
+	policies := commaList(o, deletePolicyAnnotation)
+	hook := &Hook{events: events, DeleteOnSuccess: slices.Contains(policies, "hook-succeeded"), DeleteOnFailure: slices.Contains(policies, "hook-failed")}
+	if weight := strings.TrimSpace(manifest.Annotation(o, weightAnnotation)); weight != "" {
+		var err error
+		if hook.Weight, err = strconv.Atoi(weight); err != nil {
+			return nil, o.At("metadata.annotations."+weightAnnotation).Errorf("%s must be a whole number", weightAnnotation)
+		}
+	}
+	return hook, nil
+}
+
+// Runs says whether the hook runs before and after the rest of a deploy.
+func (h *Hook) Runs(install bool) (before, after bool) {
+	action := "upgrade"
+	if install {
+		action = "install"
+	}
+	return slices.Contains(h.events, "pre-"+action), slices.Contains(h.events, "post-"+action)
+}
+
+func commaList(o *resources.Object, key string) []string {
+	return strings.Fields(strings.ToLower(strings.ReplaceAll(manifest.Annotation(o, key), ",", " ")))
+}
+
+// Keeps reports whether an object must outlive its place in the app.
+func Keeps(o *resources.Object) bool {
+	return slices.Equal(commaList(o, "helm.sh/resource-policy"), []string{"keep"})
+}
+
+// ReleaseWarning says how to keep Helm from deleting an adopted object, or
+// nothing if it is not Helm's.
+func ReleaseWarning(live *resources.Object) string {
+	name, namespace := manifest.Annotation(live, "meta.helm.sh/release-name"), manifest.Annotation(live, "meta.helm.sh/release-namespace")
+	// Only real names go into a command that somebody will paste.
+	if len(validation.IsDNS1123Subdomain(name))+len(validation.IsDNS1123Label(namespace)) > 0 {
+		return ""
+	}
+	return fmt.Sprintf("Helm still records these objects as release %q, so `helm uninstall` would delete them. "+
+		"After this deploy, remove that record with: kubectl delete secret -n %s -l owner=helm,name=%s", name, namespace, name)
+}

@@ -1,0 +1,116 @@
+package kapp
+
+import (
+	"errors"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/deployer/deployer/internal/fields"
+	"github.com/deployer/deployer/internal/manifest"
+	"github.com/deployer/deployer/internal/names"
+	"github.com/deployer/deployer/pkg/resources"
+)
+
+// choices lists the values of the annotations that have a fixed set, besides the empty one.
+var choices = map[string][]string{
+	names.CreateStrategy:        {"fallback-on-update", "fallback-on-update-or-noop"},
+	names.UpdateStrategy:        {"fallback-on-replace", "always-replace", "skip"},
+	names.DeleteStrategy:        {"orphan"},
+	names.DeployLogs:            {"for-new", "for-existing", "for-new-or-existing"},
+	names.Nonce:                 {},
+	names.DisableAssociatedWait: {},
+}
+
+var ownAnnotations = []string{names.ForceFields, names.YieldFields, names.CreateOnlyFields, names.Protect}
+
+// CheckAnnotations reports the steering annotations that are misspelt or have
+// a value that means nothing. warn, if set, gets the misspelt ones instead.
+func CheckAnnotations(o *resources.Object, warn func(error)) error {
+	var errs []error
+	for _, key := range slices.Sorted(maps.Keys(manifest.Map(o.Object, "metadata", "annotations"))) {
+		at := func() *resources.Object { return o.At("metadata.annotations." + key) }
+		if strings.HasPrefix(key, "deployer/") && !slices.Contains(ownAnnotations, key) && key != names.StateOf {
+			err := at().Errorf("unknown annotation %s: deployer knows %s", key, strings.Join(ownAnnotations, ", "))
+			if warn != nil {
+				warn(err)
+			} else {
+				errs = append(errs, err)
+			}
+		} else if err := checkValue(o, key); err != nil {
+			errs = append(errs, at().Errorf("annotation %s: %w", key, err))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+func checkValue(o *resources.Object, key string) error {
+	value := manifest.Annotation(o, key)
+	switch key {
+	case names.RenewDuration:
+		_, err := time.ParseDuration(value)
+		return err
+	case names.NumVersions:
+		if n, err := strconv.Atoi(value); err != nil || n < 1 {
+			return errors.New("must be a whole number of at least 1")
+		}
+	case names.ForceFields, names.YieldFields, names.CreateOnlyFields:
+		return CheckPaths(manifest.AnnotationLines(o, key))
+	}
+	return CheckChoice(key, value)
+}
+
+// CheckChoice checks the value of an annotation that has a fixed set of them.
+func CheckChoice(key, value string) error {
+	allowed, fixed := choices[key]
+	switch {
+	case !fixed || value == "" || slices.Contains(allowed, value):
+		return nil
+	case len(allowed) == 0:
+		return errors.New("must be empty")
+	}
+	return errors.New("unknown value " + strconv.Quote(value) + ": use " + strings.Join(allowed, " or "))
+}
+
+// CheckPaths checks the syntax of field paths.
+func CheckPaths(paths []string) error {
+	var errs []error
+	for _, path := range paths {
+		_, err := fields.ParsePattern(path)
+		errs = append(errs, err)
+	}
+	return errors.Join(errs...)
+}
+
+// Unowned reports whether deployer only looks at an object, and never writes it.
+func Unowned(o *resources.Object) bool {
+	return manifest.HasAnnotation(o, names.Exists) || manifest.HasAnnotation(o, names.Noop)
+}
+
+// SetNonce makes an object that asks for it differ on every deploy.
+func SetNonce(o *resources.Object, now time.Time) {
+	if manifest.HasAnnotation(o, names.Nonce) {
+		manifest.SetAnnotation(o, names.Nonce, strconv.FormatInt(now.UnixNano(), 10))
+	}
+}
+
+// Renew makes an object differ from its live self once its renew duration has passed.
+func Renew(o, live *resources.Object, now time.Time) {
+	if !manifest.HasAnnotation(o, names.RenewDuration) {
+		return
+	}
+	duration, _ := time.ParseDuration(manifest.Annotation(o, names.RenewDuration))
+	last := manifest.Annotation(live, names.LastRenewed)
+	since, err := time.Parse(time.RFC3339, last)
+	if err != nil {
+		since = live.GetCreationTimestamp().Time
+	}
+	if now.After(since.Add(duration)) {
+		last = now.UTC().Format(time.RFC3339)
+	}
+	if last != "" {
+		manifest.SetAnnotation(o, names.LastRenewed, last)
+	}
+}

@@ -1,0 +1,159 @@
+package kapp
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/deployer/deployer/internal/cluster"
+	"github.com/deployer/deployer/internal/config"
+	"github.com/deployer/deployer/internal/manifest"
+	"github.com/deployer/deployer/internal/names"
+	"github.com/deployer/deployer/pkg/resources"
+)
+
+const (
+	versionInfix       = "-ver-"
+	defaultNumVersions = 5
+)
+
+// BaseKey returns the key under which a versioned object stands in the input, and its version.
+// For any other key the version is 0.
+func BaseKey(key resources.Key) (resources.Key, int) {
+	at := strings.LastIndex(key.Name, versionInfix)
+	if at < 0 {
+		return key, 0
+	}
+	version, err := strconv.Atoi(key.Name[at+len(versionInfix):])
+	if err != nil || version < 1 {
+		return key, 0
+	}
+	key.Name = key.Name[:at]
+	return key, version
+}
+
+// Versions is the outcome of Version.
+type Versions struct {
+	// Objects are the manifests with their versioned names and references.
+	Objects []*resources.Object
+	// Kept are the older versions that must not be pruned.
+	Kept []resources.Key
+	// Predecessors holds, for each new version, the live one before it.
+	Predecessors map[resources.Key]*resources.Object
+}
+
+// series is one versioned manifest and its live versions, oldest first.
+type series struct {
+	base     *resources.Object
+	existing []*resources.Object
+	version  int
+	isNew    bool
+}
+
+func (s *series) name() string { return s.base.GetName() + versionInfix + strconv.Itoa(s.version) }
+
+// Version names each versioned manifest after its newest live version, or after
+// the next one if differs says so, and points the other manifests at it, in place.
+func Version(objects []*resources.Object, live map[resources.Key]*resources.Object, cfg *config.Config,
+	differs func(candidate, live *resources.Object) (bool, error),
+) (Versions, error) {
+	all, plain := findSeries(objects, live)
+	if len(all) == 0 {
+		return Versions{Objects: objects}, nil
+	}
+	// A new version changes the versioned objects that refer to it, and so on.
+	for again := true; again; {
+		changed := make([]bool, len(all))
+		err := cluster.Each(all, func(i int, s *series) error {
+			if s.isNew {
+				return nil
+			}
+			candidate, err := s.manifest(all, cfg)
+			if err == nil {
+				changed[i], err = differs(candidate, s.existing[len(s.existing)-1])
+			}
+			return err
+		})
+		if err != nil {
+			return Versions{}, err
+		}
+		for i, s := range all {
+			if changed[i] {
+				s.version, s.isNew = s.version+1, true
+			}
+		}
+		again = slices.Contains(changed, true)
+	}
+	return collect(all, plain, cfg)
+}
+
+func findSeries(objects []*resources.Object, live map[resources.Key]*resources.Object) (all []*series, plain []*resources.Object) {
+	byBase := map[resources.Key]*series{}
+	for _, o := range objects {
+		if !manifest.HasAnnotation(o, names.Versioned) {
+			plain = append(plain, o)
+			continue
+		}
+		byBase[o.Key()] = &series{base: o, version: 1, isNew: true}
+		all = append(all, byBase[o.Key()])
+		if manifest.HasAnnotation(o, names.VersionedKeepOriginal) {
+			original := o.Clone()
+			delete(manifest.Map(original.Object, "metadata", "annotations"), names.Versioned)
+			plain = append(plain, original)
+		}
+	}
+	for key, o := range live {
+		if base, version := BaseKey(key); version > 0 && byBase[base] != nil && manifest.Deployed(o) && manifest.HasAnnotation(o, names.Versioned) {
+			s := byBase[base]
+			s.existing, s.version, s.isNew = append(s.existing, o), max(s.version, version), false
+		}
+	}
+	for _, s := range all {
+		slices.SortFunc(s.existing, func(a, b *resources.Object) int {
+			_, versionA := BaseKey(a.Key())
+			_, versionB := BaseKey(b.Key())
+			return cmp.Compare(versionA, versionB)
+		})
+	}
+	return all, plain
+}
+
+func (s *series) manifest(all []*series, cfg *config.Config) (*resources.Object, error) {
+	o := s.base.Clone()
+	o.SetName(s.name())
+	return o, rewriteReferences(o, all, cfg)
+}
+
+func rewriteReferences(holder *resources.Object, all []*series, cfg *config.Config) error {
+	for _, s := range all {
+		if err := cfg.RewriteReferences(holder, s.base, s.base.GetName(), s.name()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func collect(all []*series, plain []*resources.Object, cfg *config.Config) (Versions, error) {
+	versions := Versions{Objects: plain, Predecessors: map[resources.Key]*resources.Object{}}
+	for _, o := range plain {
+		if err := rewriteReferences(o, all, cfg); err != nil {
+			return Versions{}, err
+		}
+	}
+	for _, s := range all {
+		o, err := s.manifest(all, cfg)
+		if err != nil {
+			return Versions{}, err
+		}
+		versions.Objects = append(versions.Objects, o)
+		keep, _ := strconv.Atoi(manifest.Annotation(o, names.NumVersions))
+		for _, old := range s.existing[max(0, len(s.existing)-cmp.Or(keep, defaultNumVersions)):] {
+			versions.Kept = append(versions.Kept, old.Key())
+			if s.isNew {
+				versions.Predecessors[o.Key()] = old
+			}
+		}
+	}
+	return versions, nil
+}

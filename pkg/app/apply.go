@@ -1,0 +1,191 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/deployer/deployer/internal/applying"
+	"github.com/deployer/deployer/internal/cluster"
+	"github.com/deployer/deployer/internal/kapp"
+	"github.com/deployer/deployer/internal/record"
+	"github.com/deployer/deployer/pkg/clusterapply"
+	"github.com/deployer/deployer/pkg/diff"
+	"github.com/deployer/deployer/pkg/resources"
+)
+
+const defaultTimeout = 15 * time.Minute
+
+// Result tells what an apply did to the app's history.
+type Result struct {
+	// Revision is the number that the apply stored, or 0.
+	Revision int
+	// Previous is the newest successful revision before it, or 0.
+	Previous int
+	// RolledBack means that the apply failed and Previous was deployed again.
+	RolledBack bool
+}
+
+// Apply carries out a plan that this app made. It writes nothing if the cluster
+// and the app's state are as they should be. When a step fails, the error is a
+// *clusterapply.Failure.
+func (a *App) Apply(ctx context.Context, plan *Plan, options ApplyOptions) (result Result, err error) {
+	if plan.app != a {
+		return Result{}, errors.New("the plan was made by another App")
+	}
+	if plan.Refusal != nil {
+		return Result{}, plan.Refusal
+	}
+	if options.HistoryMax != nil && *options.HistoryMax < 0 {
+		return Result{}, errors.New("--history-max cannot be negative")
+	}
+	options.Kapp = cmp.Or(options.Kapp, &kapp.ApplyOptions{})
+	if plan.onlyWaits() {
+		_, err := (&session{app: a, options: options, client: a.client}).run(ctx, plan, plan.Steps)
+		return Result{}, err
+	}
+
+	made, err := a.makeStateNamespace(ctx, plan, options)
+	if err != nil {
+		return Result{}, err
+	}
+	if plan.purpose == toDeploy && !plan.state.Record.Stored() {
+		plan.state.Record.ConfigMap.SetName(plan.deployment.recordName)
+	}
+	s, ctx, fresh, err := a.lock(ctx, plan.state, plan.request, options, plan.begin())
+	if err != nil {
+		return Result{}, err
+	}
+	defer func() {
+		if releaseErr := s.release(ctx, func(*record.Record) {}); err == nil {
+			err = releaseErr
+		}
+	}()
+	if !fresh {
+		if plan, err = s.planAgain(ctx, plan); err != nil {
+			return Result{}, err
+		}
+	}
+	switch plan.purpose {
+	case toDelete:
+		return Result{}, s.delete(ctx, plan)
+	case toRestart:
+		_, err := s.run(ctx, plan, plan.Steps)
+		return Result{}, err
+	}
+	return s.deployOrRollBack(ctx, plan, made)
+}
+
+// onlyWaits reports whether an apply has nothing to write, and so needs no lock.
+func (p *Plan) onlyWaits() bool {
+	return p.purpose == toWait || !p.writes() && (p.purpose == toRestart || p.purpose == toDeploy && p.stateIsCurrent())
+}
+
+// planAgain replaces a plan that another deploy has overtaken.
+func (s *session) planAgain(ctx context.Context, stale *Plan) (*Plan, error) {
+	state, err := s.app.readState(ctx, stale.request.kapp.PrevApp, stale.request.now)
+	if err != nil {
+		return nil, err
+	}
+	plan, err := stale.again(ctx, state)
+	if err != nil {
+		return nil, err
+	}
+	if plan.Refusal != nil {
+		return nil, plan.Refusal
+	}
+	if moved := compareChanges(stale.fingerprints(), plan.fingerprints()); moved != nil {
+		if stale.exact || s.options.OnReplan == nil {
+			return nil, moved
+		}
+		if err := s.options.OnReplan(plan); err != nil {
+			return nil, err
+		}
+	}
+	return plan, s.update(ctx, plan.begin())
+}
+
+// begin returns the edit that has to be in the record before the first write.
+// It names every kind and namespace about to be touched, so a crash orphans nothing.
+func (p *Plan) begin() func(*record.Record) {
+	started, changeName := time.Now().UTC(), p.state.Record.NewChangeName()
+	return func(r *record.Record) {
+		switch p.purpose {
+		case toDelete:
+			r.Spec.LastChange = record.Change{StartedAt: started, Description: "delete", Namespaces: r.Spec.LastChange.Namespaces}
+		case toDeploy:
+			r.Spec.LastChangeName, r.Spec.LastChange = changeName, record.Change{StartedAt: started, Description: "update: " + summary(p.Steps)}
+			settings := p.deployment.settings
+			r.Mode, r.FieldManager, r.Scoping = settings.Mode, settings.FieldManager, settings.Scoping
+			r.Installing = r.Installing && !p.deployment.takesOver
+			p.footprint(nil).storeIn(r)
+			_, _ = r.AddLabels(p.request.kapp.RecordLabels) // the plan has checked them
+		}
+	}
+}
+
+// summary counts the steps as kapp's change descriptions do.
+func summary(steps []*clusterapply.Step) string {
+	ops, waits := map[string]int{}, map[clusterapply.Wait]int{}
+	for _, step := range steps {
+		ops[string(step.Op)]++
+		waits[step.Wait]++
+	}
+	return fmt.Sprintf("Op: %d create, %d delete, %d update, %d noop, %d exists / Wait to: %d reconcile, %d delete, %d noop",
+		ops["create"], ops["delete"], ops["update"], ops["noop"], ops["exists"], waits[clusterapply.Reconcile], waits[clusterapply.Deletion], waits[""])
+}
+
+// run applies a plan's steps, or some of them.
+func (s *session) run(ctx context.Context, plan *Plan, steps []*clusterapply.Step) (_ map[resources.Key]string, err error) {
+	graph := plan.graph
+	if len(steps) != len(plan.Steps) {
+		if graph, err = clusterapply.Order(steps, plan.config); err != nil {
+			return nil, err
+		}
+	}
+	extra := s.options.Kapp
+	return clusterapply.Apply(ctx, steps, graph, applying.Settings{
+		Client: s.client, Factory: plan.factory, Judge: plan.judge(),
+		Manager: plan.request.manager(plan.state.Record), Selector: plan.state.selector, ListedAt: plan.survey.listedAt,
+		Concurrency: cmp.Or(max(extra.Concurrency, 0), cluster.Concurrency),
+		WaitTimeout: cmp.Or(s.options.WaitTimeout, defaultTimeout), ObjectTimeout: extra.ObjectTimeout, RetryTimeout: cmp.Or(extra.RetryTimeout, defaultTimeout),
+		ContinueOnApplyError: extra.ContinueOnApplyError, ContinueOnWaitError: extra.ContinueOnWaitError,
+	}, s.options.OnEvent)
+}
+
+// stateNamespaceStep returns the step for the Namespace that holds the app's state, or nil.
+func (p *Plan) stateNamespaceStep(op diff.Op) *clusterapply.Step {
+	if i := slices.IndexFunc(p.Steps, func(step *clusterapply.Step) bool { return step.Op == op && p.holdsState(step.Object()) }); i >= 0 {
+		return p.Steps[i]
+	}
+	return nil
+}
+
+// makeStateNamespace creates the Namespace that the record needs, ahead of the
+// lock, and returns its step if it did.
+func (a *App) makeStateNamespace(ctx context.Context, plan *Plan, options ApplyOptions) (*clusterapply.Step, error) {
+	step := plan.stateNamespaceStep(diff.Create)
+	if step == nil {
+		return nil, nil
+	}
+	if step.Live != nil {
+		// The old Namespace takes the old record along.
+		plan.state.locked = true
+	}
+	_, err := (&session{app: a, options: options, client: a.client}).run(ctx, plan, []*clusterapply.Step{step})
+	if err != nil {
+		// Another first deploy may have been quicker. Then it is for the lock to sort out.
+		if later, laterErr := a.readState(ctx, "", plan.request.now); laterErr == nil && later.exists {
+			plan.state.locked = true
+			return nil, nil
+		}
+	}
+	return step, err
+}
+
+func without(steps []*clusterapply.Step, step *clusterapply.Step) []*clusterapply.Step {
+	return slices.DeleteFunc(slices.Clone(steps), func(s *clusterapply.Step) bool { return s == step })
+}

@@ -1,0 +1,223 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/deployer/deployer/internal/record"
+	"github.com/deployer/deployer/pkg/clusterapply"
+	"github.com/deployer/deployer/pkg/diff"
+	"github.com/deployer/deployer/pkg/history"
+	"github.com/deployer/deployer/pkg/resources"
+)
+
+const (
+	defaultHistoryMax    = 10
+	defaultChangesToKeep = 200
+)
+
+// deployRun is one deploy under the lock.
+type deployRun struct {
+	*session
+	plan   *Plan
+	result Result
+	// revisions are the stored ones, with this deploy's if it adds one.
+	revisions []history.Revision
+}
+
+func (s *session) deployOrRollBack(ctx context.Context, plan *Plan, made *clusterapply.Step) (Result, error) {
+	result, end, err := s.deploy(ctx, plan, without(plan.Steps, made))
+	if failure := (*clusterapply.Failure)(nil); errors.As(err, &failure) && s.options.RollbackOnFailure && ctx.Err() == nil {
+		rollbackErr := s.update(ctx, end)
+		if rollbackErr == nil {
+			end, rollbackErr = s.rollBack(ctx, plan, result.Previous)
+		}
+		if result.RolledBack = rollbackErr == nil; !result.RolledBack {
+			err = errors.Join(err, fmt.Errorf("could not roll back: %v", rollbackErr)) //nolint:errorlint // errors.As must find the first failure
+		}
+	}
+	return result, cmp.Or(err, s.release(ctx, end))
+}
+
+// deploy runs steps between the two halves of the bookkeeping. It returns the
+// edit that closes the change in the record, to go with the lock's release.
+func (s *session) deploy(ctx context.Context, plan *Plan, steps []*clusterapply.Step) (_ Result, end func(*record.Record), err error) {
+	d := &deployRun{session: s, plan: plan}
+	var written map[resources.Key]string
+	if err = d.open(ctx); err == nil {
+		written, err = s.run(ctx, plan, steps)
+	}
+	end = d.end(err == nil)
+	if s.held != nil && s.held.Check() == nil {
+		ctx, cancel := lasting(ctx)
+		defer cancel()
+		err = cmp.Or(err, d.close(ctx, written, end, err == nil))
+	}
+	return d.result, end, err
+}
+
+// open stores what must exist before the first object is written.
+func (d *deployRun) open(ctx context.Context) error {
+	if d.held == nil {
+		return nil
+	}
+	if leftover := d.plan.state.Leftover; leftover != nil {
+		if _, err := d.client.Delete(ctx, leftover); err != nil {
+			return err
+		}
+	}
+	if err := d.relocate(ctx, d.plan.App.StateNamespace, d.plan.deployment.recordName); err != nil {
+		return err
+	}
+	var both errgroup.Group
+	if d.recordsChange() {
+		both.Go(func() error { return d.held.Record().SaveLastChange(ctx, d.client) })
+	}
+	both.Go(func() error {
+		return d.withStore(func(store *history.Store) error { return d.addRevision(ctx, store) })
+	})
+	return both.Wait()
+}
+
+func (d *deployRun) changesToKeep() int {
+	return *cmp.Or(d.options.Kapp.ChangesToKeep, new(defaultChangesToKeep))
+}
+
+func (d *deployRun) historyMax() int { return *cmp.Or(d.options.HistoryMax, new(defaultHistoryMax)) }
+
+func (d *deployRun) recordsChange() bool { return len(d.plan.Steps) > 0 && d.changesToKeep() > 0 }
+
+func (d *deployRun) addRevision(ctx context.Context, store *history.Store) (err error) {
+	if d.revisions, err = store.List(ctx); err != nil {
+		return err
+	}
+	known := d.plan.state.digests
+	var latest history.Revision
+	for _, latest = range d.revisions {
+		if succeeded(latest) {
+			d.result.Previous = latest.Number
+		}
+	}
+	// After a crash, only the record may be behind.
+	repeats := !d.plan.writes() && succeeded(latest) && latest.Number == known.Revision && latest.Mode == d.plan.Mode && known.Content == d.plan.deployment.content
+	if repeats || d.historyMax() == 0 {
+		return nil
+	}
+	r := d.plan.deployment.revision
+	r.Number, r.Time, r.User, r.Result = max(latest.Number, known.Revision)+1, time.Now(), d.app.user(), history.Unfinished
+	r.Description = cmp.Or(d.plan.request.description, describeSteps(d.plan.Steps))
+	if err := store.Add(ctx, r, encodeBackup(d.held.Record())); err != nil {
+		return fmt.Errorf("storing revision %d: %w", r.Number, err)
+	}
+	d.revisions, d.result.Revision = append(d.revisions, r), r.Number
+	return nil
+}
+
+func describeSteps(steps []*clusterapply.Step) string {
+	counts := map[diff.Op]int{}
+	for _, step := range steps {
+		counts[step.Op]++
+	}
+	var parts []string
+	for _, op := range []diff.Op{diff.Create, diff.Update, diff.Delete} {
+		if counts[op] > 0 {
+			parts = append(parts, fmt.Sprintf("%d %s", counts[op], op))
+		}
+	}
+	return cmp.Or(strings.Join(parts, ", "), "no object changed")
+}
+
+func (d *deployRun) end(ok bool) func(*record.Record) {
+	finished := time.Now().UTC()
+	return func(r *record.Record) {
+		r.Spec.LastChange.FinishedAt, r.Spec.LastChange.Successful, r.Stateless = finished, &ok, d.stateless
+		if !d.recordsChange() {
+			r.Spec.LastChangeName = ""
+		}
+		if ok {
+			gone := sets.New[resources.Key]()
+			for _, step := range d.plan.Steps {
+				if step.Op == diff.Delete {
+					gone.Insert(step.Live.Key())
+				}
+			}
+			r.Installing = false
+			d.plan.footprint(gone).storeIn(r)
+		}
+	}
+}
+
+// close stores how the deploy ended, and trims what is too old.
+func (d *deployRun) close(ctx context.Context, written map[resources.Key]string, end func(*record.Record), ok bool) error {
+	ended := *d.held.Record()
+	end(&ended)
+	var changes sync.WaitGroup
+	defer changes.Wait()
+	changes.Go(func() {
+		var err error
+		if d.recordsChange() {
+			err = ended.SaveLastChange(ctx, d.client)
+		}
+		if _, _, trimErr := ended.TrimChanges(ctx, d.client, d.changesToKeep()); cmp.Or(err, trimErr) != nil {
+			d.app.warn.err(cmp.Or(err, trimErr))
+		}
+	})
+	return d.withStore(func(store *history.Store) error {
+		if d.result.Revision != 0 {
+			last := &d.revisions[len(d.revisions)-1]
+			if last.Result = history.Failed; ok {
+				last.Result = history.Succeeded
+			}
+			if err := store.SetResult(ctx, last.Number, last.Result); err != nil {
+				return err
+			}
+		}
+		known := d.plan.state.digests
+		if err := store.SaveDigests(ctx, d.digests(ctx, written, ok), encodeBackup(&ended), known.Objects != nil); err != nil {
+			return err
+		}
+		return store.Remove(ctx, expired(d.revisions, d.historyMax()))
+	})
+}
+
+func (d *deployRun) digests(ctx context.Context, written map[resources.Key]string, ok bool) history.Digests {
+	known := d.plan.state.digests
+	digests := history.Digests{Revision: cmp.Or(d.result.Revision, known.Revision), Objects: map[string]string{}}
+	if ok {
+		digests.Content = d.plan.deployment.content
+	}
+	if d.plan.Partial || !ok {
+		maps.Copy(digests.Objects, known.Objects)
+	}
+	for _, change := range d.plan.deployment.changes {
+		key := change.Desired.Key()
+		if digest := cmp.Or(written[key], d.plan.factory.Digest(ctx, change, nil)); digest != "" {
+			digests.Objects[key.String()] = digest
+		}
+	}
+	return digests
+}
+
+// expired returns the revisions beyond the newest few. A run of failures never
+// pushes out the last success, since that is the way back.
+func expired(revisions []history.Revision, keep int) []int {
+	var numbers []int
+	wayBack := keep == 0
+	for age, r := range slices.Backward(revisions) {
+		if len(revisions)-age > keep && (wayBack || !succeeded(r)) {
+			numbers = append(numbers, r.Number)
+		}
+		wayBack = wayBack || succeeded(r)
+	}
+	return numbers
+}

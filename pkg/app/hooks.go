@@ -1,0 +1,121 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/deployer/deployer/internal/helm"
+	"github.com/deployer/deployer/internal/manifest"
+	"github.com/deployer/deployer/pkg/clusterapply"
+	"github.com/deployer/deployer/pkg/diff"
+	"github.com/deployer/deployer/pkg/resources"
+)
+
+// hook is a manifest that Helm would run around a deploy.
+type hook struct {
+	*helm.Hook
+	object *resources.Object
+	change *diff.Change
+}
+
+func (p *planner) splitHooks(objects []*resources.Object) (manifests []*resources.Object, hooks []hook, err error) {
+	if p.request.kapp.IgnoreHelm {
+		return objects, nil, nil
+	}
+	var errs []error
+	for _, o := range objects {
+		if parsed, err := helm.ParseHook(o); err != nil {
+			errs = append(errs, err)
+		} else if parsed != nil {
+			hooks = append(hooks, hook{Hook: parsed, object: o})
+		} else {
+			manifests = append(manifests, o)
+		}
+	}
+	slices.SortStableFunc(hooks, func(a, b hook) int { return cmp.Compare(a.Weight, b.Weight) })
+	return manifests, hooks, errors.Join(errs...)
+}
+
+func (p *Plan) isHook(o *resources.Object) bool {
+	parsed, _ := helm.ParseHook(o)
+	return parsed != nil && !p.request.kapp.IgnoreHelm
+}
+
+// runsHooks reports whether the deploy changes something, or follows one that did not finish.
+func (p *planner) runsHooks() bool {
+	known := p.state.digests.Content
+	return !p.request.drift && (p.state.store != nil && !p.state.Record.Spec.LastChange.Succeeded() || known != "" && known != p.content ||
+		slices.ContainsFunc(p.Steps, func(step *clusterapply.Step) bool { return step.ChangesContent() }))
+}
+
+// addHooks puts the install or upgrade hooks into stages around the other steps.
+func (p *planner) addHooks(ctx context.Context, hooks []hook) error {
+	if len(hooks) == 0 || !p.runsHooks() {
+		return nil
+	}
+	install := p.state.Record.Installing && !p.takesOver && (p.state.store != nil || len(p.survey.live) == 0)
+	hooks = slices.DeleteFunc(hooks, func(h hook) bool { before, after := h.Runs(install); return !before && !after })
+	objects := make([]*resources.Object, len(hooks))
+	for i, h := range hooks {
+		objects[i] = h.object
+	}
+	changes, err := p.planManifests(ctx, objects)
+	if err != nil {
+		return err
+	}
+	var before, after []hook
+	for i, h := range hooks {
+		h.change = changes[i]
+		p.changes = append(p.changes, h.change)
+		runsBefore, runsAfter := h.Runs(install)
+		if runsBefore {
+			first := h
+			// It has to make room for its second run.
+			first.Hook = new(*h.Hook)
+			first.DeleteOnSuccess = h.DeleteOnSuccess || runsAfter
+			before, h.change = append(before, first), secondRun(h.change)
+		}
+		if runsAfter {
+			after = append(after, h)
+		}
+	}
+
+	// Hooks live in the app's namespaces and may be of its kinds.
+	firstStage := -len(before) - 2
+	for _, step := range p.Steps {
+		if kind := manifest.Kind(step.Object()); len(before) > 0 && !step.Prune && (kind == manifest.Namespace || kind == manifest.CRD) {
+			step.Stage = firstStage
+		}
+	}
+	p.addStages(ctx, before, firstStage)
+	p.addStages(ctx, after, 0)
+	return nil
+}
+
+func secondRun(first *diff.Change) *diff.Change {
+	second := *first
+	second.Op, second.Live, second.Before, second.Replace = diff.Create, nil, nil, false
+	return &second
+}
+
+// addStages gives each weight a stage after the given one. As in Helm, hooks are
+// always awaited, and those that succeeded are deleted once all have run.
+func (p *planner) addStages(ctx context.Context, hooks []hook, stage int) {
+	for i, h := range hooks {
+		if i == 0 || h.Weight != hooks[i-1].Weight {
+			stage++
+		}
+		step := p.newStep(ctx, h.change)
+		step.Hook, step.Stage, step.Wait, step.DeleteOnFailure = true, stage, clusterapply.Reconcile, h.DeleteOnFailure
+		p.Steps = append(p.Steps, step)
+	}
+	for _, h := range hooks {
+		// Helm never deletes a CRD for a hook policy, since that would delete its objects.
+		if h.DeleteOnSuccess && manifest.Kind(h.object) != manifest.CRD {
+			cleanup := &diff.Change{Op: diff.Delete, Live: h.object, Notes: []string{"its hook-delete-policy removes it once it has run"}}
+			p.Steps = append(p.Steps, &clusterapply.Step{Change: cleanup, Hook: true, Stage: stage + 1, Wait: clusterapply.Deletion})
+		}
+	}
+}

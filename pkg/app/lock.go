@@ -1,0 +1,150 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/wait"
+
+	"github.com/deployer/deployer/internal/cluster"
+	"github.com/deployer/deployer/internal/record"
+	"github.com/deployer/deployer/pkg/history"
+)
+
+// cleanupTime bounds the bookkeeping that has to happen even after a signal.
+const cleanupTime = 10 * time.Second
+
+// session is the time in which this process holds the app's lock.
+type session struct {
+	app     *App
+	options ApplyOptions
+	// held is nil for a labelled app, which has no lock.
+	held *record.Held
+	// client stops writing when the lock is lost.
+	client *cluster.Client
+	// stateless means that the user may not write the app's Secrets.
+	stateless bool
+}
+
+// lock takes the app's lock. If the state is still the one that was read, it
+// makes an edit in the same write and reports that. The returned context ends with the lock.
+func (a *App) lock(ctx context.Context, read *state, r *request, options ApplyOptions, edit func(*record.Record)) (_ *session, _ context.Context, fresh bool, err error) {
+	if read.store == nil {
+		return &session{app: a, options: options, client: a.client}, ctx, true, nil
+	}
+	holder := fmt.Sprintf("%s (pid %d)", a.user(), os.Getpid())
+	deadline := time.Now().Add(options.LockTimeout)
+	current := read.Record
+	for fresh = !read.locked; ; fresh = false {
+		if !fresh {
+			edit = func(*record.Record) {}
+			later, err := a.readState(ctx, r.kapp.PrevApp, r.now)
+			if err != nil {
+				return nil, nil, false, err
+			}
+			if current = later.Record; !current.Stored() {
+				current.ConfigMap.SetName(read.Record.ConfigMap.GetName())
+			}
+		}
+		if lock := current.Lock; lock.HeldAt(a.client.Now()) {
+			if err := a.awaitLock(ctx, lock, deadline); err != nil {
+				return nil, nil, false, err
+			}
+			continue
+		}
+		held, locked, err := record.Acquire(ctx, a.client, current, holder, edit)
+		if err == nil {
+			return &session{app: a, options: options, held: held, client: a.client.Guarded(held.Check)}, locked, fresh, nil
+		}
+		if !errors.Is(err, record.ErrMoved) {
+			return nil, nil, false, err
+		}
+	}
+}
+
+func (a *App) awaitLock(ctx context.Context, lock record.Lock, deadline time.Time) error {
+	if !time.Now().Before(deadline) {
+		return fmt.Errorf("app '%s' is locked by %s, who is changing it; wait for that with --lock-timeout. If that process has died, its lock lapses in %s",
+			a.ref.Name, lock.Holder, lock.Expires.Sub(a.client.Now()).Round(time.Second))
+	}
+	a.warn(fmt.Sprintf("waiting for the app's lock, held by %s", lock.Holder))
+	return cluster.Sleep(ctx, wait.Jitter(200*time.Millisecond, 1))
+}
+
+// update edits the record, if the app has one.
+func (s *session) update(ctx context.Context, edit func(*record.Record)) error {
+	if s.held == nil {
+		return nil
+	}
+	return s.held.Update(ctx, edit)
+}
+
+// release frees the lock with a last edit, even if ctx has ended.
+func (s *session) release(ctx context.Context, edit func(*record.Record)) error {
+	if s.held == nil {
+		return nil
+	}
+	ctx, cancel := lasting(ctx)
+	defer cancel()
+	held := s.held
+	s.held = nil
+	return held.Release(ctx, edit)
+}
+
+// lasting returns a context that outlives ctx by the time for cleaning up.
+func lasting(ctx context.Context) (context.Context, context.CancelFunc) {
+	outliving, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	stop := context.AfterFunc(ctx, func() { time.AfterFunc(cleanupTime, cancel) })
+	return outliving, func() { stop(); cancel() }
+}
+
+func (s *session) store() *history.Store {
+	r := s.held.Record()
+	return history.NewStore(s.client, r.Namespace(), r.Name())
+}
+
+// withStore runs do on the app's Secrets. A user who may not use them still
+// deploys, with one warning.
+func (s *session) withStore(do func(*history.Store) error) error {
+	if s.held == nil || s.stateless {
+		return nil
+	}
+	err := do(s.store())
+	if s.stateless = cluster.IsDenied(err); s.stateless {
+		s.app.warn(fmt.Sprintf("you may not write Secrets in namespace %s, so no revision is stored: there is no rollback to this deploy, and the next one is slower",
+			s.held.Record().Namespace()))
+		return nil
+	}
+	return err
+}
+
+// relocate moves the record, and with another app name the history too. The
+// history is copied first, so that a crash leaves it whole under either name.
+func (s *session) relocate(ctx context.Context, namespace, configMapName string) error {
+	from := s.held.Record()
+	if from.Namespace() == namespace && from.ConfigMap.GetName() == configMapName {
+		return nil
+	}
+	name := strings.TrimSuffix(configMapName, record.Suffix)
+	if from.Namespace() == namespace && from.Name() == name {
+		return s.held.Move(ctx, namespace, configMapName)
+	}
+	oldStore, newStore := s.store(), history.NewStore(s.client, namespace, name)
+	err := s.withStore(func(*history.Store) error {
+		if err := newStore.Clear(ctx); err != nil {
+			return err
+		}
+		return oldStore.CopyTo(ctx, newStore)
+	})
+	if err != nil {
+		return err
+	}
+	if err := s.held.Move(ctx, namespace, configMapName); err != nil {
+		return err
+	}
+	return s.withStore(func(*history.Store) error { return oldStore.Clear(ctx) })
+}

@@ -1,0 +1,87 @@
+package app
+
+import (
+	"io"
+	"time"
+
+	"github.com/deployer/deployer/internal/kapp"
+	"github.com/deployer/deployer/pkg/clusterapply"
+	"github.com/deployer/deployer/pkg/resources"
+)
+
+// Input is the manifests to deploy, with any Config documents.
+type Input struct {
+	// Paths are files, folders, HTTP(S) URLs, or "-" for Stdin. They are read
+	// while the first requests to the cluster are under way.
+	Paths []string
+	Stdin io.Reader
+	// Objects are deployed along with them, and are not changed.
+	Objects []*resources.Object
+}
+
+// PlanOptions steer a plan. The zero value is the safe default. A saved plan
+// holds them, so the JSON names are fixed.
+type PlanOptions struct {
+	// SSA chooses server-side apply. Nil keeps the app's mode.
+	SSA *bool `json:"ssa,omitempty"`
+	// DiffAgainstLastApplied set to false chooses rebase mode. It cannot be set in SSA mode.
+	DiffAgainstLastApplied *bool `json:"diffAgainstLastApplied,omitempty"`
+	// FieldManager is the name under which fields are owned. Empty keeps the
+	// app's, which starts as "deployer".
+	FieldManager string `json:"fieldManager,omitempty"`
+
+	// Force takes every conflicting field that no narrower rule covers.
+	Force bool `json:"force,omitempty"`
+	// ForceFields and YieldFields are paths such as .spec.replicas.
+	ForceFields []string `json:"forceFields,omitempty"`
+	YieldFields []string `json:"yieldFields,omitempty"`
+
+	// Adopt takes over objects that exist and belong to no app.
+	Adopt bool `json:"adopt,omitempty"`
+	// AdoptFrom names the apps whose objects may be taken over.
+	AdoptFrom []string `json:"adoptFrom,omitempty"`
+	// ReplaceImmutable deletes and creates an object that cannot be updated.
+	ReplaceImmutable bool `json:"replaceImmutable,omitempty"`
+	// AllowDataLoss lets a Namespace, CRD or volume be deleted with all that it holds.
+	AllowDataLoss bool `json:"allowDataLoss,omitempty"`
+	// AllowEmpty lets input without objects prune the whole app.
+	AllowEmpty bool `json:"allowEmpty,omitempty"`
+	// MaxDeletes refuses a deploy that prunes more objects. Nil means no limit.
+	MaxDeletes *int `json:"maxDeletes,omitempty"`
+
+	// Orphan makes PlanDelete forget the app and leave its objects running.
+	Orphan bool `json:"-"`
+	// NoWait goes on as soon as each change is written.
+	NoWait bool `json:"noWait,omitempty"`
+	// DryRunAll asks the server about every object, even where a digest says that it is unchanged.
+	DryRunAll bool `json:"dryRunAll,omitempty"`
+	// ShowSecrets leaves secret values unmasked in diffs and conflicts.
+	ShowSecrets bool `json:"-"`
+
+	// Kapp is for deployer's own command line; other programs leave it nil.
+	Kapp *kapp.Options `json:"kapp,omitempty"`
+}
+
+// ApplyOptions steer an apply. The zero value is the default.
+type ApplyOptions struct {
+	// OnEvent hears of each step's progress.
+	OnEvent func(clusterapply.Event)
+	// WaitTimeout ends an apply in which no step has finished for that long; 0 means 15 minutes.
+	WaitTimeout time.Duration
+	// LockTimeout is how long to wait for another deploy of the app; 0 fails at once.
+	LockTimeout time.Duration
+	// OnReplan is asked to approve the plan that replaces the given one when
+	// another deploy of the app came in between. If it is nil, or the plan was
+	// a saved one, Apply goes on only if the changes are still the same.
+	OnReplan func(*Plan) error
+	// HistoryMax is how many revisions to keep; nil means 10.
+	HistoryMax *int
+	// RollbackOnFailure deploys the last successful revision after a failure.
+	// Apply still returns the failure.
+	RollbackOnFailure bool
+	// OnRollback hears of that rollback's plan, before its events begin.
+	OnRollback func(*Plan)
+
+	// Kapp is for deployer's own command line; other programs leave it nil.
+	Kapp *kapp.ApplyOptions
+}

@@ -1,0 +1,272 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"sync"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/deployer/deployer/internal/cluster"
+	"github.com/deployer/deployer/internal/config"
+	"github.com/deployer/deployer/internal/kapp"
+	"github.com/deployer/deployer/internal/manifest"
+	"github.com/deployer/deployer/internal/names"
+	"github.com/deployer/deployer/internal/normalize"
+	"github.com/deployer/deployer/internal/planning"
+	"github.com/deployer/deployer/pkg/diff"
+	"github.com/deployer/deployer/pkg/resources"
+)
+
+// planner makes the plan of a deploy.
+type planner struct {
+	*Plan
+	*deployment
+	versions kapp.Versions
+	upcoming *planning.Upcoming
+	// strays are the input's objects that exist without the app's label.
+	strays map[resources.Key]*resources.Object
+	// unreadable are those that the user may not read.
+	unreadable map[resources.Key]error
+	// staying are the live objects that must not be pruned.
+	staying sets.Set[resources.Key]
+}
+
+// planSet plans a deploy of a desired set. v is nil unless a survey has begun.
+func (a *App) planSet(ctx context.Context, r *request, set *desiredSet, s *state, v *survey) (*Plan, error) {
+	p, err := a.newPlanner(ctx, r, set, s, v)
+	if err != nil {
+		return nil, err
+	}
+	err = p.planObjects(ctx)
+	if orphans := (*orphanedLabel)(nil); errors.As(err, &orphans) {
+		return a.planSet(ctx, r, set, s.recoveredFrom(orphans), nil)
+	}
+	if err = errors.Join(append(slices.Clone(set.mistakes), err)...); err != nil {
+		return nil, err
+	}
+	if err := p.guard(ctx); err != nil {
+		return nil, err
+	}
+	return p.finish()
+}
+
+func (a *App) newPlanner(ctx context.Context, r *request, set *desiredSet, s *state, v *survey) (_ *planner, err error) {
+	if s.Record.Spec.LabelKey == "" {
+		return nil, errors.New("to deploy a labelled app, its selector must be a single key=value")
+	}
+	if v == nil {
+		if v, err = a.newSurvey(ctx, s, r); err != nil {
+			return nil, err
+		}
+	}
+	p := &planner{Plan: a.newPlan(toDeploy, r, s, v, set.config), staying: sets.New[resources.Key]()}
+	p.again = func(ctx context.Context, later *state) (*Plan, error) { return a.planSet(ctx, r, set, later, nil) }
+	p.Partial = r.partial()
+	if p.Mode, err = r.mode(s.Record); err != nil {
+		return nil, err
+	}
+	if p.deployment, err = p.newDeployment(set); err != nil {
+		return nil, err
+	}
+	p.Plan.deployment = p.deployment
+	if p.Mode == diff.SSA {
+		for _, message := range set.config.IgnoredBySSA() {
+			a.warn(message)
+		}
+	}
+	p.factory = diff.NewFactory(a.client, set.config, p.Mode, planning.Settings{
+		Manager: p.settings.FieldManager, PreviousManager: s.Record.FieldManager,
+		LabelKey: s.Record.Spec.LabelKey, LabelValue: s.Record.Spec.LabelValue,
+		Force: r.Force, ForceFields: r.ForceFields, YieldFields: r.YieldFields, ReplaceImmutable: r.ReplaceImmutable,
+		DefaultUpdateStrategy: r.kapp.DefaultUpdateStrategy, DryRunAll: r.DryRunAll, Lenient: r.kapp.Lenient,
+		Previous: p.previousManifests(), Warn: a.warn,
+	})
+	return p, nil
+}
+
+// planObjects finds the steps: first for the ordinary manifests, then for what
+// has left the input, and last for the hooks, which run only if the rest changes.
+func (p *planner) planObjects(ctx context.Context) error {
+	manifests, hooks, err := p.splitHooks(p.selected())
+	if err != nil {
+		return err
+	}
+	if len(manifests)+len(hooks) == 0 && !p.request.AllowEmpty && !p.request.kapp.Patch && errors.Join(p.set.mistakes...) == nil {
+		return errors.New("Trying to apply empty set of resources will result in deletion of resources on cluster. " +
+			"Refusing to continue unless --dangerous-allow-empty-list-of-resources is specified")
+	}
+	// kapp's list of kinds may be incomplete, so its app is searched in full once.
+	inherited := p.state.Record.Stored() && p.state.Record.Mode == ""
+	if err := p.survey.run(ctx, p.state, p.set.objects, inherited || p.request.kapp.SearchAllKinds); err != nil {
+		return err
+	}
+	for _, gap := range p.survey.gaps() {
+		p.app.warn(gap + "; none of them will be pruned")
+	}
+	p.versions, err = kapp.Version(manifests, p.survey.live, p.config, func(candidate, live *resources.Object) (bool, error) {
+		change, err := p.factory.Plan(ctx, p.inputFor(candidate, live))
+		return err == nil && change.ChangesContent(), err
+	})
+	if err != nil {
+		return err
+	}
+	p.upcoming = planning.NewUpcoming(p.versions.Objects)
+	changes, err := p.planManifests(ctx, p.versions.Objects)
+	if err != nil {
+		return err
+	}
+	p.addChanges(ctx, changes)
+	p.addPrunes(ctx, hooks)
+	if err := p.describeRevision(ctx); err != nil {
+		return err
+	}
+	return p.addHooks(ctx, hooks)
+}
+
+// selected returns prepared copies of the manifests that pass the filter.
+func (p *planner) selected() []*resources.Object {
+	var selected []*resources.Object
+	for _, o := range p.set.objects {
+		if prepared := p.prepare(o); p.request.filter.Matches(prepared, p.request.now) {
+			selected = append(selected, prepared)
+		} else {
+			p.leftOut.Insert(o.Key())
+		}
+	}
+	return selected
+}
+
+// prepare returns a copy of a manifest with the app's labels.
+func (p *planner) prepare(o *resources.Object) *resources.Object {
+	if kapp.Unowned(o) {
+		return o
+	}
+	o = o.Clone()
+	spec := p.state.Record.Spec
+	p.config.ApplyLabels(o, spec.LabelKey, spec.LabelValue, kapp.Association(o.Key()), scopes[p.settings.Scoping])
+	kapp.SetNonce(o, p.request.now)
+	if p.holdsState(o) {
+		manifest.SetAnnotation(o, names.StateOf, p.App.Name)
+	}
+	return o
+}
+
+func (p *Plan) holdsState(o *resources.Object) bool {
+	return p.state.store != nil && o.Key() == planning.NamespaceKey(p.App.StateNamespace)
+}
+
+// inputFor gives a prepared manifest what it takes over from its live object.
+func (p *planner) inputFor(o, live *resources.Object) planning.Input {
+	in := planning.Input{Desired: o, Live: live, Upcoming: p.upcoming}
+	if live != nil && !kapp.Unowned(o) {
+		kapp.CarryLabels(o, live, p.state.Record.Spec.LabelKey, scopes[p.settings.Scoping] != config.ScopeNone)
+		kapp.Renew(o, live, p.request.now)
+		in.Digest, in.Adopting = p.state.digests.Objects[o.Key().String()], !p.owns(live)
+	}
+	return in
+}
+
+func (p *planner) owns(live *resources.Object) bool {
+	spec := p.state.Record.Spec
+	return manifest.Label(live, spec.LabelKey) == spec.LabelValue && manifest.Deployed(live)
+}
+
+// planManifests returns a change for each manifest. Those that decide how the
+// server judges the others are planned first.
+func (p *planner) planManifests(ctx context.Context, manifests []*resources.Object) ([]*diff.Change, error) {
+	if err := p.findStrays(ctx, manifests); err != nil {
+		return nil, err
+	}
+	p.noteAbsent(manifests)
+	ownershipErr := p.checkOwnership(ctx, manifests)
+	if orphans := (*orphanedLabel)(nil); errors.As(ownershipErr, &orphans) {
+		return nil, ownershipErr
+	}
+	errs := []error{ownershipErr, p.checkNamespaces(ctx, manifests)}
+	changes := make([]*diff.Change, len(manifests))
+	for _, gates := range []bool{true, false} {
+		errs = append(errs, cluster.Each(manifests, func(i int, o *resources.Object) (err error) {
+			if planning.Gates(o) == gates {
+				changes[i], err = p.planManifest(ctx, o)
+			}
+			return err
+		}))
+		for _, change := range changes {
+			if gates && change != nil && change.Op != diff.Noop && !change.OwnershipOnly {
+				p.upcoming.Changes(change.Desired)
+			}
+		}
+	}
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
+	return changes, errors.Join(errs...)
+}
+
+func (p *planner) planManifest(ctx context.Context, o *resources.Object) (*diff.Change, error) {
+	if p.unreadable[o.Key()] != nil {
+		return &diff.Change{Op: diff.Noop, Desired: o, Accuracy: diff.Approximate, Notes: []string{"it may not be read, so whether it changes is unknown"}}, nil
+	}
+	in := p.inputFor(o, p.liveOf(o))
+	in.Recreate = p.isHook(o)
+	change, err := p.factory.Plan(ctx, in)
+	if predecessor := p.versions.Predecessors[o.Key()]; err == nil && predecessor != nil && change.Op == diff.Create {
+		change.Before = normalize.Content(predecessor)
+	}
+	return change, err
+}
+
+// addChanges keeps the changes that pass the diff filter, as steps if they have anything to do.
+func (p *planner) addChanges(ctx context.Context, changes []*diff.Change) {
+	for _, change := range changes {
+		key := change.Desired.Key()
+		if p.staying.Insert(key); !p.passesDiffFilter(change) {
+			base, _ := kapp.BaseKey(key)
+			p.leftOut.Insert(key, base)
+			continue
+		}
+		p.changes = append(p.changes, change)
+		if step := p.newStep(ctx, change); change.Op != diff.Noop || step.Wait != "" || p.unreadable[key] != nil {
+			p.Steps = append(p.Steps, step)
+		} else {
+			p.Unchanged++
+		}
+	}
+}
+
+func (p *Plan) passesDiffFilter(change *diff.Change) bool {
+	op := string(change.Op)
+	switch {
+	case change.Op == diff.Create:
+		op = "add"
+	case change.Op == diff.Noop && change.Desired != nil && !manifest.HasAnnotation(change.Desired, names.Noop):
+		op = "keep"
+	}
+	return p.request.diffFilter.Matches(op, change.Desired, change.Live, p.request.now)
+}
+
+// previousManifests returns a lookup in the last successful revision, which it reads only if asked.
+func (p *planner) previousManifests() func(context.Context, resources.Key) *resources.Object {
+	var read sync.Once
+	manifests := map[resources.Key]*resources.Object{}
+	return func(ctx context.Context, key resources.Key) *resources.Object {
+		read.Do(func() {
+			if revision, err := p.state.lastRevision(ctx, succeeded); err != nil {
+				p.app.warn.err(err)
+			} else if revision != nil {
+				for _, o := range revision.Objects {
+					manifests[o.Key()] = o
+				}
+			}
+		})
+		base, _ := kapp.BaseKey(key)
+		previous := cmp.Or(manifests[key], manifests[base])
+		if previous == nil {
+			return nil
+		}
+		return p.prepare(previous)
+	}
+}

@@ -1,0 +1,56 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/deployer/deployer/internal/record"
+)
+
+// Rename moves the app's record and history to another name or namespace. Its objects stay as they are.
+func (a *App) Rename(ctx context.Context, to Ref, options PlanOptions, applyOptions ApplyOptions) error {
+	to, err := Ref{Name: cmp.Or(to.Name, a.ref.Name), Namespace: cmp.Or(to.StateNamespace, to.Namespace, a.ref.StateNamespace)}.checked()
+	if err != nil {
+		return err
+	}
+	r, err := newRequest(options)
+	if err != nil {
+		return err
+	}
+	state, err := a.existingState(ctx, "")
+	if err != nil {
+		return err
+	}
+	if _, labelled := to.selector(); labelled || state.store == nil {
+		return errors.New("a labelled app has no record to rename")
+	}
+	target, err := record.Find(ctx, a.client, to.StateNamespace, to.Name)
+	if err != nil {
+		return err
+	}
+	// A rename that was killed halfway has left the record under both names.
+	halfway := target.Record != nil && target.Record.Selector() == state.Record.Selector() && !target.Record.Lock.HeldAt(a.client.Now()) &&
+		(to.Name != a.ref.Name || to.StateNamespace != a.ref.StateNamespace)
+	if target.Record != nil && !halfway {
+		return fmt.Errorf("App '%s' (namespace: %s) already exists", to.Name, to.StateNamespace)
+	}
+	name := to.Name
+	if target.PlainTaken || r.kapp.SuffixedNames || strings.HasSuffix(state.Record.ConfigMap.GetName(), record.Suffix) {
+		name += record.Suffix
+	}
+
+	s, ctx, _, err := a.lock(ctx, state, r, applyOptions, func(*record.Record) {})
+	if err != nil {
+		return err
+	}
+	if halfway {
+		_, err = s.client.Delete(ctx, target.Record.ConfigMap)
+	}
+	if err == nil {
+		err = s.relocate(ctx, to.StateNamespace, name)
+	}
+	return cmp.Or(err, s.release(ctx, func(*record.Record) {}))
+}

@@ -1,0 +1,56 @@
+package app
+
+import (
+	"context"
+	"time"
+
+	"github.com/deployer/deployer/internal/cluster"
+	"github.com/deployer/deployer/internal/manifest"
+	"github.com/deployer/deployer/internal/names"
+	"github.com/deployer/deployer/internal/normalize"
+	"github.com/deployer/deployer/internal/write"
+	"github.com/deployer/deployer/pkg/diff"
+	"github.com/deployer/deployer/pkg/resources"
+)
+
+// restartManager is not the app's manager, so that no later deploy removes what it sets.
+const restartManager = "deployer-restart"
+
+// PlanRestart plans one rollout of each Deployment, StatefulSet and DaemonSet.
+func (a *App) PlanRestart(ctx context.Context, options PlanOptions) (*Plan, error) {
+	return a.planExisting(ctx, options, func(ctx context.Context, r *request, s *state, v *survey) (*Plan, error) {
+		p := a.newPlan(toRestart, r, s, v, a.storedConfig(ctx, s))
+		if err := v.run(ctx, s, nil, r.kapp.SearchAllKinds); err != nil {
+			return nil, err
+		}
+		for _, gap := range v.gaps() {
+			a.warn(gap)
+		}
+		for _, o := range p.deployed() {
+			if kind := manifest.Kind(o); kind == manifest.Deployment || kind == manifest.StatefulSet || kind == manifest.DaemonSet {
+				p.Steps = append(p.Steps, p.newStep(ctx, restart(o, r.now)))
+			}
+		}
+		return p, nil
+	})
+}
+
+func restart(live *resources.Object, now time.Time) *diff.Change {
+	body := resources.New(map[string]any{})
+	body.SetGroupVersionKind(live.GroupVersionKind())
+	body.SetNamespace(live.GetNamespace())
+	body.SetName(live.GetName())
+	body.SetUID(live.GetUID())
+	before := normalize.Content(live)
+	after := before.Clone()
+	for _, o := range []*resources.Object{body, after} {
+		manifest.EnsureMap(o.Object, "spec", "template", "metadata", "annotations")[names.RestartedAt] = now.UTC().Format(time.RFC3339Nano)
+	}
+	change := diff.Compare(before, after)
+	change.Live, change.Sent = live, body
+	change.Write = &write.Requests{Body: body, Apply: true, Options: cluster.Write{Manager: restartManager, Force: true, Warn: true}}
+	if manifest.Map(live.Object, "spec")["paused"] == true || manifest.String(live.Object, "spec", "updateStrategy", "type") == "OnDelete" {
+		change.Notes = []string{"it is paused or updates on delete, so its pods are not replaced yet"}
+	}
+	return change
+}

@@ -1,0 +1,104 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/deployer/deployer/internal/kapp"
+	"github.com/deployer/deployer/internal/record"
+	"github.com/deployer/deployer/pkg/history"
+)
+
+// PlanRollback plans an ordinary deploy of a revision. With 0 that is the
+// newest successful one before the current one.
+func (a *App) PlanRollback(ctx context.Context, to int, options PlanOptions) (*Plan, error) {
+	r, err := newRequest(options)
+	if err != nil {
+		return nil, err
+	}
+	store, revisions, err := a.revisions(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if to == 0 {
+		for _, revision := range revisions[:max(len(revisions)-1, 0)] {
+			if succeeded(revision) {
+				to = revision.Number
+			}
+		}
+		if to == 0 {
+			return nil, fmt.Errorf("app '%s' has no successful revision before the current one", a.ref.Name)
+		}
+	}
+	revision, err := a.revision(ctx, store, revisions, to)
+	if err != nil {
+		return nil, err
+	}
+	r.description = fmt.Sprintf("rollback to %d", to)
+	return a.planRevision(ctx, r, revision)
+}
+
+// PlanDrift plans a deploy of the last revision, which shows how the cluster has moved since.
+func (a *App) PlanDrift(ctx context.Context, options PlanOptions) (*Plan, error) {
+	r, err := newRequest(options)
+	if err != nil {
+		return nil, err
+	}
+	store, revisions, err := a.revisions(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if len(revisions) == 0 {
+		return nil, fmt.Errorf("app '%s' has no revision to compare with: name its files with -f", a.ref.Name)
+	}
+	revision, err := store.Get(ctx, revisions[len(revisions)-1].Number)
+	if err != nil {
+		return nil, err
+	}
+	r.drift, r.now = true, revision.PlannedAt
+	return a.planRevision(ctx, r, revision)
+}
+
+func (a *App) planRevision(ctx context.Context, r *request, revision history.Revision) (*Plan, error) {
+	r.AllowEmpty = true
+	r.YieldFields = slices.Concat(revision.YieldFields, slices.DeleteFunc(slices.Clone(r.YieldFields), func(path string) bool {
+		return slices.Contains(revision.YieldFields, path)
+	}))
+	// A path that is forced now is no longer yielded.
+	r.YieldFields = slices.DeleteFunc(r.YieldFields, func(path string) bool { return slices.Contains(r.ForceFields, path) })
+	r.kapp.Patch = r.kapp.Patch || revision.Partial
+	return a.planDeploy(ctx, r, func() (*desiredSet, error) { return a.newDesiredSet(ctx, revision.Objects, r, kapp.Options{}) })
+}
+
+// rollBack deploys a revision under the lock that a failed deploy still holds.
+func (s *session) rollBack(ctx context.Context, failed *Plan, to int) (end func(*record.Record), err error) {
+	end = func(*record.Record) {}
+	if to == 0 {
+		return end, errors.New("the app has no successful revision")
+	}
+	revision, err := s.store().Get(ctx, to)
+	if err != nil {
+		return end, err
+	}
+	r := *failed.request
+	r.filter, r.diffFilter, r.kapp.Patch, r.MaxDeletes, r.now = nil, nil, false, nil, time.Now()
+	r.description = fmt.Sprintf("rollback to %d", to)
+	plan, err := s.app.planRevision(ctx, &r, revision)
+	if err != nil {
+		return end, err
+	}
+	if plan.Refusal != nil {
+		return end, plan.Refusal
+	}
+	if s.options.OnRollback != nil {
+		s.options.OnRollback(plan)
+	}
+	if err := s.update(ctx, plan.begin()); err != nil {
+		return end, err
+	}
+	_, end, err = s.deploy(ctx, plan, plan.Steps)
+	return end, err
+}

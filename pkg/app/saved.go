@@ -1,0 +1,202 @@
+package app
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"time"
+
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+
+	"github.com/deployer/deployer/internal/cluster"
+	"github.com/deployer/deployer/internal/digest"
+	"github.com/deployer/deployer/internal/kapp"
+	"github.com/deployer/deployer/pkg/diff"
+	"github.com/deployer/deployer/pkg/resources"
+)
+
+const (
+	planKind    = "deployer-plan"
+	planFormat  = 1
+	maxPlanSize = 1 << 30
+)
+
+// planFile holds all that a plan was made from, and a fingerprint of each of
+// its changes. Applying it means planning again and finding the same.
+type planFile struct {
+	Kind   string `json:"kind"`
+	Format int    `json:"format"`
+
+	Cluster     clusterID   `json:"cluster"`
+	App         Ref         `json:"app"`
+	Mode        diff.Mode   `json:"mode"`
+	Time        time.Time   `json:"time"`
+	Options     PlanOptions `json:"options"`
+	Drift       bool        `json:"drift,omitempty"`
+	Description string      `json:"description,omitempty"`
+
+	Objects []savedObject          `json:"objects"`
+	Changes map[string]fingerprint `json:"changes"`
+}
+
+type savedObject struct {
+	Source  resources.Source `json:"source,omitzero"`
+	Content map[string]any   `json:"content"`
+}
+
+// fingerprint stands for what a plan does to one object.
+type fingerprint struct {
+	Op     diff.Op `json:"op"`
+	Object string  `json:"object"`
+	Digest string  `json:"digest"`
+}
+
+// clusterID is the uid of kube-system, or the address where that may not be read.
+type clusterID struct {
+	Server string `json:"server"`
+	UID    string `json:"uid,omitempty"`
+}
+
+func (a *App) clusterID(ctx context.Context) (clusterID, error) {
+	id := clusterID{Server: a.client.Host()}
+	system, err := a.client.Get(ctx, cluster.Ref{Kind: cluster.Namespaces, Name: "kube-system"})
+	if system != nil {
+		id.UID = string(system.GetUID())
+	}
+	if cluster.IsDenied(err) {
+		return id, nil
+	}
+	return id, err
+}
+
+func (id clusterID) same(other clusterID) bool {
+	if id.UID != "" && other.UID != "" {
+		return id.UID == other.UID
+	}
+	return id.Server == other.Server
+}
+
+// Save writes the plan of a deploy or rollback. It holds the input's Secrets in the clear.
+func (p *Plan) Save(ctx context.Context, w io.Writer) error {
+	if p.purpose != toDeploy {
+		return errors.New("only the plan of a deploy can be saved")
+	}
+	id, err := p.app.clusterID(ctx)
+	if err != nil {
+		return err
+	}
+	r := p.request
+	file := planFile{
+		Kind: planKind, Format: planFormat, Cluster: id, App: p.App, Mode: p.Mode, Time: r.now,
+		Options: r.PlanOptions, Drift: r.drift, Description: r.description, Changes: p.fingerprints(),
+	}
+	file.Options.Kapp = &r.kapp
+	for _, o := range p.deployment.set.withDocuments() {
+		file.Objects = append(file.Objects, savedObject{o.Source, o.Object})
+	}
+	encoder := json.NewEncoder(w)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(file)
+}
+
+// SavedPlan is a plan that was read back.
+type SavedPlan struct {
+	App  Ref
+	file planFile
+}
+
+// LoadPlan reads what Save wrote.
+func LoadPlan(r io.Reader) (*SavedPlan, error) {
+	raw, err := io.ReadAll(io.LimitReader(r, maxPlanSize))
+	if err != nil {
+		return nil, err
+	}
+	var file planFile
+	// The decoder's error could quote a Secret.
+	damaged := utiljson.Unmarshal(raw, &file) != nil
+	switch {
+	case file.Kind == planKind && file.Format > planFormat:
+		return nil, fmt.Errorf("the plan has format %d, which needs a newer deployer", file.Format)
+	case damaged || file.Kind != planKind || file.Format != planFormat || slices.ContainsFunc(file.Objects, func(o savedObject) bool { return o.Content == nil }):
+		return nil, errors.New("this is not a plan that deployer saved, or it is damaged")
+	}
+	return &SavedPlan{App: file.App, file: file}, nil
+}
+
+// Resume makes a saved plan again. It fails, naming what has moved, unless the
+// result is exactly what was saved.
+func (a *App) Resume(ctx context.Context, saved *SavedPlan, showSecrets bool) (*Plan, error) {
+	file := saved.file
+	if file.App != a.ref {
+		return nil, fmt.Errorf("the plan is for app '%s' (namespace: %s)", file.App.Name, file.App.StateNamespace)
+	}
+	id, err := a.clusterID(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if !id.same(file.Cluster) {
+		return nil, fmt.Errorf("the plan was made for another cluster, at %s", file.Cluster.Server)
+	}
+	r, err := newRequest(file.Options)
+	if err != nil {
+		return nil, err
+	}
+	r.now, r.drift, r.description, r.ShowSecrets = file.Time, file.Drift, file.Description, showSecrets
+	plan, err := a.planDeploy(ctx, r, func() (*desiredSet, error) {
+		objects := make([]*resources.Object, len(file.Objects))
+		for i, o := range file.Objects {
+			objects[i] = resources.New(o.Content).Clone()
+			objects[i].Source = o.Source
+		}
+		return a.newDesiredSet(ctx, objects, r, kapp.Options{})
+	})
+	if err != nil {
+		return nil, fmt.Errorf("the plan no longer holds: %w", err)
+	}
+	if plan.Mode != file.Mode {
+		return nil, fmt.Errorf("the plan is stale: it was made in %s mode, and the app is now in %s mode", file.Mode, plan.Mode)
+	}
+	if err := compareChanges(file.Changes, plan.fingerprints()); err != nil {
+		return nil, err
+	}
+	plan.exact = true
+	return plan, nil
+}
+
+func (p *Plan) fingerprints() map[string]fingerprint {
+	prints := map[string]fingerprint{}
+	for _, step := range p.Steps {
+		if step.Op == diff.Noop || step.Op == diff.Exists || step.Op == diff.Delete && step.Hook {
+			continue
+		}
+		change := fingerprint{Op: step.Op, Object: step.Object().String(), Digest: digest.Of(step.Object().GetUID())}
+		if p.factory != nil {
+			change.Digest = p.factory.Fingerprint(step.Change)
+		}
+		prints[step.Object().Key().String()] = change
+	}
+	return prints
+}
+
+// compareChanges names what differs between the changes that were reviewed and those due now.
+func compareChanges(reviewed, due map[string]fingerprint) error {
+	var lines []string
+	all := maps.Clone(due)
+	maps.Copy(all, reviewed)
+	for _, key := range slices.Sorted(maps.Keys(all)) {
+		switch was, is := reviewed[key], due[key]; {
+		case was == is:
+		case was.Op == "":
+			lines = append(lines, fmt.Sprintf("%s now needs a change that the plan lacks: %s", is.Object, is.Op))
+		case is.Op == "":
+			lines = append(lines, fmt.Sprintf("%s no longer needs the planned %s", was.Object, was.Op))
+		default:
+			lines = append(lines, fmt.Sprintf("%s has changed", was.Object))
+		}
+	}
+	return refusal("The plan is stale, because the cluster has moved since it was made", lines, "Make a new plan and review that.")
+}

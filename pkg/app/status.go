@@ -1,0 +1,107 @@
+package app
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/deployer/deployer/internal/config"
+	"github.com/deployer/deployer/internal/kapp"
+	"github.com/deployer/deployer/internal/manifest"
+	"github.com/deployer/deployer/internal/names"
+	"github.com/deployer/deployer/internal/readiness"
+	"github.com/deployer/deployer/pkg/clusterapply"
+	"github.com/deployer/deployer/pkg/diff"
+	"github.com/deployer/deployer/pkg/resources"
+)
+
+// PlanStatus returns a step with the State of each deployed object, and of
+// each object of the last revision that is missing. Applying it only waits.
+func (a *App) PlanStatus(ctx context.Context, options PlanOptions) (*Plan, error) {
+	return a.planExisting(ctx, options, func(ctx context.Context, r *request, s *state, v *survey) (*Plan, error) {
+		cfg, manifests := a.storedSet(ctx, s)
+		if err := v.run(ctx, s, nil, r.kapp.SearchAllKinds); err != nil {
+			return nil, err
+		}
+		if err := kapp.ErrorList("The app's status is unknown", v.gaps()); err != nil {
+			return nil, err
+		}
+		p := a.newPlan(toWait, r, s, v, cfg)
+		for _, o := range p.deployed() {
+			step := p.newStep(ctx, &diff.Change{Op: diff.Noop, Live: o})
+			if manifest.HasAnnotation(o, names.DisableWait) {
+				step.State = clusterapply.State{Status: string(readiness.OK), Message: "Not awaited"}
+			}
+			p.Steps = append(p.Steps, step)
+		}
+		for _, o := range manifests {
+			if v.live[o.Key()] == nil && p.lasts(o) && r.filter.Matches(o, r.now) {
+				p.Steps = append(p.Steps, &clusterapply.Step{
+					Change: &diff.Change{Op: diff.Noop, Desired: o}, Wait: clusterapply.Reconcile,
+					State: clusterapply.State{Status: string(readiness.Failed), Message: "Missing from the cluster"},
+				})
+			}
+		}
+		return p, nil
+	})
+}
+
+// deployed returns the live objects that a deploy wrote and the filter passes.
+func (p *Plan) deployed() []*resources.Object {
+	return slices.DeleteFunc(p.survey.sorted(), func(o *resources.Object) bool {
+		return !manifest.Deployed(o) || p.isHook(o) || !p.request.filter.Matches(o, p.request.now)
+	})
+}
+
+// lasts reports whether a manifest stays in the cluster under its own name and the app's label.
+func (p *Plan) lasts(o *resources.Object) bool {
+	return !kapp.Unowned(o) && !p.isHook(o) && !manifest.HasAnnotation(o, names.Versioned) && !manifest.Expires(o)
+}
+
+// storedSet returns the Config and manifests of the last revision, where there is one to read.
+func (a *App) storedSet(ctx context.Context, s *state) (*config.Config, []*resources.Object) {
+	revision, err := s.lastRevision(ctx, anyRevision)
+	if err == nil && revision != nil {
+		var cfg *config.Config
+		if cfg, revision.Objects, err = config.Extract(revision.Objects, func(error) {}); err == nil {
+			return cfg, revision.Objects
+		}
+	}
+	if err != nil {
+		a.warn.err(err)
+	}
+	return config.Default(), nil
+}
+
+func (a *App) storedConfig(ctx context.Context, s *state) *config.Config {
+	cfg, _ := a.storedSet(ctx, s)
+	return cfg
+}
+
+// Member is an object that carries the app's label.
+type Member struct {
+	*resources.Object
+	// Deployed is false for an object that a controller made.
+	Deployed bool
+	State    clusterapply.State
+}
+
+// Members returns the app's objects of every kind, as the cluster holds them. They are not masked.
+func (a *App) Members(ctx context.Context, options PlanOptions) ([]Member, error) {
+	var members []Member
+	_, err := a.planExisting(ctx, options, func(ctx context.Context, r *request, s *state, v *survey) (*Plan, error) {
+		p := a.newPlan(toWait, r, s, v, a.storedConfig(ctx, s))
+		err := v.run(ctx, s, nil, true)
+		for _, gap := range v.gaps() {
+			a.warn(gap)
+		}
+		for _, o := range v.sorted() {
+			if r.filter.Matches(o, time.Now()) {
+				members = append(members, Member{o, manifest.Deployed(o), p.stateOf(ctx, o)})
+			}
+		}
+		return p, err
+	})
+	slices.SortStableFunc(members, func(a, b Member) int { return compareForDisplay(a.Object, b.Object) })
+	return members, err
+}

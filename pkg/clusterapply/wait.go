@@ -1,0 +1,93 @@
+package clusterapply
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/deployer/deployer/internal/manifest"
+	"github.com/deployer/deployer/internal/normalize"
+	"github.com/deployer/deployer/internal/readiness"
+	"github.com/deployer/deployer/pkg/resources"
+)
+
+// wait follows the step's object until it is ready or gone.
+func (w *worker) wait(ctx context.Context) (State, error) {
+	if w.awaits() == "" || w.gone {
+		return State{Status: string(readiness.OK)}, nil
+	}
+	if w.object == nil {
+		return State{}, errors.New("it does not exist")
+	}
+	if w.ObjectTimeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeoutCause(ctx, w.ObjectTimeout, fmt.Errorf("Errored: Resource timed out waiting after %s", w.ObjectTimeout))
+		defer cancel()
+	}
+	started := time.Now()
+	var state readiness.State
+	settled := func(latest *resources.Object, gone bool) bool {
+		previous := state
+		w.object, state = latest, w.judge(ctx, latest, gone, started)
+		if state.Status == readiness.Ongoing && state != previous {
+			w.tell(report{Event: Event{Type: Waiting, State: State{string(state.Status), state.Message}}, unblocks: state.Unblocks})
+		}
+		return state.Status != readiness.Ongoing
+	}
+	for !settled(w.object, false) {
+		w.tracker.Open(w.writes, w.step.Object())
+		// A wait rule may go by the clock, so it is asked again even if nothing happens.
+		round, cancel := context.WithCancel(ctx)
+		if w.Judge.Config.WaitRule(w.object) != nil {
+			time.AfterFunc(time.Second, cancel)
+		}
+		err := w.tracker.Until(round, w.object, settled)
+		lapsed := round.Err() != nil
+		cancel()
+		if err == nil {
+			break
+		} else if ctx.Err() != nil {
+			return State{}, context.Cause(ctx)
+		} else if !lapsed {
+			return State{}, err
+		}
+	}
+	switch state.Status {
+	case readiness.Failed:
+		return State{}, fmt.Errorf("Finished unsuccessfully (%s)", state.Message)
+	case readiness.Error:
+		return State{}, fmt.Errorf("Errored: %s", state.Message)
+	}
+	return State{string(state.Status), state.Message}, nil
+}
+
+func (w *worker) judge(ctx context.Context, o *resources.Object, gone bool, started time.Time) readiness.State {
+	if w.awaits() == Deletion {
+		if gone {
+			return readiness.State{Status: readiness.OK}
+		}
+		if finalizers := o.GetFinalizers(); len(finalizers) > 0 {
+			return readiness.State{Status: readiness.Ongoing, Message: "Waiting on finalizers: " + strings.Join(finalizers, ", ")}
+		}
+		return readiness.State{Status: readiness.Ongoing, Message: "Deleting"}
+	}
+
+	expires := manifest.Expires(o)
+	if expires && manifest.Terminating(o) {
+		o = normalize.Shallow(o)
+		o.SetDeletionTimestamp(nil)
+	}
+	state := w.Judge.Assess(ctx, w.Client, o, started)
+	if kind := manifest.Kind(o); w.step.Hook && (kind == manifest.Pod || kind == manifest.Job) {
+		state = readiness.Completed(o)
+	}
+	switch {
+	case !gone || expires && state.Status != readiness.Ongoing:
+		return state
+	case expires:
+		return readiness.State{Status: readiness.OK, Message: "Finished and removed"}
+	}
+	return readiness.State{Status: readiness.Failed, Message: "it was deleted"}
+}

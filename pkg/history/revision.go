@@ -1,0 +1,49 @@
+// Package history stores an app's revisions and digests in Secrets.
+//
+// Revision is for any program. A Store is made by package app.
+package history
+
+import (
+	"errors"
+	"time"
+
+	"github.com/deployer/deployer/pkg/diff"
+	"github.com/deployer/deployer/pkg/resources"
+)
+
+// ErrDamaged means that a stored revision is incomplete or fails its checksum.
+var ErrDamaged = errors.New("damaged")
+
+// Result is how a deploy ended.
+type Result string
+
+// The results. A deploy that was killed stays Unfinished.
+const (
+	Unfinished Result = "unfinished"
+	Succeeded  Result = "succeeded"
+	Failed     Result = "failed"
+)
+
+// Revision is one deploy of an app.
+type Revision struct {
+	Number int
+	Time   time.Time
+	User   string
+	Mode   diff.Mode
+	Result Result
+	// Description says what the deploy did, as in "1 create, 2 update" or "rollback to 3".
+	Description string
+	// Damaged marks a listed revision that lacks one of its parts.
+	Damaged bool
+
+	// A listing leaves the rest out.
+
+	// Objects is the whole desired set with its Config documents.
+	Objects []*resources.Object
+	// Partial means that the app had other objects too, whose manifests are unknown.
+	Partial bool
+	// YieldFields are the paths that were yielded by flag.
+	YieldFields []string
+	// PlannedAt is the time from which nonces were made.
+	PlannedAt time.Time
+}

@@ -1,0 +1,159 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/deployer/deployer/internal/names"
+)
+
+// groupFlags name a group of apps.
+type groupFlags struct {
+	name  string
+	state appFlags
+}
+
+func (g *groupFlags) app(name string) *appFlags {
+	return &appFlags{name: name, stateNamespace: g.state.stateNamespace}
+}
+
+func (s *session) addGroupFlags(cmd *cobra.Command) *groupFlags {
+	g := &groupFlags{}
+	cmd.Flags().StringVarP(&g.name, "group", "g", "", "The group's `name`")
+	s.addStateNamespaceFlag(cmd, &g.state)
+	return g
+}
+
+func (s *session) appGroupCommand() *cobra.Command {
+	return parent(&cobra.Command{
+		Use:     "app-group",
+		Aliases: []string{"ag", "appgroup"},
+		Short:   "Work with a folder of apps",
+	}, s.appGroupDeployCommand(), s.appGroupDeleteCommand())
+}
+
+func (s *session) appGroupDeployCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:         "deploy",
+		Aliases:     []string{"d", "dep"},
+		Short:       "Deploy each subfolder as the app GROUP-SUBFOLDER, and delete the group's other apps",
+		Example:     s.examples("app-group deploy -g shop -d apps/"),
+		Annotations: fullOutput(),
+	}
+	group := s.addGroupFlags(cmd)
+	folder := cmd.Flags().StringP("directory", "d", "", "The `folder` that holds a subfolder for each app")
+	deploy := s.addDeployFlags(cmd)
+	remove := &change{
+		plan: s.addPlanFlags(cmd, stepFlags("delete-", true)), view: deploy.view, apply: addApplyFlags(cmd.Flags(), "delete-"), deletes: true,
+	}
+
+	cmd.RunE = s.run(func(ctx context.Context) error {
+		folders, err := appFolders(group.name, *folder)
+		if err != nil {
+			return err
+		}
+		if len(folders) == 0 && !deploy.plan.options.AllowEmpty {
+			return fmt.Errorf("%s has no subfolders, so every app of the group would be deleted\n"+
+				"Pass --dangerous-allow-empty-list-of-resources if that is what you want.", *folder)
+		}
+		existing, err := s.groupApps(ctx, group)
+		if err != nil {
+			return err
+		}
+		deploy.plan.kapp.RecordLabels = labels.Merge(deploy.plan.kapp.RecordLabels, labels.Set{names.AppGroupLabel: group.name})
+		for _, name := range slices.Sorted(maps.Keys(folders)) {
+			s.ui.Notice(fmt.Sprintf("--- deploying app '%s' (namespace: %s) from %s", name, s.stateNamespace(&group.state), folders[name]))
+			if err := s.changeApp(ctx, group.app(name), deploy, s.planFiles([]string{folders[name]})); err != nil {
+				return err
+			}
+		}
+		// --patch never deletes.
+		stale := slices.DeleteFunc(existing, func(name string) bool { return folders[name] != "" || deploy.plan.kapp.Patch })
+		remove.plan.options.AllowDataLoss, remove.plan.kapp.Filter = deploy.plan.options.AllowDataLoss, deploy.plan.kapp.Filter
+		remove.plan.kapp.DiffFilter = deploy.plan.kapp.DiffFilter
+		err = s.deleteApps(ctx, group, stale, remove)
+		deploy.changed = deploy.changed || remove.changed
+		if err = deploy.exit(err); err != nil {
+			return err
+		}
+		return remove.exit(nil)
+	})
+	return cmd
+}
+
+func (s *session) appGroupDeleteCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:         "delete",
+		Short:       "Delete every app of a group",
+		Example:     s.examples("app-group delete -g shop"),
+		Annotations: fullOutput(),
+	}
+	group := s.addGroupFlags(cmd)
+	c := s.addDeleteFlags(cmd)
+
+	cmd.RunE = s.run(func(ctx context.Context) error {
+		apps, err := s.groupApps(ctx, group)
+		if err != nil {
+			return err
+		}
+		return c.exit(s.deleteApps(ctx, group, apps, c))
+	})
+	return cmd
+}
+
+// appFolders maps app names to their folders. Hidden ones, such as .git, are no apps.
+func appFolders(group, folder string) (map[string]string, error) {
+	if folder == "" {
+		return nil, errors.New("Expected a folder of apps; pass it with -d")
+	}
+	entries, err := os.ReadDir(folder)
+	if err != nil {
+		return nil, err
+	}
+	folders := map[string]string{}
+	for _, entry := range entries {
+		path := filepath.Join(folder, entry.Name())
+		// Stat follows links. A broken one must not pass for an app that was removed.
+		info, err := os.Stat(path)
+		if err != nil {
+			return nil, err
+		}
+		if info.IsDir() && !strings.HasPrefix(entry.Name(), ".") {
+			folders[group+"-"+entry.Name()] = path
+		}
+	}
+	return folders, nil
+}
+
+func (s *session) groupApps(ctx context.Context, group *groupFlags) ([]string, error) {
+	if group.name == "" {
+		return nil, errors.New("Expected group name to be non-empty; pass it with -g")
+	}
+	selector, err := labels.ValidatedSelectorFromSet(labels.Set{names.AppGroupLabel: group.name})
+	if err != nil {
+		return nil, fmt.Errorf("--group: %w", err)
+	}
+	if err := s.connect(ctx); err != nil {
+		return nil, err
+	}
+	return s.appNames(ctx, &group.state, selector)
+}
+
+func (s *session) deleteApps(ctx context.Context, group *groupFlags, apps []string, c *change) error {
+	for _, name := range apps {
+		s.ui.Notice(fmt.Sprintf("--- deleting app '%s' (namespace: %s)", name, s.stateNamespace(&group.state)))
+		if err := s.deleteApp(ctx, group.app(name), c); err != nil {
+			return err
+		}
+	}
+	return nil
+}

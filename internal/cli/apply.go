@@ -1,0 +1,202 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/deployer/deployer/internal/logs"
+	"github.com/deployer/deployer/internal/manifest"
+	"github.com/deployer/deployer/internal/preflight"
+	"github.com/deployer/deployer/internal/ui"
+	"github.com/deployer/deployer/pkg/app"
+	"github.com/deployer/deployer/pkg/clusterapply"
+	"github.com/deployer/deployer/pkg/diff"
+	"github.com/deployer/deployer/pkg/resources"
+)
+
+// change is what the commands that change an app have in common.
+type change struct {
+	plan  *planFlags
+	view  *viewFlags
+	apply *applyFlags
+	// deletes means that the app's state goes, so even an empty plan needs consent.
+	deletes bool
+
+	// changed is set once a plan has had a step.
+	changed bool
+}
+
+// planner makes one kind of plan.
+type planner func(context.Context, *app.App, app.PlanOptions) (*app.Plan, error)
+
+// changeApp plans, shows, checks, confirms and applies.
+func (s *session) changeApp(ctx context.Context, f *appFlags, c *change, makePlan planner) error {
+	if err := preflight.Run(ctx, nil, c.apply.preflights, nil); err != nil {
+		return err
+	}
+	target, plan, err := s.planApp(ctx, f, c.plan, c.view, makePlan)
+	if err != nil {
+		return err
+	}
+	c.changed = c.changed || len(plan.Steps) > 0
+	if err := s.ui.Plan(plan, c.view.View); err != nil {
+		return err
+	}
+	if c.deletes && plan.Partial {
+		s.ui.Notice(fmt.Sprintf("App '%s' (namespace: %s) will not be fully deleted because some resources are excluded by filters",
+			plan.App.Name, s.stateNamespace(f)))
+	}
+	var outcome *ui.Outcome
+	if err = plan.Refusal; err == nil && !c.view.dryRun {
+		if err = s.approve(ctx, plan, c); err == nil {
+			plan, outcome = s.apply(ctx, target, plan, c)
+			err = s.conclude(ctx, f, c, outcome)
+		}
+	}
+	if s.format == formatJSON {
+		if printErr := s.ui.PlanJSON(plan, c.view.View, outcome); err == nil {
+			err = printErr
+		}
+	}
+	return err
+}
+
+func (s *session) planApp(ctx context.Context, f *appFlags, flags *planFlags, view *viewFlags, makePlan planner) (*app.App, *app.Plan, error) {
+	options, err := s.planOptions(flags)
+	if err != nil {
+		return nil, nil, err
+	}
+	options.ShowSecrets = view.showSecrets
+	target, err := s.open(ctx, f)
+	if err != nil {
+		return nil, nil, err
+	}
+	plan, err := makePlan(ctx, target, options)
+	return target, plan, err
+}
+
+// approve runs the preflight checks and asks the user.
+func (s *session) approve(ctx context.Context, plan *app.Plan, c *change) error {
+	checks := c.apply.preflights
+	if !s.flags.Changed("preflight") && !c.deletes {
+		checks = plan.Preflights()
+	}
+	changes := make([]*diff.Change, len(plan.Steps))
+	for i, step := range plan.Steps {
+		changes[i] = step.Change
+	}
+	if err := preflight.Run(ctx, s.client, checks, changes); err != nil {
+		return err
+	}
+	if len(plan.Steps) == 0 && !c.deletes {
+		return nil
+	}
+	return s.confirm(ctx)
+}
+
+// apply runs a plan while showing its progress and its pods' logs. It returns
+// the plan that ran, which is a new one if another deploy came in between.
+func (s *session) apply(ctx context.Context, target *app.App, plan *app.Plan, c *change) (*app.Plan, *ui.Outcome) {
+	started := time.Now()
+	follow := func(*resources.Object) {}
+	if c.apply.logs || c.apply.allLogs {
+		follower := logs.Follow(ctx, s.client, c.apply.allLogs, s.ui.DeployLogLine, s.warn)
+		defer follower.Stop()
+		follow = follower.Add
+	}
+	progress, stop := s.showProgress(ctx, plan)
+
+	outcome := &ui.Outcome{}
+	diagnosed := false
+	options := c.apply.options
+	options.Kapp = &c.apply.kapp
+	options.OnEvent = func(event clusterapply.Event) {
+		progress.Event(event)
+		if event.Type == clusterapply.Applied && event.Step.Op != diff.Delete {
+			follow(event.Object)
+		}
+	}
+	options.OnReplan = func(again *app.Plan) error {
+		stop()
+		s.ui.Notice("Another deploy has changed the app meanwhile, so the plan was made again")
+		plan, c.changed = again, c.changed || len(again.Steps) > 0
+		if err := s.ui.Plan(plan, c.view.View); err != nil {
+			return err
+		}
+		if err := s.approve(ctx, plan, c); err != nil {
+			return err
+		}
+		progress, stop = s.showProgress(ctx, plan)
+		return nil
+	}
+	options.OnRollback = func(back *app.Plan) {
+		stop()
+		// The rollback is about to remove the evidence.
+		outcome.Findings, diagnosed = s.diagnose(ctx, progress.Stuck()), true
+		s.ui.Notice("The deploy failed; rolling back")
+		if err := s.ui.Plan(back, c.view.View); err != nil {
+			s.warn(err)
+		}
+		progress, stop = s.showProgress(ctx, back)
+	}
+	outcome.Result, outcome.Err = target.Apply(ctx, plan, options)
+	stop()
+
+	if outcome.Err == nil {
+		s.summary = append(s.summary, summarize(plan, outcome.Revision, time.Since(started)))
+	} else if !diagnosed {
+		outcome.Findings = s.diagnose(ctx, progress.Stuck())
+	}
+	return plan, outcome
+}
+
+func summarize(plan *app.Plan, revision int, took time.Duration) string {
+	writes := slices.DeleteFunc(slices.Clone(plan.Steps), func(step *clusterapply.Step) bool { return step.Op == diff.Noop })
+	text := "no changes to " + plan.App.Name
+	if len(writes) > 0 {
+		text = fmt.Sprintf("%s to %s in %s", ui.Count(len(writes), "change"), plan.App.Name, took.Round(100*time.Millisecond))
+	}
+	if revision > 0 {
+		text += fmt.Sprintf(" (revision %d)", revision)
+	}
+	return text
+}
+
+// conclude does what follows an apply, and returns the command's error.
+func (s *session) conclude(ctx context.Context, f *appFlags, c *change, outcome *ui.Outcome) error {
+	metadataErr := s.writeMetadata(ctx, f, c.apply.metadataPath)
+	if outcome.Err == nil {
+		return metadataErr
+	}
+	if outcome.Previous > 0 && outcome.Revision > 0 && !c.deletes {
+		outcome.GoBack = s.rollbackLine(f, outcome.Previous)
+	}
+	return failure{outcome}
+}
+
+func (s *session) writeMetadata(ctx context.Context, f *appFlags, path string) error {
+	if path == "" {
+		return nil
+	}
+	r, err := s.findRecord(ctx, f)
+	if err != nil {
+		return fmt.Errorf("--app-metadata-file-output: %w", err)
+	}
+	return os.WriteFile(path, []byte(manifest.String(r.ConfigMap.Object, "data", "spec")), 0o644)
+}
+
+// exit adds kapp's exit statuses to a command that worked.
+func (c *change) exit(err error) error {
+	switch {
+	case err != nil:
+		return err
+	case c.view.dryRun:
+		return c.view.exit(c.changed)
+	case c.apply.exitStatus:
+		return kappExit("applying", "changes", c.changed)
+	}
+	return nil
+}

@@ -1,0 +1,101 @@
+package cli
+
+import (
+	"context"
+	"io"
+	"maps"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/deployer/deployer/internal/cluster"
+	"github.com/deployer/deployer/internal/ui"
+)
+
+// completionTimeout keeps an unreachable cluster from freezing the shell.
+const completionTimeout = 3 * time.Second
+
+func (s *session) completionCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:       "completion bash|zsh|fish|powershell",
+		Short:     "Print a shell's completion script",
+		Example:   s.examples("source <(%s completion bash)", "completion fish | source"),
+		ValidArgs: []string{"bash", "zsh", "fish", "powershell"},
+		Args:      cobra.MatchAll(cobra.ExactArgs(1), cobra.OnlyValidArgs),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			root, out := cmd.Root(), cmd.OutOrStdout()
+			switch args[0] {
+			case "bash":
+				return root.GenBashCompletionV2(out, true)
+			case "zsh":
+				return root.GenZshCompletion(out)
+			case "fish":
+				return root.GenFishCompletion(out, true)
+			}
+			return root.GenPowerShellCompletionWithDesc(out)
+		},
+	}
+}
+
+func complete(cmd *cobra.Command, flag string, candidates cobra.CompletionFunc) {
+	// This fails only for a flag that does not exist, which any run would show.
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc(flag, candidates))
+}
+
+// completeFromCluster offers nothing where the cluster cannot be asked.
+func (s *session) completeFromCluster(list func(context.Context) ([]string, error)) cobra.CompletionFunc {
+	return func(cmd *cobra.Command, _ []string, _ string) ([]string, cobra.ShellCompDirective) {
+		ctx, cancel := context.WithTimeout(cmd.Context(), completionTimeout)
+		defer cancel()
+		// The shell would take any output for candidates.
+		s.ui = ui.New(io.Discard, io.Discard, s.style)
+		var candidates []string
+		if s.loadConfig() == nil {
+			candidates, _ = list(ctx)
+		}
+		return candidates, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder
+	}
+}
+
+func (s *session) completeContexts(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
+	var contexts []string
+	if loader, err := s.kubeconfigLoader(); err == nil {
+		config, _ := loader.RawConfig()
+		contexts = slices.Sorted(maps.Keys(config.Contexts))
+	}
+	return contexts, cobra.ShellCompDirectiveNoFileComp
+}
+
+func (s *session) namespaceNames(ctx context.Context) ([]string, error) {
+	list, err := s.client.List(ctx, cluster.Query{Kind: cluster.Namespaces, MetadataOnly: true})
+	names := make([]string, len(list.Items))
+	for i, namespace := range list.Items {
+		names[i] = namespace.GetName()
+	}
+	return names, err
+}
+
+func (s *session) appNames(ctx context.Context, f *appFlags, selector labels.Selector) ([]string, error) {
+	records, err := s.listRecords(ctx, s.stateNamespace(f), selector)
+	names := make([]string, len(records))
+	for i, r := range records {
+		names[i] = r.Name()
+	}
+	return names, err
+}
+
+func (s *session) revisionNumbers(ctx context.Context, f *appFlags) ([]string, error) {
+	target, err := s.open(ctx, f)
+	if err != nil {
+		return nil, err
+	}
+	revisions, err := target.History(ctx)
+	var candidates []string
+	for _, r := range slices.Backward(revisions) {
+		candidates = append(candidates, cobra.CompletionWithDesc(strconv.Itoa(r.Number), r.Time.UTC().Format(time.RFC3339)))
+	}
+	return candidates, err
+}

@@ -1,0 +1,51 @@
+package cli
+
+import (
+	"context"
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/deployer/deployer/pkg/app"
+)
+
+func (s *session) deleteCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:         "delete",
+		Short:       "Delete an app with its objects and its history",
+		Example:     s.examples("delete -a web", "delete -a web --orphan"),
+		Annotations: fullOutput(),
+	}
+	target := s.addAppFlags(cmd)
+	c := s.addDeleteFlags(cmd, prevAppFlag, filterFlags)
+	cmd.RunE = s.run(func(ctx context.Context) error { return c.exit(s.deleteApp(ctx, target, c)) })
+	return cmd
+}
+
+// addDeleteFlags defines what delete shares with app-group delete.
+func (s *session) addDeleteFlags(cmd *cobra.Command, more ...planGroup) *change {
+	s.addOutputFlag(cmd)
+	c := &change{
+		plan:    s.addPlanFlags(cmd, append(more, modeFlags, dataLossFlag, diffFilterFlag, searchFlags, stepFlags("", true))...),
+		view:    addViewFlags(cmd, "diff-", false, true),
+		apply:   addApplyFlags(cmd.Flags(), ""),
+		deletes: true,
+	}
+	cmd.Flags().BoolVar(&c.plan.options.Orphan, "orphan", false, "Forget the app and leave its objects running")
+	return c
+}
+
+// deleteApp counts a missing app as deleted.
+func (s *session) deleteApp(ctx context.Context, f *appFlags, c *change) error {
+	err := s.changeApp(ctx, f, c, func(ctx context.Context, target *app.App, options app.PlanOptions) (*app.Plan, error) {
+		return target.PlanDelete(ctx, options)
+	})
+	if !errors.Is(err, app.ErrNotFound) {
+		return err
+	}
+	s.ui.Notice(err.Error())
+	if s.format == formatJSON {
+		return s.ui.PlanJSON(&app.Plan{App: app.Ref{Name: f.name, Namespace: s.stateNamespace(f)}}, c.view.View, nil)
+	}
+	return nil
+}

@@ -1,0 +1,57 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/deployer/deployer/pkg/app"
+)
+
+func (s *session) deployCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "deploy",
+		Aliases: []string{"d", "dep"},
+		Short:   "Deploy an app: show the changes, apply them in order, wait and prune",
+		Example: s.examples(
+			"deploy -a web -f manifests/",
+			"deploy -a web -f manifests/ --ssa --ssa-yield-field .spec.replicas -c",
+			"helm template web ./chart | %s deploy -a web -f - -y",
+			"deploy --plan web.plan -y"),
+		Annotations: fullOutput(),
+	}
+	var paths []string
+	var planPath string
+	target := s.addAppFlags(cmd)
+	addFileFlags(cmd.Flags(), &paths)
+	cmd.Flags().StringVar(&planPath, "plan", "", "Apply the plan that diff --out saved in this `file`, or refuse if the cluster has moved")
+	c := s.addDeployFlags(cmd, prevAppFlag)
+
+	cmd.RunE = s.run(func(ctx context.Context) error {
+		if planPath != "" {
+			return c.exit(s.deploySaved(ctx, planPath, target, c))
+		}
+		if len(paths) == 0 {
+			return errNoFiles
+		}
+		return c.exit(s.changeApp(ctx, target, c, s.planFiles(paths)))
+	})
+	return cmd
+}
+
+// addDeployFlags defines what deploy shares with rollback and app-group deploy.
+func (s *session) addDeployFlags(cmd *cobra.Command, more ...planGroup) *change {
+	s.addOutputFlag(cmd)
+	return &change{
+		plan:  s.addPlanFlags(cmd, append(more, deployGroups...)...),
+		view:  addViewFlags(cmd, "diff-", false, true),
+		apply: addDeployApplyFlags(cmd),
+	}
+}
+
+func (s *session) planFiles(paths []string) planner {
+	input := app.Input{Paths: paths, Stdin: s.claimStdin(paths)}
+	return func(ctx context.Context, target *app.App, options app.PlanOptions) (*app.Plan, error) {
+		return target.Plan(ctx, input, options)
+	}
+}

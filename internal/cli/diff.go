@@ -1,0 +1,115 @@
+package cli
+
+import (
+	"context"
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/deployer/deployer/internal/ui"
+	"github.com/deployer/deployer/pkg/app"
+)
+
+type diffFlags struct {
+	target          *appFlags
+	plan            *planFlags
+	view            *viewFlags
+	paths, oldPaths []string
+	out             string
+	exitCode        bool
+}
+
+func (s *session) diffCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "diff",
+		Short: "Show what a deploy would change, without writing anything",
+		Long: "Show what a deploy would change, without writing anything.\n\n" +
+			"Without files, compare the cluster with the app's last revision.\n" +
+			"With --file2, compare two sets of files and use no cluster.",
+		Example: s.examples(
+			"diff -a web -f manifests/",
+			"diff -a web -f manifests/ -o markdown --out web.plan",
+			"diff -a web --exit-code",
+			"diff -f new/ --file2 old/"),
+		Annotations: fullOutput(),
+	}
+	f := &diffFlags{
+		target: s.addAppFlags(cmd),
+		plan:   s.addPlanFlags(cmd, append([]planGroup{prevAppFlag}, deployGroups...)...),
+		view:   addViewFlags(cmd, "diff-", true, true),
+	}
+	addFileFlags(cmd.Flags(), &f.paths)
+	addOldFilesFlag(cmd, &f.oldPaths)
+	cmd.Flags().StringVar(&f.out, "out", "", "Save the plan in this `file` for deploy --plan; it holds the app's Secrets")
+	cmd.Flags().BoolVar(&f.exitCode, "exit-code", false, "Exit 0 for no changes, 2 for changes and 1 for an error")
+	s.addOutputFlag(cmd, formatMarkdown, formatMermaid)
+
+	cmd.RunE = s.run(func(ctx context.Context) error {
+		plan, err := s.planDiff(ctx, f)
+		if err != nil {
+			return err
+		}
+		if err := s.showDiff(plan, f.view); err != nil {
+			return err
+		}
+		if f.out != "" {
+			if err := savePlan(ctx, plan, f.out); err != nil {
+				return err
+			}
+			s.ui.Notice("Saved the plan in " + f.out)
+		}
+		if f.exitCode && ui.HasChanges(plan) {
+			return exitStatus{code: 2}
+		}
+		return f.view.exit(len(plan.Steps) > 0)
+	})
+	return cmd
+}
+
+func (s *session) planDiff(ctx context.Context, f *diffFlags) (*app.Plan, error) {
+	if len(f.oldPaths) > 0 {
+		if f.target.name != "" || f.out != "" || len(f.paths) == 0 {
+			return nil, errors.New("--file2 compares files with files, so it needs -f and cannot be used with -a or --out")
+		}
+		return s.compareFiles(ctx, f.oldPaths, f.paths, f.plan, f.view)
+	}
+	makePlan := s.planFiles(f.paths)
+	if len(f.paths) == 0 {
+		makePlan = func(ctx context.Context, target *app.App, options app.PlanOptions) (*app.Plan, error) {
+			return target.PlanDrift(ctx, options)
+		}
+	}
+	_, plan, err := s.planApp(ctx, f.target, f.plan, f.view, makePlan)
+	return plan, err
+}
+
+// showDiff prints a plan that will not be applied, in the chosen format.
+func (s *session) showDiff(plan *app.Plan, view *viewFlags) (err error) {
+	switch s.format {
+	case formatJSON:
+		err = s.ui.PlanJSON(plan, view.View, nil)
+	case formatMarkdown:
+		err = s.ui.Markdown(plan, view.View)
+	case formatMermaid:
+		var labels []string
+		var next [][]int
+		if plan.Mode != "" { // Files that are only compared have no order.
+			labels, next = plan.Order()
+		}
+		s.ui.Mermaid(plan.Steps, labels, next)
+	default:
+		err = s.ui.Plan(plan, view.View)
+	}
+	if plan.Refusal != nil {
+		s.ui.WouldRefuse(plan.Refusal)
+	}
+	return err
+}
+
+// exit gives kapp's exit status to a command that only shows changes.
+func (f *viewFlags) exit(changed bool) error {
+	if f.exitStatus {
+		return kappExit("diffing", "pending changes", changed)
+	}
+	return nil
+}

@@ -1,0 +1,109 @@
+package cli
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net/url"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/deployer/deployer/internal/cluster"
+	"github.com/deployer/deployer/internal/ui"
+)
+
+// exitStatus ends a command that worked with a code other than 0. It may have nothing to say.
+type exitStatus struct {
+	code    int
+	message string
+}
+
+func (e exitStatus) Error() string { return e.message }
+
+// kappExit is the error of --diff-exit-status and --apply-exit-status.
+func kappExit(doing, noun string, changed bool) exitStatus {
+	code := 3
+	if !changed {
+		code, noun = 2, "no "+noun
+	}
+	return exitStatus{code, fmt.Sprintf("Exiting after %s with %s (exit status %d)", doing, noun, code)}
+}
+
+// failure is an error with more to tell than its text.
+type failure struct{ *ui.Outcome }
+
+func (f failure) Error() string { return f.Err.Error() }
+func (f failure) Unwrap() error { return f.Err }
+
+// finish prints the error, if any, and returns the exit code.
+func (s *session) finish(ctx context.Context, err error) int {
+	code := 0
+	if status, ok := errors.AsType[exitStatus](err); ok {
+		if code = status.code; status.message != "" {
+			s.ui.Error(status)
+		}
+	} else if err != nil {
+		code = 1
+		s.report(ctx, err)
+	}
+	if err := s.ui.Close(); err != nil {
+		s.ui.Error(fmt.Errorf("writing the output: %w", err))
+		_ = s.ui.Close() // Only stderr is left to try.
+		return 1
+	}
+	return code
+}
+
+func (s *session) report(ctx context.Context, err error) {
+	if !s.explain {
+		s.ui.Error(err)
+		return
+	}
+	failed, applying := errors.AsType[failure](err)
+	var host string
+	if s.config != nil {
+		host = s.config.Host
+	}
+	sentence, next := advise(err, host)
+	switch {
+	case !applying && ctx.Err() != nil:
+		err = fmt.Errorf("Stopped: %w", context.Cause(ctx))
+	case sentence == "":
+	case applying || strings.Contains(err.Error(), "\n"):
+		// The sentence would hide which objects failed, and the other errors.
+		err = fmt.Errorf("%w\n%s", err, next)
+	default:
+		err = errors.New(sentence + "\n" + next)
+	}
+	s.ui.Error(err)
+	if applying {
+		s.ui.Explain(failed.Outcome)
+	}
+}
+
+// advise rewords the errors that come from the way to the cluster rather than from the app.
+func advise(err error, host string) (sentence, next string) {
+	switch {
+	case apierrors.IsUnauthorized(err):
+		return fmt.Sprintf("The cluster at %s did not accept your credentials.", host), "Log in again, or choose another user with --context."
+	case cluster.IsDenied(err):
+		return fmt.Sprintf("The cluster denied a request: %s.", cluster.Status(err).Message),
+			"Ask an administrator for that permission, or check -n and --context; 'kubectl auth can-i --list' shows what you may do."
+	}
+	// A manifest's URL can fail in the same way.
+	request, ok := errors.AsType[*url.Error](err)
+	if !ok || host == "" || !strings.Contains(request.URL, strings.TrimSuffix(host, "/")+"/") || errors.Is(err, context.Canceled) {
+		return "", ""
+	}
+	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
+		return fmt.Sprintf("The cluster at %s has a certificate that your kubeconfig does not trust (%v).", host, request.Err),
+			"Fetch a fresh kubeconfig for this cluster."
+	}
+	if strings.HasPrefix(request.Err.Error(), "getting credentials") {
+		return fmt.Sprintf("The kubeconfig's credential plugin failed (%v).", request.Err), "Log in again, and check that the plugin is installed."
+	}
+	return fmt.Sprintf("Cannot reach the cluster at %s (%v).", host, request.Err),
+		"Check that it is running and that you are on its network, or choose another with --context."
+}

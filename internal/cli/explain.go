@@ -1,0 +1,69 @@
+package cli
+
+import (
+	"context"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/pflag"
+
+	"github.com/deployer/deployer/internal/cluster"
+	"github.com/deployer/deployer/internal/inspect"
+	"github.com/deployer/deployer/internal/shell"
+	"github.com/deployer/deployer/pkg/resources"
+)
+
+// A diagnosis looks at a few objects for a short while, since many that fail mostly share a cause.
+const (
+	diagnosedObjects = 10
+	diagnosisTimeout = 10 * time.Second
+)
+
+// diagnose finds why objects are not ready. After a signal it is briefer still.
+func (s *session) diagnose(ctx context.Context, stuck []*resources.Object) []inspect.Finding {
+	if !s.explain && s.format != formatJSON {
+		return nil
+	}
+	timeout := diagnosisTimeout
+	if ctx.Err() != nil {
+		timeout = time.Second
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), timeout)
+	defer cancel()
+	stuck = stuck[:min(len(stuck), diagnosedObjects)]
+	findings := make([][]inspect.Finding, len(stuck))
+	_ = cluster.Each(stuck, func(i int, o *resources.Object) error {
+		findings[i] = inspect.Diagnose(ctx, s.client, o)
+		return nil
+	})
+	return slices.Concat(findings...)
+}
+
+// targetFlags choose the cluster and the user. Those that carry credentials are never repeated.
+var targetFlags = []string{
+	"app-namespace", "kubeconfig", "context", "kubeconfig-context", "cluster", "user", "server", "as", "as-uid", "as-group",
+}
+
+// rollbackLine is the command that takes the app back to a revision, on the same cluster.
+func (s *session) rollbackLine(f *appFlags, revision int) string {
+	words := []string{"rollback", "-a", f.name, "-n", s.namespace, "--to", strconv.Itoa(revision)}
+	for _, name := range targetFlags {
+		if !s.flags.Changed(name) {
+			continue
+		}
+		value := s.flags.Lookup(name).Value
+		values := []string{value.String()}
+		if repeated, ok := value.(pflag.SliceValue); ok {
+			values = repeated.GetSlice()
+		}
+		for _, text := range values {
+			words = append(words, "--"+name, text)
+		}
+	}
+	for i, word := range words {
+		words[i] = shell.Quote(word)
+	}
+	return s.command + " " + strings.Join(words, " ")
+}

@@ -1,0 +1,91 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/deployer/deployer/internal/filter"
+	"github.com/deployer/deployer/pkg/app"
+	"github.com/deployer/deployer/pkg/clusterapply"
+	"github.com/deployer/deployer/pkg/diff"
+	"github.com/deployer/deployer/pkg/resources"
+)
+
+var errNoFiles = errors.New("Expected at least one --file (-f) with a file, a folder, a URL or - for stdin")
+
+func addFileFlags(flags *pflag.FlagSet, paths *[]string) (sorted *bool) {
+	pathsFlag(flags, paths, "file", "f", "Read manifests from this file, folder or URL, or from stdin for - (repeatable)")
+	return flags.Bool("sort", true, "Sort objects by namespace, name and kind; matters only to tools inspect")
+}
+
+// pathsFlag splits on commas as kapp does, unless the whole text is a file or a URL.
+func pathsFlag(flags *pflag.FlagSet, paths *[]string, name, shorthand, usage string) {
+	flags.VarP(&setter{kind: "path", set: func(text string) error {
+		*paths = append(*paths, splitPaths(text)...)
+		return nil
+	}}, name, shorthand, usage)
+}
+
+func splitPaths(text string) []string {
+	if _, err := os.Stat(text); err == nil || strings.Count(text, "://") == 1 && strings.HasPrefix(text, "http") {
+		return []string{text}
+	}
+	return strings.Split(text, ",")
+}
+
+func addOldFilesFlag(cmd *cobra.Command, paths *[]string) {
+	pathsFlag(cmd.Flags(), paths, "file2", "", "Read the old side from this file, folder or URL; -f is the new side (repeatable)")
+}
+
+// loadFiles reads the manifests that pass a filter, for the commands that use no cluster.
+func (s *session) loadFiles(ctx context.Context, paths []string, only filter.Flags) ([]*resources.Object, error) {
+	selected, err := only.Compile()
+	if err != nil || len(paths) == 0 {
+		return nil, err
+	}
+	options := resources.LoadOptions{Stdin: s.stdin}
+	if s.plan.Lenient {
+		options.Warn = s.warn
+	}
+	objects, err := resources.Load(ctx, paths, options)
+	return slices.DeleteFunc(objects, func(o *resources.Object) bool { return !selected.Matches(o, time.Now()) }), err
+}
+
+func (s *session) compareFiles(ctx context.Context, oldPaths, newPaths []string, f *planFlags, view *viewFlags) (*app.Plan, error) {
+	if slices.Contains(oldPaths, "-") && slices.Contains(newPaths, "-") {
+		return nil, errors.New("-f and --file2 cannot both read stdin")
+	}
+	selected, err := filter.ParseChanges(f.kapp.DiffFilter)
+	if err != nil {
+		return nil, err
+	}
+	before, beforeErr := s.loadFiles(ctx, oldPaths, f.kapp.Filter)
+	after, afterErr := s.loadFiles(ctx, newPaths, f.kapp.Filter)
+	if err := errors.Join(beforeErr, afterErr); err != nil {
+		return nil, err
+	}
+	changes, err := app.CompareFiles(before, after, view.showSecrets)
+	return comparison(slices.DeleteFunc(changes, func(c *diff.Change) bool {
+		op := string(c.Op)
+		if c.Op == diff.Create {
+			op = "add"
+		}
+		return !selected.Matches(op, c.Desired, c.Live, time.Now())
+	})), err
+}
+
+// comparison dresses changes that nobody will apply as a plan, to show them like one.
+func comparison(changes []*diff.Change) *app.Plan {
+	plan := &app.Plan{}
+	for _, change := range changes {
+		plan.Steps = append(plan.Steps, &clusterapply.Step{Change: change})
+	}
+	return plan
+}

@@ -1,0 +1,84 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/deployer/deployer/internal/record"
+	"github.com/deployer/deployer/pkg/app"
+)
+
+// labelledPrefix starts the name of an app that is only a label selector.
+const labelledPrefix = "label:"
+
+// appFlags name an app.
+type appFlags struct{ name, stateNamespace string }
+
+func (s *session) addAppFlags(cmd *cobra.Command) *appFlags {
+	f := &appFlags{}
+	cmd.Flags().StringVarP(&f.name, "app", "a", "", "The app's `name`, or label:SELECTOR")
+	complete(cmd, "app", s.completeFromCluster(func(ctx context.Context) ([]string, error) { return s.appNames(ctx, f, labels.Everything()) }))
+	s.addStateNamespaceFlag(cmd, f)
+	return f
+}
+
+func (s *session) addStateNamespaceFlag(cmd *cobra.Command, f *appFlags) {
+	cmd.Flags().StringVar(&f.stateNamespace, "app-namespace", "", "The `namespace` of the app's state (default: that of -n)")
+	complete(cmd, "app-namespace", s.completeFromCluster(s.namespaceNames))
+}
+
+// ref connects, since the kubeconfig has the default namespace.
+func (s *session) ref(ctx context.Context, f *appFlags) (app.Ref, error) {
+	if f.name == "" {
+		return app.Ref{}, errors.New("Expected app name to be non-empty; pass it with -a")
+	}
+	if err := s.connect(ctx); err != nil {
+		return app.Ref{}, err
+	}
+	return app.Ref{Name: strings.TrimSuffix(f.name, record.Suffix), Namespace: s.namespace, StateNamespace: s.stateNamespace(f)}, nil
+}
+
+func (s *session) stateNamespace(f *appFlags) string { return cmp.Or(f.stateNamespace, s.namespace) }
+
+func (s *session) open(ctx context.Context, f *appFlags) (*app.App, error) {
+	ref, err := s.ref(ctx, f)
+	if err != nil {
+		return nil, err
+	}
+	return app.New(s.config, ref, s.ui.Warn)
+}
+
+// findRecord returns an existing app's record.
+func (s *session) findRecord(ctx context.Context, f *appFlags) (*record.Record, error) {
+	ref, err := s.ref(ctx, f)
+	if err != nil {
+		return nil, err
+	}
+	if strings.HasPrefix(ref.Name, labelledPrefix) {
+		return nil, fmt.Errorf("App '%s' is only a label, and has no record", ref.Name)
+	}
+	lookup, err := record.Find(ctx, s.client, ref.StateNamespace, ref.Name)
+	if err == nil && lookup.Record == nil {
+		err = fmt.Errorf("App '%s' (namespace: %s) does not exist", ref.Name, ref.StateNamespace)
+	}
+	return lookup.Record, err
+}
+
+// members returns the objects that carry an app's label.
+func (s *session) members(ctx context.Context, f *appFlags, plan *planFlags) ([]app.Member, error) {
+	options, err := s.planOptions(plan)
+	if err != nil {
+		return nil, err
+	}
+	target, err := s.open(ctx, f)
+	if err != nil {
+		return nil, err
+	}
+	return target.Members(ctx, options)
+}

@@ -1,0 +1,100 @@
+package cli
+
+import (
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/deployer/deployer/internal/kapp"
+	"github.com/deployer/deployer/internal/preflight"
+	"github.com/deployer/deployer/internal/ui"
+	"github.com/deployer/deployer/pkg/app"
+)
+
+// viewFlags say how a plan is shown, and whether that is all.
+type viewFlags struct {
+	ui.View
+	showSecrets        bool
+	dryRun, exitStatus bool
+}
+
+// addViewFlags defines kapp's diff flags, which tools diff has without their prefix.
+func addViewFlags(cmd *cobra.Command, prefix string, diffs, masked bool) *viewFlags {
+	f, flags := &viewFlags{}, cmd.Flags()
+	addDiffLayoutFlags(flags, f, prefix, diffs, masked)
+	flags.BoolVar(&f.YAML, prefix+"changes-yaml", false, "Show each change as the YAML that would be sent")
+	flags.BoolVar(&f.dryRun, prefix+"run", false, "Stop after showing the changes")
+	flags.BoolVar(&f.exitStatus, prefix+"exit-status", false, "With --"+prefix+"run, exit 2 for no changes and 3 for changes")
+	flags.Bool(prefix+"anchored", false, noEffect+", since long diffs are anchored anyway")
+	return f
+}
+
+func addDiffLayoutFlags(flags *pflag.FlagSet, f *viewFlags, prefix string, diffs, masked bool) {
+	flags.BoolVarP(&f.Diff, prefix+"changes", "c", diffs, "Show each change as a line diff")
+	flags.BoolVar(&f.Table, prefix+"summary", true, "Show the table of changes")
+	flags.IntVar(&f.Context, prefix+"context", 2, "Lines to show around a change; negative shows all")
+	flags.BoolVar(&f.LineNumbers, prefix+"line-numbers", true, "Number the lines of a diff")
+	addMaskFlag(flags, &f.showSecrets, prefix, masked)
+}
+
+func addMaskFlag(flags *pflag.FlagSet, showSecrets *bool, prefix string, masked bool) {
+	*showSecrets = !masked
+	boolFlag(flags, prefix+"mask", masked, "Hide secret values", func(mask bool) { *showSecrets = !mask })
+}
+
+// applyFlags steer an apply.
+type applyFlags struct {
+	options    app.ApplyOptions
+	kapp       kapp.ApplyOptions
+	exitStatus bool
+
+	logs, allLogs bool
+	// preflights is nil unless the flag is given.
+	preflights   []string
+	metadataPath string
+}
+
+// addApplyFlags defines the flags of every apply. app-group deploy has them twice, once with a prefix.
+func addApplyFlags(flags *pflag.FlagSet, prefix string) *applyFlags {
+	f := &applyFlags{}
+	addWaitTimeoutFlag(flags, prefix, &f.options)
+	addLockTimeoutFlag(flags, prefix, &f.options)
+	flags.DurationVar(&f.kapp.ObjectTimeout, prefix+"wait-resource-timeout", 0, "Give up when one object is not ready after this long (default: no limit)")
+	flags.DurationVar(&f.kapp.RetryTimeout, prefix+"apply-timeout", 15*time.Minute, "Give up retrying a write after this long")
+	countFlag(flags, prefix+"apply-concurrency", "", "Limit the writes in flight (default: as the server allows)", func(n int) { f.kapp.Concurrency = n })
+	negatedBool(flags, &f.kapp.ContinueOnApplyError, prefix+"exit-early-on-apply-error", "Stop at the first failed write; false finishes what it does not block")
+	negatedBool(flags, &f.kapp.ContinueOnWaitError, prefix+"exit-early-on-wait-error", "Stop at the first failed wait; false finishes what it does not block")
+	flags.BoolVar(&f.exitStatus, prefix+"apply-exit-status", false, "Exit 2 after no changes and 3 after changes")
+
+	const watching = noEffect + ", since nothing is polled"
+	flags.Duration(prefix+"apply-check-interval", time.Second, watching)
+	flags.Duration(prefix+"wait-check-interval", 3*time.Second, watching)
+	flags.Int(prefix+"wait-concurrency", 5, watching)
+	return f
+}
+
+func addWaitTimeoutFlag(flags *pflag.FlagSet, prefix string, options *app.ApplyOptions) {
+	flags.DurationVar(&options.WaitTimeout, prefix+"wait-timeout", 15*time.Minute, "Give up when no change has finished for this long")
+}
+
+func addLockTimeoutFlag(flags *pflag.FlagSet, prefix string, options *app.ApplyOptions) {
+	flags.DurationVar(&options.LockTimeout, prefix+"lock-timeout", 0, "Wait this long for another deploy of the app (default: fail at once)")
+}
+
+// addDeployApplyFlags adds to those the flags of an apply that makes a revision.
+func addDeployApplyFlags(cmd *cobra.Command) *applyFlags {
+	flags := cmd.Flags()
+	f := addApplyFlags(flags, "")
+	flags.BoolVar(&f.options.RollbackOnFailure, "rollback-on-failure", false, "After a failure, go back to the last successful revision")
+	optionalCount(flags, &f.options.HistoryMax, "history-max", "10", "Revisions to keep; 0 keeps none")
+	optionalCount(flags, &f.kapp.ChangesToKeep, "app-changes-max-to-keep", "200", "App change records to keep; 0 writes none")
+	flags.BoolVar(&f.logs, "logs", true, "Show the logs of pods annotated kapp.k14s.io/deploy-logs")
+	flags.BoolVar(&f.allLogs, "logs-all", false, "Show the logs of all pods")
+	flags.StringVar(&f.metadataPath, "app-metadata-file-output", "", "Write the app's record to this `file` as JSON")
+	flags.StringSliceVar(&f.preflights, "preflight", nil,
+		"Run these `checks` first, in place of the Config's: "+strings.Join(preflight.Checks, ", "))
+	complete(cmd, "preflight", cobra.FixedCompletions(preflight.Checks, cobra.ShellCompDirectiveNoFileComp))
+	return f
+}

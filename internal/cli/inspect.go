@@ -1,0 +1,118 @@
+package cli
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/deployer/deployer/internal/config"
+	"github.com/deployer/deployer/internal/inspect"
+	"github.com/deployer/deployer/internal/manifest"
+	"github.com/deployer/deployer/internal/mask"
+	"github.com/deployer/deployer/internal/names"
+	"github.com/deployer/deployer/internal/ui"
+	"github.com/deployer/deployer/pkg/app"
+	"github.com/deployer/deployer/pkg/resources"
+)
+
+func (s *session) inspectCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "inspect",
+		Aliases: []string{"i", "is", "insp"},
+		Short:   "List an app's objects",
+		Example: s.examples("inspect -a web --tree", "inspect -a web --owners --filter-kind Deployment", "inspect -a web --raw"),
+	}
+	var raw rawFlags
+	target := s.addAppFlags(cmd)
+	planning := s.addPlanFlags(cmd, filterFlags, searchFlags)
+	s.addRawFlags(cmd, &raw)
+	cmd.Flags().BoolVar(&raw.managedFields, "managed-fields", false, "Keep managedFields under --raw")
+	status := cmd.Flags().Bool("status", false, "Show each object's status")
+	owners := cmd.Flags().Bool("owners", false, "Show who manages which field")
+	tree := cmd.Flags().BoolP("tree", "t", false, "Show what controllers made below each object")
+	s.addOutputFlag(cmd)
+
+	cmd.RunE = s.run(func(ctx context.Context) error {
+		members, err := s.members(ctx, target, planning)
+		if err != nil {
+			return err
+		}
+		title := "Resources in app '" + target.name + "'"
+		switch {
+		case raw.enabled:
+			return s.printRaw(objectsOf(members), raw)
+		case *owners:
+			return s.ui.Owners("Fields in app '"+target.name+"'", objectsOf(members))
+		case *status:
+			return s.ui.Statuses(title, objectsOf(members))
+		case *tree:
+			return s.printTree(ctx, title, members)
+		}
+		rows := make([]ui.Row, len(members))
+		for i, member := range members {
+			rows[i].Member = member
+		}
+		return s.ui.Objects(title, rows)
+	})
+	return cmd
+}
+
+func objectsOf(members []app.Member) []*resources.Object {
+	objects := make([]*resources.Object, len(members))
+	for i, member := range members {
+		objects[i] = member.Object
+	}
+	return objects
+}
+
+// printTree adds the children that do not carry the app's label.
+func (s *session) printTree(ctx context.Context, title string, members []app.Member) error {
+	objects := objectsOf(members)
+	descendants, err := inspect.Descendants(ctx, s.client, objects)
+	if err != nil {
+		return err
+	}
+	byKey := map[resources.Key]app.Member{}
+	for _, member := range members {
+		byKey[member.Key()] = member
+	}
+	var rows []ui.Row
+	for _, node := range inspect.Tree(slices.Concat(objects, descendants)) {
+		member, found := byKey[node.Object.Key()]
+		if !found {
+			member = app.Member{Object: node.Object, State: s.stateOf(node.Object)}
+		}
+		rows = append(rows, ui.Row{Member: member, Depth: node.Depth})
+	}
+	return s.ui.Objects(title, rows)
+}
+
+type rawFlags struct{ enabled, showSecrets, managedFields bool }
+
+func (s *session) addRawFlags(cmd *cobra.Command, f *rawFlags) {
+	cmd.Flags().BoolVar(&f.enabled, "raw", false, "Print the objects as YAML")
+	addMaskFlag(cmd.Flags(), &f.showSecrets, "diff-", s.maskAll)
+}
+
+// printRaw changes the objects that it is given.
+func (s *session) printRaw(objects []*resources.Object, f rawFlags) error {
+	masker := mask.New(config.Default())
+	for i, o := range objects {
+		maps.DeleteFunc(manifest.Map(o.Object, "metadata", "annotations"), func(key string, _ any) bool {
+			return strings.HasPrefix(key, names.Original)
+		})
+		var managedFields []metav1.ManagedFieldsEntry
+		if f.managedFields {
+			managedFields = o.GetManagedFields()
+		}
+		if !f.showSecrets {
+			objects[i] = masker.Object(o)
+		}
+		objects[i].SetManagedFields(managedFields)
+	}
+	return s.ui.Manifests(objects)
+}

@@ -1,0 +1,64 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/deployer/deployer/internal/filter"
+	"github.com/deployer/deployer/internal/record"
+)
+
+func (s *session) listCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "list",
+		Aliases: []string{"ls", "l"},
+		Short:   "List apps",
+		Example: s.examples("list -n shop", "list -A --filter-labels team=web"),
+	}
+	all := cmd.Flags().BoolP("all-namespaces", "A", false, "List the apps of every namespace")
+	ageText := cmd.Flags().String("filter-age", "", "Only apps of this `age`: 5m- is younger, 500h+ older")
+	selectors := cmd.Flags().StringSlice("filter-labels", nil, "Only apps whose record has the label `KEY=VALUE` (repeatable)")
+	s.addOutputFlag(cmd)
+
+	cmd.RunE = s.run(func(ctx context.Context) error {
+		age, err := filter.ParseAge(*ageText)
+		if err != nil {
+			return err
+		}
+		selector, err := labels.Parse(strings.Join(*selectors, ","))
+		if err != nil {
+			return fmt.Errorf("--filter-labels: %w", err)
+		}
+		if err := s.connect(ctx); err != nil {
+			return err
+		}
+		namespace := s.namespace
+		if *all {
+			namespace = ""
+		}
+		records, err := s.listRecords(ctx, namespace, selector)
+		if err != nil {
+			return err
+		}
+		return s.ui.Apps(namespace, slices.DeleteFunc(records, func(r *record.Record) bool {
+			return !age.Matches(r.ConfigMap.GetCreationTimestamp().Time, time.Now())
+		}))
+	})
+	return cmd
+}
+
+// listRecords returns apps by namespace and name.
+func (s *session) listRecords(ctx context.Context, namespace string, selector labels.Selector) ([]*record.Record, error) {
+	records, err := record.List(ctx, s.client, namespace, selector.String(), s.warn)
+	slices.SortFunc(records, func(a, b *record.Record) int {
+		return cmp.Or(cmp.Compare(a.Namespace(), b.Namespace()), cmp.Compare(a.Name(), b.Name()))
+	})
+	return records, err
+}

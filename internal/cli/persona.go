@@ -1,0 +1,69 @@
+package cli
+
+import (
+	"path"
+	"strings"
+
+	"github.com/deployer/deployer/internal/config"
+	"github.com/deployer/deployer/internal/kapp"
+	"github.com/deployer/deployer/internal/ui"
+)
+
+// persona is everything that depends on the name under which the program runs.
+type persona struct {
+	// name is the executable, and command what a user types to run it.
+	name, command string
+	// versionPrefix stands before deployer's own version.
+	versionPrefix string
+	style         ui.Style
+
+	// adopt and allowDataLoss are the defaults of the flags of those names.
+	adopt, allowDataLoss bool
+	// plan holds the options for which there is no flag.
+	plan kapp.Options
+	// maskAll also hides secret values in raw output and in tools diff.
+	maskAll bool
+
+	// tty is the default of --tty for the commands that only report.
+	tty bool
+	// announceTarget names the cluster and its nodes first, and showChildren lists
+	// an awaited object's children. Each costs requests.
+	announceTarget, showChildren bool
+	// explain rewords errors, and follows a failure with its causes and the way back.
+	explain bool
+}
+
+var (
+	asDeployer = persona{
+		name: "deployer", command: "deployer",
+		style:   ui.Style{Name: "deployer", LiveProgress: true, Remarks: true, FitTables: true},
+		maskAll: true, tty: true, explain: true,
+	}
+	asKapp = persona{
+		name: "kapp", command: "kapp", versionPrefix: config.KappVersion + "+deployer.",
+		style: ui.Style{Name: "kapp", NoticesOnStdout: true, NestErrors: true, AlwaysSucceeded: true},
+		adopt: true, allowDataLoss: true,
+		plan:           kapp.Options{ScopeByDefault: true, Lenient: true, IgnoreHelm: true, Readiness: true},
+		announceTarget: true, showChildren: true,
+	}
+)
+
+// pluginCompleter is the executable that kubectl runs to complete a plugin's arguments.
+const pluginCompleter = "kubectl_complete-deployer"
+
+func personaOf(program string) persona {
+	switch program {
+	case asKapp.name:
+		return asKapp
+	case "kubectl-deployer", pluginCompleter:
+		plugin := asDeployer
+		plugin.command = "kubectl deployer"
+		return plugin
+	}
+	return asDeployer
+}
+
+// programName reduces the first argument to a name, on any system.
+func programName(arg0 string) string {
+	return strings.TrimSuffix(strings.ToLower(path.Base(strings.ReplaceAll(arg0, `\`, "/"))), ".exe")
+}

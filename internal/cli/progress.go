@@ -1,0 +1,79 @@
+package cli
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/deployer/deployer/internal/cluster"
+	"github.com/deployer/deployer/internal/inspect"
+	"github.com/deployer/deployer/internal/manifest"
+	"github.com/deployer/deployer/internal/names"
+	"github.com/deployer/deployer/internal/readiness"
+	"github.com/deployer/deployer/internal/ui"
+	"github.com/deployer/deployer/pkg/app"
+	"github.com/deployer/deployer/pkg/clusterapply"
+	"github.com/deployer/deployer/pkg/resources"
+)
+
+// Children are looked up soon after an apply begins, and then now and again.
+const (
+	childrenDelay    = 500 * time.Millisecond
+	childrenInterval = 3 * time.Second
+)
+
+// showProgress displays the apply of a plan until stop is called.
+func (s *session) showProgress(ctx context.Context, plan *app.Plan) (progress *ui.Progress, stop func()) {
+	progress = s.ui.StartProgress(len(plan.Steps))
+	ctx, cancel := context.WithCancel(ctx)
+	var lookups sync.WaitGroup
+	if s.showChildren && s.ui.Decorated() {
+		lookups.Go(func() {
+			for pause := childrenDelay; cluster.Sleep(ctx, pause) == nil; pause = childrenInterval {
+				s.listChildren(ctx, progress)
+			}
+		})
+	}
+	return progress, func() {
+		cancel()
+		lookups.Wait()
+		progress.Stop()
+	}
+}
+
+// listChildren shows the workloads and pods below each awaited object. They never decide a wait.
+func (s *session) listChildren(ctx context.Context, progress *ui.Progress) {
+	events := map[*resources.Object]clusterapply.Event{}
+	var roots []*resources.Object
+	for _, event := range progress.Awaited() {
+		if o := event.Object; o != nil && inspect.MayRunPods(o) && !manifest.HasAnnotation(o, names.DisableAssociatedWait) {
+			events[o], roots = event, append(roots, o)
+		}
+	}
+	if len(roots) == 0 {
+		return
+	}
+	descendants, err := inspect.Descendants(ctx, s.client, roots)
+	if err != nil {
+		return
+	}
+	children := map[*resources.Object][]ui.Child{}
+	var root *resources.Object
+	for _, node := range inspect.Tree(slices.Concat(roots, descendants)) {
+		if node.Depth == 0 {
+			root = node.Object
+		} else {
+			children[root] = append(children[root], ui.Child{Object: node.Object, State: s.stateOf(node.Object)})
+		}
+	}
+	for _, root := range roots {
+		progress.Children(events[root], children[root])
+	}
+}
+
+// stateOf judges an object that a controller made, by the built-in rules.
+func (s *session) stateOf(o *resources.Object) clusterapply.State {
+	state := readiness.Judge{KappRules: s.plan.Readiness}.State(o, time.Now(), nil)
+	return clusterapply.State{Status: string(state.Status), Message: state.Message}
+}

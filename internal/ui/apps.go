@@ -1,0 +1,116 @@
+package ui
+
+import (
+	"strconv"
+	"strings"
+
+	"github.com/deployer/deployer/internal/record"
+	"github.com/deployer/deployer/pkg/diff"
+	"github.com/deployer/deployer/pkg/history"
+)
+
+type appJSON struct {
+	Name       string         `json:"name"`
+	Namespace  string         `json:"namespace"`
+	Label      string         `json:"label"`
+	Mode       string         `json:"mode,omitempty"`
+	LastChange *appChangeJSON `json:"lastChange,omitempty"`
+
+	last record.Change
+}
+
+type appChangeJSON struct {
+	Name        string   `json:"name,omitempty"`
+	StartedAt   string   `json:"startedAt"`
+	FinishedAt  string   `json:"finishedAt,omitempty"`
+	Successful  *bool    `json:"successful,omitempty"`
+	Description string   `json:"description"`
+	Namespaces  []string `json:"namespaces"`
+}
+
+func newAppChangeJSON(name string, c record.Change) *appChangeJSON {
+	return &appChangeJSON{name, timestamp(c.StartedAt), timestamp(c.FinishedAt), c.Successful, clean(c.Description), convert(c.Namespaces, clean)}
+}
+
+// Apps lists the apps of a namespace, or of all if it is empty.
+func (u *UI) Apps(namespace string, records []*record.Record) error {
+	t := table{title: "Apps in namespace '" + namespace + "'", content: "apps", columns: []column{
+		{key: "namespace", title: "Namespace"},
+		{key: "name", title: "Name"},
+		{key: "label", title: "Label", hidden: true},
+		{key: "namespaces", title: "Namespaces"},
+		{key: "last_change_successful", title: "Lcs", colored: true},
+		{key: "last_change_age", title: "Lca"},
+	}}
+	if namespace == "" {
+		t.title = "Apps in all namespaces"
+	} else {
+		t.columns[0].hidden = true
+	}
+	apps := convert(records, func(r *record.Record) appJSON {
+		a := appJSON{Name: r.Name(), Namespace: r.Namespace(), Label: r.Selector(), Mode: r.Mode, last: r.Spec.LastChange}
+		if !a.last.StartedAt.IsZero() {
+			a.LastChange = newAppChangeJSON(r.Spec.LastChangeName, a.last)
+		}
+		return a
+	})
+	return list(u, "apps", apps, t, func(a appJSON) []string {
+		if a.last.Successful == nil {
+			return []string{a.Namespace, a.Name, a.Label, "", "", ""}
+		}
+		return []string{a.Namespace, a.Name, a.Label, strings.Join(a.last.Namespaces, ","), boolText(a.last.Successful), u.age(a.last.StartedAt)}
+	})
+}
+
+// AppChanges lists the records that kapp and deployer both keep of deploys.
+func (u *UI) AppChanges(changes []record.StoredChange) error {
+	t := table{title: "App changes", content: "app changes", columns: []column{
+		{key: "name", title: "Name"},
+		{key: "started_at", title: "Started At"},
+		{key: "finished_at", title: "Finished At", minor: true},
+		{key: "successful", title: "Successful", colored: true},
+		{key: "description", title: "Description"},
+		{key: "namespaces", title: "Namespaces", hidden: true},
+	}}
+	items := convert(changes, func(c record.StoredChange) *appChangeJSON { return newAppChangeJSON(c.ConfigMap.GetName(), c.Change) })
+	return list(u, "appChanges", items, t, func(c *appChangeJSON) []string {
+		return []string{c.Name, c.StartedAt, c.FinishedAt, boolText(c.Successful), c.Description, strings.Join(c.Namespaces, ",")}
+	})
+}
+
+func boolText(b *bool) string {
+	if b == nil {
+		return ""
+	}
+	return strconv.FormatBool(*b)
+}
+
+// History lists an app's revisions.
+func (u *UI) History(name string, revisions []history.Revision) error {
+	type revisionJSON struct {
+		Revision    int            `json:"revision"`
+		Time        string         `json:"time"`
+		User        string         `json:"user"`
+		Mode        diff.Mode      `json:"mode"`
+		Result      history.Result `json:"result"`
+		Description string         `json:"description"`
+		Damaged     bool           `json:"damaged,omitempty"`
+	}
+	t := table{title: "Revisions of app '" + name + "'", content: "revisions", columns: []column{
+		{key: "revision", title: "Revision"},
+		{key: "time", title: "Time"},
+		{key: "user", title: "User", minor: true},
+		{key: "mode", title: "Mode", minor: true},
+		{key: "result", title: "Result", colored: true},
+		{key: "description", title: "Description"},
+	}}
+	items := convert(revisions, func(r history.Revision) revisionJSON {
+		return revisionJSON{r.Number, timestamp(r.Time), clean(r.User), r.Mode, r.Result, clean(r.Description), r.Damaged}
+	})
+	return list(u, "revisions", items, t, func(r revisionJSON) []string {
+		if r.Damaged {
+			r.Result = "damaged"
+		}
+		return []string{strconv.Itoa(r.Revision), r.Time, r.User, string(r.Mode), string(r.Result), r.Description}
+	})
+}

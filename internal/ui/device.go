@@ -1,0 +1,41 @@
+package ui
+
+import (
+	"io"
+	"os"
+
+	"golang.org/x/term"
+)
+
+// device is what a stream is connected to.
+type device struct {
+	terminal bool
+	fd       int
+}
+
+func deviceOf(w io.Writer) device {
+	file, ok := w.(*os.File)
+	if !ok {
+		return device{}
+	}
+	return device{terminal: term.IsTerminal(int(file.Fd())), fd: int(file.Fd())}
+}
+
+// takesEscapes reports whether colours and cursor movement work.
+func (d device) takesEscapes() bool { return d.terminal && os.Getenv("TERM") != "dumb" }
+
+func (d device) wantsColor() bool {
+	force := os.Getenv("FORCE_COLOR")
+	if os.Getenv("NO_COLOR") != "" || force == "0" || force == "false" {
+		return false
+	}
+	return force != "" || d.takesEscapes()
+}
+
+// size is asked each time, since a window can be resized.
+func (d device) size() (width, height int) {
+	if width, height, err := term.GetSize(d.fd); err == nil && width > 0 && height > 0 {
+		return width, height
+	}
+	return 80, 24
+}

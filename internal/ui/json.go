@@ -1,0 +1,77 @@
+package ui
+
+import (
+	"encoding/json"
+	"strings"
+)
+
+// envelope is what --json prints, in kapp's format.
+type envelope struct {
+	Tables []envelopeTable
+	Blocks []string
+	Lines  []string
+}
+
+type envelopeTable struct {
+	Content string
+	Header  map[string]string
+	Rows    []map[string]string
+	Notes   []string
+}
+
+func (e *envelope) add(t table) {
+	byKey := func(cell func(i int) string) map[string]string {
+		cells := map[string]string{}
+		for i, c := range t.columns {
+			if !c.hidden {
+				cells[c.key] = clean(cell(i))
+			}
+		}
+		return cells
+	}
+	out := envelopeTable{Content: t.content, Notes: t.notes, Rows: make([]map[string]string, len(t.rows))}
+	out.Header = byKey(func(i int) string { return t.columns[i].title })
+	for n, row := range t.rows {
+		out.Rows[n] = byKey(func(i int) string { return row[i] })
+	}
+	e.Tables = append(e.Tables, out)
+}
+
+// document prints the result of -o json.
+func (u *UI) document(v any) error {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	return u.writeJSON(v, "  ")
+}
+
+func (u *UI) writeJSON(v any, indent string) error {
+	var text strings.Builder
+	encoder := json.NewEncoder(&text)
+	encoder.SetIndent("", indent)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(v); err != nil {
+		return err
+	}
+	u.write(u.stdout, flowing, clean(text.String()))
+	return nil
+}
+
+// list prints a table, or under -o json its rows as {"<name>": [...]}.
+func list[T any](u *UI, name string, items []T, t table, row func(T) []string) error {
+	if u.options.Machine {
+		return u.document(map[string][]T{name: append([]T{}, items...)})
+	}
+	for _, item := range items {
+		t.rows = append(t.rows, row(item))
+	}
+	return u.table(t)
+}
+
+// convert maps a slice, and never returns nil, so that JSON shows [] rather than null.
+func convert[From, To any](items []From, to func(From) To) []To {
+	out := make([]To, len(items))
+	for i, item := range items {
+		out[i] = to(item)
+	}
+	return out
+}

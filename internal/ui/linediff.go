@@ -1,0 +1,90 @@
+package ui
+
+import (
+	"fmt"
+
+	"go.yaml.in/yaml/v2"
+
+	"github.com/deployer/deployer/internal/textdiff"
+	"github.com/deployer/deployer/pkg/diff"
+	"github.com/deployer/deployer/pkg/resources"
+)
+
+// diffLines lays out a change as kapp does, which shows one line less before a change than after it.
+func diffLines(change *diff.Change, view View) ([]span, error) {
+	lines, err := textdiff.Objects(contentOf(change.Before), contentOf(change.After))
+	if err != nil {
+		return nil, change.Object().Errorf("%w", err)
+	}
+	var spans []span
+	next := 0
+	for i, shown := range nearChanges(lines, view.Context) {
+		if !shown {
+			continue
+		}
+		if i > next {
+			spans = append(spans, plain("  ...\n"))
+		}
+		spans, next = append(spans, diffLine(lines[i], view.LineNumbers)), i+1
+	}
+	return spans, nil
+}
+
+// diffText is a diff without colours and line numbers, for Markdown and JSON.
+func diffText(change *diff.Change, view View) (string, error) {
+	spans, err := diffLines(change, View{Context: view.Context})
+	// The empty line that ends an object's YAML tells a reviewer nothing.
+	if last := len(spans) - 1; last >= 0 && len(spans[last].text) == len("+ \n") {
+		spans = spans[:last]
+	}
+	return render(false, spans...), err
+}
+
+func nearChanges(lines []textdiff.Line, context int) []bool {
+	shown := make([]bool, len(lines))
+	context = min(context, len(lines)+1)
+	marked := 0
+	for i, line := range lines {
+		if line.Op != textdiff.Same || context < 0 {
+			end := min(i+1+max(context, 0), len(lines))
+			for j := max(marked, i-max(context-1, 0)); j < end; j++ {
+				shown[j] = true
+			}
+			marked = end
+		}
+	}
+	return shown
+}
+
+func diffLine(line textdiff.Line, numbered bool) span {
+	var color color
+	var numbers, sign string
+	switch line.Op {
+	case textdiff.Removed:
+		color, numbers, sign = red, fmt.Sprintf("%3d     ", line.Left), "- "
+	case textdiff.Added:
+		color, numbers, sign = green, fmt.Sprintf("    %3d ", line.Right), "+ "
+	default:
+		numbers, sign = fmt.Sprintf("%3d,%3d ", line.Left, line.Right), "  "
+	}
+	if !numbered {
+		numbers = ""
+	}
+	return span{color, numbers + sign + line.Text + "\n"}
+}
+
+func contentOf(o *resources.Object) map[string]any {
+	if o == nil {
+		return nil
+	}
+	return o.Object
+}
+
+// yamlText writes content as the diffs do, and nothing for none.
+func yamlText(content map[string]any) (string, error) {
+	if len(content) == 0 {
+		return "", nil
+	}
+	text, err := yaml.Marshal(content)
+	return string(text), err
+}

@@ -1,0 +1,189 @@
+package ui
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/deployer/deployer/pkg/app"
+	"github.com/deployer/deployer/pkg/clusterapply"
+	"github.com/deployer/deployer/pkg/diff"
+	"github.com/deployer/deployer/pkg/resources"
+)
+
+// View says which parts of a plan are shown, and how.
+type View struct {
+	// Table is the change table, Diff the line diffs, and YAML what would be sent.
+	Table, Diff, YAML bool
+	// Context is how many lines surround a change; a negative one shows all.
+	Context     int
+	LineNumbers bool
+}
+
+// messageWidth is where a table wraps an object's state.
+const messageWidth = 35
+
+// Plan prints a plan. One that compares files or revisions has no mode.
+func (u *UI) Plan(plan *app.Plan, view View) error {
+	// kapp has no SSA mode, so no script can rely on how it looks.
+	remark := u.style.Remarks || plan.Mode == diff.SSA
+	if remark && plan.Mode != "" {
+		u.Line(headline(plan))
+	}
+	for _, step := range plan.Steps {
+		var notes []string
+		if remark {
+			notes = remarks(step.Change)
+		}
+		if err := u.change(step.Change, notes, view); err != nil {
+			return err
+		}
+	}
+	if view.YAML {
+		if err := u.sentYAML(plan.Steps); err != nil {
+			return err
+		}
+	}
+	if !view.Table {
+		return nil
+	}
+	return u.table(u.changeTable(plan.Steps, remark))
+}
+
+func headline(plan *app.Plan) string {
+	return fmt.Sprintf("App '%s' (namespace: %s), %s mode, %s unchanged",
+		plan.App.Name, stateNamespace(plan), plan.Mode, Count(plan.Unchanged, "object"))
+}
+
+func stateNamespace(plan *app.Plan) string {
+	return cmp.Or(plan.App.StateNamespace, plan.App.Namespace)
+}
+
+// change prints the diff of one object. Remarks are shown even where diffs are not.
+func (u *UI) change(change *diff.Change, notes []string, view View) error {
+	if view.Diff || len(notes) > 0 {
+		u.lines(u.results, flowing, span{cyan, header(change)})
+	}
+	for _, note := range notes {
+		u.lines(u.results, flowing, span{yellow, indent(note, "! ")})
+	}
+	if !view.Diff {
+		return nil
+	}
+	lines, err := diffLines(change, view)
+	if err != nil {
+		return err
+	}
+	u.block(u.results, lines...)
+	return nil
+}
+
+func header(change *diff.Change) string {
+	return oneLine(fmt.Sprintf("@@ %s %s @@", change.Op, change.Object()))
+}
+
+func (u *UI) sentYAML(steps []*clusterapply.Step) error {
+	for _, step := range steps {
+		if step.Op == diff.Noop {
+			continue
+		}
+		comment := fmt.Sprintf("# %s: %s", step.Op, step.Object())
+		if step.Strategy != "" {
+			comment += fmt.Sprintf(" (strategy: %s)", step.Strategy)
+		}
+		body, err := yamlText(contentOf(step.Sent))
+		if err != nil {
+			return err
+		}
+		u.Block("---\n" + oneLine(comment) + "\n" + body + "\n")
+	}
+	return nil
+}
+
+func (u *UI) changeTable(steps []*clusterapply.Step, remark bool) table {
+	t := table{title: "Changes", notes: summarize(steps).lines(), columns: append(identityColumns(),
+		column{key: "age", title: "Age", minor: true},
+		column{key: "op", title: "Op", colored: true},
+		column{key: "op_strategy", title: "Op st.", minor: !slices.ContainsFunc(steps, hasStrategy)},
+		column{key: "wait_to", title: "Wait to", minor: true},
+		column{key: "reconcile_state", title: "Rs", colored: true},
+		column{key: "reconcile_info", title: "Ri", minor: true},
+		column{key: "marks", title: "Marks", hidden: !remark || u.envelope != nil || !slices.ContainsFunc(steps, hasMarks)},
+	)}
+	for _, step := range steps {
+		var age string
+		if step.Live != nil {
+			age = u.age(step.Live.GetCreationTimestamp().Time)
+		}
+		op := string(step.Op)
+		if step.Op == diff.Noop {
+			op = ""
+		}
+		t.rows = append(t.rows, append(identify(step.Object()).cells(), age, op, strategyText(step.Change), string(step.Wait),
+			step.State.Status, wrap(step.State.Message, messageWidth), strings.Join(marks(step), ", ")))
+	}
+	return t
+}
+
+func hasStrategy(step *clusterapply.Step) bool { return step.Strategy != "" }
+
+func hasMarks(step *clusterapply.Step) bool { return len(marks(step)) > 0 }
+
+func strategyText(change *diff.Change) string {
+	switch change.Strategy {
+	case "", diff.FallbackOnUpdate, diff.FallbackOnUpdateOrNoop, diff.FallbackOnReplace, diff.AlwaysReplace, diff.Skip, diff.Orphan:
+		return strings.ReplaceAll(string(change.Strategy), "-", " ")
+	}
+	return "???"
+}
+
+// summary counts the steps of a plan.
+type summary struct {
+	Create int `json:"create"`
+	Update int `json:"update"`
+	Delete int `json:"delete"`
+	Noop   int `json:"noop"`
+	Exists int `json:"exists"`
+
+	waits map[clusterapply.Wait]int
+}
+
+func summarize(steps []*clusterapply.Step) summary {
+	ops, waits := map[diff.Op]int{}, map[clusterapply.Wait]int{}
+	for _, step := range steps {
+		ops[step.Op]++
+		waits[step.Wait]++
+	}
+	return summary{ops[diff.Create], ops[diff.Update], ops[diff.Delete], ops[diff.Noop], ops[diff.Exists], waits}
+}
+
+func (s summary) lines() []string {
+	return []string{
+		fmt.Sprintf("Op:      %d create, %d delete, %d update, %d noop, %d exists", s.Create, s.Delete, s.Update, s.Noop, s.Exists),
+		fmt.Sprintf("Wait to: %d reconcile, %d delete, %d noop", s.waits[clusterapply.Reconcile], s.waits[clusterapply.Deletion], s.waits[""]),
+	}
+}
+
+// identity names an object in a table or in JSON.
+type identity struct {
+	APIVersion string `json:"apiVersion"`
+	Kind       string `json:"kind"`
+	Namespace  string `json:"namespace,omitempty"`
+	Name       string `json:"name"`
+}
+
+func identify(o *resources.Object) identity {
+	return identity{o.GetAPIVersion(), o.GetKind(), o.GetNamespace(), o.GetName()}
+}
+
+func identityColumns() []column {
+	return []column{
+		{key: "namespace", title: "Namespace"}, {key: "name", title: "Name"}, {key: "kind", title: "Kind"},
+		{key: "version", title: "Version", hidden: true},
+	}
+}
+
+func (id identity) cells() []string {
+	return []string{cmp.Or(id.Namespace, "(cluster)"), id.Name, id.Kind, id.APIVersion}
+}

@@ -1,0 +1,144 @@
+package ui
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/deployer/deployer/pkg/clusterapply"
+	"github.com/deployer/deployer/pkg/resources"
+)
+
+// Progress shows one apply. An event only changes counters; output is made at each refresh.
+type Progress struct {
+	ui      *UI
+	live    bool
+	started time.Time
+
+	total, applied, done, failed int
+	// active holds the steps that have begun and not ended.
+	active map[*clusterapply.Step]*activity
+	begun  int
+	// failedWaits are the objects that were written and then did not work.
+	failedWaits []*resources.Object
+
+	journal journal
+}
+
+type activity struct {
+	// order counts the steps as they begin.
+	order int
+	since time.Time
+	// event is the newest one of the step.
+	event clusterapply.Event
+}
+
+func (a *activity) written() bool {
+	return a != nil && (a.event.Type == clusterapply.Applied || a.event.Type == clusterapply.Waiting)
+}
+
+// StartProgress begins to show an apply of so many steps. Stop must follow.
+func (u *UI) StartProgress(steps int) *Progress {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	u.progress = &Progress{
+		ui: u, started: u.now(), total: steps, active: map[*clusterapply.Step]*activity{},
+		live: u.style.LiveProgress && u.envelope == nil && u.notices.device.takesEscapes(),
+	}
+	u.refreshSoon()
+	return u.progress
+}
+
+// Event takes note of a step's progress.
+func (p *Progress) Event(event clusterapply.Event) {
+	p.ui.mu.Lock()
+	defer p.ui.mu.Unlock()
+	switch event.Type {
+	case clusterapply.Applying:
+		p.begun++
+		p.active[event.Step] = &activity{order: p.begun, since: p.ui.now()}
+	case clusterapply.Applied:
+		p.applied++
+	}
+	if !p.live {
+		p.record(event)
+	}
+	switch event.Type {
+	case clusterapply.Done:
+		p.done++
+		delete(p.active, event.Step)
+	case clusterapply.Failed:
+		p.failed++
+		if a := p.active[event.Step]; a.written() {
+			p.failedWaits = append(p.failedWaits, cmp.Or(event.Object, a.event.Object, event.Step.Object()))
+		}
+		delete(p.active, event.Step)
+	}
+	if current := p.active[event.Step]; current != nil {
+		current.event = event
+	}
+}
+
+// Stop ends the display. It does nothing the second time.
+func (p *Progress) Stop() {
+	p.ui.mu.Lock()
+	defer p.ui.mu.Unlock()
+	if p.ui.progress != p {
+		return
+	}
+	p.ui.progress = nil
+	p.ui.eraseLive()
+	if !p.live {
+		p.finishJournal()
+	}
+}
+
+// Awaited returns the newest Waiting event of each step that is not ready yet.
+func (p *Progress) Awaited() []clusterapply.Event {
+	p.ui.mu.Lock()
+	defer p.ui.mu.Unlock()
+	events := convert(p.oldestFirst(), func(a *activity) clusterapply.Event { return a.event })
+	return slices.DeleteFunc(events, func(event clusterapply.Event) bool { return event.Type != clusterapply.Waiting })
+}
+
+// Stuck returns the objects whose wait failed, and then those that are still awaited.
+func (p *Progress) Stuck() []*resources.Object {
+	awaited := convert(p.Awaited(), func(event clusterapply.Event) *resources.Object { return cmp.Or(event.Object, event.Step.Object()) })
+	p.ui.mu.Lock()
+	defer p.ui.mu.Unlock()
+	return slices.Concat(p.failedWaits, awaited)
+}
+
+// Child is an object that a controller made for an awaited one.
+type Child struct {
+	Object *resources.Object
+	State  clusterapply.State
+}
+
+func (p *Progress) tick() {
+	if p.live {
+		width, height := p.ui.notices.device.size()
+		p.ui.drawLive(p.frame(width, height))
+	} else {
+		p.printJournal()
+	}
+}
+
+func (p *Progress) oldestFirst() []*activity {
+	all := make([]*activity, 0, len(p.active))
+	for _, a := range p.active {
+		all = append(all, a)
+	}
+	slices.SortFunc(all, func(a, b *activity) int { return a.order - b.order })
+	return all
+}
+
+// writeText is as in "create deployment/web (apps/v1) namespace: default".
+func writeText(step *clusterapply.Step) string {
+	return string(step.Op) + " " + step.Object().String()
+}
+
+// waitText is as in "reconcile deployment/web (apps/v1) namespace: default".
+func waitText(step *clusterapply.Step) string {
+	return cmp.Or(string(step.Wait), "noop") + " " + step.Object().String()
+}

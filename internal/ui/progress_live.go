@@ -1,0 +1,71 @@
+package ui
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/deployer/deployer/pkg/clusterapply"
+)
+
+const (
+	// liveSteps is how many of the steps under way are shown.
+	liveSteps = 6
+	barWidth  = 20
+)
+
+// frame returns the lines of the live display, which must fit the window to be erased again.
+func (p *Progress) frame(width, height int) []span {
+	now := p.ui.now()
+	total := max(p.total, p.begun)
+	status := fmt.Sprintf("%d of %d done", p.done, total)
+	if p.failed > 0 {
+		status += fmt.Sprintf(", %d failed", p.failed)
+	}
+	status += ", " + now.Sub(p.started).Truncate(time.Second).String()
+	if filled := barWidth * p.done / max(total, 1); width > len(status)+barWidth+4 {
+		status = "[" + strings.Repeat("=", filled) + strings.Repeat(" ", barWidth-filled) + "] " + status
+	}
+	lines := []span{{bold, status}}
+
+	active := p.oldestFirst()
+	shown := min(len(active), liveSteps, max(height-4, 0)/2)
+	for _, a := range active[:shown] {
+		what, why := writeText(a.event.Step), errorText(a.event.Err)
+		if a.event.Type == clusterapply.Waiting {
+			what, why = waitText(a.event.Step), cmp.Or(a.event.State.Message, "Waiting")
+		}
+		lines = append(lines, plain(fmt.Sprintf("%6s  %s", now.Sub(a.since).Truncate(time.Second), oneLine(what))))
+		if why != "" {
+			lines = append(lines, span{yellow, "        " + oneLine(why)})
+		}
+	}
+	if rest := len(active) - shown; rest > 0 {
+		lines = append(lines, span{faint, fmt.Sprintf("        and %d more", rest)})
+	}
+	for i := range lines {
+		lines[i].text = truncate(lines[i].text, width-1)
+	}
+	return lines
+}
+
+func (u *UI) drawLive(lines []span) {
+	u.eraseLive()
+	u.use(u.notices)
+	// Wrapping is off meanwhile, since some characters are wider than they count.
+	text := "\x1b[?7l\n"
+	for _, line := range lines {
+		text += render(u.notices.color, line) + "\n"
+	}
+	_, _ = u.notices.WriteString(text + "\x1b[?7h")
+	u.drawn = 1 + len(lines)
+}
+
+func (u *UI) eraseLive() {
+	if u.drawn > 0 {
+		u.use(u.notices)
+		fmt.Fprintf(u.notices, "\r\x1b[%dA\x1b[J", u.drawn)
+		u.drawn = 0
+	}
+}

@@ -1,0 +1,123 @@
+package ui
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+	"sync"
+	"time"
+	"unicode"
+
+	"k8s.io/apimachinery/pkg/util/duration"
+)
+
+// color is the parameter of an SGR escape; empty for none.
+type color string
+
+const (
+	bold   color = "1"
+	faint  color = "2"
+	red    color = "31"
+	green  color = "32"
+	yellow color = "33"
+	cyan   color = "36"
+)
+
+// span is text in one colour. The text may come from anywhere.
+type span struct {
+	color color
+	text  string
+}
+
+func plain(text string) span { return span{text: text} }
+
+// render is the way from any text to the output, so no escape but ours gets there.
+func render(colored bool, spans ...span) string {
+	var b strings.Builder
+	for _, s := range spans {
+		text := clean(s.text)
+		if colored && s.color != "" {
+			// Some CI logs reset colours at the end of a line, others do not.
+			body := strings.TrimRight(text, "\n")
+			text = "\x1b[" + string(s.color) + "m" + body + "\x1b[0m" + text[len(body):]
+		}
+		b.WriteString(text)
+	}
+	return b.String()
+}
+
+var escapes = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\a\x1b\n]*(\a|\x1b\\)`)
+})
+
+// clean drops terminal escapes, and every control character but newline and tab.
+func clean(text string) string {
+	if strings.Contains(text, "\x1b") {
+		text = escapes().ReplaceAllString(text, "")
+	}
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) && r != '\n' && r != '\t' {
+			return -1
+		}
+		return r
+	}, text)
+}
+
+// oneLine cleans text for a place where a line break or a tab would do harm.
+func oneLine(text string) string { return strings.Join(strings.Fields(clean(text)), " ") }
+
+// wrap breaks text between words.
+func wrap(text string, width int) string {
+	var lines []string
+	for _, word := range strings.Fields(text) {
+		if last := len(lines) - 1; last >= 0 && len(lines[last])+1+len(word) <= width {
+			lines[last] += " " + word
+		} else {
+			lines = append(lines, word)
+		}
+	}
+	return strings.Join(lines, "\n")
+}
+
+func truncate(text string, width int) string {
+	if runes := []rune(text); len(runes) > width {
+		return string(runes[:max(width-1, 0)]) + "…"
+	}
+	return text
+}
+
+// Count returns "1 change" or "2 changes".
+func Count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprintf("%d %s", n, noun)
+}
+
+func (u *UI) age(since time.Time) string {
+	if since.IsZero() {
+		return ""
+	}
+	// The server's clock may be ahead of ours.
+	return duration.ShortHumanDuration(max(u.now().Sub(since), 0))
+}
+
+func timestamp(t time.Time) string {
+	if t.IsZero() {
+		return ""
+	}
+	return t.UTC().Format(time.RFC3339)
+}
+
+// colorOf gives the words that tell of an operation or a state their colours.
+func colorOf(word string) color {
+	switch word {
+	case "create", "ok", "succeeded", "true":
+		return green
+	case "update", "ongoing", "unfinished":
+		return yellow
+	case "delete", "fail", "error", "failed", "damaged", "false":
+		return red
+	}
+	return ""
+}

@@ -70,7 +70,9 @@ func parseAll(ctx context.Context, documents []*document, warn func(error)) ([]*
 	objects := make([]*Object, 0, len(documents))
 	var errs []error
 	for _, result := range results {
-		objects = append(objects, result.objects...)
+		if len(result.errs) == 0 {
+			objects = append(objects, result.objects...)
+		}
 		errs = append(errs, result.errs...)
 		for _, warning := range result.warnings {
 			warn(warning)

@@ -136,16 +136,17 @@ func TestParseReportsMistakes(t *testing.T) {
 	}
 	for name, test := range tests {
 		t.Run(name, func(t *testing.T) {
-			objects, err := Parse("f", []byte(test.text))
+			_, err := Parse("f", []byte(test.text))
 			require.EqualError(t, err, test.want)
-			assert.Empty(t, objects)
 		})
 	}
 }
 
 func TestParseReportsAllMistakesInOrder(t *testing.T) {
-	_, err := Parse("f", []byte("a: [\n---\n"+configMap("a")+"  labels:\n    a: 1\n    b: on\n---\n- x\n"))
+	objects, err := Parse("f", []byte("a: [\n---\n"+configMap("a")+"  labels:\n    a: 1\n    b: on\n---\n- x\n---\n"+configMap("sound")))
 	require.Error(t, err)
+	require.Len(t, objects, 1)
+	assert.Equal(t, "sound", objects[0].GetName())
 	assert.Regexp(t, `^f:1: .*\nf:8: .*\nf:9: .*\nf:11: .*$`, err.Error())
 }
 

@@ -146,18 +146,21 @@ func (s *session) apply(ctx context.Context, target *app.App, plan *app.Plan, c 
 	stop()
 
 	if outcome.Err == nil {
-		s.summary = append(s.summary, summarize(plan, outcome.Revision, time.Since(started)))
+		s.summary = append(s.summary, c.summarize(plan, outcome.Revision, time.Since(started)))
 	} else if !diagnosed {
 		outcome.Findings = s.diagnose(ctx, progress.Stuck())
 	}
 	return plan, outcome
 }
 
-func summarize(plan *app.Plan, revision int, took time.Duration) string {
+func (c *change) summarize(plan *app.Plan, revision int, took time.Duration) string {
 	writes := slices.DeleteFunc(slices.Clone(plan.Steps), func(step *clusterapply.Step) bool { return step.Op == diff.Noop })
 	text := "no changes to " + plan.App.Name
 	if len(writes) > 0 {
-		text = fmt.Sprintf("%s to %s in %s", ui.Count(len(writes), "change"), plan.App.Name, took.Round(100*time.Millisecond))
+		text = fmt.Sprintf("%s to %s in %s", ui.Count(len(writes), "change"), plan.App.Name, took.Round(time.Millisecond))
+	}
+	if c.deletes && !plan.Partial {
+		text += ", and the app is removed"
 	}
 	if revision > 0 {
 		text += fmt.Sprintf(" (revision %d)", revision)

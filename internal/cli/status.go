@@ -60,9 +60,9 @@ func (s *session) reportStatus(ctx context.Context, plan *app.Plan, waitErr erro
 	}
 	err := fmt.Errorf("App '%s' has %s not ready, of %d", plan.App.Name, ui.Count(len(stuck), "object"), len(plan.Steps))
 	if waitErr != nil {
-		err = fmt.Errorf("%w\n%w", err, waitErr)
+		err = fmt.Errorf("%w\n%s", err, waitErr.Error()) // Only the text: nothing was applied that needs listing.
 	}
-	return failure{&ui.Outcome{Err: err, Findings: findings, WaitOnly: true}}
+	return failure{&ui.Outcome{Err: err, Findings: findings}}
 }
 
 func unready(plan *app.Plan) []*resources.Object {

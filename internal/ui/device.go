@@ -21,6 +21,16 @@ func deviceOf(w io.Writer) device {
 	return device{terminal: term.IsTerminal(int(file.Fd())), fd: int(file.Fd())}
 }
 
+func sameFile(a, b io.Writer) bool {
+	stat := func(w io.Writer) (info os.FileInfo) {
+		if file, ok := w.(*os.File); ok {
+			info, _ = file.Stat()
+		}
+		return info
+	}
+	return os.SameFile(stat(a), stat(b))
+}
+
 // takesEscapes reports whether colours and cursor movement work.
 func (d device) takesEscapes() bool { return d.terminal && os.Getenv("TERM") != "dumb" }
 

@@ -19,8 +19,6 @@ type Outcome struct {
 	Findings []inspect.Finding
 	// GoBack is the command that undoes a failed deploy, if there is one.
 	GoBack string
-	// WaitOnly means that there was nothing to write.
-	WaitOnly bool
 }
 
 // listLimit is how many objects a list in an explanation names.
@@ -32,7 +30,7 @@ func (u *UI) Explain(outcome *Outcome) {
 		u.complain(span{bold, "Why:\n"}, plain(indent(firstFew(convert(outcome.Findings, findingText), 2*listLimit), "  ")))
 	}
 	var failure *clusterapply.Failure
-	if errors.As(outcome.Err, &failure) && !outcome.WaitOnly {
+	if errors.As(outcome.Err, &failure) {
 		u.listSteps("Applied", failure.Done)
 		u.listSteps("Failed", failedSteps(failure))
 		u.listSteps("Started, but not finished", failure.Unfinished)

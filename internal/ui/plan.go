@@ -26,14 +26,13 @@ const messageWidth = 35
 
 // Plan prints a plan. One that compares files or revisions has no mode.
 func (u *UI) Plan(plan *app.Plan, view View) error {
-	// kapp has no SSA mode, so no script can rely on how it looks.
-	remark := u.style.Remarks || plan.Mode == diff.SSA
-	if remark && plan.Mode != "" {
+	if u.style.Remarks && plan.Mode != "" {
 		u.Line(headline(plan))
 	}
 	for _, step := range plan.Steps {
 		var notes []string
-		if remark {
+		// In SSA mode a diff can be empty or take another manager's field, which no style may hide.
+		if u.style.Remarks || plan.Mode == diff.SSA {
 			notes = remarks(step.Change)
 		}
 		if err := u.change(step.Change, notes, view); err != nil {
@@ -48,7 +47,7 @@ func (u *UI) Plan(plan *app.Plan, view View) error {
 	if !view.Table {
 		return nil
 	}
-	return u.table(u.changeTable(plan.Steps, remark))
+	return u.table(u.changeTable(plan.Steps))
 }
 
 func headline(plan *app.Plan) string {
@@ -101,7 +100,7 @@ func (u *UI) sentYAML(steps []*clusterapply.Step) error {
 	return nil
 }
 
-func (u *UI) changeTable(steps []*clusterapply.Step, remark bool) table {
+func (u *UI) changeTable(steps []*clusterapply.Step) table {
 	t := table{title: "Changes", notes: summarize(steps).lines(), columns: append(identityColumns(),
 		column{key: "age", title: "Age", minor: true},
 		column{key: "op", title: "Op", colored: true},
@@ -109,7 +108,7 @@ func (u *UI) changeTable(steps []*clusterapply.Step, remark bool) table {
 		column{key: "wait_to", title: "Wait to", minor: true},
 		column{key: "reconcile_state", title: "Rs", colored: true},
 		column{key: "reconcile_info", title: "Ri", minor: true},
-		column{key: "marks", title: "Marks", hidden: !remark || u.envelope != nil || !slices.ContainsFunc(steps, hasMarks)},
+		column{key: "marks", title: "Marks", hidden: !u.style.Remarks || u.envelope != nil || !slices.ContainsFunc(steps, hasMarks)},
 	)}
 	for _, step := range steps {
 		var age string

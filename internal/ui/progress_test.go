@@ -2,10 +2,14 @@ package ui
 
 import (
 	"errors"
+	"io"
+	"strconv"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
+	"github.com/deployer/deployer/pkg/app"
 	"github.com/deployer/deployer/pkg/clusterapply"
 	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/resources"
@@ -70,4 +74,24 @@ func TestStuckHoldsFailedAndUnfinishedWaits(t *testing.T) {
 		p.Event(clusterapply.Event{Type: clusterapply.Failed, Step: waiting.Step})
 		assert.Equal(t, want, p.Stuck())
 	})
+}
+
+func BenchmarkTenThousandSteps(b *testing.B) {
+	plan := &app.Plan{Mode: diff.SSA}
+	for i := range 10000 {
+		change := &diff.Change{Op: diff.Create, Desired: configMap(strconv.Itoa(i), nil)}
+		plan.Steps = append(plan.Steps, &clusterapply.Step{Change: change, Wait: clusterapply.Reconcile})
+	}
+	for b.Loop() {
+		u := New(io.Discard, io.Discard, deployerStyle)
+		require.NoError(b, u.Plan(plan, View{Table: true}))
+		p := u.StartProgress(len(plan.Steps))
+		for _, step := range plan.Steps {
+			for _, event := range []clusterapply.EventType{clusterapply.Applying, clusterapply.Applied, clusterapply.Done} {
+				p.Event(clusterapply.Event{Type: event, Step: step})
+			}
+		}
+		p.Stop()
+		require.NoError(b, u.Close())
+	}
 }

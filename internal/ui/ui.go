@@ -80,14 +80,14 @@ type stream struct {
 	color  bool
 	// bare leaves out everything but the data.
 	bare bool
-	// last is shared by two streams that go to one screen.
+	// last is shared by two streams that go to one screen or log.
 	last *spacing
 }
 
 // New returns a UI with the default options.
 func New(stdout, stderr io.Writer, style Style) *UI {
 	u := &UI{style: style, now: time.Now, stdout: newStream(stdout), stderr: newStream(stderr), warned: map[string]bool{}}
-	if u.stdout.device.terminal && u.stderr.device.terminal {
+	if sameFile(stdout, stderr) {
 		u.stderr.last = u.stdout.last
 	}
 	u.current = u.stdout

@@ -35,6 +35,10 @@ func (u *UI) Plan(plan *app.Plan, view View) error {
 		if u.style.Remarks || plan.Mode == diff.SSA {
 			notes = remarks(step.Change)
 		}
+		// An object that is only awaited has no diff; kapp prints a header for it all the same.
+		if u.style.Remarks && step.Op == diff.Noop && len(notes) == 0 {
+			continue
+		}
 		if err := u.change(step.Change, notes, view); err != nil {
 			return err
 		}

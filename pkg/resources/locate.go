@@ -64,6 +64,10 @@ func entries(mapping *yaml.Node) []*yaml.Node {
 // findItem returns the first list item that a leading [2], [*], [="text"] or
 // [name="web",port=80] selects.
 func findItem(list *yaml.Node, path string) (item *yaml.Node, rest string) {
+	// The server's errors for a wrong type leave positions out.
+	if len(list.Content) == 1 && strings.HasPrefix(path, ".") {
+		return list.Content[0], path
+	}
 	terms, rest := cutSelector(path)
 	if len(terms) == 0 {
 		return nil, ""

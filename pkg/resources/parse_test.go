@@ -97,15 +97,17 @@ func TestParseReportsMistakes(t *testing.T) {
 	a := configMap("a")
 	const desc = "configmap/a (v1) cluster: "
 	tests := map[string]struct{ text, want string }{
-		"indentation":   {a + "data:\n  a: b\n  c: d\n e: hunter2\n  f: g\n", "f:8: invalid YAML: did not find expected key"},
-		"tab":           {a + "data:\n\ta: hunter2\n", "f:6: invalid YAML: found character that cannot start any token"},
-		"open quote":    {a + "x: \"hunter2\ny: z\n", "f:5: invalid YAML: found unexpected end of stream"},
-		"not text":      {a + "x: hunter2\xff\ny: z\n", "f:5: invalid YAML: invalid leading UTF-8 octet"},
-		"unknown alias": {a + "x: *hunter2\ny: z\n", `f:5: invalid YAML: an alias names no anchor of this document; quote a value that starts with "*"`},
-		"after the end": {a + "...\nx: hunter2\n", "f:6: invalid YAML: did not find expected <document start>"},
-		"JSON":          {"{\n\"a\": 1,\n\"b\": \"hunter2\"\n\"c\": 3\n}", "f:4: invalid JSON: did not find expected ',' or '}'"},
-		"repeated key":  {a + "x: &x {k: hunter2,\n  k: b}\ny: *x\n", `f:6: the key "k" is repeated; it is also on line 5`},
-		"repeated JSON": {`{"apiVersion": "deployer/v1", "kind": "Config",` + "\n" + `"kind": "Config"}`, `f:2: the key "kind" is repeated; it is also on line 1`},
+		"indentation":    {a + "data:\n  a: b\n  c: d\n e: hunter2\n  f: g\n", "f:8: invalid YAML: did not find expected key"},
+		"tab":            {a + "data:\n\ta: hunter2\n", "f:6: invalid YAML: found character that cannot start any token; indent with spaces, not tabs"},
+		"fence":          {"```yaml\n" + a, "f:1: invalid YAML: found character that cannot start any token; remove the Markdown fence"},
+		"no-break space": {"kind:\u00a0Pod\n" + a, "f:2: invalid YAML: mapping values are not allowed in this context; replace the no-break space with a plain one"},
+		"open quote":     {a + "x: \"hunter2\ny: z\n", "f:5: invalid YAML: found unexpected end of stream"},
+		"not text":       {a + "x: hunter2\xff\ny: z\n", "f:5: invalid YAML: invalid leading UTF-8 octet"},
+		"unknown alias":  {a + "x: *hunter2\ny: z\n", `f:5: invalid YAML: an alias names no anchor of this document; quote a value that starts with "*"`},
+		"after the end":  {a + "...\nx: hunter2\n", "f:6: invalid YAML: did not find expected <document start>"},
+		"JSON":           {"{\n\"a\": 1,\n\"b\": \"hunter2\"\n\"c\": 3\n}", "f:4: invalid JSON: did not find expected ',' or '}'"},
+		"repeated key":   {a + "x: &x {k: hunter2,\n  k: b}\ny: *x\n", `f:6: the key "k" is repeated; it is also on line 5`},
+		"repeated JSON":  {`{"apiVersion": "deployer/v1", "kind": "Config",` + "\n" + `"kind": "Config"}`, `f:2: the key "kind" is repeated; it is also on line 1`},
 		"repeat beside a merge": {
 			a + "x:\n  <<: {a: 1, b: 2}\n  k: 1\n  k: 2\n", `f:8: the key "k" is repeated; it is also on line 7`,
 		},

@@ -38,10 +38,30 @@ func explainSyntax(text []byte, err error) (line int, problem string) {
 	if regexp.MustCompile(templateLine).Match(lines[line-1]) {
 		return line, unrenderedTemplate
 	}
+	if cause := hiddenCause(lines[max(line-2, 0):line]); cause != "" {
+		problem += "; " + cause
+	}
 	if jsonLine := brokenJSONLine(text); jsonLine > 0 {
 		return jsonLine, "invalid JSON: " + problem
 	}
 	return line, "invalid YAML: " + problem
+}
+
+// hiddenCause names what an editor or a web page may have left on the failing
+// line, or the one before it, that is hard to see or that the parser does not name.
+func hiddenCause(lines [][]byte) string {
+	for _, known := range []struct{ pattern, cause string }{
+		{`(?m)^ *\t`, "indent with spaces, not tabs"},
+		{"(?m)^```", "remove the Markdown fence"},
+		{`:\x{a0}|(?m)^ *\x{a0}`, "replace the no-break space with a plain one"},
+		{`\r[^\n]`, "save the file with LF or CRLF line ends, not CR"},
+		{`(?m)^\s*//`, `a comment cannot start with "//"`},
+	} {
+		if regexp.MustCompile(known.pattern).Match(bytes.Join(lines, nil)) {
+			return known.cause
+		}
+	}
+	return ""
 }
 
 func splitYAMLError(err error) (line int, problem string) {

@@ -50,7 +50,7 @@ func (f *Finder) list(ctx context.Context, kind cluster.Kind) Listing {
 	listing := Listing{Kind: kind}
 	query := cluster.Query{Kind: kind.GroupVersionKind, Labels: f.Selector}
 	if !kind.Namespaced || !f.NamespacesOnly {
-		listing.List, listing.Err = list(ctx, f.Client, query)
+		listing.List, listing.Err = List(ctx, f.Client, query)
 		if !kind.Namespaced || !apierrors.IsForbidden(listing.Err) {
 			return listing
 		}
@@ -59,7 +59,7 @@ func (f *Finder) list(ctx context.Context, kind cluster.Kind) Listing {
 	listing.Err = cluster.First(cluster.Each(f.Namespaces, func(i int, namespace string) (err error) {
 		query := query
 		query.Namespace = namespace
-		lists[i], err = list(ctx, f.Client, query)
+		lists[i], err = List(ctx, f.Client, query)
 		return err
 	}))
 	for _, list := range lists {
@@ -71,8 +71,8 @@ func (f *Finder) list(ctx context.Context, kind cluster.Kind) Listing {
 	return listing
 }
 
-// list takes a kind that has gone since discovery for an empty one.
-func list(ctx context.Context, client *cluster.Client, query cluster.Query) (cluster.List, error) {
+// List takes a kind that has gone since discovery for an empty one.
+func List(ctx context.Context, client *cluster.Client, query cluster.Query) (cluster.List, error) {
 	list, err := client.List(ctx, query)
 	if apierrors.IsNotFound(err) {
 		return cluster.List{}, nil
@@ -107,7 +107,7 @@ func Lookup(ctx context.Context, client *cluster.Client, refs []cluster.Ref) []F
 		}
 		first := refs[group[0]]
 		// A user who may not list may still get.
-		if list, err := list(ctx, client, cluster.Query{Kind: first.Kind, Namespace: first.Namespace, MetadataOnly: true}); err == nil {
+		if list, err := List(ctx, client, cluster.Query{Kind: first.Kind, Namespace: first.Namespace, MetadataOnly: true}); err == nil {
 			existing := sets.New[string]()
 			for _, o := range list.Items {
 				existing.Insert(o.GetName())

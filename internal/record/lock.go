@@ -5,6 +5,8 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"maps"
+	"reflect"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -164,10 +166,18 @@ func (h *Held) renew(ctx context.Context) {
 func (h *Held) save(ctx context.Context, edit func(*Record)) error {
 	for range 10 {
 		started := time.Now()
-		stored, err := h.write(ctx, edit)
+		sent, err := h.edited(edit)
+		if err != nil {
+			return err
+		}
+		write := h.client.Create
+		if h.record.Stored() {
+			write = h.client.Update
+		}
+		stored, err := write(ctx, sent, cluster.Write{})
 		moved := apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || apierrors.IsNotFound(err) && h.record.Stored()
 		if moved {
-			stored, err = h.client.Get(ctx, cluster.RefTo(h.record.ConfigMap))
+			stored, err = h.client.Get(ctx, cluster.RefTo(sent))
 		}
 		if err != nil {
 			return fmt.Errorf("writing the app record: %w", err)
@@ -179,7 +189,7 @@ func (h *Held) save(ctx context.Context, edit func(*Record)) error {
 		if err != nil || current.Lock.ID != h.id {
 			return fmt.Errorf("%w: somebody else has taken it", ErrLockLost)
 		}
-		if h.record = current; !moved {
+		if h.record = current; !moved || sameContent(sent, stored) {
 			h.deadline.Store(new(started.Add(lease - margin)))
 			return nil
 		}
@@ -187,19 +197,18 @@ func (h *Held) save(ctx context.Context, edit func(*Record)) error {
 	return ErrMoved
 }
 
-func (h *Held) write(ctx context.Context, edit func(*Record)) (*resources.Object, error) {
+// edited returns the record's ConfigMap after an edit, with the lock renewed.
+func (h *Held) edited(edit func(*Record)) (*resources.Object, error) {
 	edited := *h.record
 	edited.ConfigMap = edited.ConfigMap.Clone()
 	if edited.Lock.Holder != "" {
 		edited.Lock.Expires = h.client.Now().Add(lease).UTC().Truncate(time.Second)
 	}
 	edit(&edited)
-	configMap, err := edited.encode()
-	if err != nil {
-		return nil, err
-	}
-	if edited.Stored() {
-		return h.client.Update(ctx, configMap, cluster.Write{})
-	}
-	return h.client.Create(ctx, configMap, cluster.Write{})
+	return edited.encode()
+}
+
+func sameContent(a, b *resources.Object) bool {
+	return maps.Equal(a.GetLabels(), b.GetLabels()) && maps.Equal(a.GetAnnotations(), b.GetAnnotations()) &&
+		reflect.DeepEqual(a.Object["data"], b.Object["data"])
 }

@@ -13,6 +13,9 @@ import (
 	"github.com/deployer/deployer/pkg/resources"
 )
 
+// maxFailures is how often in a row a watch may fail to open before its objects are polled.
+const maxFailures = 5
+
 // feed delivers what happens to the objects of one kind.
 type feed struct {
 	client   *cluster.Client
@@ -39,22 +42,19 @@ func (f *feed) open(ctx context.Context) {
 	}
 }
 
-// follow starts a watch and keeps it going in the background.
+// follow starts a watch and keeps it going in the background. It returns false if that is forbidden.
 func (f *feed) follow(ctx context.Context, namespace string) bool {
 	query := f.query
 	query.Namespace = namespace
 	events, version, err := f.watch(ctx, query, f.listedAt, false)
-	if err != nil && f.listedAt != "" && !cluster.IsDenied(err) {
-		events, version, err = f.watch(ctx, query, "", false)
-	}
-	if err != nil {
+	if cluster.IsDenied(err) {
 		return false
 	}
 	go func() {
 		for failures := 0; ctx.Err() == nil; {
 			if err == nil {
 				version, failures = f.deliver(events, version), 0
-			} else if failures++; failures == 3 {
+			} else if failures++; failures == maxFailures {
 				f.poll(namespace)
 				return
 			}

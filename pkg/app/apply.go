@@ -11,6 +11,7 @@ import (
 	"github.com/deployer/deployer/internal/applying"
 	"github.com/deployer/deployer/internal/cluster"
 	"github.com/deployer/deployer/internal/kapp"
+	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/record"
 	"github.com/deployer/deployer/pkg/clusterapply"
 	"github.com/deployer/deployer/pkg/diff"
@@ -44,8 +45,12 @@ func (a *App) Apply(ctx context.Context, plan *Plan, options ApplyOptions) (resu
 	}
 	options.Kapp = cmp.Or(options.Kapp, &kapp.ApplyOptions{})
 	if plan.onlyWaits() {
-		_, err := (&session{app: a, options: options, client: a.client}).run(ctx, plan, plan.Steps)
+		_, err := a.unlocked(options).run(ctx, plan, plan.Steps)
 		return Result{}, err
+	}
+	// A terminating Namespace takes the state along, and admits no record to lock.
+	if step := plan.stateNamespaceStep(diff.Delete); step != nil && plan.purpose == toDelete && manifest.Terminating(step.Live) {
+		return Result{}, a.unlocked(options).delete(ctx, plan)
 	}
 
 	made, err := a.makeStateNamespace(ctx, plan, options)
@@ -55,17 +60,17 @@ func (a *App) Apply(ctx context.Context, plan *Plan, options ApplyOptions) (resu
 	if plan.purpose == toDeploy && !plan.state.Record.Stored() {
 		plan.state.Record.ConfigMap.SetName(plan.deployment.recordName)
 	}
-	s, ctx, fresh, err := a.lock(ctx, plan.state, plan.request, options, plan.begin())
+	s, ctx, err := a.lock(ctx, plan.purpose, plan.state, plan.request, options, plan.begin())
 	if err != nil {
 		return Result{}, err
 	}
 	defer func() {
-		if releaseErr := s.release(ctx, func(*record.Record) {}); err == nil {
+		if releaseErr := s.release(ctx, noEdit); err == nil {
 			err = releaseErr
 		}
 	}()
-	if !fresh {
-		if plan, err = s.planAgain(ctx, plan); err != nil {
+	if s.later != nil {
+		if plan, err = s.planAgain(ctx, plan, made); err != nil {
 			return Result{}, err
 		}
 	}
@@ -84,20 +89,24 @@ func (p *Plan) onlyWaits() bool {
 	return p.purpose == toWait || !p.writes() && (p.purpose == toRestart || p.purpose == toDeploy && p.stateIsCurrent())
 }
 
-// planAgain replaces a plan that another deploy has overtaken.
-func (s *session) planAgain(ctx context.Context, stale *Plan) (*Plan, error) {
-	state, err := s.app.readState(ctx, stale.request.kapp.PrevApp, stale.request.now)
-	if err != nil {
+// planAgain replaces a plan that another deploy has overtaken. done, if not nil, is a step of it that has run.
+func (s *session) planAgain(ctx context.Context, stale *Plan, done *clusterapply.Step) (*Plan, error) {
+	// The other deploy may have brought CRDs.
+	if _, err := s.app.client.Rediscover(ctx); err != nil {
 		return nil, err
 	}
-	plan, err := stale.again(ctx, state)
+	plan, err := stale.again(ctx, s.later)
 	if err != nil {
 		return nil, err
 	}
 	if plan.Refusal != nil {
 		return nil, plan.Refusal
 	}
-	if moved := compareChanges(stale.fingerprints(), plan.fingerprints()); moved != nil {
+	reviewed := stale.fingerprints()
+	if done != nil {
+		delete(reviewed, done.Object().Key().String())
+	}
+	if moved := compareChanges(reviewed, plan.fingerprints()); moved != nil {
 		if stale.exact || s.options.OnReplan == nil {
 			return nil, moved
 		}
@@ -118,6 +127,7 @@ func (p *Plan) begin() func(*record.Record) {
 			r.Spec.LastChange = record.Change{StartedAt: started, Description: "delete", Namespaces: r.Spec.LastChange.Namespaces}
 		case toDeploy:
 			r.Spec.LastChangeName, r.Spec.LastChange = changeName, record.Change{StartedAt: started, Description: "update: " + summary(p.Steps)}
+			r.Spec.LabelKey, r.Spec.LabelValue = p.state.Record.Spec.LabelKey, p.state.Record.Spec.LabelValue
 			settings := p.deployment.settings
 			r.Mode, r.FieldManager, r.Scoping = settings.Mode, settings.FieldManager, settings.Scoping
 			r.Installing = r.Installing && !p.deployment.takesOver
@@ -175,7 +185,7 @@ func (a *App) makeStateNamespace(ctx context.Context, plan *Plan, options ApplyO
 		// The old Namespace takes the old record along.
 		plan.state.locked = true
 	}
-	_, err := (&session{app: a, options: options, client: a.client}).run(ctx, plan, []*clusterapply.Step{step})
+	_, err := a.unlocked(options).run(ctx, plan, []*clusterapply.Step{step})
 	if err != nil {
 		// Another first deploy may have been quicker. Then it is for the lock to sort out.
 		if later, laterErr := a.readState(ctx, "", plan.request.now); laterErr == nil && later.exists {

@@ -5,13 +5,13 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"sync"
 
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/deployer/deployer/internal/cluster"
+	"github.com/deployer/deployer/internal/inventory"
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/names"
 	"github.com/deployer/deployer/internal/normalize"
@@ -37,58 +37,93 @@ type search struct {
 // collateral finds what the cluster would delete along with the doomed objects
 // and somebody would miss.
 func (p *Plan) collateral(ctx context.Context, doomed []*resources.Object) ([]loss, error) {
-	searches := p.searchesFor(doomed)
+	if len(doomed) == 0 {
+		return nil, nil
+	}
+	apps, err := p.app.allApps(ctx)
+	if err != nil {
+		return nil, err
+	}
+	searches := slices.Concat(p.searchesInside(doomed), p.searchesForOwned(doomed, apps))
 	_ = cluster.Each(searches, func(_ int, s *search) error {
-		s.list, s.err = p.app.client.List(ctx, s.query)
+		s.list, s.err = inventory.List(ctx, p.app.client, s.query)
 		return nil
 	})
-	uids := sets.New[types.UID]()
+	byUID := map[types.UID]*resources.Object{}
 	for _, o := range doomed {
-		uids.Insert(o.GetUID())
+		byUID[o.GetUID()] = o
 	}
-	apps := sync.OnceValue(func() []*record.Record { records, _ := p.app.allApps(ctx); return records })
 	var losses []loss
+	reported := sets.New[types.UID]()
 	for _, s := range searches {
-		// A user who may delete a Namespace but not list all in it cannot be told that nothing is lost.
-		if s.err != nil && s.cause != nil && (!normalize.BuiltIn(s.query.Kind.Group) || s.query.Kind.GroupKind() == manifest.Claim) {
+		if s.inconclusive() {
 			losses = append(losses, loss{text: fmt.Sprintf("%s may hold objects of kind %s, which cannot be listed: %v", s.cause, s.query.Kind.Kind, s.err)})
 		}
 		for _, o := range s.list.Items {
-			owner := doomedOwner(o, doomed)
-			if uids.Has(o.GetUID()) || s.cause == nil && owner == nil || manifest.Terminating(o) {
+			owner := doomedOwner(o, byUID)
+			if byUID[o.GetUID()] != nil || reported.Has(o.GetUID()) || s.cause == nil && owner == nil || manifest.Terminating(o) {
 				continue
 			}
-			if what := p.whyMissed(o, owner != nil, apps); what != "" {
+			if what := p.whyMissed(o, owner, apps); what != "" {
+				reported.Insert(o.GetUID())
 				text := fmt.Sprintf("deleting %s would take along %s, %s", cmp.Or(s.cause, owner), o, what)
 				losses = append(losses, loss{text, manifest.Protected(o) && manifest.Deployed(o)})
 			}
 		}
 	}
-	return slices.Compact(losses), context.Cause(ctx)
+	return losses, context.Cause(ctx)
 }
 
-func (p *Plan) searchesFor(doomed []*resources.Object) []*search {
+// inconclusive reports whether a failed look inside a Namespace or CRD may have missed data.
+func (s *search) inconclusive() bool {
+	holdsData := !normalize.BuiltIn(s.query.Kind.Group) || s.query.Kind.GroupKind() == manifest.Claim
+	return s.err != nil && s.cause != nil && (holdsData || !cluster.IsDenied(s.err))
+}
+
+// searchesInside lists all that the doomed Namespaces and CRDs hold.
+func (p *Plan) searchesInside(doomed []*resources.Object) []*search {
 	var searches []*search
-	owning := sets.New[string]()
 	for _, o := range doomed {
-		switch kind := manifest.Kind(o); {
-		case kind == manifest.Namespace:
+		switch manifest.Kind(o) {
+		case manifest.Namespace:
 			for _, kind := range p.survey.kinds.Listable() {
 				if kind.Namespaced {
 					searches = append(searches, &search{cause: o, query: cluster.Query{Kind: kind.GroupVersionKind, Namespace: o.GetName(), MetadataOnly: true}})
 				}
 			}
-		case kind == manifest.CRD:
+		case manifest.CRD:
 			if defined, served := p.survey.kinds.Closest(manifest.DefinedKind(o).WithVersion(storageVersion(o))); served {
 				searches = append(searches, &search{cause: o, query: cluster.Query{Kind: defined.GroupVersionKind, MetadataOnly: true}})
 			}
-		case kind == manifest.StatefulSet || !normalize.BuiltIn(kind.Group):
-			// These own claims: by a retention policy, or through an operator.
-			owning.Insert(o.GetNamespace())
 		}
 	}
-	for _, namespace := range sets.List(owning) {
-		searches = append(searches, &search{query: cluster.Query{Kind: manifest.Claim.WithVersion("v1"), Namespace: namespace, MetadataOnly: true}})
+	return searches
+}
+
+// searchesForOwned lists what the garbage collector may take: claims, and the
+// objects of the other apps that are near enough to name a doomed owner.
+func (p *Plan) searchesForOwned(doomed []*resources.Object, apps []*record.Record) []*search {
+	namespaces := sets.New[string]()
+	for _, o := range doomed {
+		namespaces.Insert(o.GetNamespace())
+	}
+	queries := sets.New[cluster.Query]()
+	for namespace := range namespaces {
+		queries.Insert(cluster.Query{Kind: manifest.Claim.WithVersion("v1"), Namespace: namespace, MetadataOnly: true})
+		for _, other := range apps {
+			if other.Selector() == p.state.Record.Selector() || namespace != "" && !slices.Contains(other.KnownNamespaces(), namespace) {
+				continue
+			}
+			for _, used := range other.Spec.UsedGKs {
+				if kind, served := p.survey.kinds.Closest(used.WithVersion("")); served && (kind.Namespaced || namespace == "") {
+					queries.Insert(cluster.Query{Kind: kind.GroupVersionKind, Namespace: namespace, Labels: other.Spec.LabelKey, MetadataOnly: true})
+				}
+			}
+		}
+	}
+	var searches []*search
+	for query := range queries {
+		searches = append(searches, &search{query: query})
 	}
 	return searches
 }
@@ -103,17 +138,18 @@ func storageVersion(crd *resources.Object) string {
 	return ""
 }
 
-func doomedOwner(o *resources.Object, doomed []*resources.Object) *resources.Object {
-	for _, owner := range o.GetOwnerReferences() {
-		if i := slices.IndexFunc(doomed, func(d *resources.Object) bool { return d.GetUID() == owner.UID }); i >= 0 {
-			return doomed[i]
+// doomedOwner returns one of an object's owners if all are doomed, since it stays while any is left.
+func doomedOwner(o *resources.Object, doomed map[types.UID]*resources.Object) (owner *resources.Object) {
+	for _, reference := range o.GetOwnerReferences() {
+		if owner = doomed[reference.UID]; owner == nil {
+			return nil
 		}
 	}
-	return nil
+	return owner
 }
 
 // whyMissed says what makes an object more than debris of the app, or nothing.
-func (p *Plan) whyMissed(o *resources.Object, child bool, apps func() []*record.Record) string {
+func (p *Plan) whyMissed(o, owner *resources.Object, apps []*record.Record) string {
 	ours := p.state.selector.Matches(labels.Set(o.GetLabels()))
 	switch value := manifest.Label(o, names.AppLabel); {
 	case record.IsRecord(o) && o.GetUID() != p.state.Record.ConfigMap.GetUID():
@@ -121,13 +157,15 @@ func (p *Plan) whyMissed(o *resources.Object, child bool, apps func() []*record.
 	case ours && manifest.Deployed(o):
 		return "which the app keeps"
 	case value != "" && manifest.Deployed(o):
-		if owner := withLabel(apps(), names.AppLabel, value); owner != nil {
-			return fmt.Sprintf("which belongs to app '%s'", owner.Name())
+		if app := withLabel(apps, names.AppLabel, value); app != nil {
+			return fmt.Sprintf("which belongs to app '%s'", app.Name())
 		}
 		return "which belongs to another app"
+	case owner != nil && manifest.Kind(owner) == manifest.Pod:
+		return "" // an ephemeral volume
 	case manifest.Kind(o) == manifest.Claim:
 		return "a volume claim that is not this app's"
-	case !normalize.BuiltIn(o.GroupVersionKind().Group) && !ours && !child:
+	case !normalize.BuiltIn(o.GroupVersionKind().Group) && !ours && owner == nil:
 		return "a custom resource that is not this app's"
 	}
 	return ""

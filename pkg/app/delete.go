@@ -78,7 +78,7 @@ func (s *session) delete(ctx context.Context, plan *Plan) error {
 	if err != nil || last == nil {
 		return err
 	}
-	_, err = (&session{app: s.app, options: s.options, client: s.app.client}).run(ctx, plan, []*clusterapply.Step{last})
+	_, err = s.app.unlocked(s.options).run(ctx, plan, []*clusterapply.Step{last})
 	return err
 }
 

@@ -33,6 +33,7 @@ type deployRun struct {
 	result Result
 	// revisions are the stored ones, with this deploy's if it adds one.
 	revisions []history.Revision
+	finished  time.Time
 }
 
 func (s *session) deployOrRollBack(ctx context.Context, plan *Plan, made *clusterapply.Step) (Result, error) {
@@ -57,13 +58,13 @@ func (s *session) deploy(ctx context.Context, plan *Plan, steps []*clusterapply.
 	if err = d.open(ctx); err == nil {
 		written, err = s.run(ctx, plan, steps)
 	}
-	end = d.end(err == nil)
 	if s.held != nil && s.held.Check() == nil {
 		ctx, cancel := lasting(ctx)
 		defer cancel()
-		err = cmp.Or(err, d.close(ctx, written, end, err == nil))
+		err = cmp.Or(err, d.close(ctx, written, err == nil))
 	}
-	return d.result, end, err
+	// A record that tells of no success makes the next deploy finish the bookkeeping.
+	return d.result, d.end(err == nil), err
 }
 
 // open stores what must exist before the first object is written.
@@ -104,7 +105,7 @@ func (d *deployRun) addRevision(ctx context.Context, store *history.Store) (err 
 	known := d.plan.state.digests
 	var latest history.Revision
 	for _, latest = range d.revisions {
-		if succeeded(latest) {
+		if succeeded(latest) && d.historyMax() > 0 {
 			d.result.Previous = latest.Number
 		}
 	}
@@ -138,9 +139,9 @@ func describeSteps(steps []*clusterapply.Step) string {
 }
 
 func (d *deployRun) end(ok bool) func(*record.Record) {
-	finished := time.Now().UTC()
+	d.finished = cmp.Or(d.finished, time.Now().UTC())
 	return func(r *record.Record) {
-		r.Spec.LastChange.FinishedAt, r.Spec.LastChange.Successful, r.Stateless = finished, &ok, d.stateless
+		r.Spec.LastChange.FinishedAt, r.Spec.LastChange.Successful, r.Stateless = d.finished, &ok, d.stateless
 		if !d.recordsChange() {
 			r.Spec.LastChangeName = ""
 		}
@@ -158,9 +159,9 @@ func (d *deployRun) end(ok bool) func(*record.Record) {
 }
 
 // close stores how the deploy ended, and trims what is too old.
-func (d *deployRun) close(ctx context.Context, written map[resources.Key]string, end func(*record.Record), ok bool) error {
+func (d *deployRun) close(ctx context.Context, written map[resources.Key]string, ok bool) error {
 	ended := *d.held.Record()
-	end(&ended)
+	d.end(ok)(&ended)
 	var changes sync.WaitGroup
 	defer changes.Wait()
 	changes.Go(func() {
@@ -173,6 +174,10 @@ func (d *deployRun) close(ctx context.Context, written map[resources.Key]string,
 		}
 	})
 	return d.withStore(func(store *history.Store) error {
+		// The digests go first: a success that they do not know of would be stored again, and hide the way back.
+		if err := store.SaveDigests(ctx, d.digests(ctx, written, ok), encodeBackup(&ended), d.plan.state.digests.Objects != nil); err != nil {
+			return err
+		}
 		if d.result.Revision != 0 {
 			last := &d.revisions[len(d.revisions)-1]
 			if last.Result = history.Failed; ok {
@@ -181,10 +186,6 @@ func (d *deployRun) close(ctx context.Context, written map[resources.Key]string,
 			if err := store.SetResult(ctx, last.Number, last.Result); err != nil {
 				return err
 			}
-		}
-		known := d.plan.state.digests
-		if err := store.SaveDigests(ctx, d.digests(ctx, written, ok), encodeBackup(&ended), known.Objects != nil); err != nil {
-			return err
 		}
 		return store.Remove(ctx, expired(d.revisions, d.historyMax()))
 	})

@@ -71,6 +71,8 @@ func (p *Plan) guardRemovals(ctx context.Context) error {
 			lost = append(lost, loss.text)
 		}
 	}
+	slices.Sort(protected)
+	slices.Sort(lost)
 	if p.request.AllowDataLoss {
 		lost = nil
 	}

@@ -25,17 +25,17 @@ func (a *App) History(ctx context.Context) ([]history.Revision, error) {
 
 // RevisionChanges returns how a revision's manifests differ from those of the stored one before it.
 func (a *App) RevisionChanges(ctx context.Context, number int, showSecrets bool) ([]*diff.Change, error) {
-	store, revisions, err := a.revisions(ctx)
+	s, revisions, err := a.revisions(ctx)
 	if err != nil {
 		return nil, err
 	}
-	after, err := a.revision(ctx, store, revisions, number)
+	after, err := a.revision(ctx, s.store, revisions, number)
 	if err != nil {
 		return nil, err
 	}
 	var before history.Revision
 	if i := slices.IndexFunc(revisions, func(r history.Revision) bool { return r.Number == number }); i > 0 {
-		if before, err = store.Get(ctx, revisions[i-1].Number); err != nil {
+		if before, err = s.store.Get(ctx, revisions[i-1].Number); err != nil {
 			return nil, err
 		}
 	} else if number > 1 {
@@ -44,7 +44,7 @@ func (a *App) RevisionChanges(ctx context.Context, number int, showSecrets bool)
 	return CompareFiles(before.Objects, after.Objects, showSecrets)
 }
 
-func (a *App) revisions(ctx context.Context) (*history.Store, []history.Revision, error) {
+func (a *App) revisions(ctx context.Context) (*state, []history.Revision, error) {
 	s, err := a.existingState(ctx, "")
 	if err != nil {
 		return nil, nil, err
@@ -53,7 +53,7 @@ func (a *App) revisions(ctx context.Context) (*history.Store, []history.Revision
 		return nil, nil, errNoHistory
 	}
 	revisions, err := s.store.List(ctx)
-	return s.store, revisions, err
+	return s, revisions, err
 }
 
 func (a *App) revision(ctx context.Context, store *history.Store, stored []history.Revision, number int) (history.Revision, error) {

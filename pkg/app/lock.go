@@ -24,47 +24,64 @@ type session struct {
 	options ApplyOptions
 	// held is nil for a labelled app, which has no lock.
 	held *record.Held
+	// later is the state that was locked, unless that is the one that was planned from.
+	later *state
 	// client stops writing when the lock is lost.
 	client *cluster.Client
 	// stateless means that the user may not write the app's Secrets.
 	stateless bool
 }
 
-// lock takes the app's lock. If the state is still the one that was read, it
-// makes an edit in the same write and reports that. The returned context ends with the lock.
-func (a *App) lock(ctx context.Context, read *state, r *request, options ApplyOptions, edit func(*record.Record)) (_ *session, _ context.Context, fresh bool, err error) {
+// unlocked returns a session for work that no lock can or need cover.
+func (a *App) unlocked(options ApplyOptions) *session {
+	return &session{app: a, options: options, client: a.client}
+}
+
+// lock takes the app's lock, and returns a context that ends with it. Only a
+// deploy may find the app gone. The write that takes the lock also makes an
+// edit, unless the record has changed since it was read.
+func (a *App) lock(ctx context.Context, why purpose, read *state, r *request, options ApplyOptions, edit func(*record.Record)) (*session, context.Context, error) {
+	s := a.unlocked(options)
 	if read.store == nil {
-		return &session{app: a, options: options, client: a.client}, ctx, true, nil
+		return s, ctx, nil
 	}
 	holder := fmt.Sprintf("%s (pid %d)", a.user(), os.Getpid())
 	deadline := time.Now().Add(options.LockTimeout)
-	current := read.Record
-	for fresh = !read.locked; ; fresh = false {
-		if !fresh {
-			edit = func(*record.Record) {}
-			later, err := a.readState(ctx, r.kapp.PrevApp, r.now)
-			if err != nil {
-				return nil, nil, false, err
+	for stale := read.locked; ; stale = true {
+		current, first := read.Record, edit
+		if stale {
+			var err error
+			if s.later, err = a.readState(ctx, r.kapp.PrevApp, r.now); err != nil {
+				return nil, nil, err
 			}
-			if current = later.Record; !current.Stored() {
+			switch current = s.later.Record; {
+			case current.Stored():
+				first = noEdit
+			case !s.later.exists && why != toDeploy:
+				return nil, nil, a.notFound()
+			default:
+				// A new record needs the edit, since one without settings passes for kapp's.
 				current.ConfigMap.SetName(read.Record.ConfigMap.GetName())
 			}
 		}
 		if lock := current.Lock; lock.HeldAt(a.client.Now()) {
 			if err := a.awaitLock(ctx, lock, deadline); err != nil {
-				return nil, nil, false, err
+				return nil, nil, err
 			}
 			continue
 		}
-		held, locked, err := record.Acquire(ctx, a.client, current, holder, edit)
+		held, locked, err := record.Acquire(ctx, a.client, current, holder, first)
 		if err == nil {
-			return &session{app: a, options: options, held: held, client: a.client.Guarded(held.Check)}, locked, fresh, nil
+			s.held, s.client = held, a.client.Guarded(held.Check)
+			return s, locked, nil
 		}
 		if !errors.Is(err, record.ErrMoved) {
-			return nil, nil, false, err
+			return nil, nil, err
 		}
 	}
 }
+
+func noEdit(*record.Record) {}
 
 func (a *App) awaitLock(ctx context.Context, lock record.Lock, deadline time.Time) error {
 	if !time.Now().Before(deadline) {

@@ -53,6 +53,7 @@ const (
 	toDeploy purpose = iota
 	toDelete
 	toRestart
+	toRename
 	toWait
 )
 
@@ -111,7 +112,7 @@ func (a *App) planDeploy(ctx context.Context, r *request, input func() (*desired
 		}
 		// Planning takes no lock, so another deploy may have pulled the ground away.
 		later, laterErr := a.readState(ctx, r.kapp.PrevApp, r.now)
-		if laterErr != nil || later.sameAs(s) {
+		if laterErr != nil || later.sameAs(s) && !later.locked {
 			return nil, err
 		}
 		s, v = later, nil

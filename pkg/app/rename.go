@@ -42,7 +42,7 @@ func (a *App) Rename(ctx context.Context, to Ref, options PlanOptions, applyOpti
 		name += record.Suffix
 	}
 
-	s, ctx, _, err := a.lock(ctx, state, r, applyOptions, func(*record.Record) {})
+	s, ctx, err := a.lock(ctx, toRename, state, r, applyOptions, noEdit)
 	if err != nil {
 		return err
 	}
@@ -52,5 +52,5 @@ func (a *App) Rename(ctx context.Context, to Ref, options PlanOptions, applyOpti
 	if err == nil {
 		err = s.relocate(ctx, to.StateNamespace, name)
 	}
-	return cmp.Or(err, s.release(ctx, func(*record.Record) {}))
+	return cmp.Or(err, s.release(ctx, noEdit))
 }

@@ -19,13 +19,13 @@ func (a *App) PlanRollback(ctx context.Context, to int, options PlanOptions) (*P
 	if err != nil {
 		return nil, err
 	}
-	store, revisions, err := a.revisions(ctx)
+	s, revisions, err := a.revisions(ctx)
 	if err != nil {
 		return nil, err
 	}
 	if to == 0 {
-		for _, revision := range revisions[:max(len(revisions)-1, 0)] {
-			if succeeded(revision) {
+		for i, revision := range revisions {
+			if current := i == len(revisions)-1 && !s.Record.Stateless; succeeded(revision) && !current {
 				to = revision.Number
 			}
 		}
@@ -33,7 +33,7 @@ func (a *App) PlanRollback(ctx context.Context, to int, options PlanOptions) (*P
 			return nil, fmt.Errorf("app '%s' has no successful revision before the current one", a.ref.Name)
 		}
 	}
-	revision, err := a.revision(ctx, store, revisions, to)
+	revision, err := a.revision(ctx, s.store, revisions, to)
 	if err != nil {
 		return nil, err
 	}
@@ -47,14 +47,17 @@ func (a *App) PlanDrift(ctx context.Context, options PlanOptions) (*Plan, error)
 	if err != nil {
 		return nil, err
 	}
-	store, revisions, err := a.revisions(ctx)
+	s, revisions, err := a.revisions(ctx)
 	if err != nil {
 		return nil, err
 	}
 	if len(revisions) == 0 {
 		return nil, fmt.Errorf("app '%s' has no revision to compare with: name its files with -f", a.ref.Name)
 	}
-	revision, err := store.Get(ctx, revisions[len(revisions)-1].Number)
+	if s.Record.Stateless {
+		a.warn("the last deploy could not store a revision, so its changes show as drift")
+	}
+	revision, err := s.store.Get(ctx, revisions[len(revisions)-1].Number)
 	if err != nil {
 		return nil, err
 	}
@@ -75,7 +78,7 @@ func (a *App) planRevision(ctx context.Context, r *request, revision history.Rev
 
 // rollBack deploys a revision under the lock that a failed deploy still holds.
 func (s *session) rollBack(ctx context.Context, failed *Plan, to int) (end func(*record.Record), err error) {
-	end = func(*record.Record) {}
+	end = noEdit
 	if to == 0 {
 		return end, errors.New("the app has no successful revision")
 	}

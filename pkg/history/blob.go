@@ -115,34 +115,34 @@ func (s *Store) put(ctx context.Context, secret *resources.Object, replacing boo
 	return err
 }
 
-// load reads a blob and returns its first Secret, or nil if there is none.
-func (s *Store) load(ctx context.Context, name string, into any) (*resources.Object, error) {
-	first, err := s.client.Get(ctx, cluster.RefTo(s.secret(name)))
-	if err != nil || first == nil {
-		return nil, err
+// load reads a blob's first Secret and the bytes of all its parts.
+func (s *Store) load(ctx context.Context, name string) (first *resources.Object, packed []byte, err error) {
+	first, data, err := s.loadPart(ctx, name)
+	if err != nil {
+		return nil, nil, err
 	}
 	count, err := partCount(first)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	parts := make([][]byte, count)
-	err = cluster.Each(parts, func(i int, _ []byte) (err error) {
-		secret := first
-		if i > 0 {
-			if secret, err = s.client.Get(ctx, cluster.RefTo(s.secret(partName(name, i)))); err != nil {
-				return err
-			}
-		}
-		if secret == nil {
-			return fmt.Errorf("%w: Secret %s is missing", ErrDamaged, partName(name, i))
-		}
-		parts[i], err = base64.StdEncoding.DecodeString(manifest.String(secret.Object, "data", dataKey))
+	rest := make([][]byte, count-1)
+	err = cluster.Each(rest, func(i int, _ []byte) (err error) {
+		_, rest[i], err = s.loadPart(ctx, partName(name, i+1))
 		return err
 	})
+	return first, append(data, bytes.Join(rest, nil)...), cluster.First(err)
+}
+
+func (s *Store) loadPart(ctx context.Context, name string) (*resources.Object, []byte, error) {
+	secret, err := s.client.Get(ctx, cluster.RefTo(s.secret(name)))
 	if err != nil {
-		return nil, cluster.First(err)
+		return nil, nil, err
 	}
-	return first, unpack(bytes.Join(parts, nil), into)
+	if secret == nil {
+		return nil, nil, fmt.Errorf("%w: Secret %s is missing", ErrDamaged, name)
+	}
+	data, err := base64.StdEncoding.DecodeString(manifest.String(secret.Object, "data", dataKey))
+	return secret, data, err
 }
 
 func partCount(secret *resources.Object) (int, error) {

@@ -56,18 +56,30 @@ func (s *Store) SetResult(ctx context.Context, number int, result Result) error 
 
 // Get returns a whole revision.
 func (s *Store) Get(ctx context.Context, number int) (Revision, error) {
-	var blob content
-	first, err := s.load(ctx, s.revisionName(number), &blob)
-	if err == nil && first == nil {
-		err = fmt.Errorf("%w: Secret %s is missing", ErrDamaged, s.revisionName(number))
+	first, packed, err := s.load(ctx, s.revisionName(number))
+	var r Revision
+	if err == nil {
+		r, err = decodeRevision(first, packed)
 	}
 	if err != nil {
 		return Revision{}, fmt.Errorf("revision %d: %w", number, err)
 	}
+	return r, nil
+}
+
+func decodeRevision(first *resources.Object, packed []byte) (Revision, error) {
+	var blob content
+	if err := unpack(packed, &blob); err != nil {
+		return Revision{}, err
+	}
 	r := describe(first)
 	r.Partial, r.YieldFields, r.PlannedAt = blob.Partial, blob.YieldFields, blob.PlannedAt
 	for _, content := range blob.Objects {
-		r.Objects = append(r.Objects, resources.New(content))
+		o := resources.New(content)
+		if o.GetKind() == "" {
+			return Revision{}, fmt.Errorf("%w: it holds something that is no manifest", ErrDamaged)
+		}
+		r.Objects = append(r.Objects, o)
 	}
 	return r, nil
 }

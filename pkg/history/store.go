@@ -51,7 +51,11 @@ type Digests struct {
 // Digests returns the stored digests; zero if they are missing or damaged.
 func (s *Store) Digests(ctx context.Context) (Digests, error) {
 	var digests Digests
-	if _, err := s.load(ctx, s.name("digests"), &digests); errors.Is(err, ErrDamaged) {
+	_, packed, err := s.load(ctx, s.name("digests"))
+	if err == nil {
+		err = unpack(packed, &digests)
+	}
+	if errors.Is(err, ErrDamaged) {
 		return Digests{}, nil
 	} else if err != nil {
 		return Digests{}, fmt.Errorf("reading the app's digests: %w", err)

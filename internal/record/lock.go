@@ -21,6 +21,9 @@ import (
 const (
 	lease      = 20 * time.Second
 	renewEvery = 5 * time.Second
+	// retryEvery follows a failed renewal. It is well within the margin, so that a
+	// write which client-go is repeating past the guard is cancelled in time.
+	retryEvery = time.Second
 	// margin stops a holder's writes before anyone else may see its lock as
 	// lapsed. The server's clock is only known to the second.
 	margin = 4 * time.Second
@@ -149,11 +152,16 @@ func (h *Held) Move(ctx context.Context, namespace, configMapName string) error 
 }
 
 func (h *Held) renew(ctx context.Context) {
-	for cluster.Sleep(ctx, renewEvery) == nil {
+	for pause := renewEvery; cluster.Sleep(ctx, pause) == nil; {
 		attempt, cancel := context.WithDeadline(ctx, *h.deadline.Load())
 		err := h.Update(attempt, func(*Record) {})
 		cancel()
-		if err != nil && ctx.Err() == nil && h.Check() != nil {
+		switch {
+		case err == nil:
+			pause = renewEvery
+		case h.Check() == nil:
+			pause = retryEvery
+		case ctx.Err() == nil:
 			h.lose(ErrLockLost)
 			return
 		}

@@ -1,0 +1,36 @@
+package cluster
+
+import (
+	"errors"
+	"io"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+func TestErrorsAreToldApart(t *testing.T) {
+	answer := func(code int32, message string) error {
+		return &apierrors.StatusError{ErrStatus: metav1.Status{Code: code, Message: message}}
+	}
+	classes := map[string]func(error) bool{
+		"transient": isTransient, "denied": IsDenied, "stale": IsStale, "refusal": IsRefusal, "webhook down": IsWebhookDown,
+	}
+	for err, class := range map[error]string{
+		io.ErrUnexpectedEOF:                  "transient",
+		answer(429, "too many requests"):     "transient",
+		answer(500, "etcdserver: no leader"): "transient",
+		answer(409, `Operation cannot be fulfilled on resourcequotas "q": the object has been modified`): "transient",
+		answer(409, `Operation cannot be fulfilled on configmaps "a": the object has been modified`):     "stale",
+		answer(403, `User "a" cannot create resource "secrets"`):                                         "denied",
+		answer(403, `exceeded quota`):                           "refusal",
+		answer(500, `admission webhook "w" denied the request`): "refusal",
+		answer(500, `failed calling webhook "w"`):               "webhook down",
+		errors.New("something else"):                            "",
+	} {
+		for name, is := range classes {
+			require.Equal(t, name == class, is(err), "%s: %v", name, err)
+		}
+	}
+}

@@ -1,0 +1,61 @@
+package app
+
+import (
+	"bytes"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/deployer/deployer/pkg/diff"
+	"github.com/deployer/deployer/pkg/resources"
+)
+
+func TestLoadPlanRefuses(t *testing.T) {
+	for text, problem := range map[string]string{
+		``:                                    "not a plan",
+		`{"kind":"ConfigMap","format":1}`:     "not a plan",
+		`{"kind":"deployer-plan","format":2}`: "newer deployer",
+		`{"kind":"deployer-plan","format":1,"objects":[{}]}`:   "damaged",
+		`{"kind":"deployer-plan","format":1,"time":"hunter2"}`: "damaged",
+	} {
+		_, err := LoadPlan(strings.NewReader(text))
+		require.ErrorContains(t, err, problem, text)
+		require.NotContains(t, err.Error(), "hunter2")
+	}
+}
+
+func TestCompareChangesNamesWhatMoved(t *testing.T) {
+	change := func(name, digest string) fingerprint { return fingerprint{diff.Update, name, digest} }
+	reviewed := map[string]fingerprint{"a": change("same", "1"), "b": change("edited", "1"), "c": change("done", "1")}
+	require.NoError(t, compareChanges(reviewed, reviewed))
+	err := compareChanges(reviewed, map[string]fingerprint{"a": change("same", "1"), "b": change("edited", "2"), "d": change("new", "1")})
+	for _, line := range []string{"edited has changed", "done no longer needs", "new now needs"} {
+		require.ErrorContains(t, err, line)
+	}
+	require.NotContains(t, err.Error(), "same")
+}
+
+// A plan that loads goes on through all that needs no cluster.
+func FuzzLoadPlan(f *testing.F) {
+	stored, err := os.ReadFile("../../test/e2e/testdata/format-1/shop.plan")
+	require.NoError(f, err)
+	f.Add(stored)
+	f.Add([]byte(`{"kind":"deployer-plan","format":1,"options":{"yieldFields":[".a[b=1]"]},"objects":[{"content":{"kind":"Secret","metadata":1,"stringData":[]}}]}`))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		saved, err := LoadPlan(bytes.NewReader(data))
+		if err != nil {
+			return
+		}
+		require.Equal(t, planFormat, saved.file.Format)
+		require.NoError(t, compareChanges(saved.file.Changes, saved.file.Changes))
+		_, _ = saved.App.checked()
+		_, _ = newRequest(saved.file.Options)
+		var objects []*resources.Object
+		for _, o := range saved.file.Objects {
+			objects = append(objects, resources.New(o.Content))
+		}
+		_, _ = CompareFiles(nil, objects, false)
+	})
+}

@@ -37,6 +37,7 @@ func (s *session) changeApp(ctx context.Context, f *appFlags, c *change, makePla
 	if err := preflight.Run(ctx, nil, c.apply.preflights, nil); err != nil {
 		return err
 	}
+	c.plan.kapp.Preflights = c.apply.preflights
 	target, plan, err := s.planApp(ctx, f, c.plan, c.view, makePlan)
 	if err != nil {
 		return err

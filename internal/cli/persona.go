@@ -43,7 +43,7 @@ var (
 		name: "kapp", command: "kapp", versionPrefix: config.KappVersion + "+deployer.",
 		style: ui.Style{Name: "kapp", NoticesOnStdout: true, NestErrors: true, AlwaysSucceeded: true},
 		adopt: true, allowDataLoss: true,
-		plan:           kapp.Options{ScopeByDefault: true, Lenient: true, IgnoreHelm: true, Readiness: true},
+		plan:           kapp.Options{ScopeByDefault: true, Lenient: true, IgnoreHelm: true, Readiness: true, Wording: true},
 		announceTarget: true, showChildren: true,
 	}
 )

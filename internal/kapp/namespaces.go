@@ -2,11 +2,9 @@ package kapp
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/deployer/deployer/pkg/resources"
 )
@@ -41,12 +39,4 @@ func (o Options) CheckAllowed(objects []*resources.Object, defaultNamespace stri
 		}
 	}
 	return ErrorList("Validation errors", lines)
-}
-
-// ErrorList returns lines under a heading, as kapp prints them, or nil for none.
-func ErrorList(heading string, lines []string) error {
-	if len(lines) == 0 {
-		return nil
-	}
-	return errors.New(heading + ":\n- " + strings.Join(lines, "\n- "))
 }

@@ -54,6 +54,11 @@ type Options struct {
 	IgnoreHelm bool `json:"ignoreHelm,omitempty"`
 	// Readiness follows kapp's table to the letter.
 	Readiness bool `json:"readiness,omitempty"`
+	// Wording reports what a dry run refuses as kapp reports a failed write.
+	Wording bool `json:"wording,omitempty"`
+
+	// Preflights is --preflight, or nil to leave the choice to the Config.
+	Preflights []string `json:"-"`
 }
 
 // Allow is the --allow-check family of flags.

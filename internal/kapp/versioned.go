@@ -49,16 +49,19 @@ type series struct {
 	existing []*resources.Object
 	version  int
 	isNew    bool
+	// leftAlone means that the manifest is not in a partial input; base stands in for it.
+	leftAlone bool
 }
 
 func (s *series) name() string { return s.base.GetName() + versionInfix + strconv.Itoa(s.version) }
 
 // Version names each versioned manifest after its newest live version, or after
 // the next one if differs says so, and points the other manifests at it, in place.
-func Version(objects []*resources.Object, live map[resources.Key]*resources.Object, cfg *config.Config,
+// In a partial input they are also pointed at the live versions of what it leaves out.
+func Version(objects []*resources.Object, live map[resources.Key]*resources.Object, partial bool, cfg *config.Config,
 	differs func(candidate, live *resources.Object) (bool, error),
 ) (Versions, error) {
-	all, plain := findSeries(objects, live)
+	all, plain := findSeries(objects, live, partial)
 	if len(all) == 0 {
 		return Versions{Objects: objects}, nil
 	}
@@ -66,7 +69,7 @@ func Version(objects []*resources.Object, live map[resources.Key]*resources.Obje
 	for again := true; again; {
 		changed := make([]bool, len(all))
 		err := cluster.Each(all, func(i int, s *series) error {
-			if s.isNew {
+			if s.isNew || s.leftAlone {
 				return nil
 			}
 			candidate, err := s.manifest(all, cfg)
@@ -88,7 +91,7 @@ func Version(objects []*resources.Object, live map[resources.Key]*resources.Obje
 	return collect(all, plain, cfg)
 }
 
-func findSeries(objects []*resources.Object, live map[resources.Key]*resources.Object) (all []*series, plain []*resources.Object) {
+func findSeries(objects []*resources.Object, live map[resources.Key]*resources.Object, partial bool) (all []*series, plain []*resources.Object) {
 	byBase := map[resources.Key]*series{}
 	for _, o := range objects {
 		if !manifest.HasAnnotation(o, names.Versioned) {
@@ -104,8 +107,16 @@ func findSeries(objects []*resources.Object, live map[resources.Key]*resources.O
 		}
 	}
 	for key, o := range live {
-		if base, version := BaseKey(key); version > 0 && byBase[base] != nil && manifest.Deployed(o) && manifest.HasAnnotation(o, names.Versioned) {
-			s := byBase[base]
+		base, version := BaseKey(key)
+		if version == 0 || !manifest.Deployed(o) || !manifest.HasAnnotation(o, names.Versioned) {
+			continue
+		}
+		if partial && byBase[base] == nil && !slices.ContainsFunc(plain, func(o *resources.Object) bool { return o.Key() == base }) {
+			byBase[base] = &series{base: o.Clone(), leftAlone: true}
+			byBase[base].base.SetName(base.Name)
+			all = append(all, byBase[base])
+		}
+		if s := byBase[base]; s != nil {
 			s.existing, s.version, s.isNew = append(s.existing, o), max(s.version, version), false
 		}
 	}
@@ -142,6 +153,9 @@ func collect(all []*series, plain []*resources.Object, cfg *config.Config) (Vers
 		}
 	}
 	for _, s := range all {
+		if s.leftAlone {
+			continue
+		}
 		o, err := s.manifest(all, cfg)
 		if err != nil {
 			return Versions{}, err

@@ -37,8 +37,12 @@ func (d *desiredSet) withDocuments() []*resources.Object {
 	return slices.Concat(d.objects, d.config.Documents())
 }
 
+// load reads the input. With warn, it treats mistakes as kapp does.
 func (in Input) load(ctx context.Context, warn func(error)) ([]*resources.Object, error) {
 	objects, err := resources.Load(ctx, in.Paths, resources.LoadOptions{Stdin: in.Stdin, Warn: warn})
+	if warn != nil {
+		err = kapp.GroupValidation(err)
+	}
 	for _, o := range in.Objects {
 		objects = append(objects, o.Clone())
 	}

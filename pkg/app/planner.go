@@ -50,6 +50,7 @@ func (a *App) planSet(ctx context.Context, r *request, set *desiredSet, s *state
 	if err := p.guard(ctx); err != nil {
 		return nil, err
 	}
+	p.Refusal = errors.Join(p.refusedUpdates(), p.Refusal)
 	return p.finish()
 }
 
@@ -106,7 +107,8 @@ func (p *planner) planObjects(ctx context.Context) error {
 	for _, gap := range p.survey.gaps() {
 		p.app.warn(gap + "; none of them will be pruned")
 	}
-	p.versions, err = kapp.Version(manifests, p.survey.live, p.config, func(candidate, live *resources.Object) (bool, error) {
+	p.versions, err = kapp.Version(manifests, p.survey.live, p.Partial, p.config, func(candidate, live *resources.Object) (bool, error) {
+		p.labelling().Carry(candidate, live)
 		change, err := p.factory.Plan(ctx, p.inputFor(candidate, live))
 		return err == nil && change.ChangesContent(), err
 	})
@@ -162,11 +164,14 @@ func (p *Plan) holdsState(o *resources.Object) bool {
 func (p *planner) inputFor(o, live *resources.Object) planning.Input {
 	in := planning.Input{Desired: o, Live: live, Upcoming: p.upcoming}
 	if live != nil && !kapp.Unowned(o) {
-		kapp.CarryLabels(o, live, p.state.Record.Spec.LabelKey, scopes[p.settings.Scoping] != config.ScopeNone)
 		kapp.Renew(o, live, p.request.now)
 		in.Digest, in.Adopting = p.state.digests.Objects[o.Key().String()], !p.owns(live)
 	}
 	return in
+}
+
+func (p *planner) labelling() kapp.Labelling {
+	return kapp.Labelling{Key: p.state.Record.Spec.LabelKey, Scoped: scopes[p.settings.Scoping] != config.ScopeNone}
 }
 
 func (p *planner) owns(live *resources.Object) bool {
@@ -185,6 +190,7 @@ func (p *planner) planManifests(ctx context.Context, manifests []*resources.Obje
 	if orphans := (*orphanedLabel)(nil); errors.As(ownershipErr, &orphans) {
 		return nil, ownershipErr
 	}
+	p.labelling().CarryAll(manifests, p.liveOf)
 	errs := []error{ownershipErr, p.checkNamespaces(ctx, manifests)}
 	changes := make([]*diff.Change, len(manifests))
 	for _, gates := range []bool{true, false} {
@@ -213,10 +219,13 @@ func (p *planner) planManifest(ctx context.Context, o *resources.Object) (*diff.
 	in := p.inputFor(o, p.liveOf(o))
 	in.Recreate = p.isHook(o)
 	change, err := p.factory.Plan(ctx, in)
-	if predecessor := p.versions.Predecessors[o.Key()]; err == nil && predecessor != nil && change.Op == diff.Create {
+	if err != nil {
+		return nil, p.refusedWrite(o, in.Live, err)
+	}
+	if predecessor := p.versions.Predecessors[o.Key()]; predecessor != nil && change.Op == diff.Create {
 		change.Before = normalize.Content(predecessor)
 	}
-	return change, err
+	return change, nil
 }
 
 // addChanges keeps the changes that pass the diff filter, as steps if they have anything to do.

@@ -1,0 +1,110 @@
+package e2e
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+)
+
+// adoptedApp is an app before and after it has dropped some fields.
+func adoptedApp() (before, after Manifest) {
+	after = Deployment("web", "web:1") + Service("web") + ConfigMap("settings", "kept", "1") + Secret("login", "kept", "1")
+	before = Deployment("web", "web:1").With("spec: {minReadySeconds: 0, progressDeadlineSeconds: 77}").Label("dropped", "1") +
+		Service("web").Annotate("dropped", "1") + ConfigMap("settings", "kept", "1", "dropped", "1") + Secret("login", "kept", "1", "dropped", "1")
+	return before, after
+}
+
+// checkAdopted deploys the app's later manifest, and checks that this only drops the fields.
+func (e *Env) checkAdopted(pods []string, flags ...string) Result {
+	e.t.Helper()
+	_, after := adoptedApp()
+	address := e.Field("service/web", ".spec.clusterIP")
+	result := e.Deploy(after, flags...)
+	assert.Equal(e.t, pods, e.runningPods("web"))
+	assert.Equal(e.t, address, e.Field("service/web", ".spec.clusterIP"))
+	assert.Len(e.t, e.servedPods("web"), 1)
+	assert.Equal(e.t, "600", e.Field("deployment/web", ".spec.progressDeadlineSeconds"))
+	for _, ref := range []string{"deployment/web", "service/web", "configmap/settings", "secret/login"} {
+		o := e.Get(ref)
+		o.SetManagedFields(nil)
+		assert.NotContains(e.t, string(must(o.MarshalJSON())), "dropped", ref)
+		assert.Equal(e.t, e.kappSpec(e.App).LabelValue, o.GetLabels()[kappKey+"app"], ref)
+	}
+	e.NoDiff(after)
+	return result
+}
+
+func TestAdoptFromOtherTools(t *testing.T) {
+	for tool, install := range map[string]func(*Env, Manifest){
+		"kubectl apply":               func(e *Env, m Manifest) { e.WithStdin(m).Kubectl("apply", "-f", "-") },
+		"kubectl apply --server-side": func(e *Env, m Manifest) { e.WithStdin(m).Kubectl("apply", "--server-side", "-f", "-") },
+		"helm":                        func(e *Env, m Manifest) { e.Helm("install", "shop", e.Chart(m)) },
+	} {
+		t.Run(tool, func(t *testing.T) {
+			e := New(t)
+			before, after := adoptedApp()
+			install(e, before)
+			pods := e.runningPods("web")
+			refusal := e.DeployFails(after).Stderr
+			for _, text := range []string{"deployment/web", "service/web", "configmap/settings", "secret/login", "--adopt"} {
+				assert.Contains(t, refusal, text)
+			}
+			result := e.checkAdopted(pods, "--adopt")
+			if tool == "helm" {
+				assert.Contains(t, result.Stderr, "kubectl delete secret -n "+e.NS+" -l owner=helm,name=shop")
+				e.Kubectl("delete", "secret", "-n", e.NS, "-l", "owner=helm,name=shop")
+				assert.Empty(t, e.Helm("list", "-q").Stdout)
+			}
+			e.Deploy(Deployment("web", "web:2"))
+			assert.False(t, e.Exists("secret/login"))
+		})
+		t.Run(tool+", dropping fields later, as kapp", func(t *testing.T) {
+			e := New(t).AsKapp()
+			before, _ := adoptedApp()
+			install(e, before)
+			pods := e.runningPods("web")
+			e.Deploy(before)
+			e.checkAdopted(pods)
+		})
+	}
+}
+
+func TestAdoptFromAnotherApp(t *testing.T) {
+	for _, c := range []struct{ from, to string }{{"false", "false"}, {"true", "false"}, {"false", "true"}, {"true", "true"}} {
+		t.Run("scoped "+c.from+" to "+c.to, func(t *testing.T) {
+			e := New(t)
+			before, after := adoptedApp()
+			old := e.WithApp("old")
+			old.Deploy(before+ConfigMap("stays"), "--default-label-scoping-rules="+c.from)
+			pods := e.runningPods("web")
+			assert.Contains(t, e.DeployFails(after, "--adopt", "--adopt-from", "another").Stderr, "--adopt-from old")
+			e.checkAdopted(pods, "--adopt-from", "old", "--default-label-scoping-rules="+c.to)
+
+			old.Delete()
+			assert.Equal(t, []string{"settings"}, e.membersOf("configmap"))
+			assert.Equal(t, pods, e.runningPods("web"))
+
+			// A new Service finds the old pods, and the old Service finds new ones.
+			after += Service("web").With("metadata: {name: second}")
+			e.Deploy(after)
+			assert.Len(t, e.servedPods("second"), 1)
+			e.Remove("deployment/web")
+			e.Eventually("the pods to go", func() bool { return len(e.Names("pod")) == 0 })
+			e.Deploy(after)
+			assert.Len(t, e.servedPods("web"), 1)
+		})
+	}
+}
+
+func TestDeleteOrphanLeavesTheAppRunning(t *testing.T) {
+	e := New(t)
+	before, _ := adoptedApp()
+	e.AsKapp().Deploy(before)
+	pods := e.runningPods("web")
+	e.Delete("--orphan")
+	assert.Equal(t, []string{"settings"}, e.Names("configmap"))
+	assert.Equal(t, []string{"login"}, e.Names("secret"))
+	assert.Empty(t, e.membersOf("deployment"))
+	assert.Equal(t, pods, e.runningPods("web"))
+	e.WithApp("next").checkAdopted(pods, "--adopt")
+}

@@ -1,0 +1,104 @@
+package e2e
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+)
+
+func (m Manifest) helmHook(events, weight, deletePolicy string) Manifest {
+	return m.Annotate("helm.sh/hook", events).Annotate("helm.sh/hook-weight", weight).Annotate("helm.sh/hook-delete-policy", deletePolicy)
+}
+
+// deployChart is `helm template | deployer deploy -f -`.
+func (e *Env) deployChart(template Manifest, flags ...string) Result {
+	e.t.Helper()
+	rendered := e.Helm("template", "shop", e.Chart(template)).Stdout
+	return e.WithStdin(Manifest(rendered)).Try(append([]string{"deploy", "-a", e.App, "-f", "-", "-y"}, flags...)...)
+}
+
+func TestHelmHooksRunAroundTheRest(t *testing.T) {
+	e := New(t)
+	hooks := Job("migrate", "job:1").helmHook("pre-install,pre-upgrade", "10", "before-hook-creation") +
+		Job("prepare", "job:1").helmHook("pre-install, pre-upgrade", "2", "hook-succeeded") +
+		Secret("account").helmHook("pre-install", "-5", "") +
+		Job("announce", "job:1").helmHook("post-install,post-upgrade", "", "") +
+		Job("upgraded", "job:1").helmHook("post-upgrade", "1", "") +
+		Job("test", "job:1").helmHook("test", "", "") + Job("leave", "job:1").helmHook("pre-delete,post-rollback", "", "")
+
+	install := e.deployChart(hooks + Deployment("web", "web:1"))
+	printsInOrder(t, install.Stderr, "ok: reconcile secret/account", "create job/prepare", "ok: reconcile job/prepare", "create job/migrate",
+		"ok: reconcile job/migrate", "create deployment/web", "ok: reconcile deployment/web", "create job/announce")
+	assert.Equal(t, []string{"announce", "migrate"}, e.Names("job"))
+	account, migrate := e.UID("secret/account"), e.UID("job/migrate")
+
+	assert.Empty(t, e.Record(func() { assert.Zero(t, e.deployChart(hooks+Deployment("web", "web:1")).Code) }).Writes())
+
+	upgrade := e.deployChart(hooks + Deployment("web", "web:2"))
+	printsInOrder(t, upgrade.Stderr, "ok: reconcile job/prepare", "ok: reconcile job/migrate", "update deployment/web",
+		"ok: reconcile deployment/web", "ok: reconcile job/announce", "create job/upgraded")
+	assert.Equal(t, []string{"announce", "migrate", "upgraded"}, e.Names("job"))
+	assert.Equal(t, account, e.UID("secret/account"))
+	assert.NotEqual(t, migrate, e.UID("job/migrate"))
+
+	e.Delete()
+	assert.Empty(t, e.Names("job"))
+}
+
+func TestFailedHelmHook(t *testing.T) {
+	e := New(t)
+	before := Job("before", "job:1").helmHook("pre-install", "", "hook-failed")
+	after := Job("after", "job:1").helmHook("post-install", "", "hook-succeeded")
+	e.DeployFails(before.Pods(Failed)+ConfigMap("a")+after, "--wait=false")
+	assert.Empty(t, e.Names("job"))
+	assert.False(t, e.Exists("configmap/a"))
+
+	e.DeployFails(before + ConfigMap("a") + after.Pods(Failed))
+	assert.Equal(t, []string{"after", "before"}, e.Names("job"))
+
+	// It is still the install, and nothing but the hook is left to do.
+	assert.Contains(t, e.Deploy(before+ConfigMap("a")+after).Stderr, "ok: reconcile job/after")
+	assert.Equal(t, []string{"before"}, e.Names("job"))
+}
+
+func TestHelmHookBeforeAndAfter(t *testing.T) {
+	e := New(t)
+	app := func(value string) Manifest {
+		return Namespace("own-$ID") + (Job("both", "job:1").helmHook("pre-install,post-install,pre-upgrade,post-upgrade", "", "") + ConfigMap("a", "a", value)).In("own-$ID")
+	}
+	for _, value := range []string{"1", "2"} {
+		assert.Regexp(t, `(?s)ok: reconcile job/both.*ok: reconcile configmap/a.*ok: reconcile job/both`, e.Deploy(app(value)).Stderr)
+		assert.True(t, e.Exists("own-$ID/job/both"))
+	}
+}
+
+func TestAdoptingAReleaseIsAnUpgrade(t *testing.T) {
+	e := New(t)
+	chart := ConfigMap("a") + Secret("once").helmHook("pre-install", "", "") + Secret("always").helmHook("pre-install,pre-upgrade", "", "")
+	e.Helm("install", "shop", e.Chart(chart))
+	once, always := e.UID("secret/once"), e.UID("secret/always")
+	assert.Zero(t, e.deployChart(chart, "--adopt").Code)
+	assert.Equal(t, once, e.UID("secret/once"))
+	assert.NotEqual(t, always, e.UID("secret/always"))
+	assert.Zero(t, e.deployChart(chart+ConfigMap("b")).Code)
+	assert.Equal(t, once, e.UID("secret/once"))
+}
+
+func TestHelmResourcePolicy(t *testing.T) {
+	e := New(t)
+	keep := func(name string) Manifest { return ConfigMap(name).Annotate("helm.sh/resource-policy", "keep") }
+	e.Deploy(keep("pruned") + keep("deleted"))
+	e.Deploy(keep("deleted"))
+	assert.Equal(t, []string{"deleted"}, e.membersOf("configmap"))
+	e.Delete()
+	assert.Equal(t, []string{"deleted", "pruned"}, e.Names("configmap"))
+}
+
+func TestKappIgnoresHelmAnnotations(t *testing.T) {
+	e := New(t).AsKapp()
+	hooks := ConfigMap("hook").helmHook("pre-install,pre-upgrade", "", "hook-succeeded") + ConfigMap("test").helmHook("test", "", "")
+	e.Deploy(hooks + ConfigMap("kept").Annotate("helm.sh/resource-policy", "keep"))
+	assert.Equal(t, []string{"kept delete"}, e.kappOps(hooks))
+	assert.Equal(t, []string{"hook", "test"}, e.membersOf("configmap"))
+	assert.False(t, e.Exists("configmap/kept"))
+}

@@ -41,6 +41,13 @@ type Versions struct {
 	Kept []resources.Key
 	// Predecessors holds, for each new version, the live one before it.
 	Predecessors map[resources.Key]*resources.Object
+
+	all []*series
+}
+
+// Point rewrites a further manifest's references to versioned objects, in place.
+func (v Versions) Point(o *resources.Object, cfg *config.Config) error {
+	return rewriteReferences(o, v.all, cfg)
 }
 
 // series is one versioned manifest and its live versions, oldest first.
@@ -146,7 +153,7 @@ func rewriteReferences(holder *resources.Object, all []*series, cfg *config.Conf
 }
 
 func collect(all []*series, plain []*resources.Object, cfg *config.Config) (Versions, error) {
-	versions := Versions{Objects: plain, Predecessors: map[resources.Key]*resources.Object{}}
+	versions := Versions{Objects: plain, Predecessors: map[resources.Key]*resources.Object{}, all: all}
 	for _, o := range plain {
 		if err := rewriteReferences(o, all, cfg); err != nil {
 			return Versions{}, err

@@ -42,24 +42,14 @@ func Run(ctx context.Context, c *cluster.Client, checks []string, changes []*dif
 		} else {
 			err = checkCRDs(changes)
 		}
-		failures = append(failures, failure(name, err))
+		if err != nil {
+			failures = append(failures, fmt.Errorf("running preflight check %q: %w", name, err))
+		}
 	}
-	return errors.Join(failures...)
-}
-
-func failure(check string, err error) error {
-	if err == nil {
-		return nil
+	if len(failures) > 0 {
+		return fmt.Errorf("preflight checks failed: %w", errors.Join(failures...))
 	}
-	return fmt.Errorf("preflight checks failed: running preflight check %q: %w", check, err)
-}
-
-// Offline runs those of the checks that need no cluster on one manifest and its live object, if any.
-func Offline(checks []string, desired, live *resources.Object) error {
-	if !slices.Contains(checks, crdUpgradeSafety) {
-		return nil
-	}
-	return failure(crdUpgradeSafety, checkCRDs([]*diff.Change{{Op: diff.Update, Desired: desired, Live: live}}))
+	return nil
 }
 
 func validate(checks []string) error {

@@ -59,6 +59,9 @@ func (p *planner) addHooks(ctx context.Context, hooks []hook) error {
 	hooks = slices.DeleteFunc(hooks, func(h hook) bool { before, after := h.Runs(install); return !before && !after })
 	objects := make([]*resources.Object, len(hooks))
 	for i, h := range hooks {
+		if err := p.versions.Point(h.object, p.config); err != nil {
+			return err
+		}
 		objects[i] = h.object
 	}
 	changes, err := p.planManifests(ctx, objects)

@@ -50,7 +50,7 @@ func (a *App) planSet(ctx context.Context, r *request, set *desiredSet, s *state
 	if err := p.guard(ctx); err != nil {
 		return nil, err
 	}
-	p.Refusal = errors.Join(p.refusedUpdates(), p.Refusal)
+	p.Refusal = errors.Join(p.refusedUpdates(ctx), p.Refusal)
 	return p.finish()
 }
 
@@ -220,7 +220,7 @@ func (p *planner) planManifest(ctx context.Context, o *resources.Object) (*diff.
 	in.Recreate = p.isHook(o)
 	change, err := p.factory.Plan(ctx, in)
 	if err != nil {
-		return nil, p.refusedWrite(o, in.Live, err)
+		return nil, p.refusedWrite(ctx, o, in.Live, err)
 	}
 	if predecessor := p.versions.Predecessors[o.Key()]; predecessor != nil && change.Op == diff.Create {
 		change.Before = normalize.Content(predecessor)

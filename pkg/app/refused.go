@@ -1,6 +1,7 @@
 package app
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"strings"
@@ -16,24 +17,28 @@ import (
 // A plan learns it earlier, from a dry run, and still owes scripts kapp's words.
 
 // refusedWrite words the error that planning a manifest has ended with.
-func (p *planner) refusedWrite(o, live *resources.Object, err error) error {
+func (p *planner) refusedWrite(ctx context.Context, o, live *resources.Object, err error) error {
 	if !cluster.IsRefusal(err) {
 		return err
 	}
 	if where, says, found := strings.Cut(err.Error(), ": "+kapp.ServerSays); found && p.request.kapp.Wording {
 		err = fmt.Errorf("%w\nSee %s", kapp.WriteError(o, live != nil, says), where)
 	}
-	return errors.Join(p.preempted(o, live), err)
+	change := &diff.Change{Op: diff.Create, Desired: o, Live: live}
+	if live != nil {
+		change.Op = diff.Update
+	}
+	return errors.Join(p.preempted(ctx, change), err)
 }
 
 // refusedUpdates returns what kapp would say of the changes to immutable fields.
-func (p *planner) refusedUpdates() error {
+func (p *planner) refusedUpdates(ctx context.Context) error {
 	var errs []error
 	for _, step := range p.Steps {
 		if step.Immutable == nil || step.Replace || step.Strategy == diff.Skip {
 			continue
 		}
-		errs = append(errs, p.preempted(step.Desired, step.Live))
+		errs = append(errs, p.preempted(ctx, step.Change))
 		if says := step.Immutable.Reason; p.request.kapp.Wording && strings.Contains(says, " is invalid: ") {
 			errs = append(errs, kapp.WriteError(step.Desired, true, says+" (reason: Invalid)"))
 		}
@@ -42,10 +47,10 @@ func (p *planner) refusedUpdates() error {
 }
 
 // preempted returns the objections of the preflight checks that a refusal keeps from running.
-func (p *planner) preempted(o, live *resources.Object) error {
+func (p *planner) preempted(ctx context.Context, change *diff.Change) error {
 	checks := p.request.kapp.Preflights
 	if checks == nil {
 		checks = p.Preflights()
 	}
-	return preflight.Offline(checks, o, live)
+	return preflight.Run(ctx, p.app.client, checks, []*diff.Change{change})
 }

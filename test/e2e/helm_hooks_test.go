@@ -72,6 +72,13 @@ func TestHelmHookBeforeAndAfter(t *testing.T) {
 	}
 }
 
+func TestHelmHookFollowsVersionedObjects(t *testing.T) {
+	e := New(t)
+	hook := Job("web", "job:1").With(versionedUser).helmHook("post-install", "", "")
+	e.Deploy(hook + ConfigMap("settings").kappFlag("versioned"))
+	assert.Equal(t, "settings-ver-1", e.Field("job/web", "..configMapRef.name"))
+}
+
 func TestAdoptingAReleaseIsAnUpgrade(t *testing.T) {
 	e := New(t)
 	chart := ConfigMap("a") + Secret("once").helmHook("pre-install", "", "") + Secret("always").helmHook("pre-install,pre-upgrade", "", "")

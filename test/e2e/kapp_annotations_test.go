@@ -125,7 +125,7 @@ rebaseRules:
 		config         Manifest
 	}{{"", "theirs", ""}, {"fallback-on-update", "ours", ""}, {"fallback-on-update-or-noop", "theirs", noopIfThere}} {
 		t.Run(c.strategy, func(t *testing.T) {
-			e := New(t).AsKapp()
+			e := NewPlain(t).AsKapp()
 			// It appears between the plan and the write.
 			var appear sync.Once
 			racing := e.Proxy(func(call *Call) {
@@ -139,6 +139,13 @@ rebaseRules:
 			assert.Equal(t, c.want, e.Field("configmap/a", ".data.by"))
 		})
 	}
+}
+
+func TestCreateStrategyTakesAnExistingObject(t *testing.T) {
+	e := New(t)
+	e.Create("kubectl-create", ConfigMap("a", "by", "theirs"))
+	e.Deploy(ConfigMap("a", "by", "ours").Annotate(kappKey+"create-strategy", "fallback-on-update"))
+	assert.Equal(t, "ours", e.Field("configmap/a", ".data.by"))
 }
 
 func TestKappOrphanStrategy(t *testing.T) {

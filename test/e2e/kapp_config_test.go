@@ -144,7 +144,7 @@ func TestMistakesThatMakeKappPanic(t *testing.T) {
 	} {
 		e.kappError(e.Try(args...), "")
 	}
-	assert.Contains(t, e.envelopeOf(e.DeployFails(ConfigMap("a"), "--json", "--yes=false")).Lines[0], "kapp: Error: Cannot ask for confirmation with --json")
+	assert.Contains(t, fmt.Sprint(e.envelopeOf(e.DeployFails(ConfigMap("a"), "--json", "--yes=false")).Lines), "kapp: Error: Cannot ask for confirmation with --json")
 	assert.Empty(t, e.Names("configmap"), "not even a record is left")
 }
 

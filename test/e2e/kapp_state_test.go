@@ -229,3 +229,31 @@ func TestPartialRunsKeepTheRecordWhole(t *testing.T) {
 	assert.Equal(t, []string{"s delete"}, e.kappOps(ConfigMap("a")))
 	assert.Equal(t, "[{ ConfigMap}]", fmt.Sprint(e.kappSpec(e.App).UsedGKs))
 }
+
+func TestFailedDeleteKeepsTheNamespaces(t *testing.T) {
+	e := New(t).AsKapp()
+	e.Deploy(ConfigMap("a").With("metadata: {finalizers: [example.com/hold]}"))
+	assert.Contains(t, e.Fail("delete", "-a", e.App, "-y", "--wait-timeout", "1s").Stdout, " ^ Waiting on finalizers: example.com/hold")
+	assert.Equal(t, []string{e.NS}, e.kappSpec(e.App).LastChange.Namespaces)
+	e.Patch("test", "configmap/a", "metadata: {finalizers: null}")
+	e.Delete()
+	assert.Empty(t, e.Names("configmap"))
+}
+
+func TestAppMadeByKappInOneNamespace(t *testing.T) {
+	e := New(t).AsKapp()
+	e.madeByKapp("record-old.yaml")
+	user := e.Restricted(Rule{Verbs: "*", Resources: "configmaps secrets services deployments statefulsets roles"})
+	assert.Contains(t, user.kappOps(e.kappFixture("manifests.yaml", "")), "retired delete")
+	user.Delete()
+	assert.Empty(t, e.Names("configmap"))
+	assert.Empty(t, e.Names("deployment"))
+}
+
+func TestAppNameTooLongForALabel(t *testing.T) {
+	e := New(t).AsKapp().WithApp(strings.Repeat("a", 70))
+	e.Deploy(ConfigMap("a"))
+	assert.Len(t, e.Names("configmap", kappKey+"is-app-change", "!"+kappKey+"app-change-app"), 1)
+	e.Delete()
+	assert.Empty(t, e.Names("configmap"))
+}

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/kubernetes/scheme"
 
@@ -28,10 +29,41 @@ func Input(o *resources.Object) error {
 		dropNulls(o.Object["metadata"], "")
 	}
 	o.Object = Content(o).Object
-	if manifest.Kind(o) == manifest.Secret {
+	switch manifest.Kind(o) {
+	case manifest.Secret:
 		return foldStringData(o)
+	case manifest.Job:
+		dropGeneratedSelector(o)
 	}
 	return nil
+}
+
+// jobUIDLabels tie a Job to its pods. The server fills them in from the Job's uid.
+var jobUIDLabels = []string{"controller-uid", "batch.kubernetes.io/controller-uid"}
+
+// dropGeneratedSelector lets an exported Job be created again.
+func dropGeneratedSelector(job *resources.Object) {
+	spec := manifest.Map(job.Object, "spec")
+	selected := manifest.Map(spec, "selector", "matchLabels")
+	if spec["manualSelector"] == true || !slices.ContainsFunc(jobUIDLabels, func(key string) bool { return selected[key] != nil }) {
+		return
+	}
+	delete(spec, "selector")
+	for _, key := range append([]string{"job-name", "batch.kubernetes.io/job-name"}, jobUIDLabels...) {
+		delete(manifest.Map(job.Object, "metadata", "labels"), key)
+		delete(manifest.Map(spec, "template", "metadata", "labels"), key)
+	}
+}
+
+// Canonical returns an object's content with values spelt as the server stores
+// them. It is nil for a kind that client-go does not know.
+func Canonical(o *resources.Object) map[string]any {
+	typed, err := scheme.Scheme.New(o.GroupVersionKind())
+	if err != nil || runtime.DefaultUnstructuredConverter.FromUnstructured(o.Object, typed) != nil {
+		return nil
+	}
+	content, _ := runtime.DefaultUnstructuredConverter.ToUnstructured(typed)
+	return content
 }
 
 // BuiltIn reports whether Kubernetes itself serves an API group.

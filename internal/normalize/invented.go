@@ -45,7 +45,7 @@ func inventedPaths(result *resources.Object) []fieldpath.Path {
 			add("spec", "ports", fieldpath.KeyByFields("port", port["port"], "protocol", port["protocol"]), "nodePort")
 		}
 	case manifest.Job:
-		for _, label := range []string{"controller-uid", "batch.kubernetes.io/controller-uid"} {
+		for _, label := range jobUIDLabels {
 			add("spec", "selector", "matchLabels", label)
 			add("spec", "template", "metadata", "labels", label)
 		}

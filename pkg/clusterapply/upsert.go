@@ -140,7 +140,7 @@ func (w *worker) attempt(ctx context.Context, replan, settling bool) (err error)
 	if err := w.handOver(ctx, change); err != nil {
 		return fmt.Errorf("handing over its create-only fields: %w", err)
 	}
-	w.digest = w.Factory.Digest(ctx, change, w.object)
+	w.digest = w.Factory.Digest(ctx, change, stored)
 	return nil
 }
 

@@ -5,8 +5,10 @@ import (
 	"fmt"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/validation"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/deployer/deployer/internal/cluster"
@@ -32,7 +34,7 @@ func (f *Factory) planCreate(ctx context.Context, c *Change) (err error) {
 	case upcoming.LacksPlace(c.Desired):
 		c.Accuracy = Unverified
 		return f.checkAgainstCRD(ctx, c)
-	case f.mode != SSA && decodesStrictly(c.Desired):
+	case f.mode != SSA && decodesStrictly(c.Desired) && (f.settings.Lenient || hasPlainMetadata(c.Desired)):
 		return nil
 	case upcoming.LacksNamespace(c.Desired):
 		c.Accuracy = Unverified
@@ -104,6 +106,14 @@ func (f *Factory) dryRun(ctx context.Context, c *Change, requests *write.Request
 func decodesStrictly(o *resources.Object) bool {
 	typed, err := scheme.Scheme.New(o.GroupVersionKind())
 	return err == nil && runtime.DefaultUnstructuredConverter.FromUnstructuredWithValidation(o.Object, typed, true) == nil
+}
+
+// hasPlainMetadata reports whether every kind would accept a manifest's name,
+// labels and annotations. Some kinds allow more, so any other needs a dry run.
+func hasPlainMetadata(o *resources.Object) bool {
+	const longestCronJobName = 52
+	return len(o.GetName()) <= longestCronJobName &&
+		len(validation.ValidateObjectMetaAccessor(o, o.GetNamespace() != "", validation.NameIsDNS1035Label, field.NewPath("metadata"))) == 0
 }
 
 // checkElsewhere validates an object whose namespace does not exist yet by a

@@ -1,6 +1,8 @@
 package diff
 
 import (
+	"context"
+
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"github.com/deployer/deployer/internal/fields"
@@ -9,12 +11,12 @@ import (
 
 // guess returns what a put of body would probably store, for when no dry run
 // can say. It takes a live field that nobody wrote for a default, which comes back.
-func (f *Factory) guess(c *Change, body *resources.Object) *resources.Object {
+func (f *Factory) guess(ctx context.Context, c *Change, body *resources.Object) *resources.Object {
 	entries, _ := fields.Decode(c.Live)
 	// The entry of a tool that puts whole objects lists the defaults too.
 	written := entries.Where(func(e fields.Entry) bool { return e.Applies(e.Manager) || !f.putsWholeObjects(e) && !isDeployTool(e) }).Union()
 	var original map[string]any
-	if applied := lastApplied(c.Live); applied != nil {
+	if applied := f.previous(ctx, c); applied != nil {
 		original = applied.Object
 	}
 	live := f.view(c.Live).Object
@@ -35,9 +37,13 @@ func restoreDefaults(guessed, live, original any, written *fieldpath.Set) {
 		original, _ := original.(map[string]any)
 		for key, value := range live {
 			step := fieldpath.FieldNameElement(key)
-			if guessed[key] != nil {
-				restoreDefaults(guessed[key], value, original[key], written.WithPrefix(step))
-			} else if original[key] == nil && !written.Members.Has(step) && written.WithPrefix(step).Empty() {
+			below := written.WithPrefix(step)
+			switch {
+			case original[key] == nil && written.Members.Has(step) && below.Empty():
+				// Inside an atomic value, only the last manifest tells a default from what was written.
+			case guessed[key] != nil:
+				restoreDefaults(guessed[key], value, original[key], below)
+			case original[key] == nil && below.Empty():
 				guessed[key] = value
 			}
 		}

@@ -12,6 +12,9 @@ func (c *Change) Mask(masker *mask.Masker, showSecrets bool) {
 		if len(c.Conflicts) > 0 {
 			theirs, ours := masker.Object(c.Live), masker.Object(c.Desired)
 			for i, conflict := range c.Conflicts {
+				if conflict.path == nil {
+					continue
+				}
 				c.Conflicts[i].Theirs, _ = fields.Get(theirs.Object, conflict.path)
 				c.Conflicts[i].Ours, _ = fields.Get(ours.Object, conflict.path)
 			}

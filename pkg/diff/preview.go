@@ -51,12 +51,8 @@ func (a *apply) try(ctx context.Context, force bool) (*resources.Object, error) 
 			return result, err
 		}
 	}
-	if a.edited() {
-		// An absorbed entry lists defaults, which the merge prunes and the server would put back.
-		return a.guess(c, merged), nil
-	}
-	respell(c.Live, merged)
-	return merged, nil
+	// The merge drops the defaults in atomic values and absorbed entries, which the server would put back.
+	return a.guess(ctx, c, merged), nil
 }
 
 func (a *apply) merge(ctx context.Context, force bool) (*resources.Object, error) {

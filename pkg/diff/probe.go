@@ -39,7 +39,7 @@ func (f *Factory) probe(ctx context.Context, c *Change, body *resources.Object, 
 			return err
 		}
 	}
-	f.compare(c, f.guess(c, body), true)
+	f.compare(c, f.guess(ctx, c, body), true)
 	c.OwnershipOnly, c.Write = false, nil
 	if f.updateStrategy(c) == Skip {
 		return nil
@@ -187,7 +187,7 @@ func (f *Factory) replace(ctx context.Context, c *Change) error {
 
 // planRecreate plans a new object in place of a live one, whatever has changed.
 func (f *Factory) planRecreate(ctx context.Context, c *Change) error {
-	f.compare(c, f.guess(c, f.view(c.Desired)), true)
+	f.compare(c, f.guess(ctx, c, f.view(c.Desired)), true)
 	if err := f.probeCreate(ctx, c); err != nil && !f.excuse(c, err) {
 		return err
 	}

@@ -39,7 +39,7 @@ func (f *Factory) planPut(ctx context.Context, c *Change) error {
 	result, err := f.dryRunPut(ctx, c)
 	switch {
 	case f.excuse(c, err):
-		result, err = f.guess(c, body), f.checkAgainstCRD(ctx, c)
+		result, err = f.guess(ctx, c, body), f.checkAgainstCRD(ctx, c)
 	case cluster.IsRefusal(err):
 		return f.probe(ctx, c, body, err)
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/deployer/deployer/internal/digest"
 	"github.com/deployer/deployer/internal/fields"
 	"github.com/deployer/deployer/internal/manifest"
+	"github.com/deployer/deployer/internal/normalize"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
@@ -103,7 +104,14 @@ func (f *Factory) Digest(ctx context.Context, c *Change, stored *resources.Objec
 		if err != nil {
 			return ""
 		}
-		current, _ := a.digest(ctx)
+		current, err := a.digest(ctx)
+		if err == nil && a.edited() {
+			// This is the handover. Its own answer may hold others' later edits, which no digest may vouch for.
+			items, _ := a.entries.Encode()
+			after.Live, a.stored = normalize.Shallow(stored), a.entries
+			after.Live.SetManagedFields(items)
+			current, _ = a.digest(ctx)
+		}
 		return current
 	}
 	body, err := f.rebase(after, c.Desired)

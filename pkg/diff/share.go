@@ -75,7 +75,7 @@ func (a *apply) blendAtomic(ctx context.Context, atomic fieldpath.Path, keep boo
 // lastWrote reports whether the live value is the last manifest's. After we
 // have changed the rest of an atomic value, that is all that shows whose the part is.
 func (a *apply) lastWrote(ctx context.Context, path fieldpath.Path) bool {
-	previous := a.previous(ctx)
+	previous := a.previous(ctx, a.change)
 	return previous != nil && (satisfiedAt(a.change.Live, previous, path) || !fields.Has(previous.Object, path) && !fields.Has(a.change.Live.Object, path))
 }
 

@@ -91,7 +91,9 @@ func stringDataAsData(set *fieldpath.Set) *fieldpath.Set {
 // has lost their ownership. The rest may be anybody's, and stays where it is.
 func (a *apply) recoverLost(ctx context.Context) error {
 	tracked := len(a.stored) > 0
-	if a.stored.Applied(a.settings.Manager).Has(a.labelPath()) || tracked && !slices.ContainsFunc(a.entries, a.isRestorer) {
+	// The server drops an entry whose API version it no longer knows, and leaves its fields to nobody.
+	dropped := !a.change.input.Adopting && len(a.stored.Owning(a.labelPath())) == 0
+	if a.stored.Applied(a.settings.Manager).Has(a.labelPath()) || tracked && !dropped && !slices.ContainsFunc(a.entries, a.isRestorer) {
 		return nil
 	}
 	schema, err := a.schema(ctx, a.change)
@@ -108,7 +110,7 @@ func (a *apply) recoverLost(ctx context.Context) error {
 		a.entries = fields.Entries{{ManagedFieldsEntry: entry, Set: all}}
 	}
 
-	previous := a.previous(ctx)
+	previous := a.previous(ctx, a.change)
 	var lost *fieldpath.Set
 	if previous != nil {
 		lost, _ = schema.Fields(previous)
@@ -124,7 +126,8 @@ func (a *apply) recoverLost(ctx context.Context) error {
 		lost.Insert(annotationPath(key))
 	}
 	restored := a.entries.Where(a.isRestorer)
-	a.claim(fields.Select(lost.Intersection(restored.Union()), func(path fieldpath.Path) bool {
+	unowned := fields.Select(lost.Difference(a.entries.Union()), func(path fieldpath.Path) bool { return fields.Has(a.change.Live.Object, path) })
+	a.claim(fields.Select(lost.Intersection(restored.Union()).Union(unowned), func(path fieldpath.Path) bool {
 		// A shared field that differs from what we wrote was somebody else's at the backup.
 		return !a.rules.at(path, nil).policy.keepsLive() || satisfiedAt(a.change.Live, previous, path)
 	}), func(e fields.Entry) bool { return slices.Contains(restored.Managers(), e.Manager) })
@@ -132,15 +135,15 @@ func (a *apply) recoverLost(ctx context.Context) error {
 }
 
 // previous returns the manifest that was last deployed, as it would be applied, or nil.
-func (a *apply) previous(ctx context.Context) *resources.Object {
-	previous := a.settings.Previous(ctx, a.body.Key())
+func (f *Factory) previous(ctx context.Context, c *Change) *resources.Object {
+	previous := f.settings.Previous(ctx, c.Desired.Key())
 	if previous == nil {
-		if previous = lastApplied(a.change.Live); previous == nil || normalize.Input(previous) != nil {
+		if previous = lastApplied(c.Live); previous == nil || normalize.Input(previous) != nil {
 			return nil
 		}
 	}
-	previous = a.view(previous)
-	previous.SetAPIVersion(a.body.GetAPIVersion())
+	previous = f.view(previous)
+	previous.SetAPIVersion(c.Desired.GetAPIVersion())
 	normalize.ForApply(previous)
 	return previous
 }
@@ -149,5 +152,10 @@ func (a *apply) previous(ctx context.Context) *resources.Object {
 func satisfiedAt(live, written *resources.Object, path fieldpath.Path) bool {
 	is, _ := fields.Get(live.Object, path)
 	wrote, found := fields.Get(written.Object, path)
+	if found && is != nil && fields.IsScalar(wrote) && is != wrote {
+		// "1.0" is "1" in a quantity, but not in a ConfigMap.
+		canonical, _ := fields.Get(normalize.Canonical(written), path)
+		return canonical == is
+	}
 	return found && fields.Satisfies(is, wrote)
 }

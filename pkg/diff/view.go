@@ -50,9 +50,9 @@ func identified(c *Change) bool {
 func respell(live, merged *resources.Object) {
 	for _, path := range fields.Changed(live.Object, merged.Object) {
 		was, existed := fields.Get(live.Object, path)
-		is, exists := fields.Get(merged.Object, path)
+		is, _ := fields.Get(merged.Object, path)
 		switch {
-		case !exists || !fields.Satisfies(was, is):
+		case !satisfiedAt(live, merged, path):
 		case existed:
 			fields.Set(merged.Object, path, runtime.DeepCopyJSONValue(was))
 		case !fields.IsScalar(is):

@@ -1,0 +1,128 @@
+package e2e
+
+import (
+	"encoding/base64"
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/deployer/deployer/internal/testcluster"
+)
+
+func TestACRDAndItsObjectsChangeTogether(t *testing.T) {
+	e := New(t)
+	e.Deploy(widgetCRD("a: {type: integer, maximum: 5}") + widgetOf("a: 1"))
+	uid := e.UID(widgetRef)
+
+	relaxed := widgetCRD("a: {type: integer}") + widgetOf("a: 9")
+	assert.Equal(t, "unverified", e.foretell(relaxed)["Widget/w"].Accuracy)
+	e.settles(relaxed)
+
+	wider := widgetCRD("a: {type: integer}, b: {type: string}")
+	requests := e.Record(func() { assert.Contains(t, e.DeployFails(wider+widgetOf("a: 9, typo: x")).Stderr, "typo") })
+	assert.Empty(t, requests.Writes())
+	assert.Regexp(t, `\+ +b: x`, e.foretell(wider + widgetOf("a: 9, b: x"))["Widget/w"].Diff)
+	e.settles(wider + widgetOf("a: 9, b: x"))
+	assert.JSONEq(t, `{"a": 9, "b": "x"}`, e.Field(widgetRef, ".spec"))
+
+	e.settles(widgetCRD("b: {type: string}") + widgetOf("b: z"))
+	assert.JSONEq(t, `{"b": "z"}`, e.Field(widgetRef, ".spec"))
+	assert.Equal(t, uid, e.UID(widgetRef))
+}
+
+func TestACustomResourceMovesToANewVersion(t *testing.T) {
+	const spec = "a: {type: string}, b: {type: string}, theirs: {type: string}"
+	crd := func(versions ...string) Manifest {
+		return CRD("Widget").With("spec: {versions: [%s]}", strings.Join(versions, ","))
+	}
+	beta := widgetOf("a: x, b: x").With("apiVersion: $GROUP/v1beta1")
+	both, only := crd(widgetVersion("v1beta1", false, spec), widgetVersion("v1", true, spec)), crd(widgetVersion("v1", true, spec))
+
+	t.Run("added", func(t *testing.T) {
+		e := New(t)
+		e.Deploy(crd(widgetVersion("v1beta1", true, spec)) + beta)
+		uid := e.UID(widgetRef)
+		e.settles(both + widgetOf("a: z"))
+		assert.Equal(t, uid, e.UID(widgetRef))
+		assert.JSONEq(t, `{"a": "z"}`, e.Field(widgetRef, ".spec"))
+		assert.Contains(t, e.DeployFails(only+widgetOf("a: z")).Stderr, "storedVersions")
+		e.Deploy(both)
+		assert.False(t, e.Exists(widgetRef))
+	})
+	for name, retire := range map[string]func(*Env){
+		"retired in the same deploy": func(*Env) {},
+		"retired earlier": func(e *Env) {
+			e.Patch("deployer", "crd/widgets.$GROUP", "spec: {versions: ["+widgetVersion("v1", true, spec)+"]}")
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			e := New(t)
+			e.Deploy(both + beta)
+			e.Kubectl("patch", "widgets.v1beta1.$GROUP", "w", "--subresource=status", "--type=merge", "-p", `{"status": {"phase": "Up"}}`)
+			e.Kubectl("patch", "widgets.v1beta1.$GROUP", "w", "--type=merge", "-p", `{"metadata": {"finalizers": []}, "spec": {"theirs": "x"}}`)
+			retire(e)
+			e.settles(only + widgetOf("a: z"))
+			assert.Equal(t, "z Up", e.Field(widgetRef, ".spec['a','b']")+" "+e.Field(widgetRef, ".status.phase"))
+			assert.Equal(t, []string{"kubectl-patch"}, e.Managers(widgetRef, ".status.phase"))
+			assert.Equal(t, SSA, e.Field(widgetRef, ".spec.theirs") == "x")
+		})
+	}
+}
+
+func TestAnEntryOfARemovedBuiltInVersionStillPrunes(t *testing.T) {
+	e := NewSSA(t)
+	policy := Object("policy/v1", "PodDisruptionBudget", "p").With("spec: {minAvailable: 1}")
+	e.Deploy(policy.Label("drop", "x"))
+	e.Kubectl("patch", "pdb", "p", "--type=json", "-p", `[{"op": "replace", "path": "/metadata/managedFields/0/apiVersion", "value": "policy/v1alpha9"}]`)
+	e.settles(policy)
+	assert.NotContains(t, e.Get("poddisruptionbudget/p").GetLabels(), "drop")
+}
+
+func TestAMapOfACustomResourceIsEmptiedAndDropped(t *testing.T) {
+	for name, crd := range map[string]Manifest{
+		"typed":     widgetCRD("a: {type: string}, retry: {type: object, properties: {limit: {type: integer}}}"),
+		"free-form": CRD("Widget"),
+	} {
+		t.Run(name, func(t *testing.T) {
+			e := New(t)
+			e.Deploy(crd + widgetOf("retry: {limit: 3}"))
+			uid := e.UID(widgetRef)
+			for _, spec := range []string{`"retry": {}`, `"retry": {"limit": 3}`, `"a": "x"`, `"retry": {"limit": 3}`, ``} {
+				e.settles(crd + widgetOf(spec))
+				assert.JSONEq(t, "{"+spec+"}", e.Field(widgetRef, ".spec"))
+			}
+			assert.Equal(t, uid, e.UID(widgetRef))
+		})
+	}
+}
+
+func someCABundle() string {
+	server, certificate := testcluster.ServeTLS(http.NotFound)
+	server.Close()
+	return base64.StdEncoding.EncodeToString(certificate)
+}
+
+func TestAnInjectedBundleStaysAndGoesWithItsBlock(t *testing.T) {
+	e := New(t)
+	const crd = "crd/widgets.$GROUP"
+	converting := CRD("Widget").With(`spec: {conversion: {strategy: Webhook,
+		webhook: {conversionReviewVersions: [v1], clientConfig: {service: {name: idle, namespace: $NS}}}}}`)
+	app := converting + idleWebhook("caBundle: ''")
+	e.Deploy(app)
+	uid, bundle := e.UID(crd), someCABundle()
+	e.Patch("injector", crd, "spec: {conversion: {webhook: {clientConfig: {caBundle: "+bundle+"}}}}")
+	e.Kubectl("patch", idleWebhookRef, "--type=json", "-p", `[{"op": "add", "path": "/webhooks/0/clientConfig/caBundle", "value": "`+bundle+`"}]`)
+	e.NoDiff(app)
+	e.NoDiff(converting.With("spec: {conversion: {webhook: {clientConfig: {caBundle: Cg==}}}}") + idleWebhook("caBundle: Cg=="))
+
+	var force []string
+	if SSA {
+		assert.Contains(t, e.DeployFails(CRD("Widget")).Stderr, "managed by injector")
+		force = []string{"--ssa-force"}
+	}
+	e.settles(CRD("Widget"), force...)
+	assert.JSONEq(t, `{"strategy": "None"}`, e.Field(crd, ".spec.conversion"))
+	assert.Equal(t, uid, e.UID(crd))
+}

@@ -53,12 +53,11 @@ func (s Schema) Apply(live *resources.Object, entries Entries, body *resources.O
 	if err != nil {
 		return nil, err
 	}
-	current := live.DeepCopy()
-	current.SetGroupVersionKind(gvk)
+	current := s.Fitted(live)
 	current.SetManagedFields(items)
 	// The old status may not fit a new schema, and no apply here touches it.
 	delete(current.Object, "status")
-	merged, err := merger.Apply(current, body.DeepCopy(), manager, force)
+	merged, err := merger.Apply(&current.Unstructured, body.DeepCopy(), manager, force)
 	if err != nil {
 		return nil, err
 	}
@@ -70,6 +69,38 @@ func (s Schema) Apply(live *resources.Object, entries Entries, body *resources.O
 		result.Object["status"] = runtime.DeepCopyJSONValue(status)
 	}
 	return resources.New(result.Object), nil
+}
+
+// Fitted returns a copy of an object without its Misfits.
+func (s Schema) Fitted(o *resources.Object) *resources.Object {
+	fitted := o.Clone()
+	for _, path := range s.Misfits(o) {
+		Remove(fitted.Object, path)
+	}
+	return fitted
+}
+
+// Misfits returns the fields of an object that its CRD has since dropped or given another type.
+func (s Schema) Misfits(o *resources.Object) []fieldpath.Path {
+	var misfits []fieldpath.Path
+	// The check stops at the first unknown field of each map.
+	for rest := o.DeepCopy(); ; {
+		var problems typed.ValidationErrors
+		_, err := s.Types.ObjectToTyped(rest, typed.AllowDuplicates)
+		errors.As(err, &problems)
+		known := len(misfits)
+		for _, problem := range problems {
+			for _, path := range (Pattern{problem.Path}).Resolve(rest.Object, nil, fieldpath.NewSet()) {
+				if len(path) > 0 && path[len(path)-1].FieldName != nil && !IsKey(path) {
+					Remove(rest.Object, path)
+					misfits = append(misfits, path)
+				}
+			}
+		}
+		if len(misfits) == known {
+			return misfits
+		}
+	}
 }
 
 // Fields returns the fields that an apply of the object would own.

@@ -93,10 +93,14 @@ func (o *Ownership) Send(ctx context.Context, client *cluster.Client, manager st
 	if err != nil {
 		return nil, err
 	}
-	if ignored(o.Entries.Applied(manager), stored.Applied(manager), o.Live, patched) {
-		return nil, errors.New("the API server ignored the change of field ownership")
+	switch {
+	case !ignored(o.Entries.Applied(manager), stored.Applied(manager), o.Live, patched):
+		return patched, nil
+	case len(o.Remove) > 0:
+		// A write to an object that does not fit its schema erases all entries. Now it fits.
+		return (&Ownership{Live: patched, Entries: o.Entries}).Send(ctx, client, manager)
 	}
-	return patched, nil
+	return nil, errors.New("the API server ignored the change of field ownership")
 }
 
 // ignored reports whether the stored entry differs from the one that was sent

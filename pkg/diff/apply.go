@@ -158,12 +158,18 @@ func (a *apply) others() fields.Entries {
 
 func (a *apply) edited() bool { return !a.entries.Equal(a.stored) || len(a.remove) > 0 }
 
+// atOurVersion returns the live object under the body's API version, which the server may not serve yet.
+func (a *apply) atOurVersion() *resources.Object {
+	live := normalize.Shallow(a.change.Live)
+	live.SetAPIVersion(a.body.GetAPIVersion())
+	return live
+}
+
 func (a *apply) ownershipPatch() *write.Ownership {
 	if !a.edited() {
 		return nil
 	}
-	live := normalize.Shallow(a.change.Live)
-	live.SetAPIVersion(a.body.GetAPIVersion())
+	live := a.atOurVersion()
 	patch := &write.Ownership{Live: live, Entries: a.entries}
 	for _, path := range a.remove {
 		patch.Remove = append(patch.Remove, fields.Pointer(live.Object, path))

@@ -15,7 +15,8 @@ import (
 
 // An apply removes only what we alone own, and what stays behind can make a
 // valid manifest invalid: the defaults of a strategy that it has left, a
-// caBundle in a block that it has dropped, or a map that pruning turned to null.
+// caBundle in a block that it has dropped, a map that pruning turned to null, or
+// a value whose type the CRD has changed.
 
 // clearLeftovers tries the apply again with those cleared away: first what is
 // nobody else's, then other managers' fields, each of which is a conflict. If
@@ -33,9 +34,18 @@ func (a *apply) clearLeftovers(ctx context.Context, result *resources.Object, re
 			foreign = foreign.Union(theirs).Union(fields.Present(a.change.Live.Object, block))
 		}
 	}
+	misfits, err := a.ourMisfits(ctx)
+	if err != nil {
+		return nil, err
+	}
 	for i, set := range []*fieldpath.Set{unowned, foreign} {
 		a.claim(set, func(fields.Entry) bool { return true })
 		a.remove = a.prunedToNull()
+		for _, misfit := range misfits {
+			if !slices.ContainsFunc(a.remove, func(path fieldpath.Path) bool { return fields.Covers(path, misfit) }) {
+				a.remove = append(a.remove, misfit)
+			}
+		}
 		if set.Empty() && (i > 0 || len(a.remove) == 0) {
 			continue
 		}
@@ -50,6 +60,21 @@ func (a *apply) clearLeftovers(ctx context.Context, result *resources.Object, re
 	}
 	a.entries, a.remove, a.change.Conflicts = entries, nil, conflicts
 	return result, refusal
+}
+
+// ourMisfits returns the values of a custom resource that only we manage and
+// that no longer fit its CRD. The server applies nothing to such an object.
+func (a *apply) ourMisfits(ctx context.Context) ([]fieldpath.Path, error) {
+	if normalize.BuiltIn(a.body.GroupVersionKind().Group) {
+		return nil, nil
+	}
+	schema, err := a.schema(ctx, a.change)
+	if err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(schema.Misfits(a.atOurVersion()), func(path fieldpath.Path) bool {
+		return fields.Below(a.ours(), path).Empty() || !fields.Below(a.others().Union(), path).Empty()
+	}), nil
 }
 
 // blamedBlocks returns the live fields, absent from the body, that a refusal

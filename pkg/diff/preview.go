@@ -60,7 +60,7 @@ func (a *apply) merge(ctx context.Context, force bool) (*resources.Object, error
 	if err != nil {
 		return nil, err
 	}
-	live := a.change.Live.Clone()
+	live := a.atOurVersion().Clone()
 	for _, path := range a.remove {
 		fields.Remove(live.Object, path)
 	}

@@ -29,6 +29,19 @@ func TestACRDAndItsObjectsChangeTogether(t *testing.T) {
 
 	e.settles(widgetCRD("b: {type: string}") + widgetOf("b: z"))
 	assert.JSONEq(t, `{"b": "z"}`, e.Field(widgetRef, ".spec"))
+
+	renamed := widgetCRD("c: {type: string}") + widgetOf("c: z")
+	assert.Regexp(t, `(?s)- +b: z.*\+ +c: z`, e.foretell(renamed)["Widget/w"].Diff)
+	e.settles(renamed)
+	assert.JSONEq(t, `{"c": "z"}`, e.Field(widgetRef, ".spec"))
+
+	e.Patch("other", widgetRef, "metadata: {labels: {theirs: x}}")
+	e.settles(widgetCRD("c: {type: array, items: {type: string}}") + widgetOf("c: [z]"))
+	assert.JSONEq(t, `{"c": ["z"]}`, e.Field(widgetRef, ".spec"))
+	if SSA {
+		assert.Equal(t, []string{"deployer"}, e.Managers(widgetRef, ".spec.c"))
+		assert.Equal(t, []string{"other"}, e.Managers(widgetRef, ".metadata.labels.theirs"))
+	}
 	assert.Equal(t, uid, e.UID(widgetRef))
 }
 

@@ -32,6 +32,8 @@ func TestRandomHistoriesHoldWhatTheDiffForetold(t *testing.T) {
 		values: {type: object, additionalProperties: {type: string}},
 		items: {type: array, x-kubernetes-list-type: map, x-kubernetes-list-map-keys: [name],
 			items: {type: object, required: [name], properties: {name: {type: string}, value: {type: string}}}}`))
+	e.AwaitField("crd/widgets.$GROUP", `.status.conditions[?(@.type=="Established")].status`, "True")
+	e.List("widget.$GROUP") // waits for discovery
 	counts := map[string]int{}
 	rapid.Check(t, func(r *rapid.T) {
 		counts["histories"]++
@@ -159,6 +161,7 @@ func (h *randomHistory) draw(label string, keys ...string) slotValues {
 // meddle has another manager apply or update an object.
 func (h *randomHistory) meddle() {
 	kind, theirs := rapid.SampledFrom(historyKinds).Draw(h.r, "kind"), h.draw("theirs", "a", "b", "x")
+	// The server may refuse a plain apply that empties a custom resource's map.
 	if rapid.Bool().Draw(h.r, "apply") && kind != "Widget" {
 		h.counts["applies by others"]++
 		h.Apply("applier", h.object(kind, theirs))
@@ -204,7 +207,9 @@ func (h *randomHistory) deploy() {
 
 	before := h.live()
 	changes := h.plan(app, flags, "--diff-context=-1")
-	require.Equal(h.r, h.plan(app, flags, "--diff-context=-1", "--dry-run-all"), changes, "the shortcut must agree with the dry runs")
+	if h.deployed { // until then, each plan makes up another app label
+		require.Equal(h.r, h.plan(app, flags, "--diff-context=-1", "--dry-run-all"), changes, "the shortcut must agree with the dry runs")
+	}
 	expected, refused := maps.Clone(before), false
 	for _, change := range changes {
 		for _, conflict := range change.Conflicts {

@@ -294,3 +294,43 @@ func TestTheDigestShortcutSeesEveryChange(t *testing.T) {
 		sees(what, "ConfigMap/a")
 	}
 }
+
+func TestRestoredDefaultsCauseNoConflict(t *testing.T) {
+	for name, lose := range map[string]func(*Env, string){"recreated": (*Env).restore, "erased": (*Env).loseOwnership} {
+		t.Run(name, func(t *testing.T) {
+			e := NewSSA(t)
+			app := webWith("livenessProbe: {httpGet: {port: 80}}") + Service("s")
+			e.Deploy(app, skipWait)
+			e.Patch("other", webRef, "spec: {revisionHistoryLimit: 3}")
+			lose(e, webRef)
+			lose(e, "service/s")
+			before := e.substance([]string{webRef, "service/s"})
+			e.settles(app)
+			assert.Equal(t, before, e.substance([]string{webRef, "service/s"}))
+
+			later := webWith("imagePullPolicy: Always").With("spec: {replicas: 2, strategy: {type: Recreate}}")
+			e.settles(later + Service("s").With("spec: {type: NodePort, ports: [{name: http, port: 81}]}"))
+			assert.Empty(t, e.Field(webRef, ".spec.template.spec.containers[0].livenessProbe"))
+			assert.Equal(t, "81", e.Field("service/s", ".spec.ports[*].port"))
+			assert.Contains(t, e.DeployFails(later.With("spec: {revisionHistoryLimit: 5}")).Stderr, "conflict on .spec.revisionHistoryLimit")
+		})
+	}
+}
+
+func TestAbsorbedDefaultsGoWithTheirBlock(t *testing.T) {
+	e := NewPlain(t)
+	e.Deploy(webWith("livenessProbe: {httpGet: {port: 80}}")+Service("s").With("spec: {type: NodePort}"), skipWait)
+	e.settles(webWith("livenessProbe: {tcpSocket: {port: 80}}").With("spec: {strategy: {type: Recreate}}")+Service("s"), "--ssa")
+	assert.Empty(t, e.Field(webRef, ".spec.template.spec.containers[0].livenessProbe.httpGet"))
+	assert.Empty(t, e.Field("service/s", ".spec.ports[0].nodePort"))
+}
+
+func TestAYieldedFieldSurvivesARestore(t *testing.T) {
+	e := NewSSA(t)
+	app := webOf("web:1", 1).Annotate("deployer/yield-fields", ".spec.replicas")
+	e.Deploy(app, skipWait)
+	e.Scale("autoscaler", webRef, 2)
+	e.restore(webRef)
+	e.settles(app)
+	assert.Equal(t, "2", e.Field(webRef, ".spec.replicas"))
+}

@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 	"sigs.k8s.io/structured-merge-diff/v6/value"
 )
@@ -44,6 +45,26 @@ func Set(content map[string]any, path fieldpath.Path, v any) {
 	default:
 		Set(content, parentPath, map[string]any{*last.FieldName: v})
 	}
+}
+
+// Copy makes one object agree with another at a path. A named list item that
+// it lacks is put at the position that it has in the other.
+func Copy(to, from map[string]any, path fieldpath.Path) {
+	v, found := Get(from, path)
+	if !found {
+		Remove(to, path)
+		return
+	}
+	v = runtime.DeepCopyJSONValue(v)
+	last, parentPath := path[len(path)-1], path[:len(path)-1]
+	if last.Key == nil && last.Value == nil || Has(to, path) {
+		Set(to, path, v)
+		return
+	}
+	parent, _ := Get(to, parentPath)
+	list, _ := parent.([]any)
+	position := *Positional(from, path)[len(path)-1].Index
+	Set(to, parentPath, slices.Insert(list, min(position, len(list)), v))
 }
 
 // Remove takes the value at a path out, and reports whether that emptied its

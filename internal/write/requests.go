@@ -23,6 +23,8 @@ type Requests struct {
 	Body    *resources.Object
 	Apply   bool
 	Options cluster.Write
+	// New makes an apply fail if the object exists, as a post does.
+	New bool
 	// Ownership is sent first.
 	Ownership *Ownership
 }
@@ -30,6 +32,11 @@ type Requests struct {
 // Send makes the requests and returns the object as stored.
 func (r *Requests) Send(ctx context.Context, client *cluster.Client) (*resources.Object, error) {
 	body := r.Body
+	if r.Apply && r.New {
+		// No object has this version, and the server ignores it where there is no object.
+		body = normalize.Shallow(body)
+		body.SetResourceVersion("1")
+	}
 	if r.Ownership != nil {
 		patched, err := r.Ownership.Send(ctx, client, r.Options.Manager)
 		if err != nil {

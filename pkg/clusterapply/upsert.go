@@ -85,7 +85,9 @@ func (w *worker) upsert(ctx context.Context) error {
 
 // moved reports whether a write failed because the object is no longer as planned.
 func moved(err error, approved *diff.Change) bool {
-	return cluster.IsStale(err) || apierrors.IsAlreadyExists(err) || approved.Op == diff.Update && approved.Accuracy == "" && cluster.IsGone(err)
+	// An apply that was to create an object can only conflict with one that has appeared since.
+	appeared := apierrors.IsAlreadyExists(err) || approved.Op == diff.Create && cluster.IsFieldConflict(err)
+	return cluster.IsStale(err) || appeared || approved.Op == diff.Update && approved.Accuracy == "" && cluster.IsGone(err)
 }
 
 // maySettle reports whether an error may only mean that the server has not

@@ -61,7 +61,7 @@ func (f *Factory) planCreate(ctx context.Context, c *Change) (err error) {
 
 // creation returns the request that creates an object from a manifest.
 func (f *Factory) creation(ctx context.Context, c *Change, desired *resources.Object) (*write.Requests, error) {
-	requests := &write.Requests{Apply: f.mode == SSA, Options: f.writeOptions()}
+	requests := &write.Requests{Apply: f.mode == SSA, New: true, Options: f.writeOptions()}
 	var err error
 	if f.mode == SSA {
 		requests.Body, err = f.applyBody(ctx, c, desired)

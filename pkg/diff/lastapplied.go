@@ -3,7 +3,6 @@ package diff
 import (
 	"slices"
 
-	"k8s.io/apimachinery/pkg/runtime"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
@@ -51,17 +50,8 @@ func (f *Factory) showAgainstLastApplied(c *Change, body *resources.Object) {
 	}
 	for _, path := range written {
 		if !overlaps(actual, path) {
-			copyValue(before, body, path)
+			fields.Copy(before.Object, body.Object, path)
 		}
 	}
 	c.Before, c.After = before, body
-}
-
-// copyValue makes one object agree with another at a path.
-func copyValue(to, from *resources.Object, path fieldpath.Path) {
-	if value, found := fields.Get(from.Object, path); found {
-		fields.Set(to.Object, path, runtime.DeepCopyJSONValue(value))
-	} else {
-		fields.Remove(to.Object, path)
-	}
 }

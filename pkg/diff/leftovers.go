@@ -117,7 +117,8 @@ func (a *apply) prunedToNull() []fieldpath.Path {
 	dropped := fieldpath.NewSet()
 	for _, leaf := range fields.Paths(a.ours().Leaves()) {
 		block := fields.FirstMissing(a.body.Object, leaf)
-		for block != nil && len(block) < len(leaf) && !fields.Below(staying, block).Empty() {
+		// A list item goes whole, with whatever others have in it.
+		for block != nil && block[len(block)-1].FieldName != nil && len(block) < len(leaf) && !fields.Below(staying, block).Empty() {
 			block = leaf[:len(block)+1]
 		}
 		if block == nil || block[len(block)-1].FieldName == nil || !fields.Below(staying, block).Empty() {

@@ -128,9 +128,9 @@ func (f *Factory) keepLiveValues(c *Change, body *resources.Object) error {
 		switch {
 		case !r.holdsFor(owners.Managers()):
 		case !r.policy.keepsLive():
-			copyValue(body, written, r.path)
+			fields.Copy(body.Object, written.Object, r.path)
 		case fields.Has(live.Object, r.path):
-			copyValue(body, live, r.path)
+			fields.Copy(body.Object, live.Object, r.path)
 		}
 	}
 	return nil

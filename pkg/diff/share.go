@@ -58,15 +58,15 @@ func (a *apply) leaveToOthers(ctx context.Context) {
 func (a *apply) blendAtomic(ctx context.Context, atomic fieldpath.Path, keep bool, inner rules, written *resources.Object) {
 	live, owners := a.change.Live, a.others().Owning(atomic).Managers()
 	if keep {
-		copyValue(a.body, live, atomic)
+		fields.Copy(a.body.Object, live.Object, atomic)
 	}
 	for _, r := range inner {
 		switch {
 		case !r.holdsFor(owners) || satisfiedAt(live, written, r.path):
 		case !r.policy.keepsLive(), r.policy == yield && len(owners) == 0 && a.lastWrote(ctx, r.path):
-			copyValue(a.body, written, r.path)
+			fields.Copy(a.body.Object, written.Object, r.path)
 		default:
-			copyValue(a.body, live, r.path)
+			fields.Copy(a.body.Object, live.Object, r.path)
 		}
 	}
 	a.pinned = true
@@ -96,7 +96,7 @@ func (a *apply) release() {
 func (a *apply) mustStay(path fieldpath.Path) bool {
 	desired := a.change.Desired.Object
 	switch r := a.rules.at(path, nil); {
-	case r.policy.keepsLive() && !fields.Has(desired, fields.EnclosingItem(r.path)):
+	case r.policy.keepsLive() && !fields.Has(desired, fields.EnclosingItem(r.path[:len(r.path)-1])):
 		return false // it goes with its list item
 	case r.policy == createOnly:
 		return true
@@ -114,7 +114,7 @@ func (a *apply) mustStay(path fieldpath.Path) bool {
 func (a *apply) takeLiveSpelling() {
 	for _, leaf := range fields.Paths(a.others().Union().Leaves()) {
 		if value, _ := fields.Get(a.change.Live.Object, leaf); fields.IsScalar(value) && satisfiedAt(a.change.Live, a.body, leaf) {
-			copyValue(a.body, a.change.Live, leaf)
+			fields.Copy(a.body.Object, a.change.Live.Object, leaf)
 		}
 	}
 }

@@ -125,7 +125,10 @@ rebaseRules:
 		config         Manifest
 	}{{"", "theirs", ""}, {"fallback-on-update", "ours", ""}, {"fallback-on-update-or-noop", "theirs", noopIfThere}} {
 		t.Run(c.strategy, func(t *testing.T) {
-			e := NewPlain(t).AsKapp()
+			if SSA && c.config != "" {
+				t.Skip("ytt rules have no effect in SSA mode")
+			}
+			e := New(t).AsKapp()
 			// It appears between the plan and the write.
 			var appear sync.Once
 			racing := e.Proxy(func(call *Call) {

@@ -28,13 +28,11 @@ func TestRandomHistoriesHoldWhatTheDiffForetold(t *testing.T) {
 		}
 	}
 	e := NewPlain(t)
-	e.Create("test", widgetCRD(`
-		values: {type: object, additionalProperties: {type: string}},
-		items: {type: array, x-kubernetes-list-type: map, x-kubernetes-list-map-keys: [name],
-			items: {type: object, required: [name], properties: {name: {type: string}, value: {type: string}}}}`))
+	e.Create("test", widgetCRD("values: {type: object, additionalProperties: {type: string}}, "+widgetItems))
 	e.AwaitField("crd/widgets.$GROUP", `.status.conditions[?(@.type=="Established")].status`, "True")
 	e.List("widget.$GROUP") // waits for discovery
 	counts := map[string]int{}
+	defer func() { t.Log(counts) }()
 	rapid.Check(t, func(r *rapid.T) {
 		counts["histories"]++
 		name := fmt.Sprint("h", counts["histories"])
@@ -45,7 +43,6 @@ func TestRandomHistoriesHoldWhatTheDiffForetold(t *testing.T) {
 			actions[rapid.IntRange(0, len(actions)-1).Draw(r, "action")]()
 		}
 	})
-	t.Log(counts)
 }
 
 // slots are the places that a history writes to: four keys in each of four

@@ -39,7 +39,11 @@ func widgetVersion(name string, storage bool, spec string) string {
 			status: {type: object, x-kubernetes-preserve-unknown-fields: true}, spec: {type: object, properties: {SPEC}}}}}}`)
 }
 
-const widgetRef = "widget.$GROUP/w"
+const (
+	widgetRef   = "widget.$GROUP/w"
+	widgetItems = `items: {type: array, x-kubernetes-list-type: map, x-kubernetes-list-map-keys: [name],
+		items: {type: object, required: [name], properties: {name: {type: string}, value: {type: string}}}}`
+)
 
 func widgetOf(spec string) Manifest { return Custom("Widget", "w").With("spec: {%s}", spec) }
 
@@ -350,4 +354,38 @@ func TestAnEditDuringAHandoverIsSeenNextTime(t *testing.T) {
 		}
 	}).Deploy(app)
 	assert.Empty(t, e.Record(func() { assert.Len(t, e.foretell(app)["ConfigMap/a"].Conflicts, 1) }).DryRuns().To("secrets"))
+}
+
+func TestACreateNeverTakesAnObjectThatAppearedSinceThePlan(t *testing.T) {
+	e := New(t)
+	var once sync.Once
+	racing := e.Proxy(func(c *Call) {
+		if c.Write > 0 && strings.Contains(c.URL.Path, "/services") {
+			once.Do(func() { e.WithApp("other").Deploy(Service("s").Label("by", "other")) })
+		}
+	})
+	assert.Contains(t, racing.DeployFails(Service("s").Label("by", "us")).Stderr, "already exists")
+	assert.Equal(t, "other", e.Field("service/s", ".metadata.labels.by"))
+}
+
+func TestAWholeListItemIsLeftToOthers(t *testing.T) {
+	e := New(t)
+	const env = ".spec.template.spec.containers[*].env"
+	sharing := func(items string) Manifest {
+		return webWith("env: ["+items+"]").Annotate("deployer/yield-fields", env+"[name=THEIRS]\n"+env+"[name=GIVEN]")
+	}
+	e.Deploy(sharing("{name: GIVEN, value: a}, {name: OURS, value: a}"), skipWait)
+	e.Kubectl("set", "env", webRef, "THEIRS=a")
+	e.settles(sharing("{name: OURS, value: b}"))
+	assert.Equal(t, "GIVEN OURS THEIRS", e.Field(webRef, env+"[*].name"))
+	assert.Equal(t, "a b a", e.Field(webRef, env+"[*].value"))
+}
+
+func TestACustomResourcesListItemGoesWithOthersFieldsInIt(t *testing.T) {
+	e := NewSSA(t)
+	crd := widgetCRD(widgetItems)
+	e.Deploy(crd + widgetOf("items: [{name: a}, {name: b}]"))
+	e.Patch("operator", widgetRef, "spec: {items: [{name: a, value: theirs}, {name: b}]}")
+	e.settles(crd + widgetOf("items: [{name: b}]"))
+	assert.JSONEq(t, `[{"name": "b"}]`, e.Field(widgetRef, ".spec.items"))
 }

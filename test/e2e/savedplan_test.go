@@ -78,3 +78,17 @@ func TestSavedPlanIsNotMadeAgainUnderTheLock(t *testing.T) {
 	require.False(t, e.Exists("configmap/planned"))
 	require.Empty(t, lockHolder(e))
 }
+
+func TestSavedPlanHoldsWhileAYieldedFieldMoves(t *testing.T) {
+	e := New(t)
+	web := func(image string) Manifest {
+		return Deployment("web", image).With("spec: {replicas: 1}").Annotate("deployer/yield-fields", ".spec.replicas")
+	}
+	e.Deploy(web("web:1"), "--wait=false")
+	e.Scale("autoscaler", "deployment/web", 2)
+	e.Diff(web("web:2"), "--out", "app.plan")
+	e.Scale("autoscaler", "deployment/web", 3)
+	e.Run(applySavedPlan...)
+	require.Equal(t, "3", e.Field("deployment/web", ".spec.replicas"))
+	require.Equal(t, "web:2", e.Field("deployment/web", ".spec.template.spec.containers[0].image"))
+}

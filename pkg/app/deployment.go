@@ -100,7 +100,7 @@ func (p *planner) mergeInto(previous *history.Revision) {
 		}
 	}
 	sortByKey(objects)
-	p.revision.Objects = append(objects, documents...)
+	p.revision.Objects = slices.Concat(objects, documents)
 }
 
 // stateIsCurrent reports whether the record and the history already say all that this deploy would.

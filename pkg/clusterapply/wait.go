@@ -1,6 +1,7 @@
 package clusterapply
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -48,10 +49,9 @@ func (w *worker) wait(ctx context.Context) (State, error) {
 		cancel()
 		if err == nil {
 			break
-		} else if ctx.Err() != nil {
-			return State{}, context.Cause(ctx)
-		} else if !lapsed {
-			return State{}, err
+		}
+		if ctx.Err() != nil || !lapsed {
+			return State{}, cmp.Or(context.Cause(ctx), err)
 		}
 	}
 	switch state.Status {

@@ -166,24 +166,21 @@ func TestPatchMergesIntoTheRevision(t *testing.T) {
 }
 
 func TestRollbackOnFailure(t *testing.T) {
-	good := Deployment("web", "web:1") + ConfigMap("old")
-	for name, failing := range map[string]struct {
-		more  Manifest
-		flags []string
+	for name, c := range map[string]struct {
+		good, bad Manifest
+		timeout   string
 	}{
-		"failed wait": {more: Job("bad", "job:1").Pods(Failed)},
-		"timeout":     {more: Job("bad", "job:1").Pods(Unready), flags: []string{"--wait-resource-timeout", "10s"}},
+		"failed wait": {Deployment("web", "web:1") + ConfigMap("old"), Deployment("web", "web:2") + Job("bad", "job:1").Pods(Failed), "15m"},
+		"timeout":     {ConfigMap("a", "v", "1"), ConfigMap("a", "v", "2") + Job("bad", "job:1").Pods(Unready), "2s"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			e := New(t)
-			e.Deploy(good)
-			result := e.DeployFails(Deployment("web", "web:2")+failing.more, append(failing.flags, "--rollback-on-failure")...)
-			require.Equal(t, 1, result.Code)
-			require.Equal(t, "web:1", e.Field("deployment/web", ".spec.template.spec.containers[0].image"))
+			e.Deploy(c.good)
+			require.Equal(t, 1, e.DeployFails(c.bad, "--rollback-on-failure", "--wait-timeout", c.timeout).Code)
 			require.Empty(t, e.Names("job"))
 			require.Equal(t, []string{"1 succeeded", "2 failed", "3 succeeded"}, revisionsOf(e))
 			require.Empty(t, lockHolder(e))
-			e.NoDiff(good)
+			e.NoDiff(c.good)
 		})
 	}
 	t.Run("first deploy", func(t *testing.T) {

@@ -280,3 +280,9 @@ func TestPodLogsAsKappPrintsThem(t *testing.T) {
 	e.Fail("logs", "-a", e.App, "--lines", "0")
 	e.Start(e.DeployArgs(pod("other").Annotate("fake-pod/state", "unready"), "-p", "--logs-all")...).AwaitOutput("logs | other > side | ok")
 }
+
+func TestSystemNamespacesAreOnlyOrphaned(t *testing.T) {
+	e := New(t).AsKapp()
+	plan := e.kappTable("delete", "-a", "label:kubernetes.io/metadata.name=kube-public", "--apply-ignored", "--diff-run")
+	assert.Equal(t, []string{"kube-public delete orphan"}, plan.cells("name", "op", "op_strategy"))
+}

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -289,4 +290,19 @@ func TestKappSearchFlags(t *testing.T) {
 	}
 	e.Deploy("", "--dangerous-allow-empty-list-of-resources")
 	assert.Empty(t, e.membersOf("configmap"))
+}
+
+func TestKappAndAFailingAPIGroup(t *testing.T) {
+	e := New(t).AsKapp()
+	e.Deploy(ConfigMap("a") + Object("rbac.authorization.k8s.io/v1", "Role", "r"))
+	failing := e.Proxy(func(c *Call) {
+		if strings.HasSuffix(c.URL.Path, "/roles") {
+			c.Answer(http.StatusServiceUnavailable)
+		}
+	})
+	const ignore = "--dangerous-ignore-failing-api-services"
+	e.kappError(failing.Try("delete", "-a", e.App, "-y"), ignore)
+	assert.True(t, e.Exists("configmap/a"))
+	failing.Delete(ignore)
+	assert.Empty(t, e.Names("configmap"))
 }

@@ -178,3 +178,19 @@ func TestPreflightCRDUpgrade(t *testing.T) {
 	e.kappError(e.DeployFails(versions("v1", "5"), check...), failed)
 	e.Deploy(versions("v1", "10"), check...)
 }
+
+func TestPrintedConfigIsValidInput(t *testing.T) {
+	e := New(t).AsKapp()
+	app := Deployment("web", "web:1") + Service("web")
+	e.Deploy(app)
+	assert.Empty(t, e.kappOps(app+YAML("%s", e.Run("deploy-config").Stdout)))
+}
+
+func TestDeleteIgnoresConfig(t *testing.T) {
+	e := New(t).AsKapp()
+	e.Deploy(ConfigMap("a") + ConfigMap("b") + kappConfig(`
+changeGroupBindings: [{name: all, resourceMatchers: [{allMatcher: {}}]}]
+changeRuleBindings: [{rules: [delete before deleting all], resourceMatchers: [{allMatcher: {}}]}]`))
+	e.Delete()
+	assert.Empty(t, e.Names("configmap"))
+}

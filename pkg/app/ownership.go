@@ -14,6 +14,7 @@ import (
 	"github.com/deployer/deployer/internal/kapp"
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/names"
+	"github.com/deployer/deployer/internal/normalize"
 	"github.com/deployer/deployer/internal/record"
 	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/resources"
@@ -85,6 +86,10 @@ func (p *planner) checkAdoption(o, live *resources.Object) []string {
 	}
 	if warning := helm.ReleaseWarning(live); warning != "" {
 		p.app.warn(warning)
+		p.takesOver = true
+	}
+	// A Namespace or Secret may have been made ahead of an install; a workload has been installed.
+	if normalize.PodSpecPath(manifest.Kind(o)) != nil && !p.isHook(o) {
 		p.takesOver = true
 	}
 	return nil

@@ -20,7 +20,7 @@ func (e *Env) checkAdopted(pods []string, flags ...string) Result {
 	_, after := adoptedApp()
 	address := e.Field("service/web", ".spec.clusterIP")
 	result := e.Deploy(after, flags...)
-	assert.Equal(e.t, pods, e.runningPods("web"))
+	assert.Equal(e.t, pods, e.runningPods())
 	assert.Equal(e.t, address, e.Field("service/web", ".spec.clusterIP"))
 	assert.Len(e.t, e.servedPods("web"), 1)
 	assert.Equal(e.t, "600", e.Field("deployment/web", ".spec.progressDeadlineSeconds"))
@@ -44,11 +44,12 @@ func TestAdoptFromOtherTools(t *testing.T) {
 			e := New(t)
 			before, after := adoptedApp()
 			install(e, before)
-			pods := e.runningPods("web")
+			pods := e.runningPods()
 			refusal := e.DeployFails(after).Stderr
 			for _, text := range []string{"deployment/web", "service/web", "configmap/settings", "secret/login", "--adopt"} {
 				assert.Contains(t, refusal, text)
 			}
+			assert.Regexp(t, `- +dropped: "1"`, e.Diff(after, "--adopt").Stdout)
 			result := e.checkAdopted(pods, "--adopt")
 			if tool == "helm" {
 				assert.Contains(t, result.Stderr, "kubectl delete secret -n "+e.NS+" -l owner=helm,name=shop")
@@ -62,7 +63,7 @@ func TestAdoptFromOtherTools(t *testing.T) {
 			e := New(t).AsKapp()
 			before, _ := adoptedApp()
 			install(e, before)
-			pods := e.runningPods("web")
+			pods := e.runningPods()
 			e.Deploy(before)
 			e.checkAdopted(pods)
 		})
@@ -76,13 +77,13 @@ func TestAdoptFromAnotherApp(t *testing.T) {
 			before, after := adoptedApp()
 			old := e.WithApp("old")
 			old.Deploy(before+ConfigMap("stays"), "--default-label-scoping-rules="+c.from)
-			pods := e.runningPods("web")
+			pods := e.runningPods()
 			assert.Contains(t, e.DeployFails(after, "--adopt", "--adopt-from", "another").Stderr, "--adopt-from old")
-			e.checkAdopted(pods, "--adopt-from", "old", "--default-label-scoping-rules="+c.to)
+			e.checkAdopted(pods, "--adopt-from", "$NS/old", "--default-label-scoping-rules="+c.to)
 
 			old.Delete()
 			assert.Equal(t, []string{"settings"}, e.membersOf("configmap"))
-			assert.Equal(t, pods, e.runningPods("web"))
+			assert.Equal(t, pods, e.runningPods())
 
 			// A new Service finds the old pods, and the old Service finds new ones.
 			after += Service("web").With("metadata: {name: second}")
@@ -100,11 +101,11 @@ func TestDeleteOrphanLeavesTheAppRunning(t *testing.T) {
 	e := New(t)
 	before, _ := adoptedApp()
 	e.AsKapp().Deploy(before)
-	pods := e.runningPods("web")
+	pods := e.runningPods()
 	e.Delete("--orphan")
 	assert.Equal(t, []string{"settings"}, e.Names("configmap"))
 	assert.Equal(t, []string{"login"}, e.Names("secret"))
 	assert.Empty(t, e.membersOf("deployment"))
-	assert.Equal(t, pods, e.runningPods("web"))
+	assert.Equal(t, pods, e.runningPods())
 	e.WithApp("next").checkAdopted(pods, "--adopt")
 }

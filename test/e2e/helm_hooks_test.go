@@ -13,7 +13,7 @@ func (m Manifest) helmHook(events, weight, deletePolicy string) Manifest {
 // deployChart is `helm template | deployer deploy -f -`.
 func (e *Env) deployChart(template Manifest, flags ...string) Result {
 	e.t.Helper()
-	rendered := e.Helm("template", "shop", e.Chart(template)).Stdout
+	rendered := e.Helm("template", "shop", e.Chart(template), "-n", e.NS, "--include-crds").Stdout
 	return e.WithStdin(Manifest(rendered)).Try(append([]string{"deploy", "-a", e.App, "-f", "-", "-y"}, flags...)...)
 }
 
@@ -88,6 +88,15 @@ func TestAdoptingAReleaseIsAnUpgrade(t *testing.T) {
 	assert.Equal(t, once, e.UID("secret/once"))
 	assert.NotEqual(t, always, e.UID("secret/always"))
 	assert.Zero(t, e.deployChart(chart+ConfigMap("b")).Code)
+	assert.Equal(t, once, e.UID("secret/once"))
+}
+
+func TestAdoptingAWorkloadIsAnUpgrade(t *testing.T) {
+	e := New(t)
+	app := Deployment("web", "web:1") + Secret("once").helmHook("pre-install", "", "")
+	e.Create("kubectl-create", app)
+	once := e.UID("secret/once")
+	e.Deploy(app, "--adopt")
 	assert.Equal(t, once, e.UID("secret/once"))
 }
 

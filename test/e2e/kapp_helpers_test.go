@@ -118,12 +118,12 @@ func printsInOrder(t *testing.T, output string, texts ...string) {
 	}
 }
 
-// runningPods identifies a Deployment's pods and its template. Any rollout changes the result.
-func (e *Env) runningPods(name string) []string {
+// runningPods identifies the pods and the template of the Deployment web. Any rollout changes the result.
+func (e *Env) runningPods() []string {
 	e.t.Helper()
-	e.AwaitField("deployment/"+name, ".status.readyReplicas", "1")
-	pods := []string{e.UID("deployment/" + name), e.Field("deployment/"+name, ".spec.template")}
-	for _, pod := range e.List("pod", "app="+name) {
+	e.AwaitField("deployment/web", ".status.readyReplicas", "1")
+	pods := []string{e.UID("deployment/web"), e.Field("deployment/web", ".spec.template")}
+	for _, pod := range e.List("pod", "app=web") {
 		pods = append(pods, string(pod.GetUID()))
 	}
 	return pods

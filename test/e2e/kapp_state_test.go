@@ -57,7 +57,7 @@ func TestAppMadeByKapp(t *testing.T) {
 					e = e.AsKapp()
 				}
 				value := e.madeByKapp(c.fixture)
-				pods, claims := e.runningPods("web"), e.Field("statefulset/db", ".spec")
+				pods, claims := e.runningPods(), e.Field("statefulset/db", ".spec")
 				input := e.kappFixture("manifests.yaml", "")
 
 				ops := e.kappOps(input, mode)
@@ -72,7 +72,7 @@ func TestAppMadeByKapp(t *testing.T) {
 				assert.NotContains(t, e.Get("deployment/web").GetLabels(), "tier")
 				assert.JSONEq(t, `{"password": "aHVudGVyMg=="}`, e.Field("secret/login", ".data"))
 				assert.NotContains(t, e.Field("secret/login", ".metadata.annotations"), "hunter2")
-				assert.Equal(t, pods, e.runningPods("web"))
+				assert.Equal(t, pods, e.runningPods())
 				assert.Equal(t, claims, e.Field("statefulset/db", ".spec"))
 				assert.Len(t, e.servedPods("web"), 1)
 				assert.Equal(t, []string{"settings-ver-3"}, e.membersOf("configmap"))
@@ -99,7 +99,7 @@ func TestAppMadeByKappIsDeletedAsItIs(t *testing.T) {
 			claim := Object("v1", "PersistentVolumeClaim", "data").Label(kappKey+"app", value).
 				With("spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}")
 			e.Create("controller", claim+claim.With("metadata: {name: scratch}").kappFlag("owned-for-deletion"))
-			e.runningPods("web")
+			e.runningPods()
 			assert.Equal(t, []string{e.App}, e.kappTable("list").cells("name"))
 			assert.Equal(t, kappKey+"app="+value, e.Run("label", "-a", "$APP.apps.k14s.io").Stdout)
 			assert.Subset(t, e.kappTable("inspect", "-a", e.App).cells("kind", "owner"), []string{"Role kapp", "Deployment kapp", "Pod cluster"})

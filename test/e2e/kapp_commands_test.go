@@ -286,7 +286,10 @@ func TestKappSearchFlags(t *testing.T) {
 	lists := e.Record(func() { e.Deploy(ConfigMap("b"), "--dangerous-scope-to-fallback-allowed-namespaces") }).Verb("list").To("configmaps")
 	require.NotEmpty(t, lists)
 	for _, list := range lists {
-		assert.Equal(t, e.NS, list.Namespace)
+		// Other apps' records are looked for anywhere, as kapp does to name an owner.
+		if !strings.Contains(list.URI, "is-app&") {
+			assert.Equal(t, e.NS, list.Namespace, list.URI)
+		}
 	}
 	e.Deploy("", "--dangerous-allow-empty-list-of-resources")
 	assert.Empty(t, e.membersOf("configmap"))

@@ -3,6 +3,7 @@ package diff
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/validation"
@@ -47,6 +48,11 @@ func (f *Factory) planCreate(ctx context.Context, c *Change) (err error) {
 	result, err := f.dryRun(ctx, c, c.Write)
 	if f.excuse(c, err) {
 		return f.checkAgainstCRD(ctx, c)
+	}
+	// kapp asks no webhook beforehand, so its apps may rely on one that wants a sibling to exist first.
+	if f.mode != SSA && f.settings.Lenient && strings.Contains(cluster.Status(err).Message, "denied the request") {
+		c.Accuracy = Unverified
+		return nil
 	}
 	// An object that appeared since the listing is for the create strategy to deal with.
 	if err != nil && !apierrors.IsAlreadyExists(err) {

@@ -72,18 +72,17 @@ func (e *Env) foretell(m Manifest, flags ...string) map[string]foretold {
 }
 
 // settles deploys a manifest, after which no change may be left, not even of ownership.
-func (e *Env) settles(m Manifest, flags ...string) Result {
+func (e *Env) settles(m Manifest, flags ...string) {
 	e.t.Helper()
-	result := e.Deploy(m, append(flags, skipWait)...)
+	e.Deploy(m, append(flags, skipWait)...)
 	require.Empty(e.t, e.foretell(m, append(flags, "--dry-run-all")...))
-	return result
 }
 
-// interrupted runs an action once, just before the first real write to a resource such as "deployments".
-func (e *Env) interrupted(resource string, action func()) *Env {
+// interrupted runs an action once, just before the first real write to a Deployment.
+func (e *Env) interrupted(action func()) *Env {
 	var once sync.Once
 	return e.Proxy(func(c *Call) {
-		if c.Write > 0 && strings.Contains(c.URL.Path, "/"+resource+"/") {
+		if c.Write > 0 && strings.Contains(c.URL.Path, "/deployments/") {
 			once.Do(action)
 		}
 	})
@@ -163,18 +162,18 @@ func TestForceTakesOnlyWhatWasReviewed(t *testing.T) {
 	e.Deploy(app, skipWait)
 	e.SetImage("editor", webRef, "web", "web:hotfix")
 
-	late := e.interrupted("deployments", func() { e.Scale("autoscaler", webRef, 2) }).DeployFails(app, "--ssa-force")
+	late := e.interrupted(func() { e.Scale("autoscaler", webRef, 2) }).DeployFails(app, "--ssa-force")
 	assert.Contains(t, late.Stderr, ".spec.replicas is now managed by autoscaler")
 	assert.Equal(t, "2", e.Field(webRef, ".spec.replicas"))
 
-	e.interrupted("deployments", func() { e.Remove(webRef) }).DeployFails(app, "--ssa-force")
+	e.interrupted(func() { e.Remove(webRef) }).DeployFails(app, "--ssa-force")
 	assert.False(t, e.Exists(webRef), "a deleted object must stay deleted")
 }
 
 func TestALateConflictIsNotRetried(t *testing.T) {
 	e := NewSSA(t)
 	e.Deploy(webOf("web:1", 1), skipWait)
-	late := e.interrupted("deployments", func() { e.SetImage("editor", webRef, "web", "web:hotfix") })
+	late := e.interrupted(func() { e.SetImage("editor", webRef, "web", "web:hotfix") })
 	requests := late.Record(func() { assert.Contains(t, late.DeployFails(webOf("web:2", 1)).Stderr, "editor") })
 	assert.Len(t, requests.Writes().To("deployments"), 1)
 	assert.Equal(t, "web:hotfix", e.Field(webRef, webImage))
@@ -188,7 +187,7 @@ func TestAStatusWriteBeforeTheUpdateStopsNothing(t *testing.T) {
 		e.SetImage("editor", webRef, "web", "web:hotfix")
 		flags = []string{"--ssa-force"}
 	}
-	e.interrupted("deployments", func() { e.Patch("controller", webRef, "status: {collisionCount: 7}", "status") }).Deploy(webOf("web:2", 1), flags...)
+	e.interrupted(func() { e.Patch("controller", webRef, "status: {collisionCount: 7}", "status") }).Deploy(webOf("web:2", 1), flags...)
 	assert.Equal(t, "web:2", e.Field(webRef, webImage))
 }
 

@@ -3,6 +3,7 @@ package diff
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
@@ -25,6 +26,8 @@ func (a *apply) preview(ctx context.Context) (*resources.Object, error) {
 			return nil, err
 		}
 	}
+	// The server lists them in no fixed order.
+	slices.SortFunc(a.change.Conflicts, func(x, y Conflict) int { return strings.Compare(x.Field, y.Field) })
 	return a.try(ctx, true)
 }
 

@@ -69,7 +69,7 @@ func stringDataAsData(set *fieldpath.Set) *fieldpath.Set {
 	return fieldpath.NewSet(paths...)
 }
 
-// previous returns the manifest that was last deployed, as it would be applied, or nil.
+// previous returns the manifest that was last deployed, as this mode would send it, or nil.
 func (f *Factory) previous(ctx context.Context, c *Change) *resources.Object {
 	previous := f.settings.Previous(ctx, c.Desired.Key())
 	if previous == nil {
@@ -79,7 +79,9 @@ func (f *Factory) previous(ctx context.Context, c *Change) *resources.Object {
 	}
 	previous = f.view(previous)
 	previous.SetAPIVersion(c.Desired.GetAPIVersion())
-	normalize.ForApply(previous)
+	if f.mode == SSA {
+		normalize.ForApply(previous)
+	}
 	return previous
 }
 

@@ -34,6 +34,7 @@ type planner func(context.Context, *app.App, app.PlanOptions) (*app.Plan, error)
 
 // changeApp plans, shows, checks, confirms and applies.
 func (s *session) changeApp(ctx context.Context, f *appFlags, c *change, makePlan planner) error {
+	// With no changes this only checks the names, before any request is sent.
 	if err := preflight.Run(ctx, nil, c.apply.preflights, nil); err != nil {
 		return err
 	}

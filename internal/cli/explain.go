@@ -15,23 +15,20 @@ import (
 	"github.com/deployer/deployer/pkg/resources"
 )
 
-// A diagnosis looks at a few objects for a short while, since many that fail mostly share a cause.
-const (
-	diagnosedObjects = 10
-	diagnosisTimeout = 10 * time.Second
-)
+// diagnosedObjects is few, since many objects that fail mostly share a cause.
+const diagnosedObjects = 10
 
-// diagnose finds why objects are not ready. After a signal it is briefer still.
+// diagnose finds why objects are not ready. After a signal it still looks, for a second.
 func (s *session) diagnose(ctx context.Context, stuck []*resources.Object) []inspect.Finding {
 	if !s.explain && s.format != formatJSON {
 		return nil
 	}
-	timeout := diagnosisTimeout
-	if ctx.Err() != nil {
-		timeout = time.Second
+	stopped := ctx.Err() != nil
+	if ctx = context.WithoutCancel(ctx); stopped {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, time.Second)
+		defer cancel()
 	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), timeout)
-	defer cancel()
 	stuck = stuck[:min(len(stuck), diagnosedObjects)]
 	findings := make([][]inspect.Finding, len(stuck))
 	_ = cluster.Each(stuck, func(i int, o *resources.Object) error {

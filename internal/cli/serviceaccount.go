@@ -39,7 +39,7 @@ func (s *session) serviceAccountCommand() *cobra.Command {
 func grants(objects []*resources.Object) []ui.Grant {
 	bindings := map[resources.Key][]*resources.Object{}
 	for _, o := range objects {
-		if manifest.Kind(o).Group != "rbac.authorization.k8s.io" {
+		if manifest.Kind(o).Group != manifest.RBACGroup {
 			continue
 		}
 		for _, subject := range manifest.Maps(o.Object, "subjects") {
@@ -53,7 +53,7 @@ func grants(objects []*resources.Object) []ui.Grant {
 	var rows []ui.Grant
 	for _, o := range objects {
 		key := o.Key()
-		if key.Group != "" || key.Kind != "ServiceAccount" {
+		if key.GroupKind() != manifest.ServiceAccount {
 			continue
 		}
 		if len(bindings[key]) == 0 {

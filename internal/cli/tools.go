@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/deployer/deployer/internal/filter"
+	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/ui"
 	"github.com/deployer/deployer/pkg/app"
 	"github.com/deployer/deployer/pkg/resources"
@@ -67,7 +68,7 @@ func (s *session) toolsInspectCommand() *cobra.Command {
 
 func (s *session) printFile(file string, objects []*resources.Object, sorted bool) error {
 	if sorted {
-		slices.SortStableFunc(objects, ui.CompareObjects)
+		slices.SortStableFunc(objects, manifest.Compare)
 	}
 	rows := make([]ui.Row, len(objects))
 	for i, o := range objects {

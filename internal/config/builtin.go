@@ -6,6 +6,7 @@ import (
 
 	"sigs.k8s.io/yaml"
 
+	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/names"
 )
 
@@ -15,7 +16,6 @@ const (
 	labels         = "metadata.labels"
 	annotations    = "metadata.annotations"
 	podLabels      = "spec.template.metadata.labels"
-	rbacGroup      = "rbac.authorization.k8s.io"
 	disableDefault = "kapp.k14s.io/disable-default-"
 )
 
@@ -32,7 +32,7 @@ var (
 
 // BuiltinYAML returns the built-in rules as a Config document.
 func BuiltinYAML() ([]byte, error) {
-	text, err := yaml.Marshal(document{APIVersion: kappAPIVersion, Kind: configKind, rules: Default().rules})
+	text, err := yaml.Marshal(document{APIVersion: names.KappConfigVersion, Kind: names.ConfigKind, rules: Default().rules})
 	if err != nil {
 		return nil, fmt.Errorf("writing the built-in Config: %w", err)
 	}
@@ -47,18 +47,15 @@ func builtinRules() rules {
 		LabelScoping:   builtinScopingRules(),
 		DiffMask:       []pathRule{{secrets, dotted("data")}, {secrets, dotted("stringData")}},
 		Excluded:       []exclusionRule{{pathRule{everything, dotted("status")}}},
-		Untracked:      []exclusionRule{{pathRule{deployments, keysUnder(annotations, RevisionAnnotation)[0]}}},
+		Untracked:      []exclusionRule{{pathRule{deployments, keysUnder(annotations, names.Revision)[0]}}},
 		GroupBindings:  builtinGroupBindings(),
 		RuleBindings:   builtinRuleBindings(),
 	}
 }
 
-// RevisionAnnotation numbers the rollouts of a Deployment, on it and on its ReplicaSets.
-const RevisionAnnotation = "deployment.kubernetes.io/revision"
-
 func builtinRebaseRules() []rebaseRule {
 	ownMetadata := []path{dotted(labels), dotted(annotations)}
-	aggregated := both(kinds(rbacGroup, "ClusterRole"), not(matchers{{EmptyField: &emptyField{dotted("aggregationRule")}}}))
+	aggregated := both(kinds(manifest.RBACGroup, "ClusterRole"), not(matchers{{EmptyField: &emptyField{dotted("aggregationRule")}}}))
 	pullSecrets := unless(both(secrets, annotated("secretgen.carvel.dev/image-pull-secret")), disableDefault+"secretgen-rebase-rules")
 	return []rebaseRule{
 		{Matchers: everything, Paths: []path{dotted("metadata")}, Type: copyType, Sources: []string{existingSource}},
@@ -73,7 +70,7 @@ func builtinRebaseRules() []rebaseRule {
 		newElseLive(kinds("", "Pod"), keysUnder("spec", "nodeName")),
 		newElseLive(kinds("", "Node"), keysUnder("spec", "podCIDR", "podCIDRs", "providerID"),
 			keysUnder(annotations, "node.alpha.kubernetes.io/ttl")),
-		newElseLive(deployments, keysUnder(annotations, RevisionAnnotation)),
+		newElseLive(deployments, keysUnder(annotations, names.Revision)),
 		newElseLive(kinds("apps", "DaemonSet"), keysUnder(annotations, "deprecated.daemonset.template.generation")),
 		newElseLive(kinds("apps", "Deployment", "StatefulSet", "DaemonSet"), keysUnder("spec.template.metadata.annotations", names.RestartedAt)),
 		newElseLive(kinds("batch", "Job"), keysUnder("spec.selector.matchLabels", "controller-uid", "batch.kubernetes.io/controller-uid"),
@@ -99,7 +96,7 @@ func newElseLive(m matchers, paths ...[]path) rebaseRule {
 
 func builtinOwnershipRules() []ownershipRule {
 	template := func(m matchers, text string) ownershipRule {
-		return ownershipRule{pathRule{unless(m, disableDefault+"ownership-label-rules"), dotted(text)}, ScopeTemplates}
+		return ownershipRule{pathRule{unless(m, names.DisableOwnershipLabels), dotted(text)}, ScopeTemplates}
 	}
 	return []ownershipRule{
 		{pathRule{everything, dotted(labels)}, ScopeNone},

@@ -1,6 +1,10 @@
 package config
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/deployer/deployer/internal/manifest"
+)
 
 const groupPrefix = "change-groups.kapp.k14s.io/"
 
@@ -8,8 +12,8 @@ var (
 	crds           = kinds("apiextensions.k8s.io", "CustomResourceDefinition")
 	storageClasses = kinds("storage.k8s.io", "StorageClass")
 	storage        = kinds("", "PersistentVolume", "PersistentVolumeClaim")
-	roles          = kinds(rbacGroup, "Role", "ClusterRole")
-	roleBindings   = kinds(rbacGroup, "RoleBinding", "ClusterRoleBinding")
+	roles          = kinds(manifest.RBACGroup, "Role", "ClusterRole")
+	roleBindings   = kinds(manifest.RBACGroup, "RoleBinding", "ClusterRoleBinding")
 	rbac           = slices.Concat(roles, roleBindings)
 	podRelated     = slices.Concat(
 		kinds("", "ConfigMap", "Secret", "ServiceAccount", "ResourceQuota", "LimitRange"),

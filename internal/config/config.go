@@ -14,12 +14,6 @@ import (
 // A Config's minimumRequiredVersion is compared with it.
 const KappVersion = "0.66.0"
 
-const (
-	kappAPIVersion = "kapp.k14s.io/v1alpha1"
-	ownAPIVersion  = "deployer/v1"
-	configKind     = "Config"
-)
-
 // Config is the built-in rules followed by the user's. It never changes once
 // made, so goroutines may share it.
 type Config struct {

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/version"
 
 	"github.com/deployer/deployer/internal/manifest"
+	"github.com/deployer/deployer/internal/names"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
@@ -24,7 +25,7 @@ func Extract(objects []*resources.Object, warn func(error)) (cfg *Config, rest [
 	found := &findings{warn: warn}
 	rest = make([]*resources.Object, 0, len(objects))
 	for _, o := range objects {
-		if isConfig(o) {
+		if names.IsConfig(o.GetAPIVersion(), o.GetKind()) {
 			merged.documents = append(merged.documents, o)
 			merged.read(place{findings: found, doc: o})
 			continue
@@ -40,13 +41,8 @@ func Extract(objects []*resources.Object, warn func(error)) (cfg *Config, rest [
 	return &merged, rest, nil
 }
 
-func isConfig(o *resources.Object) bool {
-	return o.GetKind() == configKind && (o.GetAPIVersion() == kappAPIVersion || o.GetAPIVersion() == ownAPIVersion)
-}
-
 func holdsConfig(o *resources.Object) bool {
-	_, labelled := manifest.Map(o.Object, "metadata", "labels")[configLabel]
-	return labelled && manifest.Kind(o) == manifest.ConfigMap
+	return manifest.HasLabel(o, configLabel) && manifest.Kind(o) == manifest.ConfigMap
 }
 
 func (c *Config) readConfigMap(holder *resources.Object, found *findings) {
@@ -56,7 +52,7 @@ func (c *Config) readConfigMap(holder *resources.Object, found *findings) {
 	switch {
 	case err != nil:
 		found.errs = append(found.errs, holder.Errorf("%w", err))
-	case len(docs) != 1 || !isConfig(docs[0]):
+	case len(docs) != 1 || !names.IsConfig(docs[0].GetAPIVersion(), docs[0].GetKind()):
 		found.errs = append(found.errs, holder.Errorf("has the label %s, so data[%q] must hold exactly one Config", configLabel, configKey))
 	default:
 		c.read(place{findings: found, doc: docs[0], holder: holder})
@@ -70,8 +66,8 @@ func (c *Config) read(root place) {
 	checkVersion(doc.MinimumRequiredVersion, root.field("minimumRequiredVersion"))
 	checkPreflights(c.Preflight, doc.Preflight, root.field("preflightRules"))
 	checkLabels(doc.AdditionalLabels, root.field("additionalLabels"))
-	if len(doc.Field) > 0 && doc.APIVersion != ownAPIVersion {
-		root.field("fieldRules").warnf("ignored: needs apiVersion %s", ownAPIVersion)
+	if len(doc.Field) > 0 && doc.APIVersion != names.OwnConfigVersion {
+		root.field("fieldRules").warnf("ignored: needs apiVersion %s", names.OwnConfigVersion)
 		doc.Field = nil
 	}
 	c.rules = c.plus(doc.rules)

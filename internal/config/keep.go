@@ -24,8 +24,6 @@ const keptInCode = `# After the rebase rules below, and before yours, deployer a
 # - Webhook configurations, APIService, CustomResourceDefinition: caBundle.
 `
 
-const admissionGroup = "admissionregistration.k8s.io"
-
 // keepFilledIn applies the built-in rebase rules that paths cannot express.
 func keepFilledIn(kind schema.GroupKind, result, desired, live map[string]any) {
 	keepBoth("finalizers", result, desired, reflect.DeepEqual)
@@ -33,7 +31,7 @@ func keepFilledIn(kind schema.GroupKind, result, desired, live map[string]any) {
 	switch kind {
 	case manifest.Service:
 		keepAllocations(manifest.Map(result, "spec"), manifest.Map(live, "spec"))
-	case schema.GroupKind{Kind: "ServiceAccount"}:
+	case manifest.ServiceAccount:
 		keepGeneratedSecret(result, live, "secrets", "-token-")
 		keepGeneratedSecret(result, live, "secrets", "-dockercfg-")
 		keepGeneratedSecret(result, live, "imagePullSecrets", "-dockercfg-")
@@ -48,8 +46,8 @@ func keepFilledIn(kind schema.GroupKind, result, desired, live map[string]any) {
 	case manifest.CRD:
 		keepBundle(result, live, "spec", "conversion", "webhook", "clientConfig")
 		keepBundle(result, live, "spec", "conversion", "webhookClientConfig")
-	case schema.GroupKind{Group: admissionGroup, Kind: "MutatingWebhookConfiguration"},
-		schema.GroupKind{Group: admissionGroup, Kind: "ValidatingWebhookConfiguration"}:
+	case schema.GroupKind{Group: manifest.AdmissionGroup, Kind: "MutatingWebhookConfiguration"},
+		schema.GroupKind{Group: manifest.AdmissionGroup, Kind: "ValidatingWebhookConfiguration"}:
 		keepWebhookBundles(result, live)
 	}
 }

@@ -157,6 +157,8 @@ func (e *emptyField) match(s *subject) bool {
 }
 
 // IsCustomGroup reports whether an API group's objects count as custom resources.
+// The list is kapp's, so that its Configs match the same objects; normalize.BuiltIn
+// tells what Kubernetes really serves.
 func IsCustomGroup(group string) bool {
 	switch group {
 	case "", "apps", "autoscaling", "batch", "extensions", "policy":

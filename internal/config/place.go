@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strconv"
 
+	"github.com/deployer/deployer/internal/names"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
@@ -56,7 +57,7 @@ func (p place) warnf(format string, args ...any) {
 
 // unknown reports a field that means nothing. kapp lets those pass.
 func (p place) unknown() {
-	if p.doc.GetAPIVersion() == ownAPIVersion {
+	if p.doc.GetAPIVersion() == names.OwnConfigVersion {
 		p.errorf("unknown field")
 	} else {
 		p.warnf("unknown field")

@@ -2,14 +2,20 @@ package config
 
 import "slices"
 
+// The names of the preflight checks.
+const (
+	PermissionValidation = "PermissionValidation"
+	CRDUpgradeSafety     = "CRDUpgradeSafety"
+)
+
 type preflightRule struct {
 	Name   string         `json:"name"`
 	Config map[string]any `json:"config,omitempty"`
 }
 
 func (r *preflightRule) check(at place) {
-	if r.Name != "PermissionValidation" && r.Name != "CRDUpgradeSafety" {
-		at.field("name").errorf("unknown preflight check %q: there are PermissionValidation and CRDUpgradeSafety", r.Name)
+	if r.Name != PermissionValidation && r.Name != CRDUpgradeSafety {
+		at.field("name").errorf("unknown preflight check %q: there are %s and %s", r.Name, PermissionValidation, CRDUpgradeSafety)
 	}
 }
 

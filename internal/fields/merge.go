@@ -91,7 +91,7 @@ func (s Schema) Misfits(o *resources.Object) []fieldpath.Path {
 		known := len(misfits)
 		for _, problem := range problems {
 			for _, path := range (Pattern{problem.Path}).Resolve(rest.Object, nil, fieldpath.NewSet()) {
-				if len(path) > 0 && path[len(path)-1].FieldName != nil && !IsKey(path) {
+				if len(path) > 0 && path[len(path)-1].FieldName != nil && !isKey(path) {
 					Remove(rest.Object, path)
 					misfits = append(misfits, path)
 				}

@@ -70,7 +70,7 @@ func Copy(to, from map[string]any, path fieldpath.Path) {
 // Remove takes the value at a path out, and reports whether that emptied its
 // parent. The key of a list item stays, since it only names the item.
 func Remove(content map[string]any, path fieldpath.Path) (emptied bool) {
-	if len(path) == 0 || IsKey(path) || !Has(content, path) {
+	if len(path) == 0 || isKey(path) || !Has(content, path) {
 		return false
 	}
 	last, parentPath := path[len(path)-1], path[:len(path)-1]
@@ -93,8 +93,8 @@ func Omit(content map[string]any, path fieldpath.Path) {
 	}
 }
 
-// IsKey reports whether a path ends at a field that identifies its list item.
-func IsKey(path fieldpath.Path) bool {
+// isKey reports whether a path ends at a field that identifies its list item.
+func isKey(path fieldpath.Path) bool {
 	n := len(path)
 	if n < 2 || path[n-2].Key == nil || path[n-1].FieldName == nil {
 		return false

@@ -9,7 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/deployer/deployer/internal/inspect/stage"
+	"github.com/deployer/deployer/internal/testcluster/stage"
 )
 
 func warning(reason, message string) events {

@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/deployer/deployer/internal/cluster"
-	"github.com/deployer/deployer/internal/inspect/stage"
+	"github.com/deployer/deployer/internal/testcluster/stage"
 	"github.com/deployer/deployer/pkg/resources"
 )
 

@@ -23,8 +23,8 @@ type Node struct {
 // namespace, name and kind.
 func Tree(objects []*resources.Object) []Node {
 	objects = slices.Clone(objects)
-	slices.SortStableFunc(objects, compare)
-	objects = slices.CompactFunc(objects, func(a, b *resources.Object) bool { return compare(a, b) == 0 })
+	slices.SortStableFunc(objects, manifest.Compare)
+	objects = slices.CompactFunc(objects, func(a, b *resources.Object) bool { return manifest.Compare(a, b) == 0 })
 
 	parents := parentsOf(objects)
 	children := map[*resources.Object][]*resources.Object{}
@@ -41,13 +41,6 @@ func Tree(objects []*resources.Object) []Node {
 	}
 	descend(nil, 0)
 	return nodes
-}
-
-func compare(a, b *resources.Object) int {
-	if order := cmp.Or(cmp.Compare(a.GetNamespace(), b.GetNamespace()), cmp.Compare(a.GetName(), b.GetName())); order != 0 {
-		return order
-	}
-	return cmp.Compare(manifest.Kind(a).String(), manifest.Kind(b).String())
 }
 
 // parentsOf gives each object at most one parent, and none that would close a cycle.

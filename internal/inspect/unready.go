@@ -10,10 +10,9 @@ import (
 
 	"github.com/deployer/deployer/internal/cluster"
 	"github.com/deployer/deployer/internal/manifest"
+	"github.com/deployer/deployer/internal/names"
 	"github.com/deployer/deployer/pkg/resources"
 )
-
-const revisionAnnotation = "deployment.kubernetes.io/revision"
 
 // whyNotReady looks at the newest objects first, since a parent's conditions
 // mostly repeat what went wrong below.
@@ -68,7 +67,7 @@ func outdated(o, parent *resources.Object) bool {
 		return true
 	case kind == manifest.ReplicaSet:
 		return manifest.Kind(parent) == manifest.Deployment &&
-			manifest.Annotation(o, revisionAnnotation) != manifest.Annotation(parent, revisionAnnotation)
+			manifest.Annotation(o, names.Revision) != manifest.Annotation(parent, names.Revision)
 	case kind == manifest.Pod && manifest.Kind(parent) == manifest.Job:
 		return manifest.String(parent.Object, "status", "completionTime") != ""
 	case kind == manifest.Pod:

@@ -49,7 +49,7 @@ func (l Labelling) Carry(o, live *resources.Object) {
 	if podLabels == nil {
 		return
 	}
-	if !l.Scoped || !manifest.HasAnnotation(o, "kapp.k14s.io/disable-default-ownership-label-rules") {
+	if !l.Scoped || !manifest.HasAnnotation(o, names.DisableOwnershipLabels) {
 		l.carry(o.Object, live.Object, podLabels...)
 	}
 	if manifest.Map(o.Object, "spec", "selector", "matchLabels") != nil {

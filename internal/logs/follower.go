@@ -25,7 +25,7 @@ const (
 	runningGrace  = 200 * time.Millisecond
 )
 
-// podPaths are the places where an object describes a pod.
+// podPaths are the places where an object of any kind, custom ones too, may describe a pod.
 var podPaths = [][]string{{"spec", "template"}, {"spec", "jobTemplate", "spec", "template"}}
 
 // Follower streams logs during a deploy. It is safe for concurrent use.

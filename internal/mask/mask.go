@@ -15,14 +15,13 @@ import (
 // Masker numbers the values that it hides, so that a diff still shows which
 // of them change. It is not safe for concurrent use.
 type Masker struct {
-	config       *config.Config
-	byValue      map[string]string
-	placeholders map[string]bool
+	config  *config.Config
+	byValue map[string]string
 }
 
 // New returns a Masker for a Config's diffMaskRules.
 func New(cfg *config.Config) *Masker {
-	return &Masker{config: cfg, byValue: map[string]string{}, placeholders: map[string]bool{}}
+	return &Masker{config: cfg, byValue: map[string]string{}}
 }
 
 // Object returns the object without its secret values and without history
@@ -45,14 +44,9 @@ func (m *Masker) Object(o *resources.Object) *resources.Object {
 }
 
 func (m *Masker) placeholder(value any) string {
-	// Two rules may name the same map.
-	if text, ok := value.(string); ok && m.placeholders[text] {
-		return text
-	}
 	id := digest.Of(value)
 	if m.byValue[id] == "" {
 		m.byValue[id] = fmt.Sprintf("<-- value not shown (#%d)", len(m.byValue)+1)
-		m.placeholders[m.byValue[id]] = true
 	}
 	return m.byValue[id]
 }

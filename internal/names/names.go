@@ -1,4 +1,5 @@
-// Package names lists the labels and annotations that deployer reads or writes.
+// Package names lists the labels, annotations and document types that deployer
+// reads or writes.
 package names
 
 // Labels that kapp and deployer both write.
@@ -20,6 +21,8 @@ const (
 	KubectlLastApplied = "kubectl.kubernetes.io/last-applied-configuration"
 	LastRenewed        = "kapp.k14s.io/last-renewed-time"
 	RestartedAt        = "kubectl.kubernetes.io/restartedAt"
+	// Revision numbers the rollouts of a Deployment, on it and on its ReplicaSets.
+	Revision = "deployment.kubernetes.io/revision"
 	// StateOf marks a Namespace that holds the state of the app it belongs to.
 	StateOf = "deployer/state-of"
 )
@@ -34,22 +37,35 @@ const (
 
 // Annotations with which a manifest steers kapp, and so deployer.
 const (
-	CreateStrategy        = "kapp.k14s.io/create-strategy"
-	UpdateStrategy        = "kapp.k14s.io/update-strategy"
-	DeleteStrategy        = "kapp.k14s.io/delete-strategy"
-	Versioned             = "kapp.k14s.io/versioned"
-	VersionedKeepOriginal = "kapp.k14s.io/versioned-keep-original"
-	NumVersions           = "kapp.k14s.io/num-versions"
-	VersionedExplicitRef  = "kapp.k14s.io/versioned-explicit-ref"
-	Nonce                 = "kapp.k14s.io/nonce"
-	RenewDuration         = "kapp.k14s.io/renew-duration"
-	Exists                = "kapp.k14s.io/exists"
-	Noop                  = "kapp.k14s.io/noop"
-	DisableWait           = "kapp.k14s.io/disable-wait"
-	DisableAssociatedWait = "kapp.k14s.io/disable-associated-resources-wait"
-	MinimumReplicas       = "kapp.k14s.io/apps-v1-deployment-wait-minimum-replicas-available"
-	DeployLogs            = "kapp.k14s.io/deploy-logs"
-	DeployLogsContainers  = "kapp.k14s.io/deploy-logs-container-names"
-	OwnedForDeletion      = "kapp.k14s.io/owned-for-deletion"
-	DisableOriginal       = "kapp.k14s.io/disable-original"
+	CreateStrategy         = "kapp.k14s.io/create-strategy"
+	UpdateStrategy         = "kapp.k14s.io/update-strategy"
+	DeleteStrategy         = "kapp.k14s.io/delete-strategy"
+	Versioned              = "kapp.k14s.io/versioned"
+	VersionedKeepOriginal  = "kapp.k14s.io/versioned-keep-original"
+	NumVersions            = "kapp.k14s.io/num-versions"
+	VersionedExplicitRef   = "kapp.k14s.io/versioned-explicit-ref"
+	Nonce                  = "kapp.k14s.io/nonce"
+	RenewDuration          = "kapp.k14s.io/renew-duration"
+	Exists                 = "kapp.k14s.io/exists"
+	Noop                   = "kapp.k14s.io/noop"
+	DisableWait            = "kapp.k14s.io/disable-wait"
+	DisableAssociatedWait  = "kapp.k14s.io/disable-associated-resources-wait"
+	MinimumReplicas        = "kapp.k14s.io/apps-v1-deployment-wait-minimum-replicas-available"
+	DeployLogs             = "kapp.k14s.io/deploy-logs"
+	DeployLogsContainers   = "kapp.k14s.io/deploy-logs-container-names"
+	OwnedForDeletion       = "kapp.k14s.io/owned-for-deletion"
+	DisableOriginal        = "kapp.k14s.io/disable-original"
+	DisableOwnershipLabels = "kapp.k14s.io/disable-default-ownership-label-rules"
 )
+
+// The kind of a Config document, and its API versions: kapp's and deployer's.
+const (
+	ConfigKind        = "Config"
+	KappConfigVersion = "kapp.k14s.io/v1alpha1"
+	OwnConfigVersion  = "deployer/v1"
+)
+
+// IsConfig reports whether a document of this type is a Config, and so no object to deploy.
+func IsConfig(apiVersion, kind string) bool {
+	return kind == ConfigKind && (apiVersion == KappConfigVersion || apiVersion == OwnConfigVersion)
+}

@@ -55,7 +55,7 @@ var refusalPhrases = map[string]string{
 // that it has to be planned before them.
 func Gates(o *resources.Object) bool {
 	kind := manifest.Kind(o)
-	return kind == manifest.CRD || kind == manifest.Namespace || kind.Group == "admissionregistration.k8s.io" || refusalPhrases[kind.Kind] != ""
+	return kind == manifest.CRD || kind == manifest.Namespace || kind.Group == manifest.AdmissionGroup || refusalPhrases[kind.Kind] != ""
 }
 
 // Changes notes that the deploy changes an object.

@@ -7,7 +7,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/deployer/deployer/internal/inspect/stage"
+	"github.com/deployer/deployer/internal/config"
+	"github.com/deployer/deployer/internal/testcluster/stage"
 	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/resources"
 )
@@ -51,7 +52,7 @@ func TestCRDUpgradeSafety(t *testing.T) {
 	live, desired := crd(t, "Namespaced", "v1", "{}"), crd(t, "Cluster", "v2", "{}")
 	desired.Source = resources.Source{File: "crd.yml", Line: 3}
 	run := func(change diff.Change) error {
-		return Run(t.Context(), nil, []string{crdUpgradeSafety}, []*diff.Change{&change})
+		return Run(t.Context(), nil, []string{config.CRDUpgradeSafety}, []*diff.Change{&change})
 	}
 	const where = "\n  for customresourcedefinition/as.example.com (apiextensions.k8s.io/v1) cluster (crd.yml:3)"
 	require.EqualError(t, run(diff.Change{Op: diff.Update, Live: live, Desired: desired}),
@@ -66,5 +67,5 @@ func TestCRDUpgradeSafety(t *testing.T) {
 func TestCheckNames(t *testing.T) {
 	assert.NoError(t, Run(t.Context(), nil, Checks, nil))
 	assert.ErrorContains(t, Run(t.Context(), nil, []string{"Nope"}, nil), `unknown preflight check "Nope"`)
-	assert.ErrorContains(t, Run(t.Context(), nil, []string{crdUpgradeSafety, crdUpgradeSafety}, nil), "duplicate preflight check")
+	assert.ErrorContains(t, Run(t.Context(), nil, []string{config.CRDUpgradeSafety, config.CRDUpgradeSafety}, nil), "duplicate preflight check")
 }

@@ -10,17 +10,13 @@ import (
 	"strings"
 
 	"github.com/deployer/deployer/internal/cluster"
+	"github.com/deployer/deployer/internal/config"
 	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
-const (
-	permissionValidation = "PermissionValidation"
-	crdUpgradeSafety     = "CRDUpgradeSafety"
-)
-
 // Checks are the names that Run takes.
-var Checks = []string{permissionValidation, crdUpgradeSafety}
+var Checks = []string{config.PermissionValidation, config.CRDUpgradeSafety}
 
 // problem is one objection of a check to one object.
 type problem struct {
@@ -37,7 +33,7 @@ func Run(ctx context.Context, c *cluster.Client, checks []string, changes []*dif
 	var failures []error
 	for _, name := range checks {
 		var err error
-		if name == permissionValidation {
+		if name == config.PermissionValidation {
 			err = checkPermissions(ctx, c, changes)
 		} else {
 			err = checkCRDs(changes)

@@ -2,10 +2,8 @@ package readiness
 
 import (
 	"context"
-	"slices"
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 
@@ -16,7 +14,7 @@ import (
 
 // Assess is State, after fetching the ReplicaSets of the rare Deployment that needs them.
 func (j Judge) Assess(ctx context.Context, client *cluster.Client, o *resources.Object, started time.Time) State {
-	if !NeedsReplicaSets(o) {
+	if !needsReplicaSets(o) {
 		return j.State(o, started, nil)
 	}
 	matchLabels, _, _ := unstructured.NestedStringMap(o.Object, "spec", "selector", "matchLabels")
@@ -24,5 +22,5 @@ func (j Judge) Assess(ctx context.Context, client *cluster.Client, o *resources.
 	if err != nil {
 		return State{Status: Error, Message: "listing its ReplicaSets: " + err.Error()}
 	}
-	return j.State(o, started, slices.DeleteFunc(list.Items, func(set *resources.Object) bool { return !metav1.IsControlledBy(set, o) }))
+	return j.State(o, started, list.Items)
 }

@@ -1,4 +1,4 @@
-// Package readiness decides, from an object alone, whether it is ready.
+// Package readiness decides whether an object is ready. Only Assess asks the cluster.
 package readiness
 
 import (
@@ -42,7 +42,7 @@ type Judge struct {
 }
 
 // State judges a live object. The wait began at started, and replicaSets
-// matters only where NeedsReplicaSets says so.
+// matters only where needsReplicaSets says so.
 func (j Judge) State(o *resources.Object, started time.Time, replicaSets []*resources.Object) State {
 	if isCarvel(o) {
 		return carvel(o)

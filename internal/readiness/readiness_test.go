@@ -150,7 +150,7 @@ func TestReadyOnceItExists(t *testing.T) {
 func TestMinimumReplicas(t *testing.T) {
 	set := func(owner, revision, available string) *resources.Object {
 		return sample{"apps/v1 ReplicaSet", "ownerReferences: [{uid: " + owner + ", controller: true}], annotations: {" +
-			config.RevisionAnnotation + ": '" + revision + "'}", "", "availableReplicas: " + available}.object(t)
+			names.Revision + ": '" + revision + "'}", "", "availableReplicas: " + available}.object(t)
 	}
 	sets := []*resources.Object{set("u", "1", "9"), set("stranger", "2", "9"), set("u", "2", "2")}
 	for minimum, want := range map[string]string{
@@ -159,13 +159,13 @@ func TestMinimumReplicas(t *testing.T) {
 		"99":   "ongoing Waiting for at least 5 available",
 		"most": "error Annotation",
 	} {
-		o := sample{deploymentKind, "uid: u, annotations: {" + config.RevisionAnnotation + ": '2', " + names.MinimumReplicas + ": '" + minimum + "'}",
+		o := sample{deploymentKind, "uid: u, annotations: {" + names.Revision + ": '2', " + names.MinimumReplicas + ": '" + minimum + "'}",
 			"replicas: 5", seen + "unavailableReplicas: 3"}.object(t)
-		assert.True(t, NeedsReplicaSets(o))
+		assert.True(t, needsReplicaSets(o))
 		assert.Contains(t, verdict(Judge{}.State(o, time.Now(), sets)), want, minimum)
 		assert.NotEqual(t, OK, Judge{}.State(o, time.Now(), sets[:2]).Status)
 	}
-	assert.False(t, NeedsReplicaSets(sample{kind: deploymentKind}.object(t)))
+	assert.False(t, needsReplicaSets(sample{kind: deploymentKind}.object(t)))
 }
 
 func TestCompleted(t *testing.T) {

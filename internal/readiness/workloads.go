@@ -8,14 +8,13 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
-	"github.com/deployer/deployer/internal/config"
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/names"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
-// NeedsReplicaSets reports whether judging the object takes its ReplicaSets.
-func NeedsReplicaSets(o *resources.Object) bool {
+// needsReplicaSets reports whether judging the object takes its ReplicaSets.
+func needsReplicaSets(o *resources.Object) bool {
 	return manifest.HasAnnotation(o, names.MinimumReplicas) && manifest.Kind(o) == manifest.Deployment
 }
 
@@ -31,7 +30,7 @@ func (j Judge) deployment(o *resources.Object, started time.Time, replicaSets []
 		return failed("%s", withDetail("Deployment is not progressing", progress.why()))
 	case failure.isTrue() && wanted > 0:
 		return ongoing("%s", withDetail("Deployment has encountered replica failure", failure.why()))
-	case NeedsReplicaSets(o) && wanted > 0:
+	case needsReplicaSets(o) && wanted > 0:
 		return minimumAvailable(o, replicaSets)
 	}
 	return j.deploymentReplicas(o, wanted)
@@ -80,9 +79,9 @@ func minimumAvailable(o *resources.Object, replicaSets []*resources.Object) Stat
 		return State{Status: Error, Message: fmt.Sprintf("Annotation %s must be a number or a percentage, not %q", names.MinimumReplicas, text)}
 	}
 	minimum := min(max(int64(share), 1), replicas(o))
-	revision := manifest.Annotation(o, config.RevisionAnnotation)
+	revision := manifest.Annotation(o, names.Revision)
 	for _, set := range replicaSets {
-		if !metav1.IsControlledBy(set, o) || manifest.Annotation(set, config.RevisionAnnotation) != revision {
+		if !metav1.IsControlledBy(set, o) || manifest.Annotation(set, names.Revision) != revision {
 			continue
 		}
 		if available := count(set, "availableReplicas"); available < minimum {

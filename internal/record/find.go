@@ -49,8 +49,7 @@ func Find(ctx context.Context, client *cluster.Client, namespace, app string) (L
 
 // IsRecord reports whether an object carries the label of app records.
 func IsRecord(o *resources.Object) bool {
-	_, found := manifest.Map(o.Object, "metadata", "labels")[names.IsAppLabel]
-	return found
+	return manifest.HasLabel(o, names.IsAppLabel)
 }
 
 // List returns the apps in a namespace, or in all if it is empty, whose records

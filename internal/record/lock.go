@@ -32,8 +32,8 @@ const (
 var (
 	// ErrMoved means that the record changed after it was read.
 	ErrMoved = errors.New("the app record has changed")
-	// ErrLockLost means that the holder must not write any more.
-	ErrLockLost = errors.New("lost the app's lock, and stopped writing")
+	// errLockLost means that the holder must not write any more.
+	errLockLost = errors.New("lost the app's lock, and stopped writing")
 )
 
 // Lock keeps two deploys of an app apart.
@@ -71,7 +71,7 @@ func Acquire(ctx context.Context, client *cluster.Client, r *Record, holder stri
 	// A signal must not leave it unknown whether the lock was taken.
 	steady, cancel := context.WithTimeout(context.WithoutCancel(ctx), lease)
 	defer cancel()
-	if err := h.save(steady, edit); errors.Is(err, ErrLockLost) {
+	if err := h.save(steady, edit); errors.Is(err, errLockLost) {
 		return nil, nil, ErrMoved
 	} else if err != nil {
 		return nil, nil, err
@@ -88,7 +88,7 @@ func (h *Held) Check() error {
 	deadline := *h.deadline.Load()
 	// The monotonic clock stands still during a sleep; the wall clock does not.
 	if time.Now().After(deadline) || time.Now().Round(0).After(deadline) {
-		return ErrLockLost
+		return errLockLost
 	}
 	return nil
 }
@@ -105,7 +105,7 @@ func (h *Held) Update(ctx context.Context, edit func(*Record)) error {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	err := h.save(ctx, edit)
-	if errors.Is(err, ErrLockLost) {
+	if errors.Is(err, errLockLost) {
 		h.deadline.Store(&time.Time{})
 		h.lose(err)
 	}
@@ -142,7 +142,7 @@ func (h *Held) Move(ctx context.Context, namespace, configMapName string) error 
 	h.record = &moved
 	if err := h.save(ctx, func(*Record) {}); err != nil {
 		h.record = old
-		if errors.Is(err, ErrLockLost) {
+		if errors.Is(err, errLockLost) {
 			return fmt.Errorf("%s exists already", moved.ConfigMap)
 		}
 		return err
@@ -162,7 +162,7 @@ func (h *Held) renew(ctx context.Context) {
 		case h.Check() == nil:
 			pause = retryEvery
 		case ctx.Err() == nil:
-			h.lose(ErrLockLost)
+			h.lose(errLockLost)
 			return
 		}
 	}
@@ -191,11 +191,11 @@ func (h *Held) save(ctx context.Context, edit func(*Record)) error {
 			return fmt.Errorf("writing the app record: %w", err)
 		}
 		if stored == nil {
-			return fmt.Errorf("%w: the app record was deleted", ErrLockLost)
+			return fmt.Errorf("%w: the app record was deleted", errLockLost)
 		}
 		current, err := Decode(stored)
 		if err != nil || current.Lock.ID != h.id {
-			return fmt.Errorf("%w: somebody else has taken it", ErrLockLost)
+			return fmt.Errorf("%w: somebody else has taken it", errLockLost)
 		}
 		if h.record = current; !moved || sameContent(sent, stored) {
 			h.deadline.Store(new(started.Add(lease - margin)))

@@ -35,12 +35,6 @@ func newObjectJSON(row Row) objectJSON {
 	}
 }
 
-// CompareObjects orders objects as tables show them: by namespace, name and kind.
-func CompareObjects(a, b *resources.Object) int {
-	x, y := a.Key(), b.Key()
-	return cmp.Or(cmp.Compare(x.Namespace, y.Namespace), cmp.Compare(x.Name, y.Name), cmp.Compare(x.Kind, y.Kind), cmp.Compare(x.Group, y.Group))
-}
-
 // Objects lists objects with their owner and state.
 func (u *UI) Objects(title string, rows []Row) error {
 	t := table{title: title, content: "resources", columns: append(identityColumns(),

@@ -29,8 +29,7 @@ func (u *UI) Explain(outcome *Outcome) {
 	if len(outcome.Findings) > 0 {
 		u.complain(span{bold, "Why:\n"}, plain(indent(firstFew(convert(outcome.Findings, findingText), 2*listLimit), "  ")))
 	}
-	var failure *clusterapply.Failure
-	if errors.As(outcome.Err, &failure) {
+	if failure, ok := errors.AsType[*clusterapply.Failure](outcome.Err); ok {
 		u.listSteps("Applied", failure.Done)
 		u.listSteps("Failed", failedSteps(failure))
 		u.listSteps("Started, but not finished", failure.Unfinished)
@@ -74,8 +73,7 @@ func failedSteps(failure *clusterapply.Failure) []*clusterapply.Step {
 // fates tells what became of each step. It goes by identity, since a plan may be made again under the lock.
 func (o *Outcome) fates() func(*clusterapply.Step) string {
 	known := map[resources.Key]string{}
-	var failure *clusterapply.Failure
-	if errors.As(o.Err, &failure) {
+	if failure, ok := errors.AsType[*clusterapply.Failure](o.Err); ok {
 		for fate, steps := range map[string][]*clusterapply.Step{
 			"done": failure.Done, "failed": failedSteps(failure), "unfinished": failure.Unfinished, "not-started": failure.NotStarted,
 		} {

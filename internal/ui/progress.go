@@ -2,6 +2,7 @@ package ui
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"time"
 
@@ -125,12 +126,7 @@ func (p *Progress) tick() {
 }
 
 func (p *Progress) oldestFirst() []*activity {
-	all := make([]*activity, 0, len(p.active))
-	for _, a := range p.active {
-		all = append(all, a)
-	}
-	slices.SortFunc(all, func(a, b *activity) int { return a.order - b.order })
-	return all
+	return slices.SortedFunc(maps.Values(p.active), func(a, b *activity) int { return a.order - b.order })
 }
 
 // writeText is as in "create deployment/web (apps/v1) namespace: default".

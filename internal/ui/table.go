@@ -40,6 +40,9 @@ func (u *UI) table(t table) error {
 		u.envelope.add(t)
 		return nil
 	}
+	if u.style.Singulars && len(t.rows) == 1 {
+		t.content = strings.TrimSuffix(t.content, "s")
+	}
 	to := u.results
 	if u.style.FitTables && to.device.terminal && len(u.options.Columns) == 0 {
 		width, _ := to.device.size()

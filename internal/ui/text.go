@@ -79,6 +79,10 @@ func wrap(text string, width int) string {
 	return strings.Join(lines, "\n")
 }
 
+func indent(text, prefix string) string {
+	return prefix + strings.ReplaceAll(text, "\n", "\n"+prefix)
+}
+
 func truncate(text string, width int) string {
 	if runes := []rune(text); len(runes) > width {
 		return string(runes[:max(width-1, 0)]) + "…"

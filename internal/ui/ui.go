@@ -6,7 +6,6 @@ import (
 	"bufio"
 	"cmp"
 	"io"
-	"strings"
 	"sync"
 	"time"
 )
@@ -23,6 +22,8 @@ type Style struct {
 	Remarks bool
 	// FitTables drops minor columns from a table that is wider than the window.
 	FitTables bool
+	// Singulars ends a table of one row with "1 app" where kapp says "1 apps".
+	Singulars bool
 	// NestErrors breaks an error into indented pieces.
 	NestErrors bool
 	// AlwaysSucceeded ends every command that works with the line "Succeeded".
@@ -229,8 +230,4 @@ func (u *UI) refresh() {
 	if u.timer = nil; u.progress != nil {
 		u.refreshSoon()
 	}
-}
-
-func indent(text, prefix string) string {
-	return prefix + strings.ReplaceAll(text, "\n", "\n"+prefix)
 }

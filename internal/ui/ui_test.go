@@ -13,7 +13,7 @@ import (
 )
 
 var (
-	deployerStyle = Style{Name: "deployer", LiveProgress: true, Remarks: true, FitTables: true}
+	deployerStyle = Style{Name: "deployer", LiveProgress: true, Remarks: true, FitTables: true, Singulars: true}
 	kappStyle     = Style{Name: "kapp", NoticesOnStdout: true, NestErrors: true, AlwaysSucceeded: true}
 	testTime      = time.Date(2024, 3, 1, 15, 4, 5, 0, time.UTC)
 )
@@ -157,5 +157,14 @@ func TestFit(t *testing.T) {
 		narrow := table{columns: []column{{title: "Name"}, {title: "Age", minor: true}, {title: "Ri", minor: true}}, rows: [][]string{{"a", "1s", "xyz\nab"}}}
 		narrow.fit(window)
 		assert.Equal(t, want, convert(narrow.columns, func(c column) bool { return c.hidden }), window)
+	}
+}
+
+func TestFooterOfOneRow(t *testing.T) {
+	for style, want := range map[Style]string{deployerStyle: "\n1 label\n", kappStyle: "\n1 labels\n"} {
+		stdout, _ := capture(t, style, Options{TTY: true}, func(u *UI) {
+			require.NoError(t, u.LabelCounts([]LabelCount{{Name: "team", Objects: 3}}, false))
+		})
+		assert.Contains(t, stdout, want)
 	}
 }

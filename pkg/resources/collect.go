@@ -7,6 +7,8 @@ import (
 
 	"go.yaml.in/yaml/v3"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/deployer/deployer/internal/names"
 )
 
 // maxWrongValues bounds the errors about one map, each of which searches it for a line.
@@ -87,7 +89,7 @@ func (c checker) check() {
 	if !ok {
 		return
 	}
-	if prefix, _ := optional[string](c, "metadata.generateName", metadata["generateName"]); prefix != "" || isConfig(c.object) {
+	if prefix, _ := optional[string](c, "metadata.generateName", metadata["generateName"]); prefix != "" || names.IsConfig(c.object.GetAPIVersion(), c.object.GetKind()) {
 		optional[string](c, "metadata.name", metadata["name"])
 	} else {
 		c.require("metadata.name", metadata["name"])
@@ -95,11 +97,6 @@ func (c checker) check() {
 	optional[string](c, "metadata.namespace", metadata["namespace"])
 	c.checkStrings(metadata, "labels")
 	c.checkStrings(metadata, "annotations")
-}
-
-func isConfig(o *Object) bool {
-	version := o.GetAPIVersion()
-	return o.GetKind() == "Config" && (version == "kapp.k14s.io/v1alpha1" || version == "deployer/v1")
 }
 
 // require checks for a string that is not empty, in kapp's words.

@@ -63,7 +63,7 @@ func (r *reader) readPath(ctx context.Context, path string) {
 }
 
 func (r *reader) readFile(path string) {
-	file, err := os.Open(path) //nolint:gosec // Reading the user's files is the job.
+	file, err := os.Open(path)
 	if err != nil {
 		r.fail(path, err)
 		return

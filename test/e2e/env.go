@@ -112,9 +112,6 @@ func (e *Env) WithEnv(variables ...string) *Env {
 	return e.with(func(e *Env) { e.environ = slices.Concat(e.environ, variables) })
 }
 
-// For reports to a subtest that shares this Env's namespace and app.
-func (e *Env) For(t *testing.T) *Env { return e.with(func(e *Env) { e.t = t }) }
-
 func (e *Env) as(user testcluster.User) *Env {
 	e.t.Helper()
 	cluster, err := e.admin.As(e.t.TempDir(), user)

@@ -244,9 +244,7 @@ func (h *randomHistory) deploy() {
 func (h *randomHistory) plan(m Manifest, mode []string, flags ...string) []foretold {
 	result := h.Try(slices.Concat([]string{"diff", "-a", h.App, "-f", h.input(m), "-o", "json"}, mode, flags)...)
 	require.Zero(h.r, result.Code, result.Stderr)
-	var plan struct{ Changes []foretold }
-	require.NoError(h.r, json.Unmarshal([]byte(result.Stdout), &plan))
-	return slices.DeleteFunc(plan.Changes, func(c foretold) bool { return c.Op == "noop" })
+	return foretoldIn(h.r, result)
 }
 
 // afterSide reads the new object out of a diff with full context.

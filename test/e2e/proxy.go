@@ -10,7 +10,6 @@ import (
 	"net/http/httptest"
 	"strings"
 	"sync/atomic"
-	"time"
 
 	"github.com/stretchr/testify/require"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -128,29 +127,10 @@ func (c *Call) respond(code int, body any) {
 // Drop closes the connection without an answer. It does not return.
 func (c *Call) Drop() { panic(http.ErrAbortHandler) }
 
-// Delay holds the request up, at most until its client goes.
-func (c *Call) Delay(d time.Duration) {
-	select {
-	case <-time.After(d):
-	case <-c.Context().Done():
-	}
-}
-
 // BeforeWrite is a hook that calls action before the server sees the nth write.
 func BeforeWrite(n int, action func()) func(*Call) {
 	return func(c *Call) {
 		if c.Write == n {
-			action()
-		}
-	}
-}
-
-// AfterWrite is a hook that calls action once the server has acted on the nth
-// write, before the client learns of it.
-func AfterWrite(n int, action func()) func(*Call) {
-	return func(c *Call) {
-		if c.Write == n {
-			c.Act()
 			action()
 		}
 	}

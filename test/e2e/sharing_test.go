@@ -3,6 +3,7 @@ package e2e
 import (
 	"encoding/json"
 	"errors"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -60,15 +61,18 @@ type foretold struct {
 // foretell returns the changes of a diff by kind and name, such as "ConfigMap/a".
 func (e *Env) foretell(m Manifest, flags ...string) map[string]foretold {
 	e.t.Helper()
-	var plan struct{ Changes []foretold }
-	require.NoError(e.t, json.Unmarshal([]byte(e.Diff(m, append(flags, "-o", "json")...).Stdout), &plan))
 	changes := map[string]foretold{}
-	for _, change := range plan.Changes {
-		if change.Op != "noop" {
-			changes[change.Kind+"/"+change.Name] = change
-		}
+	for _, change := range foretoldIn(e.t, e.Diff(m, append(flags, "-o", "json")...)) {
+		changes[change.Kind+"/"+change.Name] = change
 	}
 	return changes
+}
+
+// foretoldIn returns the changes of a plan in JSON, without those that only wait.
+func foretoldIn(t require.TestingT, result Result) []foretold {
+	var plan struct{ Changes []foretold }
+	require.NoError(t, json.Unmarshal([]byte(result.Stdout), &plan))
+	return slices.DeleteFunc(plan.Changes, func(c foretold) bool { return c.Op == "noop" })
 }
 
 // settles deploys a manifest, after which no change may be left, not even of ownership.

@@ -1,0 +1,54 @@
+package manifest
+
+import (
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/deployer/deployer/pkg/resources"
+)
+
+// API groups that deployer treats specially.
+const (
+	RBACGroup      = "rbac.authorization.k8s.io"
+	AdmissionGroup = "admissionregistration.k8s.io"
+)
+
+// Kinds that deployer treats specially.
+var (
+	Namespace      = schema.GroupKind{Kind: "Namespace"}
+	ConfigMap      = schema.GroupKind{Kind: "ConfigMap"}
+	Secret         = schema.GroupKind{Kind: "Secret"}
+	Service        = schema.GroupKind{Kind: "Service"}
+	ServiceAccount = schema.GroupKind{Kind: "ServiceAccount"}
+	Pod            = schema.GroupKind{Kind: "Pod"}
+	Claim          = schema.GroupKind{Kind: "PersistentVolumeClaim"}
+	Volume         = schema.GroupKind{Kind: "PersistentVolume"}
+	Deployment     = schema.GroupKind{Group: "apps", Kind: "Deployment"}
+	StatefulSet    = schema.GroupKind{Group: "apps", Kind: "StatefulSet"}
+	DaemonSet      = schema.GroupKind{Group: "apps", Kind: "DaemonSet"}
+	ReplicaSet     = schema.GroupKind{Group: "apps", Kind: "ReplicaSet"}
+	Job            = schema.GroupKind{Group: "batch", Kind: "Job"}
+	CronJob        = schema.GroupKind{Group: "batch", Kind: "CronJob"}
+	CRD            = schema.GroupKind{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}
+	APIService     = schema.GroupKind{Group: "apiregistration.k8s.io", Kind: "APIService"}
+)
+
+// Kind returns an object's group and kind.
+func Kind(o *resources.Object) schema.GroupKind {
+	return o.GroupVersionKind().GroupKind()
+}
+
+// DefinedKind returns the kind that a CRD defines.
+func DefinedKind(crd *resources.Object) schema.GroupKind {
+	return schema.GroupKind{Group: String(crd.Object, "spec", "group"), Kind: String(crd.Object, "spec", "names", "kind")}
+}
+
+// HoldsData reports whether deleting an object takes other objects or stored data along.
+func HoldsData(o *resources.Object) bool {
+	kind := Kind(o)
+	return kind == Namespace || kind == CRD || kind == Claim || kind == Volume
+}
+
+// Expires reports whether an object is a Job that is deleted because it has finished.
+func Expires(o *resources.Object) bool {
+	return Kind(o) == Job && Map(o.Object, "spec")["ttlSecondsAfterFinished"] != nil
+}

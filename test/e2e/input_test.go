@@ -123,7 +123,7 @@ kind: ConfigMap
 metadata:
   name: annotated
   annotations:
-    deployer/yeild-fields: .data
+    deployer/yild-fields: .data
 `
 
 func TestMistakesAreReportedAtOnceWithTheirLines(t *testing.T) {
@@ -139,7 +139,7 @@ func TestMistakesAreReportedAtOnceWithTheirLines(t *testing.T) {
 		assert.Empty(t, requests.Writes())
 		for _, want := range []string{
 			`app.yml:10: .*selecter`, `app.yml:17: .*repeated`, `app.yml:24: .*port`, `app.yml:30: .*template`,
-			`multiple times with different content \(app.yml:1 and app.yml:32\)`, `app.yml:38: .*ConfigMapp`, `app.yml:46: .*yeild-fields`,
+			`multiple times with different content \(app.yml:1 and app.yml:32\)`, `app.yml:38: .*ConfigMapp`, `app.yml:46: .*yild-fields`,
 		} {
 			assert.Regexp(t, want, failed.Stderr)
 		}
@@ -149,9 +149,9 @@ func TestMistakesAreReportedAtOnceWithTheirLines(t *testing.T) {
 func TestKappWarnsOfWhatItLetPass(t *testing.T) {
 	e := NewPlain(t).AsKapp()
 	result := e.Deploy(Service("web").With("spec: {selecter: {app: web}}") + ConfigMap("twice") + ConfigMap("twice") +
-		ConfigMap("annotated").Annotate("deployer/yeild-fields", ".data") +
+		ConfigMap("annotated").Annotate("deployer/yild-fields", ".data") +
 		"---\napiVersion: v1\nkind: ConfigMap\nmetadata: {name: repeated}\ndata:\n  a: first\n  a: last\n")
-	for _, want := range []string{"selecter", "multiple times", "yeild-fields", "repeated"} {
+	for _, want := range []string{"selecter", "multiple times", "yild-fields", "repeated"} {
 		assert.Regexp(t, "Warning: .*"+want, result.Stdout)
 	}
 	assert.Equal(t, "last", e.Field("configmap/repeated", ".data.a"))

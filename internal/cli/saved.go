@@ -50,7 +50,7 @@ func loadPlan(path string) (*app.SavedPlan, error) {
 // deploySaved is deploy --plan.
 func (s *session) deploySaved(ctx context.Context, path string, target *appFlags, c *change) error {
 	for _, name := range append(c.plan.names, "file") {
-		if s.flags.Changed(name) {
+		if s.flags.Changed(name) && name != "wait" {
 			return fmt.Errorf("--%s cannot be used with --plan; give it to the diff that saves the plan", name)
 		}
 	}
@@ -62,7 +62,7 @@ func (s *session) deploySaved(ctx context.Context, path string, target *appFlags
 		return err
 	}
 	return s.changeApp(ctx, target, c, func(ctx context.Context, target *app.App, options app.PlanOptions) (*app.Plan, error) {
-		plan, err := target.Resume(ctx, saved, options.ShowSecrets)
+		plan, err := target.Resume(ctx, saved, options)
 		if err == nil && options.SSA != nil && *options.SSA != (plan.Mode == diff.SSA) {
 			return nil, fmt.Errorf("The plan was made in %s mode, which --ssa=%t contradicts", plan.Mode, *options.SSA)
 		}

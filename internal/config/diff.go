@@ -1,6 +1,7 @@
 package config
 
 import (
+	"maps"
 	"reflect"
 	"slices"
 
@@ -29,19 +30,52 @@ func (r *exclusionRule) check(at place) {
 	}
 }
 
-// DropExcluded removes, in place, the fields that are neither compared nor sent.
+// DropExcluded removes the fields that are neither compared nor sent. Like
+// DropUntracked it changes no map or list, so the object may share its content.
 func (c *Config) DropExcluded(o *resources.Object) { drop(c.Excluded, o) }
 
-// DropUntracked removes, in place, the fields whose change on the live object is no drift.
+// DropUntracked removes the fields whose change on the live object is no drift.
 func (c *Config) DropUntracked(o *resources.Object) { drop(c.Untracked, o) }
 
 func drop(rules []exclusionRule, o *resources.Object) {
 	s := subjectOf(o)
 	for i := range rules {
 		if rules[i].Matchers.match(&s) {
-			rules[i].Path.remove(o.Object)
+			if content, removed := rules[i].Path.without(o.Object); removed {
+				o.Object = content.(map[string]any)
+			}
 		}
 	}
+}
+
+// without returns a value less what the path names, copying only what lies on the way there.
+func (p path) without(value any) (_ any, removed bool) {
+	switch value := value.(type) {
+	case map[string]any:
+		child, found := value[p[0].key]
+		if found = found && !p[0].inList(); found && len(p) > 1 {
+			child, found = p[1:].without(child)
+		}
+		if !found {
+			return value, false
+		}
+		value = maps.Clone(value)
+		if value[p[0].key] = child; len(p) == 1 {
+			delete(value, p[0].key)
+		}
+		return value, true
+	case []any:
+		items := slices.Clone(value)
+		for i, item := range value {
+			if p[0].inList() && p[0].selects(i) {
+				var below bool
+				items[i], below = p[1:].without(item)
+				removed = removed || below
+			}
+		}
+		return items, removed
+	}
+	return value, false
 }
 
 // MaskedMaps returns the maps inside the object, not copies, whose values must
@@ -69,3 +103,6 @@ func (c *Config) WithMasksOf(other *Config) *Config {
 	masked.DiffMask = other.DiffMask
 	return &masked
 }
+
+// HasOwnRebaseRules reports whether the input adds to the built-in rebase rules.
+func (c *Config) HasOwnRebaseRules() bool { return len(c.RebaseRules) > c.builtinRebase }

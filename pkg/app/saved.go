@@ -128,8 +128,9 @@ func LoadPlan(r io.Reader) (*SavedPlan, error) {
 }
 
 // Resume makes a saved plan again. It fails, naming what has moved, unless the
-// result is exactly what was saved.
-func (a *App) Resume(ctx context.Context, saved *SavedPlan, showSecrets bool) (*Plan, error) {
+// result is exactly what was saved. Of the options only ShowSecrets and NoWait
+// count, since they change no write.
+func (a *App) Resume(ctx context.Context, saved *SavedPlan, options PlanOptions) (*Plan, error) {
 	file := saved.file
 	if file.App != a.ref {
 		return nil, fmt.Errorf("the plan is for app '%s' (namespace: %s)", file.App.Name, file.App.StateNamespace)
@@ -145,7 +146,8 @@ func (a *App) Resume(ctx context.Context, saved *SavedPlan, showSecrets bool) (*
 	if err != nil {
 		return nil, err
 	}
-	r.now, r.drift, r.description, r.ShowSecrets = file.Time, file.Drift, file.Description, showSecrets
+	r.now, r.drift, r.description, r.ShowSecrets = file.Time, file.Drift, file.Description, options.ShowSecrets
+	r.NoWait = r.NoWait || options.NoWait
 	plan, err := a.planDeploy(ctx, r, func() (*desiredSet, error) {
 		objects := make([]*resources.Object, len(file.Objects))
 		for i, o := range file.Objects {

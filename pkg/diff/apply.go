@@ -8,7 +8,6 @@ import (
 
 	"github.com/deployer/deployer/internal/cluster"
 	"github.com/deployer/deployer/internal/config"
-	"github.com/deployer/deployer/internal/digest"
 	"github.com/deployer/deployer/internal/fields"
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/names"
@@ -37,10 +36,7 @@ type apply struct {
 
 // planApply plans an update in SSA mode.
 func (f *Factory) planApply(ctx context.Context, c *Change) error {
-	a, err := f.newApply(ctx, c)
-	if err != nil {
-		return err
-	}
+	a := f.newApply(c)
 	current, err := a.digest(ctx)
 	if err != nil {
 		return err
@@ -79,14 +75,15 @@ func (f *Factory) planApply(ctx context.Context, c *Change) error {
 	return nil
 }
 
-func (f *Factory) newApply(ctx context.Context, c *Change) (*apply, error) {
-	body, err := f.applyBody(ctx, c, c.Desired)
-	return &apply{Factory: f, change: c, body: body, declared: f.declaredRules(c.Desired), kept: f.config.PrefersExisting(c.Desired, c.Live)}, err
+func (f *Factory) newApply(c *Change) *apply {
+	return &apply{Factory: f, change: c, declared: f.declaredRules(c.Desired), kept: f.config.PrefersExisting(c.Desired, c.Live)}
 }
+
+func (a *apply) hasPolicies() bool { return len(a.declared)+len(a.kept) > 0 }
 
 // applyBody returns a manifest as it is applied.
 func (f *Factory) applyBody(ctx context.Context, c *Change, desired *resources.Object) (*resources.Object, error) {
-	body := f.view(desired)
+	body := f.view(desired).Clone()
 	normalize.ForApply(body)
 	manifest.SetAnnotation(body, names.Identity, manifest.Identity(body))
 	if gvk := body.GroupVersionKind(); !normalize.BuiltIn(gvk.Group) && normalize.HasNull(body.Object) {
@@ -99,11 +96,14 @@ func (f *Factory) applyBody(ctx context.Context, c *Change, desired *resources.O
 	return body, nil
 }
 
-// settleOwnership works out, once, who must own what before the apply and
-// what the body leaves to others.
+// settleOwnership works out, once, the body, who must own what before the
+// apply, and what the body leaves to others.
 func (a *apply) settleOwnership(ctx context.Context) (err error) {
 	if a.rules != nil {
 		return nil
+	}
+	if a.body, err = a.applyBody(ctx, a.change, a.change.Desired); err != nil {
+		return err
 	}
 	if a.stored, err = fields.Decode(a.change.Live); err != nil {
 		return err
@@ -121,32 +121,6 @@ func (a *apply) settleOwnership(ctx context.Context) (err error) {
 	a.leaveToOthers(ctx)
 	a.release()
 	return nil
-}
-
-// digest fingerprints the body, our entry and the live values that it lists:
-// all that decides what an apply would do. It is empty where ownership has to
-// be edited first. Only an object with policies has its entries decoded for it.
-func (a *apply) digest(ctx context.Context) (string, error) {
-	if len(a.declared)+len(a.kept) > 0 {
-		if err := a.settleOwnership(ctx); err != nil || a.edited() {
-			return "", err
-		}
-	}
-	live := a.change.Live
-	var ours map[string]any
-	for _, entry := range manifest.Maps(live.Object, "metadata", "managedFields") {
-		if entry["manager"] != a.settings.Manager || entry["subresource"] != nil {
-			continue
-		}
-		if entry["operation"] != "Apply" {
-			return "", nil
-		}
-		ours = manifest.Map(entry, "fieldsV1")
-	}
-	if len(ours) == 0 {
-		return "", nil
-	}
-	return digest.Of(live.GetUID(), a.body.Object, ours, fields.Extract(live.Object, ours)), nil
 }
 
 func (a *apply) ours() *fieldpath.Set { return a.entries.Applied(a.settings.Manager) }

@@ -19,7 +19,7 @@ func (f *Factory) guess(ctx context.Context, c *Change, body *resources.Object) 
 	if applied := f.previous(ctx, c); applied != nil {
 		original = applied.Object
 	}
-	live := f.view(c.Live).Object
+	live := f.view(c.Live).Clone().Object
 	// These have no defaults, and a Secret has no last applied manifest to say so.
 	for _, key := range []string{"metadata", "data", "binaryData"} {
 		delete(live, key)

@@ -167,7 +167,7 @@ func (f *Factory) refusedChanges(ctx context.Context, c *Change, refusal error) 
 // freshManifest returns what a replacement is created from: the manifest, with
 // the live values of the fields that are not ours to set.
 func (f *Factory) freshManifest(c *Change) (*resources.Object, error) {
-	fresh := f.view(c.Desired)
+	fresh := f.view(c.Desired).Clone()
 	if f.mode == SSA {
 		normalize.ForApply(fresh)
 	}

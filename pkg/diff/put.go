@@ -9,7 +9,6 @@ import (
 	"k8s.io/apimachinery/pkg/api/validation"
 
 	"github.com/deployer/deployer/internal/cluster"
-	"github.com/deployer/deployer/internal/digest"
 	"github.com/deployer/deployer/internal/fields"
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/names"
@@ -20,15 +19,16 @@ import (
 
 // planPut plans an update in the two client-side modes.
 func (f *Factory) planPut(ctx context.Context, c *Change) error {
+	current, mayAssume := f.putDigest(c), identified(c) && !f.settings.DryRunAll
+	if mayAssume && current != "" && current == c.input.Digest {
+		c.digest = current
+		return nil
+	}
 	body, err := f.rebase(c, c.Desired)
 	if err != nil || manifest.HasAnnotation(body, names.Noop) {
 		return err
 	}
-	live := f.view(c.Live)
-	same := reflect.DeepEqual(live.Object, body.Object)
-	current := f.putDigest(c, live, body)
-	known := f.mode == LastApplied && current == c.input.Digest
-	if (same || known) && identified(c) && !f.settings.DryRunAll {
+	if mayAssume && reflect.DeepEqual(f.view(c.Live).Object, body.Object) {
 		c.digest = current
 		return nil
 	}
@@ -138,21 +138,4 @@ func withBookkeeping(body, applied *resources.Object) (*resources.Object, error)
 		manifest.SetAnnotation(body, names.Original, string(original))
 	}
 	return body, nil
-}
-
-// putDigest has two halves: the live object, and the body that made it.
-func (f *Factory) putDigest(c *Change, live, body *resources.Object) string {
-	return digest.Of(c.Live.GetUID(), f.tracked(live).Object) + " " + digest.Of(f.tracked(body).Object)
-}
-
-// tracked returns a view without the fields whose changes are no drift.
-func (f *Factory) tracked(view *resources.Object) *resources.Object {
-	view = view.Clone()
-	f.config.DropUntracked(view)
-	return normalize.Content(view)
-}
-
-func drifted(stored, current string) bool {
-	live, _, _ := strings.Cut(current, " ")
-	return !strings.HasPrefix(stored, live+" ")
 }

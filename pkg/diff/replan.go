@@ -11,7 +11,6 @@ import (
 	"github.com/deployer/deployer/internal/digest"
 	"github.com/deployer/deployer/internal/fields"
 	"github.com/deployer/deployer/internal/manifest"
-	"github.com/deployer/deployer/internal/normalize"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
@@ -91,43 +90,13 @@ func exceeds(c, approved *Change) string {
 	return ""
 }
 
-// Digest returns what lets the next plan see, without a dry run, that an
-// object is unchanged. stored is the answer to its write, or nil if it had none.
-func (f *Factory) Digest(ctx context.Context, c *Change, stored *resources.Object) string {
-	if stored == nil || f.mode == Rebase {
-		return c.digest
-	}
-	// A digest is only a cache, so one that cannot be made is left out.
-	after := f.after(c, stored)
-	if f.mode == SSA {
-		a, err := f.newApply(ctx, after)
-		if err != nil {
-			return ""
-		}
-		current, err := a.digest(ctx)
-		if err == nil && a.edited() {
-			// This is the handover. Its own answer may hold others' later edits, which no digest may vouch for.
-			items, _ := a.entries.Encode()
-			after.Live, a.stored = normalize.Shallow(stored), a.entries
-			after.Live.SetManagedFields(items)
-			current, _ = a.digest(ctx)
-		}
-		return current
-	}
-	body, err := f.rebase(after, c.Desired)
-	if err != nil {
-		return ""
-	}
-	return f.putDigest(after, f.view(stored), body)
-}
-
 // Fingerprint identifies a change and the object that it starts from, leaving
 // out its status and the fields that the policies leave to others.
 func (f *Factory) Fingerprint(c *Change) string {
 	if c.Live == nil {
 		return digest.Of(c.Op, c.Desired.Object)
 	}
-	live := f.tracked(f.view(c.Live))
+	live := f.tracked(c.Live).Clone()
 	var desired map[string]any
 	if c.Desired != nil {
 		desired = c.Desired.Object

@@ -122,20 +122,14 @@ func (a *apply) takeLiveSpelling() {
 // Handover returns the edit that gives up the create-only fields that a write
 // has just set, or nil.
 func (f *Factory) Handover(ctx context.Context, c *Change, stored *resources.Object) (*write.Ownership, error) {
-	if f.mode != SSA {
+	a := f.newApply(f.after(c, stored))
+	if f.mode != SSA || !a.hasPolicies() {
 		return nil, nil
 	}
-	after := f.after(c, stored)
-	declared := f.declaredRules(c.Desired)
-	if len(declared)+len(f.config.PrefersExisting(c.Desired, stored)) == 0 {
-		return nil, nil
-	}
-	a, err := f.newApply(ctx, after)
-	if err != nil {
+	if err := a.settleOwnership(ctx); err != nil {
 		return nil, err
 	}
-	err = a.settleOwnership(ctx)
-	return a.ownershipPatch(), err
+	return a.ownershipPatch(), nil
 }
 
 // after returns the change that the next deploy of the same manifest would start from.

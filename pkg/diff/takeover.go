@@ -77,7 +77,7 @@ func (f *Factory) previous(ctx context.Context, c *Change) *resources.Object {
 			return nil
 		}
 	}
-	previous = f.view(previous)
+	previous = f.view(previous).Clone()
 	previous.SetAPIVersion(c.Desired.GetAPIVersion())
 	if f.mode == SSA {
 		normalize.ForApply(previous)

@@ -13,9 +13,10 @@ import (
 	"github.com/deployer/deployer/pkg/resources"
 )
 
-// view returns a copy of an object as it is compared and shown.
+// view returns an object as it is compared and shown. All but its top level,
+// metadata and annotations is shared, so clone it before editing more.
 func (f *Factory) view(o *resources.Object) *resources.Object {
-	view := normalize.Content(o).Clone()
+	view := normalize.Content(o)
 	f.config.DropExcluded(view)
 	return view
 }
@@ -23,7 +24,7 @@ func (f *Factory) view(o *resources.Object) *resources.Object {
 // compare settles whether a change is an update, given what the object would
 // become. bookkeeping asks for a write even if no value changes.
 func (f *Factory) compare(c *Change, result *resources.Object, bookkeeping bool) {
-	before, after := f.view(c.Live), f.view(result)
+	before, after := f.view(c.Live), f.view(result).Clone()
 	normalize.MaskInvented(after, c.Desired, c.Live)
 	// The same object at another version is no change of content.
 	before.SetAPIVersion(after.GetAPIVersion())

@@ -31,7 +31,11 @@ func (o *Object) Clone() *Object {
 // Key returns the object's identity.
 func (o *Object) Key() Key {
 	gvk := o.GroupVersionKind()
-	return Key{Namespace: o.GetNamespace(), Group: gvk.Group, Kind: gvk.Kind, Name: o.GetName()}
+	// Plans ask for keys all the time, and the getters would each walk from the root.
+	metadata, _ := o.Object["metadata"].(map[string]any)
+	namespace, _ := metadata["namespace"].(string)
+	name, _ := metadata["name"].(string)
+	return Key{Namespace: namespace, Group: gvk.Group, Kind: gvk.Kind, Name: name}
 }
 
 // String describes the object, as in "deployment/web (apps/v1) namespace: default".

@@ -18,7 +18,7 @@ import (
 // errors, policies and webhooks all like to quote what they were sent.
 func redact(err error, o *resources.Object) error {
 	var refusal *apierrors.StatusError
-	if !errors.As(err, &refusal) || manifest.Kind(o) != manifest.Secret {
+	if !errors.As(err, &refusal) || manifest.Kind(o) != manifest.Secret || IsStale(err) || IsDenied(err) {
 		return err
 	}
 	status := &refusal.ErrStatus
@@ -43,7 +43,8 @@ func spellings(secret *resources.Object) []string {
 		values = append(values, encoded, string(plain), quoted[1:len(quoted)-1])
 	}
 	slices.SortFunc(values, func(a, b string) int { return len(b) - len(a) })
-	return slices.DeleteFunc(values, func(v string) bool { return v == "" })
+	// Hiding part of the Secret's own name would say what the value is.
+	return slices.DeleteFunc(values, func(v string) bool { return strings.Contains(secret.String(), v) })
 }
 
 // hide replaces a value. A very short one is hidden only as a whole word, or

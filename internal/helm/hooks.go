@@ -63,6 +63,13 @@ func (h *Hook) Runs(install bool) (before, after bool) {
 	return slices.Contains(h.events, "pre-"+action), slices.Contains(h.events, "post-"+action)
 }
 
+// Deploys reports whether the hook runs in any deploy, unlike a test or a delete hook.
+func (h *Hook) Deploys() bool {
+	return slices.ContainsFunc(h.events, func(event string) bool {
+		return strings.HasSuffix(event, "-install") || strings.HasSuffix(event, "-upgrade")
+	})
+}
+
 func commaList(o *resources.Object, key string) []string {
 	return strings.Fields(strings.ToLower(strings.ReplaceAll(manifest.Annotation(o, key), ",", " ")))
 }

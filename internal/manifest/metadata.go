@@ -76,3 +76,13 @@ func AnnotationLines(o *resources.Object, key string) []string {
 func Protected(o *resources.Object) bool {
 	return HasAnnotation(o, names.Protect) && Annotation(o, names.Protect) != "false"
 }
+
+// Stub returns an object that only names a live one, as the start of a patch.
+func Stub(live *resources.Object) *resources.Object {
+	stub := resources.New(map[string]any{})
+	stub.SetGroupVersionKind(live.GroupVersionKind())
+	stub.SetNamespace(live.GetNamespace())
+	stub.SetName(live.GetName())
+	stub.SetUID(live.GetUID())
+	return stub
+}

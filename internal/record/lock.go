@@ -193,6 +193,9 @@ func (h *Held) save(ctx context.Context, edit func(*Record)) error {
 		if stored == nil {
 			return fmt.Errorf("%w: the app record was deleted", errLockLost)
 		}
+		if !IsRecord(stored) {
+			return fmt.Errorf("the app record needs the name of %s, which somebody has just created; run the command again", stored)
+		}
 		current, err := Decode(stored)
 		if err != nil || current.Lock.ID != h.id {
 			return fmt.Errorf("%w: somebody else has taken it", errLockLost)

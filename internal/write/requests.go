@@ -18,11 +18,11 @@ import (
 
 // Requests create or update one object.
 type Requests struct {
-	// Body is applied if Apply is set. Otherwise it is put if it has a
-	// resourceVersion, or else posted.
-	Body    *resources.Object
-	Apply   bool
-	Options cluster.Write
+	// Body is applied if Apply is set, and a merge patch if Merge is. Otherwise
+	// it is put if it has a resourceVersion, or else posted.
+	Body         *resources.Object
+	Apply, Merge bool
+	Options      cluster.Write
 	// New makes an apply fail if the object exists, as a post does.
 	New bool
 	// Ownership is sent first.
@@ -62,6 +62,8 @@ func (r *Requests) send(ctx context.Context, client *cluster.Client, body *resou
 	switch {
 	case r.Apply:
 		return client.Apply(ctx, body, options)
+	case r.Merge:
+		return client.Merge(ctx, cluster.RefTo(body), body.Object, options)
 	case body.GetResourceVersion() != "":
 		return client.Update(ctx, body, options)
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
@@ -44,27 +45,28 @@ func (p *Plan) collateral(ctx context.Context, doomed []*resources.Object) ([]lo
 	if err != nil {
 		return nil, err
 	}
-	searches := slices.Concat(p.searchesInside(doomed), p.searchesForOwned(doomed, apps))
+	searches := slices.Concat(p.searchesInside(doomed), p.searchesForOwned(doomed, apps.records))
 	_ = cluster.Each(searches, func(_ int, s *search) error {
 		s.list, s.err = inventory.List(ctx, p.app.client, s.query)
 		return nil
 	})
-	byUID := map[types.UID]*resources.Object{}
+	collector := garbageCollector{p.app.client, map[types.UID]*resources.Object{}}
+	reported := sets.New[types.UID]()
 	for _, o := range doomed {
-		byUID[o.GetUID()] = o
+		collector.causes[o.GetUID()] = o
+		reported.Insert(o.GetUID())
 	}
 	var losses []loss
-	reported := sets.New[types.UID]()
 	for _, s := range searches {
 		if s.inconclusive() {
 			losses = append(losses, loss{text: fmt.Sprintf("%s may hold objects of kind %s, which cannot be listed: %v", s.cause, s.query.Kind.Kind, s.err)})
 		}
 		for _, o := range s.list.Items {
-			owner := doomedOwner(o, byUID)
-			if byUID[o.GetUID()] != nil || reported.Has(o.GetUID()) || s.cause == nil && owner == nil || manifest.Terminating(o) {
+			if reported.Has(o.GetUID()) || manifest.Terminating(o) || p.whyMissed(o, false, apps) == "" {
 				continue
 			}
-			if what := p.whyMissed(o, owner, apps); what != "" {
+			owner := collector.cause(ctx, o)
+			if what := p.whyMissed(o, owner != nil, apps); what != "" && (s.cause != nil || owner != nil) {
 				reported.Insert(o.GetUID())
 				text := fmt.Sprintf("deleting %s would take along %s, %s", cmp.Or(s.cause, owner), o, what)
 				losses = append(losses, loss{text, manifest.Protected(o) && manifest.Deployed(o)})
@@ -138,18 +140,33 @@ func storageVersion(crd *resources.Object) string {
 	return ""
 }
 
-// doomedOwner returns one of an object's owners if all are doomed, since it stays while any is left.
-func doomedOwner(o *resources.Object, doomed map[types.UID]*resources.Object) (owner *resources.Object) {
+// garbageCollector foresees what the cluster's own will do.
+type garbageCollector struct {
+	client *cluster.Client
+	// causes holds, for each owner seen, the doomed object with which it goes, or nil.
+	causes map[types.UID]*resources.Object
+}
+
+// cause returns the doomed object that takes an object along, or nil. An object stays while any owner is left.
+func (g garbageCollector) cause(ctx context.Context, o *resources.Object) (cause *resources.Object) {
 	for _, reference := range o.GetOwnerReferences() {
-		if owner = doomed[reference.UID]; owner == nil {
+		if _, seen := g.causes[reference.UID]; !seen {
+			g.causes[reference.UID] = nil
+			ref := cluster.Ref{Kind: schema.FromAPIVersionAndKind(reference.APIVersion, reference.Kind), Namespace: o.GetNamespace(), Name: reference.Name}
+			// An owner that may not be read is taken to stay.
+			if owner, _ := g.client.Get(ctx, ref); owner != nil && owner.GetUID() == reference.UID {
+				g.causes[reference.UID] = g.cause(ctx, owner)
+			}
+		}
+		if cause = g.causes[reference.UID]; cause == nil {
 			return nil
 		}
 	}
-	return owner
+	return cause
 }
 
 // whyMissed says what makes an object more than debris of the app, or nothing.
-func (p *Plan) whyMissed(o, owner *resources.Object, apps []*record.Record) string {
+func (p *Plan) whyMissed(o *resources.Object, descendant bool, apps appList) string {
 	ours := p.state.selector.Matches(labels.Set(o.GetLabels()))
 	switch value := manifest.Label(o, names.AppLabel); {
 	case record.IsRecord(o) && o.GetUID() != p.state.Record.ConfigMap.GetUID():
@@ -157,15 +174,15 @@ func (p *Plan) whyMissed(o, owner *resources.Object, apps []*record.Record) stri
 	case ours && manifest.Deployed(o):
 		return "which the app keeps"
 	case value != "" && manifest.Deployed(o):
-		if app := withLabel(apps, names.AppLabel, value); app != nil {
+		if app := apps.withLabel(names.AppLabel, value); app != nil {
 			return fmt.Sprintf("which belongs to app '%s'", app.Name())
 		}
 		return "which belongs to another app"
-	case owner != nil && manifest.Kind(owner) == manifest.Pod:
+	case descendant && o.GetOwnerReferences()[0].Kind == manifest.Pod.Kind:
 		return "" // an ephemeral volume
 	case manifest.Kind(o) == manifest.Claim:
 		return "a volume claim that is not this app's"
-	case !normalize.BuiltIn(o.GroupVersionKind().Group) && !ours && owner == nil:
+	case !normalize.BuiltIn(o.GroupVersionKind().Group) && !ours && !descendant:
 		return "a custom resource that is not this app's"
 	}
 	return ""

@@ -5,14 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/deployer/deployer/internal/cluster"
 	"github.com/deployer/deployer/internal/record"
-	"github.com/deployer/deployer/pkg/history"
 )
 
 // cleanupTime bounds the bookkeeping that has to happen even after a signal.
@@ -61,7 +59,9 @@ func (a *App) lock(ctx context.Context, why purpose, read *state, r *request, op
 				return nil, nil, a.notFound()
 			default:
 				// A new record needs the edit, since one without settings passes for kapp's.
-				current.ConfigMap.SetName(read.Record.ConfigMap.GetName())
+				if !s.later.PlainTaken {
+					current.ConfigMap.SetName(read.Record.ConfigMap.GetName())
+				}
 			}
 		}
 		if lock := current.Lock; lock.HeldAt(a.client.Now()) {
@@ -117,51 +117,4 @@ func lasting(ctx context.Context) (context.Context, context.CancelFunc) {
 	outliving, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	stop := context.AfterFunc(ctx, func() { time.AfterFunc(cleanupTime, cancel) })
 	return outliving, func() { stop(); cancel() }
-}
-
-func (s *session) store() *history.Store {
-	r := s.held.Record()
-	return history.NewStore(s.client, r.Namespace(), r.Name())
-}
-
-// withStore runs do on the app's Secrets. A user who may not use them still
-// deploys, with one warning.
-func (s *session) withStore(do func(*history.Store) error) error {
-	if s.held == nil || s.stateless {
-		return nil
-	}
-	err := do(s.store())
-	if s.stateless = cluster.IsDenied(err); s.stateless {
-		s.app.warn(fmt.Sprintf("you may not write Secrets in namespace %s, so no revision is stored: there is no rollback to this deploy, and the next one is slower",
-			s.held.Record().Namespace()))
-		return nil
-	}
-	return err
-}
-
-// relocate moves the record, and with another app name the history too. The
-// history is copied first, so that a crash leaves it whole under either name.
-func (s *session) relocate(ctx context.Context, namespace, configMapName string) error {
-	from := s.held.Record()
-	if from.Namespace() == namespace && from.ConfigMap.GetName() == configMapName {
-		return nil
-	}
-	name := strings.TrimSuffix(configMapName, record.Suffix)
-	if from.Namespace() == namespace && from.Name() == name {
-		return s.held.Move(ctx, namespace, configMapName)
-	}
-	oldStore, newStore := s.store(), history.NewStore(s.client, namespace, name)
-	err := s.withStore(func(*history.Store) error {
-		if err := newStore.Clear(ctx); err != nil {
-			return err
-		}
-		return oldStore.CopyTo(ctx, newStore)
-	})
-	if err != nil {
-		return err
-	}
-	if err := s.held.Move(ctx, namespace, configMapName); err != nil {
-		return err
-	}
-	return s.withStore(func(*history.Store) error { return oldStore.Clear(ctx) })
 }

@@ -28,11 +28,11 @@ func (*orphanedLabel) Error() string { return "the app's record is missing" }
 
 // checkOwnership refuses the manifests whose objects exist outside the app, unless told to take them.
 func (p *planner) checkOwnership(ctx context.Context, manifests []*resources.Object) error {
-	apps := sync.OnceValues(func() ([]*record.Record, error) { return p.app.allApps(ctx) })
+	apps := sync.OnceValues(func() (appList, error) { return p.app.allApps(ctx) })
 	var lines []string
 	for _, o := range manifests {
 		live := p.liveOf(o)
-		if live == nil || kapp.Unowned(o) || p.state.selector.Matches(labels.Set(live.GetLabels())) {
+		if live == nil || kapp.Unowned(o) || p.state.selector.Matches(labels.Set(live.GetLabels())) && !p.namedAppOwns(live) {
 			continue
 		}
 		key, value := p.foreignLabel(live)
@@ -40,12 +40,13 @@ func (p *planner) checkOwnership(ctx context.Context, manifests []*resources.Obj
 			lines = append(lines, p.checkAdoption(o, live)...)
 			continue
 		}
-		records, err := apps()
+		known, err := apps()
 		if err != nil {
 			return err
 		}
-		owner := withLabel(records, key, value)
-		recoverable := owner == nil && !p.state.exists && !p.request.kapp.Lenient && isGenerated(value) && manifest.Deployed(live)
+		owner := known.withLabel(key, value)
+		// A record that is only out of sight still owns its label.
+		recoverable := owner == nil && known.complete && !p.state.exists && !p.request.kapp.Lenient && isGenerated(value) && manifest.Deployed(live)
 		switch {
 		case p.request.kapp.OverrideOwnership, owner != nil && p.mayTakeFrom(owner):
 			p.takesOver = true
@@ -69,7 +70,7 @@ func (p *planner) checkOwnership(ctx context.Context, manifests []*resources.Obj
 // foreignLabel returns the label by which an object belongs to another app, if any.
 func (p *planner) foreignLabel(live *resources.Object) (key, value string) {
 	key = p.state.Record.Spec.LabelKey
-	if manifest.Label(live, key) == "" && !p.request.kapp.Lenient {
+	if p.namedAppOwns(live) {
 		key = names.AppLabel
 	}
 	return key, manifest.Label(live, key)

@@ -95,7 +95,7 @@ func (p *planner) planObjects(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if len(manifests)+len(hooks) == 0 && !p.request.AllowEmpty && !p.request.kapp.Patch && errors.Join(p.set.mistakes...) == nil {
+	if len(manifests) == 0 && !slices.ContainsFunc(hooks, hook.Deploys) && !p.request.AllowEmpty && !p.request.kapp.Patch && errors.Join(p.set.mistakes...) == nil {
 		return errors.New("Trying to apply empty set of resources will result in deletion of resources on cluster. " +
 			"Refusing to continue unless --dangerous-allow-empty-list-of-resources is specified")
 	}

@@ -30,7 +30,7 @@ func (p *planner) addPrunes(ctx context.Context, hooks []hook) {
 	}
 	var leaving []*resources.Object
 	for key, o := range p.survey.live {
-		if base, _ := kapp.BaseKey(key); !p.staying.Has(key) && !p.leftOut.HasAny(key, base) {
+		if base, _ := kapp.BaseKey(key); !p.staying.Has(key) && !p.leftOut.HasAny(key, base) && p.mayPrune(o) {
 			leaving = append(leaving, o)
 		}
 	}
@@ -55,6 +55,14 @@ func (p *planner) addPrunes(ctx context.Context, hooks []hook) {
 		step.Prune = true
 		p.Steps = append(p.Steps, step)
 	}
+}
+
+func (p *planner) mayPrune(o *resources.Object) bool {
+	if only := p.request.prunesOnly; only != nil && !only.Has(o.Key()) && manifest.Deployed(o) {
+		p.app.warn(fmt.Sprintf("%s is not in the revision, but stays: it existed before the deploy that failed", o))
+		return false
+	}
+	return !p.namedAppOwns(o)
 }
 
 func (p *Plan) removal(o *resources.Object) *diff.Change {

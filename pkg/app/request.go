@@ -6,12 +6,15 @@ import (
 	"fmt"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/deployer/deployer/internal/config"
 	"github.com/deployer/deployer/internal/filter"
 	"github.com/deployer/deployer/internal/kapp"
 	"github.com/deployer/deployer/internal/names"
 	"github.com/deployer/deployer/internal/record"
 	"github.com/deployer/deployer/pkg/diff"
+	"github.com/deployer/deployer/pkg/resources"
 )
 
 const defaultManager = "deployer"
@@ -27,6 +30,8 @@ type request struct {
 
 	// drift leaves hooks out.
 	drift bool
+	// prunesOnly, if set, limits the prunes of a rollback that nobody reviews.
+	prunesOnly sets.Set[resources.Key]
 	// description names a rollback in the history.
 	description string
 }

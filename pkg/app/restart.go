@@ -36,12 +36,7 @@ func (a *App) PlanRestart(ctx context.Context, options PlanOptions) (*Plan, erro
 }
 
 func restart(live *resources.Object, now time.Time) *diff.Change {
-	body := resources.New(map[string]any{})
-	body.SetGroupVersionKind(live.GroupVersionKind())
-	body.SetNamespace(live.GetNamespace())
-	body.SetName(live.GetName())
-	body.SetUID(live.GetUID())
-	before := normalize.Content(live)
+	body, before := manifest.Stub(live), normalize.Content(live)
 	after := before.Clone()
 	for _, o := range []*resources.Object{body, after} {
 		manifest.EnsureMap(o.Object, "spec", "template", "metadata", "annotations")[names.RestartedAt] = now.UTC().Format(time.RFC3339Nano)

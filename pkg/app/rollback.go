@@ -7,9 +7,13 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/deployer/deployer/internal/kapp"
 	"github.com/deployer/deployer/internal/record"
+	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/history"
+	"github.com/deployer/deployer/pkg/resources"
 )
 
 // PlanRollback plans an ordinary deploy of a revision. With 0 that is the
@@ -82,13 +86,21 @@ func (s *session) rollBack(ctx context.Context, failed *Plan, to int) (end func(
 	if to == 0 {
 		return end, errors.New("the app has no successful revision")
 	}
+	if failed.state.Record.Stateless {
+		return end, errors.New("the deploy before this one stored no revision")
+	}
 	revision, err := s.store().Get(ctx, to)
 	if err != nil {
 		return end, err
 	}
 	r := *failed.request
 	r.filter, r.diffFilter, r.kapp.Patch, r.MaxDeletes, r.now = nil, nil, false, nil, time.Now()
-	r.description = fmt.Sprintf("rollback to %d", to)
+	r.description, r.prunesOnly = fmt.Sprintf("rollback to %d", to), sets.New[resources.Key]()
+	for _, step := range failed.Steps {
+		if step.Op == diff.Create {
+			r.prunesOnly.Insert(step.Desired.Key())
+		}
+	}
 	plan, err := s.app.planRevision(ctx, &r, revision)
 	if err != nil {
 		return end, err

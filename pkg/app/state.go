@@ -65,7 +65,11 @@ func (a *App) readState(ctx context.Context, prevApp string, now time.Time) (*st
 		return nil, err
 	}
 	if s.exists = s.Record != nil; !s.exists {
-		s.Record = record.New(a.ref.StateNamespace, a.ref.Name, strconv.FormatInt(now.UnixNano(), 10))
+		name := a.ref.Name
+		if s.PlainTaken {
+			name += record.Suffix
+		}
+		s.Record = record.New(a.ref.StateNamespace, name, strconv.FormatInt(now.UnixNano(), 10))
 		if err := a.recover(ctx, s); err != nil {
 			return nil, err
 		}
@@ -133,7 +137,7 @@ func (a *App) recover(ctx context.Context, s *state) error {
 		saved = backup{LabelKey: names.AppLabel, LabelValue: manifest.Label(namespace, names.AppLabel), Settings: s.Record.Settings}
 	}
 	// kapp's rename leaves the revisions behind, and two apps must never share a label.
-	if owner, err := a.appWithLabel(ctx, saved.LabelKey, saved.LabelValue); err != nil || owner != nil {
+	if apps, err := a.allApps(ctx); err != nil || apps.withLabel(saved.LabelKey, saved.LabelValue) != nil {
 		return err
 	}
 	if hadRecord {
@@ -141,30 +145,6 @@ func (a *App) recover(ctx context.Context, s *state) error {
 	}
 	s.exists, s.Record.Settings = true, saved.Settings
 	s.Record.Spec = record.Spec{LabelKey: saved.LabelKey, LabelValue: saved.LabelValue}
-	return nil
-}
-
-// allApps returns the records that the user may see.
-func (a *App) allApps(ctx context.Context) ([]*record.Record, error) {
-	records, err := record.List(ctx, a.client, "", "", func(error) {})
-	if cluster.IsDenied(err) {
-		records, err = record.List(ctx, a.client, a.ref.StateNamespace, "", func(error) {})
-	}
-	if cluster.IsDenied(err) {
-		return nil, nil
-	}
-	return records, err
-}
-
-func (a *App) appWithLabel(ctx context.Context, key, value string) (*record.Record, error) {
-	records, err := a.allApps(ctx)
-	return withLabel(records, key, value), err
-}
-
-func withLabel(records []*record.Record, key, value string) *record.Record {
-	if i := slices.IndexFunc(records, func(r *record.Record) bool { return r.Spec.LabelKey == key && r.Spec.LabelValue == value }); i >= 0 {
-		return records[i]
-	}
 	return nil
 }
 

@@ -15,15 +15,12 @@ import (
 )
 
 // delete deletes or orphans the step's object, if it still is the one that was approved.
-func (w *worker) delete(ctx context.Context) (err error) {
+func (w *worker) delete(ctx context.Context) error {
 	planned := w.step.Live
-	if w.step.Strategy == diff.Orphan {
-		return w.orphan(ctx, planned)
-	}
 	// A hook's object did not exist when the plan was made.
 	if !w.step.Hook {
-		if w.gone, err = w.Client.DeleteUnchanged(ctx, planned); !cluster.IsStale(err) {
-			return deleteError(planned, err)
+		if err := w.remove(ctx, planned, true); !cluster.IsStale(err) {
+			return err
 		}
 	}
 	// While the prompt was open, another app may have adopted it.
@@ -34,12 +31,24 @@ func (w *worker) delete(ctx context.Context) (err error) {
 	case current == nil, !w.step.Hook && current.GetUID() != planned.GetUID(), !w.Selector.Matches(labels.Set(current.GetLabels())):
 		w.gone = true
 		return nil
-	case manifest.Protected(current):
+	case manifest.Protected(current) && w.step.Strategy != diff.Orphan:
 		return errors.New("it is now annotated " + names.Protect)
 	}
 	w.object = current
-	w.gone, err = w.Client.Delete(ctx, current)
-	return deleteError(current, err)
+	return w.remove(ctx, current, false)
+}
+
+// remove fails as stale if pinned and the object has changed since it was read.
+func (w *worker) remove(ctx context.Context, o *resources.Object, pinned bool) (err error) {
+	switch {
+	case w.step.Strategy == diff.Orphan:
+		return w.orphan(ctx, o, pinned)
+	case pinned:
+		w.gone, err = w.Client.DeleteUnchanged(ctx, o)
+	default:
+		w.gone, err = w.Client.Delete(ctx, o)
+	}
+	return deleteError(o, err)
 }
 
 func deleteError(o *resources.Object, err error) error {
@@ -50,13 +59,16 @@ func deleteError(o *resources.Object, err error) error {
 }
 
 // orphan takes the app's labels off an object.
-func (w *worker) orphan(ctx context.Context, o *resources.Object) error {
+func (w *worker) orphan(ctx context.Context, o *resources.Object, pinned bool) error {
 	edits := map[string]any{names.OrphanedLabel: ""}
 	requirements, _ := w.Selector.Requirements()
 	for _, requirement := range requirements {
 		edits[requirement.Key()] = nil
 	}
 	metadata := map[string]any{"uid": o.GetUID(), "labels": edits}
+	if pinned {
+		metadata["resourceVersion"] = o.GetResourceVersion()
+	}
 	if manifest.HasAnnotation(o, names.StateOf) {
 		metadata["annotations"] = map[string]any{names.StateOf: nil}
 	}

@@ -55,7 +55,11 @@ func (f *Factory) planApply(ctx context.Context, c *Change) error {
 		result, err = a.clearLeftovers(ctx, result, err)
 	}
 	if cluster.IsRefusal(err) {
-		return f.probe(ctx, c, a.body, err)
+		merged, mergeErr := a.merge(ctx, true)
+		if mergeErr != nil {
+			return cluster.Says(err)
+		}
+		return f.probe(ctx, c, f.guess(ctx, c, merged), err)
 	} else if err != nil {
 		return cluster.Says(err)
 	}

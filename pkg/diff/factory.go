@@ -94,31 +94,6 @@ func isSystemNamespace(o *resources.Object) bool {
 	return false
 }
 
-func (f *Factory) updateStrategy(c *Change) Strategy {
-	if manifest.HasAnnotation(c.Desired, names.UpdateStrategy) {
-		return Strategy(manifest.Annotation(c.Desired, names.UpdateStrategy))
-	}
-	return Strategy(f.settings.DefaultUpdateStrategy)
-}
-
-func (f *Factory) followUpdateStrategy(ctx context.Context, c *Change) error {
-	switch c.Strategy = f.updateStrategy(c); {
-	case c.Strategy == Skip:
-		c.Write, c.Conflicts = nil, nil
-	case c.Replace:
-	case c.Strategy == AlwaysReplace && !c.OwnershipOnly:
-		if c.Accuracy == "" && c.Immutable == nil {
-			if err := f.probeCreate(ctx, c); err != nil {
-				return err
-			}
-		}
-		return f.replace(ctx, c)
-	case c.Immutable != nil && (c.Strategy == FallbackOnReplace || f.settings.ReplaceImmutable):
-		return f.replace(ctx, c)
-	}
-	return nil
-}
-
 func (f *Factory) writeOptions() cluster.Write {
 	return cluster.Write{Manager: f.settings.Manager, Strict: !f.settings.Lenient, Warn: true}
 }

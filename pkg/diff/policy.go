@@ -106,17 +106,17 @@ func annotationPath(key string) fieldpath.Path {
 }
 
 // keepLiveValues gives a whole object, to be put or created, the live values
-// of its yielded and create-only fields.
-func (f *Factory) keepLiveValues(c *Change, body *resources.Object) error {
+// of its yielded and create-only fields, and of those in kept.
+func (f *Factory) keepLiveValues(c *Change, body *resources.Object, kept []fieldpath.Path) error {
 	declared := f.declaredRules(c.Desired)
-	if len(declared) == 0 {
+	if len(declared)+len(kept) == 0 {
 		return nil
 	}
 	entries, err := fields.Decode(c.Live)
 	if err != nil {
 		return err
 	}
-	resolved, err := f.resolveRules(c, declared, nil, entries.Union())
+	resolved, err := f.resolveRules(c, declared, kept, entries.Union())
 	if err != nil {
 		return err
 	}

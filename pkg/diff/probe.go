@@ -13,7 +13,6 @@ import (
 	"github.com/deployer/deployer/internal/cluster"
 	"github.com/deployer/deployer/internal/fields"
 	"github.com/deployer/deployer/internal/manifest"
-	"github.com/deployer/deployer/internal/normalize"
 	"github.com/deployer/deployer/internal/write"
 	"github.com/deployer/deployer/pkg/resources"
 )
@@ -23,24 +22,27 @@ const maxProbes = 25
 
 // probe finds out why the server refuses an update. Neither its code nor its
 // wording proves immutability: only that the same manifest could be created.
-func (f *Factory) probe(ctx context.Context, c *Change, body *resources.Object, refusal error) error {
+// expected is what the update would probably store.
+func (f *Factory) probe(ctx context.Context, c *Change, expected *resources.Object, refusal error) error {
 	if cluster.IsMalformed(refusal) {
 		return cluster.Says(refusal)
 	}
 	if slices.ContainsFunc(refusedFields(refusal), func(field string) bool { return strings.HasPrefix(field, ".status.storedVersions") }) {
 		return fmt.Errorf("%w: objects may still be stored in that version; keep it with served: false, or migrate them and take it out of status.storedVersions", cluster.Says(refusal))
 	}
+	// A freeze refuses even an update that changes nothing, which is no reason to replace.
+	f.compare(c, expected, len(refusedFields(refusal)) > 0)
+	if c.Op == Noop {
+		return nil
+	} else if c.OwnershipOnly && len(refusedFields(refusal)) == 0 {
+		return cluster.Says(refusal)
+	}
+	c.OwnershipOnly, c.Write = false, nil
 	if f.mode == SSA {
-		var err error
-		if body, err = f.rebase(c, c.Desired); err != nil {
-			return err
-		}
-		if err := f.probeLeftovers(ctx, c, body, refusal); err != nil {
+		if err := f.probeLeftovers(ctx, c, refusal); err != nil {
 			return err
 		}
 	}
-	f.compare(c, f.guess(ctx, c, body), true)
-	c.OwnershipOnly, c.Write = false, nil
 	if f.updateStrategy(c) == Skip {
 		return nil
 	}
@@ -55,7 +57,11 @@ func (f *Factory) probe(ctx context.Context, c *Change, body *resources.Object, 
 
 // probeLeftovers fails if a put of the manifest would pass. Then nothing is
 // immutable, and the apply is refused over a live field that it leaves in place.
-func (f *Factory) probeLeftovers(ctx context.Context, c *Change, body *resources.Object, refusal error) error {
+func (f *Factory) probeLeftovers(ctx context.Context, c *Change, refusal error) error {
+	body, err := f.rebase(c, c.Desired)
+	if err != nil {
+		return err
+	}
 	put, err := f.put(ctx, c, body)
 	if err != nil {
 		return err
@@ -162,34 +168,4 @@ func (f *Factory) refusedChanges(ctx context.Context, c *Change, refusal error) 
 		return slices.Compact(named)
 	}
 	return all
-}
-
-// freshManifest returns what a replacement is created from: the manifest, with
-// the live values of the fields that are not ours to set.
-func (f *Factory) freshManifest(c *Change) (*resources.Object, error) {
-	fresh := f.view(c.Desired).Clone()
-	if f.mode == SSA {
-		normalize.ForApply(fresh)
-	}
-	return fresh, f.keepLiveValues(c, fresh)
-}
-
-// replace turns an update into a delete and a create.
-func (f *Factory) replace(ctx context.Context, c *Change) error {
-	fresh, err := f.freshManifest(c)
-	if err != nil {
-		return err
-	}
-	c.Replace, c.OwnershipOnly = true, false
-	c.Write, err = f.creation(ctx, c, fresh)
-	return err
-}
-
-// planRecreate plans a new object in place of a live one, whatever has changed.
-func (f *Factory) planRecreate(ctx context.Context, c *Change) error {
-	f.compare(c, f.guess(ctx, c, f.view(c.Desired)), true)
-	if err := f.probeCreate(ctx, c); err != nil && !f.excuse(c, err) {
-		return err
-	}
-	return f.replace(ctx, c)
 }

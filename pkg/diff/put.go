@@ -3,6 +3,7 @@ package diff
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"reflect"
 	"strings"
 
@@ -41,7 +42,7 @@ func (f *Factory) planPut(ctx context.Context, c *Change) error {
 	case f.excuse(c, err):
 		result, err = f.guess(ctx, c, body), f.checkAgainstCRD(ctx, c)
 	case cluster.IsRefusal(err):
-		return f.probe(ctx, c, body, err)
+		return f.probe(ctx, c, f.guess(ctx, c, body), err)
 	}
 	if err != nil {
 		return cluster.Says(err)
@@ -52,6 +53,11 @@ func (f *Factory) planPut(ctx context.Context, c *Change) error {
 	f.compare(c, result, false)
 	if c.Op == Noop && c.Accuracy == "" {
 		c.digest = current
+	}
+	if c.Op == Update {
+		for _, path := range fields.Changed(normalize.Content(c.Live).Object, f.view(c.Live).Object) {
+			c.Notes = append(c.Notes, fmt.Sprintf("the Config excludes %s from the update, which removes its live value", path))
+		}
 	}
 	if c.Op == Update && f.mode == LastApplied && !drifted(c.input.Digest, current) {
 		f.showAgainstLastApplied(c, body)
@@ -82,7 +88,7 @@ func (f *Factory) rebase(c *Change, desired *resources.Object) (*resources.Objec
 			return nil, err
 		}
 	}
-	if err := f.keepLiveValues(c, rebased); err != nil {
+	if err := f.keepLiveValues(c, rebased, nil); err != nil {
 		return nil, err
 	}
 	f.config.DropExcluded(rebased)

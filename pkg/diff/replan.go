@@ -11,6 +11,7 @@ import (
 	"github.com/deployer/deployer/internal/digest"
 	"github.com/deployer/deployer/internal/fields"
 	"github.com/deployer/deployer/internal/manifest"
+	"github.com/deployer/deployer/internal/names"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
@@ -36,6 +37,12 @@ func (f *Factory) Replan(ctx context.Context, approved *Change, settling bool) (
 	if err != nil {
 		return nil, err
 	}
+	// A diff may be a guess, but a delete may not.
+	if again.Replace && again.Accuracy != "" {
+		if err := f.probeCreate(ctx, again); err != nil {
+			return nil, err
+		}
+	}
 	if beyond := exceeds(again, approved); beyond != "" {
 		return nil, fmt.Errorf("Failed to update due to resource conflict (approved diff no longer matches): %s; run the deploy again to review it", beyond)
 	}
@@ -43,7 +50,10 @@ func (f *Factory) Replan(ctx context.Context, approved *Change, settling bool) (
 }
 
 func (f *Factory) checkSameObject(approved *Change, live *resources.Object) error {
+	owner := func(o *resources.Object) string { return manifest.Label(o, f.settings.LabelKey) }
 	switch {
+	case live != nil && approved.Live != nil && owner(live) != owner(approved.Live) && owner(live) != f.settings.LabelValue:
+		return errors.New("it has left the app, or gone to another, since the plan was made")
 	case approved.Op == Update && !approved.Replace:
 		if live == nil || live.GetUID() != approved.Live.GetUID() {
 			return errors.New("it was deleted after the plan was made; run the deploy again")
@@ -51,9 +61,8 @@ func (f *Factory) checkSameObject(approved *Change, live *resources.Object) erro
 	case live == nil || approved.Live != nil && live.GetUID() == approved.Live.GetUID():
 	default:
 		// Our own create may have gone through with its answer lost.
-		owner := manifest.Label(live, f.settings.LabelKey)
 		fallsBack := approved.Strategy == FallbackOnUpdate || approved.Strategy == FallbackOnUpdateOrNoop
-		if owner != f.settings.LabelValue && (owner != "" || !fallsBack) {
+		if owner(live) != f.settings.LabelValue && (owner(live) != "" || !fallsBack) {
 			return errors.New("it already exists: somebody else created it after the plan was made")
 		}
 	}
@@ -73,7 +82,9 @@ func exceeds(c, approved *Change) string {
 	switch {
 	case c.Immutable != nil && !c.Replace:
 		return fmt.Sprintf("%s cannot be changed in place: %s", strings.Join(c.Immutable.Fields, ", "), c.Immutable.Reason)
-	case c.Replace && !approved.Replace && (approved.Accuracy == "" || manifest.HoldsData(c.Live) || manifest.Protected(c.Live)):
+	case c.Replace && manifest.Protected(c.Live):
+		return "it would be replaced, but is annotated " + names.Protect
+	case c.Replace && !approved.Replace && (approved.Accuracy == "" || manifest.HoldsData(c.Live)):
 		return "it would now have to be replaced"
 	case approved.Op != Update || approved.Replace || approved.Accuracy != "":
 		return "" // there was no exact diff to hold it to

@@ -73,11 +73,7 @@ func (s *session) compareFiles(ctx context.Context, oldPaths, newPaths []string,
 	}
 	changes, err := app.CompareFiles(before, after, view.showSecrets)
 	return comparison(slices.DeleteFunc(changes, func(c *diff.Change) bool {
-		op := string(c.Op)
-		if c.Op == diff.Create {
-			op = "add"
-		}
-		return !selected.Matches(op, c.Desired, c.Live, time.Now())
+		return !selected.Matches(string(c.Op), c.Desired, c.Live)
 	})), err
 }
 

@@ -73,8 +73,8 @@ func builtinRebaseRules() []rebaseRule {
 		newElseLive(deployments, keysUnder(annotations, names.Revision)),
 		newElseLive(kinds("apps", "DaemonSet"), keysUnder(annotations, "deprecated.daemonset.template.generation")),
 		newElseLive(kinds("apps", "Deployment", "StatefulSet", "DaemonSet"), keysUnder("spec.template.metadata.annotations", names.RestartedAt)),
-		newElseLive(kinds("batch", "Job"), keysUnder("spec.selector.matchLabels", "controller-uid", "batch.kubernetes.io/controller-uid"),
-			keysUnder(podLabels, "controller-uid", "batch.kubernetes.io/controller-uid", "job-name", "batch.kubernetes.io/job-name")),
+		newElseLive(kinds("batch", "Job"), keysUnder("spec.selector.matchLabels", names.JobUIDLabels...),
+			keysUnder(podLabels, slices.Concat(names.JobUIDLabels, names.JobNameLabels)...)),
 		// Admission sets the default class on creation only.
 		newElseLive(unless(kinds("networking.k8s.io", "Ingress"), "kubernetes.io/ingress.class"), keysUnder("spec", "ingressClassName")),
 		// This version has no fields for these parts of the status.

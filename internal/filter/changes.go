@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/deployer/deployer/pkg/resources"
 )
@@ -33,9 +32,12 @@ func ParseChanges(text string) (*Changes, error) {
 	return &Changes{test: test}, nil
 }
 
-// Matches reports whether the filter selects a change, whose op is add, update,
-// delete, keep, exists or noop. Either object may be nil. A nil filter selects all.
-func (f *Changes) Matches(op string, newObj, existing *resources.Object, _ time.Time) bool {
+// Matches reports whether the filter selects a change, whose op is create (or add),
+// update, delete, keep, exists or noop. Either object may be nil. A nil filter selects all.
+func (f *Changes) Matches(op string, newObj, existing *resources.Object) bool {
+	if op == "create" {
+		op = "add"
+	}
 	return f == nil || f.test(change{op: op, newObj: newObj, existing: existing})
 }
 

@@ -98,7 +98,7 @@ func TestChanges(t *testing.T) {
 		require.NoError(t, err)
 		var ops []string
 		for _, c := range changes {
-			if filter.Matches(c.op, c.newObj, c.existing, now) {
+			if filter.Matches(c.op, c.newObj, c.existing) {
 				ops = append(ops, c.op)
 			}
 		}
@@ -135,7 +135,7 @@ func FuzzFilters(f *testing.F) {
 		}
 		changes, err := ParseChanges(text)
 		if opposite, oppositeErr := ParseChanges(negated); err == nil && oppositeErr == nil {
-			require.NotEqual(t, changes.Matches("add", web, nil, now), opposite.Matches("add", web, nil, now))
+			require.NotEqual(t, changes.Matches("add", web, nil), opposite.Matches("add", web, nil))
 		}
 	})
 }

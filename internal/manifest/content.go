@@ -1,6 +1,13 @@
 package manifest
 
-import "k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+	"unicode/utf8"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+)
 
 // Map returns the map at a path without copying it, or nil.
 func Map(content map[string]any, path ...string) map[string]any {
@@ -39,4 +46,21 @@ func EnsureMap(content map[string]any, path ...string) map[string]any {
 		content = next
 	}
 	return content
+}
+
+// Brief writes a field's value on one line, cut so that a whole file does not fill the screen.
+func Brief(value any) string {
+	const limit = 200
+	if value == nil {
+		return "(not set)"
+	}
+	var encoded strings.Builder
+	encoder := json.NewEncoder(&encoded)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(value) // manifest data is JSON by construction
+	text := strings.TrimSpace(encoded.String())
+	if utf8.RuneCountInString(text) > limit {
+		return fmt.Sprintf("%.*s...", limit, text)
+	}
+	return text
 }

@@ -69,3 +69,9 @@ const (
 func IsConfig(apiVersion, kind string) bool {
 	return kind == ConfigKind && (apiVersion == KappConfigVersion || apiVersion == OwnConfigVersion)
 }
+
+// Labels that tie a Job to its pods. The server fills them in.
+var (
+	JobUIDLabels  = []string{"controller-uid", "batch.kubernetes.io/controller-uid"}
+	JobNameLabels = []string{"job-name", "batch.kubernetes.io/job-name"}
+)

@@ -12,10 +12,10 @@ import (
 func ForApply(o *resources.Object) {
 	kind := manifest.Kind(o)
 	switch {
-	case kind.Group == "rbac.authorization.k8s.io" && o.Object["aggregationRule"] != nil:
+	case kind.Group == manifest.RBACGroup && o.Object["aggregationRule"] != nil:
 		// A controller fills the rules in, and forcing them would empty the role.
 		delete(o.Object, "rules")
-	case kind.Group == "admissionregistration.k8s.io":
+	case kind.Group == manifest.AdmissionGroup:
 		for _, webhook := range manifest.Maps(o.Object, "webhooks") {
 			dropPlaceholderBundle(manifest.Map(webhook, "clientConfig"))
 		}

@@ -6,11 +6,8 @@ import (
 	"maps"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/client-go/kubernetes/scheme"
-
 	"github.com/deployer/deployer/internal/manifest"
+	"github.com/deployer/deployer/internal/names"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
@@ -18,7 +15,7 @@ import (
 // it, and of spellings that the server would store differently.
 func Input(o *resources.Object) error {
 	// The controller counts this up, so an exported value would fight with it.
-	delete(manifest.Map(o.Object, "metadata", "annotations"), "deployment.kubernetes.io/revision")
+	delete(manifest.Map(o.Object, "metadata", "annotations"), names.Revision)
 	switch {
 	case manifest.Kind(o) == manifest.CRD:
 		// In a schema, null is a value like any other.
@@ -38,46 +35,19 @@ func Input(o *resources.Object) error {
 	return nil
 }
 
-// jobUIDLabels tie a Job to its pods. The server fills them in from the Job's uid.
-var jobUIDLabels = []string{"controller-uid", "batch.kubernetes.io/controller-uid"}
-
 // dropGeneratedSelector lets an exported Job be created again.
 func dropGeneratedSelector(job *resources.Object) {
 	spec := manifest.Map(job.Object, "spec")
 	selected := manifest.Map(spec, "selector", "matchLabels")
-	if spec["manualSelector"] == true || !slices.ContainsFunc(jobUIDLabels, func(key string) bool { return selected[key] != nil }) {
+	if spec["manualSelector"] == true || !slices.ContainsFunc(names.JobUIDLabels, func(key string) bool { return selected[key] != nil }) {
 		return
 	}
 	delete(spec, "selector")
-	for _, key := range append([]string{"job-name", "batch.kubernetes.io/job-name"}, jobUIDLabels...) {
+	for _, key := range slices.Concat(names.JobNameLabels, names.JobUIDLabels) {
 		delete(manifest.Map(job.Object, "metadata", "labels"), key)
 		delete(manifest.Map(spec, "template", "metadata", "labels"), key)
 	}
 }
-
-// Canonical returns an object's content with values spelt as the server stores
-// them. It is nil for a kind that client-go does not know.
-func Canonical(o *resources.Object) map[string]any {
-	typed, err := scheme.Scheme.New(o.GroupVersionKind())
-	if err != nil || runtime.DefaultUnstructuredConverter.FromUnstructured(o.Object, typed) != nil {
-		return nil
-	}
-	content, _ := runtime.DefaultUnstructuredConverter.ToUnstructured(typed)
-	return content
-}
-
-// BuiltIn reports whether Kubernetes itself serves an API group.
-func BuiltIn(group string) bool {
-	return builtInGroups[group]
-}
-
-var builtInGroups = func() map[string]bool {
-	groups := map[string]bool{manifest.CRD.Group: true, manifest.APIService.Group: true}
-	for gvk := range scheme.Scheme.AllKnownTypes() {
-		groups[gvk.Group] = true
-	}
-	return groups
-}()
 
 // dropNulls removes null fields, but not below the key named by except. An
 // apply would own a null field and reset it.
@@ -163,18 +133,4 @@ func foldStringData(secret *resources.Object) error {
 	}
 	delete(secret.Object, "stringData")
 	return errors.Join(errs...)
-}
-
-// PodSpecPath returns where a kind keeps a pod's spec, or nil.
-func PodSpecPath(kind schema.GroupKind) []string {
-	switch kind {
-	case manifest.Pod:
-		return []string{"spec"}
-	case manifest.Deployment, manifest.StatefulSet, manifest.DaemonSet, manifest.ReplicaSet, manifest.Job,
-		schema.GroupKind{Kind: "ReplicationController"}:
-		return []string{"spec", "template", "spec"}
-	case manifest.CronJob:
-		return []string{"spec", "jobTemplate", "spec", "template", "spec"}
-	}
-	return nil
 }

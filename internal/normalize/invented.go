@@ -7,6 +7,7 @@ import (
 
 	"github.com/deployer/deployer/internal/fields"
 	"github.com/deployer/deployer/internal/manifest"
+	"github.com/deployer/deployer/internal/names"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
@@ -45,7 +46,7 @@ func inventedPaths(result *resources.Object) []fieldpath.Path {
 			add("spec", "ports", fieldpath.KeyByFields("port", port["port"], "protocol", port["protocol"]), "nodePort")
 		}
 	case manifest.Job:
-		for _, label := range jobUIDLabels {
+		for _, label := range names.JobUIDLabels {
 			add("spec", "selector", "matchLabels", label)
 			add("spec", "template", "metadata", "labels", label)
 		}

@@ -91,7 +91,7 @@ func carvel(o *resources.Object) State {
 		}
 	}
 	if manifest.Terminating(o) {
-		return terminating(o)
+		return Leaving(o)
 	}
 	return ready
 }

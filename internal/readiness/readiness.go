@@ -48,7 +48,7 @@ func (j Judge) State(o *resources.Object, started time.Time, replicaSets []*reso
 		return carvel(o)
 	}
 	if manifest.Terminating(o) {
-		return terminating(o)
+		return Leaving(o)
 	}
 	if rule := j.waitRule(o); rule != nil {
 		return j.byRule(rule, o, started)
@@ -122,7 +122,8 @@ func (j Judge) waitRule(o *resources.Object) *config.WaitRule {
 	return j.Config.WaitRule(o)
 }
 
-func terminating(o *resources.Object) State {
+// Leaving is the state of an object that is awaited to be gone.
+func Leaving(o *resources.Object) State {
 	if finalizers := o.GetFinalizers(); len(finalizers) > 0 {
 		return ongoing("Waiting on finalizers: %s", strings.Join(finalizers, ", "))
 	}

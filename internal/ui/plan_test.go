@@ -109,7 +109,7 @@ func failedOutcome(plan *app.Plan) *Outcome {
 		Result: app.Result{Revision: 4, Previous: 3}, GoBack: "deployer rollback -a shop -n default --to 3",
 		Findings: []inspect.Finding{{Object: "pod/web-1", Reason: "CrashLoopBackOff", Message: "exit code 1", LogLines: []string{"\x1b[31mpanic"}}},
 		Err: &clusterapply.Failure{
-			Done: plan.Steps[:1], Failed: []clusterapply.StepError{{Step: plan.Steps[1], Waiting: true, Err: errors.New("the rollout failed")}},
+			Done: plan.Steps[:1], Failed: []clusterapply.StepError{{Step: plan.Steps[1], Err: errors.New("the rollout failed")}},
 		},
 	}
 }

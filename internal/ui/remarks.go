@@ -1,17 +1,14 @@
 package ui
 
 import (
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
 
+	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/pkg/clusterapply"
 	"github.com/deployer/deployer/pkg/diff"
 )
-
-// valueWidth keeps a conflict over a whole file from filling the screen; the diff has all of it.
-const valueWidth = 200
 
 // marks are the words by which a table tells an unusual change from a plain one.
 func marks(step *clusterapply.Step) []string {
@@ -40,7 +37,7 @@ func remarks(change *diff.Change) []string {
 			label = "conflict (forced)"
 		}
 		lines = append(lines, fmt.Sprintf("%s: %s is managed by %s\n  theirs: %s\n  ours:   %s",
-			label, c.Field, strings.Join(c.Managers, ", "), valueText(c.Theirs), valueText(c.Ours)))
+			label, c.Field, strings.Join(c.Managers, ", "), manifest.Brief(c.Theirs), manifest.Brief(c.Ours)))
 	}
 	if immutable := change.Immutable; immutable != nil {
 		lines = append(lines, fmt.Sprintf("immutable: %s\n  the server says: %s",
@@ -63,17 +60,4 @@ func remarks(change *diff.Change) []string {
 		lines = append(lines, "note: "+note)
 	}
 	return lines
-}
-
-func valueText(value any) string {
-	if value == nil {
-		return "(not set)"
-	}
-	var text strings.Builder
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(value); err != nil {
-		return err.Error()
-	}
-	return truncate(strings.TrimSpace(text.String()), valueWidth)
 }

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/deployer/deployer/internal/config"
+	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/mask"
 	"github.com/deployer/deployer/internal/normalize"
 	"github.com/deployer/deployer/pkg/diff"
@@ -32,7 +33,7 @@ func CompareFiles(before, after []*resources.Object, showSecrets bool) ([]*diff.
 			changes = append(changes, change)
 		}
 	}
-	slices.SortFunc(changes, func(a, b *diff.Change) int { return compareForDisplay(a.Object(), b.Object()) })
+	slices.SortFunc(changes, func(a, b *diff.Change) int { return manifest.Compare(a.Object(), b.Object()) })
 	masker := mask.New(cfg)
 	for _, change := range changes {
 		change.Mask(masker, showSecrets)

@@ -2,7 +2,6 @@ package app
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -129,28 +128,14 @@ func conflictRefusal(steps []*clusterapply.Step) error {
 			}
 			lines = append(lines, strings.Join([]string{
 				step.Desired.At(c.Field).Errorf("conflict on %s", c.Field).Error(),
-				fmt.Sprintf("theirs:   %s (managed by %s)", brief(c.Theirs), strings.Join(c.Managers, ", ")),
-				fmt.Sprintf("ours:     %s", brief(c.Ours)),
+				fmt.Sprintf("theirs:   %s (managed by %s)", manifest.Brief(c.Theirs), strings.Join(c.Managers, ", ")),
+				fmt.Sprintf("ours:     %s", manifest.Brief(c.Ours)),
 				fmt.Sprintf("take it:  --ssa-force-field %s, or the annotation %s", shell.Quote(c.Field), names.ForceFields),
 				fmt.Sprintf("leave it: --ssa-yield-field %s, or the annotation %s or %s", shell.Quote(c.Field), names.YieldFields, names.CreateOnlyFields),
 			}, "\n    "))
 		}
 	}
 	return refusal("Field conflicts", lines, "Each annotation takes one path a line. --ssa-force takes every field.")
-}
-
-func brief(value any) string {
-	if value == nil {
-		return "(none)"
-	}
-	var text strings.Builder
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(value)
-	if text.Len() > 200 {
-		return fmt.Sprintf("%.200s...", strings.TrimSpace(text.String()))
-	}
-	return strings.TrimSpace(text.String())
 }
 
 func refusal(heading string, lines []string, advice string) error {

@@ -154,7 +154,7 @@ func (p *Plan) newStep(ctx context.Context, change *diff.Change) *clusterapply.S
 
 // finish sorts, orders and masks the steps.
 func (p *Plan) finish() (_ *Plan, err error) {
-	slices.SortStableFunc(p.Steps, func(a, b *clusterapply.Step) int { return compareForDisplay(a.Object(), b.Object()) })
+	slices.SortStableFunc(p.Steps, func(a, b *clusterapply.Step) int { return manifest.Compare(a.Object(), b.Object()) })
 	if p.graph, err = clusterapply.Order(p.Steps, p.config); err != nil {
 		return nil, err
 	}
@@ -167,11 +167,15 @@ func (p *Plan) finish() (_ *Plan, err error) {
 	return p, nil
 }
 
-func compareForDisplay(a, b *resources.Object) int {
-	return cmp.Or(cmp.Compare(a.GetNamespace(), b.GetNamespace()), cmp.Compare(a.GetName(), b.GetName()), cmp.Compare(a.GetKind(), b.GetKind()))
-}
-
 // writes reports whether any step writes an object.
 func (p *Plan) writes() bool {
 	return slices.ContainsFunc(p.Steps, func(step *clusterapply.Step) bool { return step.Write != nil || step.Op == diff.Delete })
+}
+
+func (p *Plan) passesDiffFilter(change *diff.Change) bool {
+	op := string(change.Op)
+	if change.Op == diff.Noop && change.Desired != nil && !manifest.HasAnnotation(change.Desired, names.Noop) {
+		op = "keep"
+	}
+	return p.request.diffFilter.Matches(op, change.Desired, change.Live)
 }

@@ -1,19 +1,14 @@
 package app
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
-	"sync"
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/deployer/deployer/internal/cluster"
-	"github.com/deployer/deployer/internal/config"
 	"github.com/deployer/deployer/internal/kapp"
-	"github.com/deployer/deployer/internal/manifest"
-	"github.com/deployer/deployer/internal/names"
 	"github.com/deployer/deployer/internal/normalize"
 	"github.com/deployer/deployer/internal/planning"
 	"github.com/deployer/deployer/pkg/diff"
@@ -128,57 +123,6 @@ func (p *planner) planObjects(ctx context.Context) error {
 	return p.addHooks(ctx, hooks)
 }
 
-// selected returns prepared copies of the manifests that pass the filter.
-func (p *planner) selected() []*resources.Object {
-	var selected []*resources.Object
-	for _, o := range p.set.objects {
-		if prepared := p.prepare(o); p.request.filter.Matches(prepared, p.request.now) {
-			selected = append(selected, prepared)
-		} else {
-			p.leftOut.Insert(o.Key())
-		}
-	}
-	return selected
-}
-
-// prepare returns a copy of a manifest with the app's labels.
-func (p *planner) prepare(o *resources.Object) *resources.Object {
-	if kapp.Unowned(o) {
-		return o
-	}
-	o = o.Clone()
-	spec := p.state.Record.Spec
-	p.config.ApplyLabels(o, spec.LabelKey, spec.LabelValue, kapp.Association(o.Key()), scopes[p.settings.Scoping])
-	kapp.SetNonce(o, p.request.now)
-	if p.holdsState(o) {
-		manifest.SetAnnotation(o, names.StateOf, p.App.Name)
-	}
-	return o
-}
-
-func (p *Plan) holdsState(o *resources.Object) bool {
-	return p.state.store != nil && o.Key() == planning.NamespaceKey(p.App.StateNamespace)
-}
-
-// inputFor gives a prepared manifest what it takes over from its live object.
-func (p *planner) inputFor(o, live *resources.Object) planning.Input {
-	in := planning.Input{Desired: o, Live: live, Upcoming: p.upcoming}
-	if live != nil && !kapp.Unowned(o) {
-		kapp.Renew(o, live, p.request.now)
-		in.Digest, in.Adopting = p.state.digests.Objects[o.Key().String()], !p.owns(live)
-	}
-	return in
-}
-
-func (p *planner) labelling() kapp.Labelling {
-	return kapp.Labelling{Key: p.state.Record.Spec.LabelKey, Scoped: scopes[p.settings.Scoping] != config.ScopeNone}
-}
-
-func (p *planner) owns(live *resources.Object) bool {
-	spec := p.state.Record.Spec
-	return manifest.Label(live, spec.LabelKey) == spec.LabelValue && manifest.Deployed(live)
-}
-
 // planManifests returns a change for each manifest. Those that decide how the
 // server judges the others are planned first.
 func (p *planner) planManifests(ctx context.Context, manifests []*resources.Object) ([]*diff.Change, error) {
@@ -243,39 +187,5 @@ func (p *planner) addChanges(ctx context.Context, changes []*diff.Change) {
 		} else {
 			p.Unchanged++
 		}
-	}
-}
-
-func (p *Plan) passesDiffFilter(change *diff.Change) bool {
-	op := string(change.Op)
-	switch {
-	case change.Op == diff.Create:
-		op = "add"
-	case change.Op == diff.Noop && change.Desired != nil && !manifest.HasAnnotation(change.Desired, names.Noop):
-		op = "keep"
-	}
-	return p.request.diffFilter.Matches(op, change.Desired, change.Live, p.request.now)
-}
-
-// previousManifests returns a lookup in the last successful revision, which it reads only if asked.
-func (p *planner) previousManifests() func(context.Context, resources.Key) *resources.Object {
-	var read sync.Once
-	manifests := map[resources.Key]*resources.Object{}
-	return func(ctx context.Context, key resources.Key) *resources.Object {
-		read.Do(func() {
-			if revision, err := p.state.lastRevision(ctx, succeeded); err != nil {
-				p.app.warn.err(err)
-			} else if revision != nil {
-				for _, o := range revision.Objects {
-					manifests[o.Key()] = o
-				}
-			}
-		})
-		base, _ := kapp.BaseKey(key)
-		previous := cmp.Or(manifests[key], manifests[base])
-		if previous == nil {
-			return nil
-		}
-		return p.prepare(previous)
 	}
 }

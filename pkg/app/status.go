@@ -102,6 +102,6 @@ func (a *App) Members(ctx context.Context, options PlanOptions) ([]Member, error
 		}
 		return p, err
 	})
-	slices.SortStableFunc(members, func(a, b Member) int { return compareForDisplay(a.Object, b.Object) })
+	slices.SortStableFunc(members, func(a, b Member) int { return manifest.Compare(a.Object, b.Object) })
 	return members, err
 }

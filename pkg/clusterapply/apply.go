@@ -130,9 +130,6 @@ func (r *run) note(ctx context.Context, report report, onEvent func(Event)) {
 	if report.Type == Applied && report.Step.Write != nil {
 		r.digests[report.Step.Object().Key()] = report.digest
 	}
-	if report.Type == Failed && r.isWaiting(report.index) {
-		report.State.Status = "fail"
-	}
 	r.progress[report.index] = report.Event
 	if onEvent != nil {
 		onEvent(report.Event)
@@ -170,7 +167,7 @@ func (r *run) failure(cause error) error {
 		case Done:
 			failure.Done = append(failure.Done, step)
 		case Failed:
-			failure.Failed = append(failure.Failed, StepError{Step: step, Object: last.Object, Waiting: last.State.Status != "", Err: last.Err})
+			failure.Failed = append(failure.Failed, StepError{Step: step, Object: last.Object, Err: last.Err})
 		case "":
 			failure.NotStarted = append(failure.NotStarted, step)
 		default:

@@ -85,9 +85,7 @@ type StepError struct {
 	Step *Step
 	// Object is the newest version seen in the cluster, or nil. It is not masked.
 	Object *resources.Object
-	// Waiting tells a failed wait from a failed write.
-	Waiting bool
-	Err     error
+	Err    error
 }
 
 // Error names the failed steps and the prunes that they held back.

@@ -10,6 +10,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/deployer/deployer/internal/cluster"
+	"github.com/deployer/deployer/internal/readiness"
 	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/resources"
 )
@@ -157,7 +158,7 @@ func (w *worker) makeRoom(ctx context.Context, change *diff.Change) error {
 			return deleteError(change.Live, err)
 		}
 	}
-	w.tell(report{Event: Event{Type: Waiting, State: State{Status: "ongoing", Message: "Waiting for the old object to be deleted"}}})
+	w.tell(report{Event: Event{Type: Waiting, State: State{Status: string(readiness.Ongoing), Message: "Waiting for the old object to be deleted"}}})
 	return w.idle(func() error {
 		return w.tracker.Until(ctx, change.Live, func(_ *resources.Object, gone bool) bool { return gone })
 	})

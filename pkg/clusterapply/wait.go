@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/deployer/deployer/internal/manifest"
@@ -68,10 +67,7 @@ func (w *worker) judge(ctx context.Context, o *resources.Object, gone bool, star
 		if gone {
 			return readiness.State{Status: readiness.OK}
 		}
-		if finalizers := o.GetFinalizers(); len(finalizers) > 0 {
-			return readiness.State{Status: readiness.Ongoing, Message: "Waiting on finalizers: " + strings.Join(finalizers, ", ")}
-		}
-		return readiness.State{Status: readiness.Ongoing, Message: "Deleting"}
+		return readiness.Leaving(o)
 	}
 
 	expires := manifest.Expires(o)

@@ -32,7 +32,7 @@ func (p *planner) checkOwnership(ctx context.Context, manifests []*resources.Obj
 	var lines []string
 	for _, o := range manifests {
 		live := p.liveOf(o)
-		if live == nil || kapp.Unowned(o) || p.state.selector.Matches(labels.Set(live.GetLabels())) && !p.namedAppOwns(live) {
+		if live == nil || kapp.Unowned(o) || p.labelled(live) && !p.namedAppOwns(live) {
 			continue
 		}
 		key, value := p.foreignLabel(live)

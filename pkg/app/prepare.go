@@ -3,8 +3,10 @@ package app
 import (
 	"cmp"
 	"context"
+	"slices"
 	"sync"
 
+	"github.com/deployer/deployer/internal/cluster"
 	"github.com/deployer/deployer/internal/config"
 	"github.com/deployer/deployer/internal/kapp"
 	"github.com/deployer/deployer/internal/manifest"
@@ -15,15 +17,18 @@ import (
 
 // selected returns prepared copies of the manifests that pass the filter.
 func (p *planner) selected() []*resources.Object {
-	var selected []*resources.Object
-	for _, o := range p.set.objects {
-		if prepared := p.prepare(o); p.request.filter.Matches(prepared, p.request.now) {
-			selected = append(selected, prepared)
-		} else {
+	prepared := make([]*resources.Object, len(p.set.objects))
+	_ = cluster.Each(p.set.objects, func(i int, o *resources.Object) error {
+		prepared[i] = p.prepare(o)
+		return nil
+	})
+	return slices.DeleteFunc(prepared, func(o *resources.Object) bool {
+		excluded := !p.request.filter.Matches(o, p.request.now)
+		if excluded {
 			p.leftOut.Insert(o.Key())
 		}
-	}
-	return selected
+		return excluded
+	})
 }
 
 // prepare returns a copy of a manifest with the app's labels.
@@ -50,7 +55,7 @@ func (p *planner) inputFor(o, live *resources.Object) planning.Input {
 	in := planning.Input{Desired: o, Live: live, Upcoming: p.upcoming}
 	if live != nil && !kapp.Unowned(o) {
 		kapp.Renew(o, live, p.request.now)
-		in.Digest, in.Adopting = p.state.digests.Objects[o.Key().String()], !p.owns(live)
+		in.Digest, in.Adopting = p.state.digests.Objects[o.Key().String()], !p.labelled(live) || !manifest.Deployed(live)
 	}
 	return in
 }
@@ -59,9 +64,9 @@ func (p *planner) labelling() kapp.Labelling {
 	return kapp.Labelling{Key: p.state.Record.Spec.LabelKey, Scoped: scopes[p.settings.Scoping] != config.ScopeNone}
 }
 
-func (p *planner) owns(live *resources.Object) bool {
+func (p *planner) labelled(live *resources.Object) bool {
 	spec := p.state.Record.Spec
-	return manifest.Label(live, spec.LabelKey) == spec.LabelValue && manifest.Deployed(live)
+	return manifest.HasLabel(live, spec.LabelKey) && manifest.Label(live, spec.LabelKey) == spec.LabelValue
 }
 
 // previousManifests returns a lookup in the last successful revision, which it reads only if asked.

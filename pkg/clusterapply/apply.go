@@ -131,6 +131,9 @@ func (r *run) note(ctx context.Context, report report, onEvent func(Event)) {
 		r.digests[report.Step.Object().Key()] = report.digest
 	}
 	r.progress[report.index] = report.Event
+	if report.Type == Done {
+		r.progress[report.index].Object = nil // only a failure needs it, and an app may have thousands
+	}
 	if onEvent != nil {
 		onEvent(report.Event)
 	}

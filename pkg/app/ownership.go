@@ -46,7 +46,7 @@ func (p *planner) checkOwnership(ctx context.Context, manifests []*resources.Obj
 		}
 		owner := known.withLabel(key, value)
 		// A record that is only out of sight still owns its label.
-		recoverable := owner == nil && known.complete && !p.state.exists && !p.request.kapp.Lenient && isGenerated(value) && manifest.Deployed(live)
+		recoverable := owner == nil && known.complete && p.mayHaveDeployed(live, value)
 		switch {
 		case p.request.kapp.OverrideOwnership, owner != nil && p.mayTakeFrom(owner):
 			p.takesOver = true
@@ -65,6 +65,11 @@ func (p *planner) checkOwnership(ctx context.Context, manifests []*resources.Obj
 		}
 	}
 	return kapp.ErrorList("Ownership errors", lines)
+}
+
+// mayHaveDeployed reports whether an object with an unknown app's label could be this app's, from before its record was lost.
+func (p *planner) mayHaveDeployed(live *resources.Object, label string) bool {
+	return !p.state.exists && !p.request.kapp.Lenient && isGenerated(label) && manifest.Deployed(live)
 }
 
 // foreignLabel returns the label by which an object belongs to another app, if any.

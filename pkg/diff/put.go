@@ -55,14 +55,19 @@ func (f *Factory) planPut(ctx context.Context, c *Change) error {
 		c.digest = current
 	}
 	if c.Op == Update {
-		for _, path := range fields.Changed(normalize.Content(c.Live).Object, f.view(c.Live).Object) {
-			c.Notes = append(c.Notes, fmt.Sprintf("the Config excludes %s from the update, which removes its live value", path))
+		f.noteExcluded(c)
+		if f.mode == LastApplied && !drifted(c.input.Digest, current) {
+			f.showAgainstLastApplied(c, body)
 		}
 	}
-	if c.Op == Update && f.mode == LastApplied && !drifted(c.input.Digest, current) {
-		f.showAgainstLastApplied(c, body)
-	}
 	return nil
+}
+
+// noteExcluded tells of the live fields that a put removes although no diff shows them.
+func (f *Factory) noteExcluded(c *Change) {
+	for _, path := range fields.Changed(normalize.Content(c.Live).Object, f.view(c.Live).Object) {
+		c.Notes = append(c.Notes, fmt.Sprintf("the Config excludes %s from the update, which removes its live value", path))
+	}
 }
 
 func (f *Factory) dryRunPut(ctx context.Context, c *Change) (*resources.Object, error) {

@@ -64,17 +64,31 @@ func (e *Env) Names(kind string, selectors ...string) []string {
 // for a missing field: e.Field("deployment/web", ".spec.replicas") is "1".
 func (e *Env) Field(ref, path string) string {
 	e.t.Helper()
+	text, err := e.field(ref, path)
+	require.NoError(e.t, err)
+	return text
+}
+
+// AwaitField waits until an object exists and Field returns a value. Until its
+// controller has written, a path may lead into a list that is still null or empty.
+func (e *Env) AwaitField(ref, path, value string) {
+	e.t.Helper()
+	e.Eventually(ref+" to have "+path+" = "+value, func() bool {
+		if !e.Exists(ref) {
+			return false
+		}
+		text, err := e.field(ref, path)
+		return err == nil && text == value
+	})
+}
+
+func (e *Env) field(ref, path string) (string, error) {
+	e.t.Helper()
 	query := jsonpath.New(path).AllowMissingKeys(true)
 	require.NoError(e.t, query.Parse("{"+path+"}"))
 	var text strings.Builder
-	require.NoError(e.t, query.Execute(&text, e.Get(ref).Object))
-	return text.String()
-}
-
-// AwaitField waits until an object exists and Field returns a value.
-func (e *Env) AwaitField(ref, path, value string) {
-	e.t.Helper()
-	e.Eventually(ref+" to have "+path+" = "+value, func() bool { return e.Exists(ref) && e.Field(ref, path) == value })
+	err := query.Execute(&text, e.Get(ref).Object)
+	return text.String(), err
 }
 
 // UID returns an object's UID, which changes when it is replaced.

@@ -1,4 +1,3 @@
-// Package applying holds what an app tells package clusterapply.
 package applying
 
 import (
@@ -8,8 +7,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/deployer/deployer/internal/cluster"
+	"github.com/deployer/deployer/internal/planning"
 	"github.com/deployer/deployer/internal/readiness"
-	"github.com/deployer/deployer/pkg/diff"
 )
 
 // Settings hold for every step of an apply.
@@ -17,7 +16,7 @@ type Settings struct {
 	Client *cluster.Client
 	// Factory plans a change again when its object has moved. It is nil where
 	// the changes did not come from manifests.
-	Factory *diff.Factory
+	Factory *planning.Factory
 	Judge   readiness.Judge
 	// Manager is the field manager, and Selector finds the app's objects.
 	Manager  string

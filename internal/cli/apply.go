@@ -34,8 +34,7 @@ type planner func(context.Context, *app.App, app.PlanOptions) (*app.Plan, error)
 
 // changeApp plans, shows, checks, confirms and applies.
 func (s *session) changeApp(ctx context.Context, f *appFlags, c *change, makePlan planner) error {
-	// With no changes this only checks the names, before any request is sent.
-	if err := preflight.Run(ctx, nil, c.apply.preflights, nil); err != nil {
+	if err := preflight.Validate(c.apply.preflights); err != nil {
 		return err
 	}
 	c.plan.kapp.Preflights = c.apply.preflights
@@ -82,15 +81,7 @@ func (s *session) planApp(ctx context.Context, f *appFlags, flags *planFlags, vi
 
 // approve runs the preflight checks and asks the user.
 func (s *session) approve(ctx context.Context, plan *app.Plan, c *change) error {
-	checks := c.apply.preflights
-	if !s.flags.Changed("preflight") && !c.deletes {
-		checks = plan.Preflights()
-	}
-	changes := make([]*diff.Change, len(plan.Steps))
-	for i, step := range plan.Steps {
-		changes[i] = step.Change
-	}
-	if err := preflight.Run(ctx, s.client, checks, changes); err != nil {
+	if err := plan.Preflight(ctx); err != nil {
 		return err
 	}
 	if len(plan.Steps) == 0 && !c.deletes {

@@ -10,12 +10,10 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/deployer/deployer/internal/names"
 	"github.com/deployer/deployer/internal/record"
 	"github.com/deployer/deployer/pkg/app"
 )
-
-// labelledPrefix starts the name of an app that is only a label selector.
-const labelledPrefix = "label:"
 
 // appFlags name an app.
 type appFlags struct{ name, stateNamespace string }
@@ -60,7 +58,7 @@ func (s *session) findRecord(ctx context.Context, f *appFlags) (*record.Record, 
 	if err != nil {
 		return nil, err
 	}
-	if strings.HasPrefix(ref.Name, labelledPrefix) {
+	if strings.HasPrefix(ref.Name, names.LabelledApp) {
 		return nil, fmt.Errorf("App '%s' is only a label, and has no record", ref.Name)
 	}
 	lookup, err := record.Find(ctx, s.client, ref.StateNamespace, ref.Name)

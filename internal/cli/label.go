@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+
+	"github.com/deployer/deployer/internal/names"
 )
 
 func (s *session) labelCommand() *cobra.Command {
@@ -17,7 +19,7 @@ func (s *session) labelCommand() *cobra.Command {
 	s.addOutputFlag(cmd)
 
 	cmd.RunE = s.run(func(ctx context.Context) error {
-		selector, labelled := strings.CutPrefix(target.name, labelledPrefix)
+		selector, labelled := strings.CutPrefix(target.name, names.LabelledApp)
 		if !labelled {
 			r, err := s.findRecord(ctx, target)
 			if err != nil {

@@ -150,9 +150,8 @@ func keepWebhookBundles(result, live map[string]any) {
 
 // keepBundle keeps an injected caBundle while the map that holds it exists.
 func keepBundle(result, live map[string]any, path ...string) {
-	const placeholder = "Cg==" // a newline, which generators write to satisfy old schemas
 	config, injected := manifest.Map(result, path...), manifest.Map(live, path...)
-	if config["caBundle"] == placeholder && !unset(injected["caBundle"]) {
+	if config["caBundle"] == manifest.PlaceholderBundle && !unset(injected["caBundle"]) {
 		delete(config, "caBundle")
 	}
 	keep(config, injected, "caBundle")

@@ -12,6 +12,9 @@ const (
 	AdmissionGroup = "admissionregistration.k8s.io"
 )
 
+// PlaceholderBundle is a caBundle of one newline, which generators write to satisfy old schemas.
+const PlaceholderBundle = "Cg=="
+
 // Kinds that deployer treats specially.
 var (
 	Namespace      = schema.GroupKind{Kind: "Namespace"}
@@ -35,11 +38,6 @@ var (
 // Kind returns an object's group and kind.
 func Kind(o *resources.Object) schema.GroupKind {
 	return o.GroupVersionKind().GroupKind()
-}
-
-// DefinedKind returns the kind that a CRD defines.
-func DefinedKind(crd *resources.Object) schema.GroupKind {
-	return schema.GroupKind{Group: String(crd.Object, "spec", "group"), Kind: String(crd.Object, "spec", "names", "kind")}
 }
 
 // HoldsData reports whether deleting an object takes other objects or stored data along.

@@ -75,3 +75,6 @@ var (
 	JobUIDLabels  = []string{"controller-uid", "batch.kubernetes.io/controller-uid"}
 	JobNameLabels = []string{"job-name", "batch.kubernetes.io/job-name"}
 )
+
+// LabelledApp starts the name of an app that is only a label selector.
+const LabelledApp = "label:"

@@ -34,7 +34,7 @@ func ForApply(o *resources.Object) {
 
 // dropPlaceholderBundle leaves a caBundle that is empty, or one newline, to its injector.
 func dropPlaceholderBundle(holder map[string]any) {
-	if bundle := holder["caBundle"]; bundle == "" || bundle == "Cg==" {
+	if bundle := holder["caBundle"]; bundle == "" || bundle == manifest.PlaceholderBundle {
 		delete(holder, "caBundle")
 	}
 }

@@ -10,7 +10,8 @@ import (
 	"sigs.k8s.io/structured-merge-diff/v6/value"
 
 	"github.com/deployer/deployer/internal/manifest"
-	"github.com/deployer/deployer/pkg/diff"
+	"github.com/deployer/deployer/internal/planning"
+	"github.com/deployer/deployer/pkg/resources"
 )
 
 // The keywords of a schema that bound a value.
@@ -20,11 +21,11 @@ var (
 )
 
 // checkCRDs objects to updates of a CRD that could strand or invalidate its stored objects.
-func checkCRDs(changes []*diff.Change) error {
+func checkCRDs(changes []*planning.Change) error {
 	var problems []problem
 	for _, change := range changes {
 		if upserts(change) && change.Live != nil && manifest.Kind(change.Live) == manifest.CRD {
-			for _, detail := range unsafeChanges(change.Live.Object, change.Desired.Object) {
+			for _, detail := range unsafeChanges(change.Live, change.Desired) {
 				problems = append(problems, problem{change.Desired, detail})
 			}
 		}
@@ -32,21 +33,21 @@ func checkCRDs(changes []*diff.Change) error {
 	return report(problems)
 }
 
-func unsafeChanges(before, after map[string]any) []string {
+func unsafeChanges(before, after *resources.Object) []string {
 	var details []string
-	if was, is := manifest.String(before, "spec", "scope"), manifest.String(after, "spec", "scope"); was != is {
+	if was, is := manifest.String(before.Object, "spec", "scope"), manifest.String(after.Object, "spec", "scope"); was != is {
 		details = append(details, failed("NoScopeChange", "scope changed from %q to %q", was, is))
 	}
-	oldSchemas, newSchemas := schemas(before), schemas(after)
-	stored, _, _ := unstructured.NestedStringSlice(before, "status", "storedVersions")
+	oldVersions, newVersions := manifest.Versions(before), manifest.Versions(after)
+	stored, _, _ := unstructured.NestedStringSlice(before.Object, "status", "storedVersions")
 	for _, version := range stored {
-		if _, kept := newSchemas[version]; !kept {
+		if _, kept := newVersions[version]; !kept {
 			details = append(details, failed("NoStoredVersionRemoved", "stored version %q removed", version))
 		}
 	}
-	for _, version := range slices.Sorted(maps.Keys(oldSchemas)) {
-		if schema, kept := newSchemas[version]; kept {
-			details = append(details, compareSchemas(version, "^", oldSchemas[version], schema)...)
+	for _, version := range slices.Sorted(maps.Keys(oldVersions)) {
+		if now, kept := newVersions[version]; kept {
+			details = append(details, compareSchemas(version, "^", oldVersions[version].Schema, now.Schema)...)
 		}
 	}
 	return details
@@ -54,15 +55,6 @@ func unsafeChanges(before, after map[string]any) []string {
 
 func failed(validation, format string, args ...any) string {
 	return fmt.Sprintf("%q validation failed: %s", validation, fmt.Sprintf(format, args...))
-}
-
-// schemas returns a CRD's schemas by version.
-func schemas(crd map[string]any) map[string]map[string]any {
-	byVersion := map[string]map[string]any{}
-	for _, version := range manifest.Maps(crd, "spec", "versions") {
-		byVersion[manifest.String(version, "name")] = manifest.Map(version, "schema", "openAPIV3Schema")
-	}
-	return byVersion
 }
 
 func compareSchemas(version, field string, before, after map[string]any) []string {

@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/deployer/deployer/internal/config"
+	"github.com/deployer/deployer/internal/planning"
 	"github.com/deployer/deployer/internal/testcluster/stage"
 	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/resources"
@@ -38,7 +39,7 @@ func TestSchemaChanges(t *testing.T) {
 		"newly required field": {"{required: [a]}", "{required: [a, b]}", changed + `"^.spec": new required fields added: ["b"]`},
 	} {
 		t.Run(name, func(t *testing.T) {
-			details := unsafeChanges(crd(t, "Cluster", "v1", c.before).Object, crd(t, "Cluster", "v1", c.after).Object)
+			details := unsafeChanges(crd(t, "Cluster", "v1", c.before), crd(t, "Cluster", "v1", c.after))
 			if c.want == "" {
 				assert.Empty(t, details)
 			} else {
@@ -52,7 +53,7 @@ func TestCRDUpgradeSafety(t *testing.T) {
 	live, desired := crd(t, "Namespaced", "v1", "{}"), crd(t, "Cluster", "v2", "{}")
 	desired.Source = resources.Source{File: "crd.yml", Line: 3}
 	run := func(change diff.Change) error {
-		return Run(t.Context(), nil, []string{config.CRDUpgradeSafety}, []*diff.Change{&change})
+		return Run(t.Context(), nil, []string{config.CRDUpgradeSafety}, []*planning.Change{planning.Plain(change)})
 	}
 	const where = "\n  for customresourcedefinition/as.example.com (apiextensions.k8s.io/v1) cluster (crd.yml:3)"
 	require.EqualError(t, run(diff.Change{Op: diff.Update, Live: live, Desired: desired}),

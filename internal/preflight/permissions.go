@@ -11,6 +11,7 @@ import (
 
 	"github.com/deployer/deployer/internal/cluster"
 	"github.com/deployer/deployer/internal/manifest"
+	"github.com/deployer/deployer/internal/planning"
 	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/resources"
 )
@@ -30,8 +31,8 @@ type reviewer struct {
 	answers sync.Map // from access to func() (bool, error)
 }
 
-func checkPermissions(ctx context.Context, c *cluster.Client, changes []*diff.Change) error {
-	changes = slices.DeleteFunc(slices.Clone(changes), func(change *diff.Change) bool { return verbs(change) == nil })
+func checkPermissions(ctx context.Context, c *cluster.Client, changes []*planning.Change) error {
+	changes = slices.DeleteFunc(slices.Clone(changes), func(change *planning.Change) bool { return verbs(change) == nil })
 	if len(changes) == 0 {
 		return nil
 	}
@@ -49,7 +50,7 @@ func checkPermissions(ctx context.Context, c *cluster.Client, changes []*diff.Ch
 		}
 	}
 	problems := make([][]problem, len(changes))
-	err = cluster.Each(changes, func(i int, change *diff.Change) (err error) {
+	err = cluster.Each(changes, func(i int, change *planning.Change) (err error) {
 		if problems[i], err = r.review(ctx, change); err != nil {
 			return change.Object().Errorf("%w", err)
 		}
@@ -63,7 +64,7 @@ func checkPermissions(ctx context.Context, c *cluster.Client, changes []*diff.Ch
 
 // verbs returns the permissions that a change needs on its object. Like kapp,
 // it asks for both create and update outside SSA mode.
-func verbs(change *diff.Change) []string {
+func verbs(change *planning.Change) []string {
 	switch {
 	case change.Op == diff.Delete && change.Strategy == diff.Orphan:
 		return []string{"patch"}
@@ -85,9 +86,9 @@ func verbs(change *diff.Change) []string {
 	return needed
 }
 
-func applies(change *diff.Change) bool { return change.Write != nil && change.Write.Apply }
+func applies(change *planning.Change) bool { return change.Write != nil && change.Write.Apply }
 
-func (r *reviewer) review(ctx context.Context, change *diff.Change) ([]problem, error) {
+func (r *reviewer) review(ctx context.Context, change *planning.Change) ([]problem, error) {
 	o := change.Object()
 	resource, err := r.resourceOf(o.GroupVersionKind())
 	if err != nil {
@@ -117,7 +118,7 @@ func (r *reviewer) review(ctx context.Context, change *diff.Change) ([]problem, 
 }
 
 // nameIn returns the name that the authorizer will see. The URL of a POST holds none.
-func nameIn(change *diff.Change, verb string) string {
+func nameIn(change *planning.Change, verb string) string {
 	if verb == "create" && !applies(change) {
 		return ""
 	}

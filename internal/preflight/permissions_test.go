@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/deployer/deployer/internal/cluster"
+	"github.com/deployer/deployer/internal/planning"
 	"github.com/deployer/deployer/internal/testcluster/stage"
 	"github.com/deployer/deployer/internal/write"
 	"github.com/deployer/deployer/pkg/diff"
@@ -19,7 +20,7 @@ import (
 const rbac = "apiVersion: rbac.authorization.k8s.io/v1"
 
 // change names the object "a" unless it has a name, and puts it in the stage's namespace.
-func change(t *testing.T, s *stage.Stage, c diff.Change, text string) *diff.Change {
+func change(t *testing.T, s *stage.Stage, c diff.Change, text string) *planning.Change {
 	o := stage.Parse(t, "{"+text+"}")
 	if o.GetName() == "" {
 		o.SetName("a")
@@ -30,7 +31,7 @@ func change(t *testing.T, s *stage.Stage, c diff.Change, text string) *diff.Chan
 	} else {
 		c.Desired = o
 	}
-	return &c
+	return planning.Plain(c)
 }
 
 func TestVerbsThatChangesNeed(t *testing.T) {
@@ -40,24 +41,27 @@ func TestVerbsThatChangesNeed(t *testing.T) {
 	ssa := &write.Requests{Apply: true}
 	for name, c := range map[string]struct {
 		change     diff.Change
+		write      *write.Requests
 		kind, want string
 	}{
-		"create":              {diff.Change{Op: diff.Create}, "ConfigMap", ""},
-		"denied create":       {diff.Change{Op: diff.Create}, "Pod", `"create" /v1, Resource=pods`},
-		"denied update":       {diff.Change{Op: diff.Update}, "Secret", `"update" /v1, Resource=secrets`},
-		"denied delete":       {diff.Change{Op: diff.Delete}, "ConfigMap", `"delete" /v1, Resource=configmaps`},
-		"replace":             {diff.Change{Op: diff.Update, Replace: true}, "ConfigMap", `"delete"`},
-		"orphan":              {diff.Change{Op: diff.Delete, Strategy: diff.Orphan}, "Secret", ""},
-		"unchanged":           {diff.Change{Op: diff.Noop}, "Pod", ""},
-		"skipped":             {diff.Change{Op: diff.Update, Strategy: diff.Skip}, "Pod", ""},
-		"apply":               {diff.Change{Op: diff.Update, Write: ssa}, "Secret", ""},
-		"denied apply":        {diff.Change{Op: diff.Update, Write: ssa}, "ConfigMap", `"patch"`},
-		"apply that creates":  {diff.Change{Op: diff.Create, Write: ssa}, "Secret", `"create"`},
-		"apply by name":       {diff.Change{Op: diff.Create, Write: ssa}, "Service", ""},
-		"a POST has no names": {diff.Change{Op: diff.Create}, "Service", `"create"`},
+		"create":              {diff.Change{Op: diff.Create}, nil, "ConfigMap", ""},
+		"denied create":       {diff.Change{Op: diff.Create}, nil, "Pod", `"create" /v1, Resource=pods`},
+		"denied update":       {diff.Change{Op: diff.Update}, nil, "Secret", `"update" /v1, Resource=secrets`},
+		"denied delete":       {diff.Change{Op: diff.Delete}, nil, "ConfigMap", `"delete" /v1, Resource=configmaps`},
+		"replace":             {diff.Change{Op: diff.Update, Replace: true}, nil, "ConfigMap", `"delete"`},
+		"orphan":              {diff.Change{Op: diff.Delete, Strategy: diff.Orphan}, nil, "Secret", ""},
+		"unchanged":           {diff.Change{Op: diff.Noop}, nil, "Pod", ""},
+		"skipped":             {diff.Change{Op: diff.Update, Strategy: diff.Skip}, nil, "Pod", ""},
+		"apply":               {diff.Change{Op: diff.Update}, ssa, "Secret", ""},
+		"denied apply":        {diff.Change{Op: diff.Update}, ssa, "ConfigMap", `"patch"`},
+		"apply that creates":  {diff.Change{Op: diff.Create}, ssa, "Secret", `"create"`},
+		"apply by name":       {diff.Change{Op: diff.Create}, ssa, "Service", ""},
+		"a POST has no names": {diff.Change{Op: diff.Create}, nil, "Service", `"create"`},
 	} {
 		t.Run(name, func(t *testing.T) {
-			err := Run(t.Context(), user, Checks, []*diff.Change{change(t, s, c.change, "apiVersion: v1, kind: "+c.kind)})
+			planned := change(t, s, c.change, "apiVersion: v1, kind: "+c.kind)
+			planned.Write = c.write
+			err := Run(t.Context(), user, Checks, []*planning.Change{planned})
 			if c.want == "" {
 				assert.NoError(t, err)
 			} else {
@@ -89,7 +93,7 @@ func TestEscalationAgreesWithTheServer(t *testing.T) {
 			create := change(t, s, diff.Change{Op: diff.Create}, text)
 			_, err := user.Create(t.Context(), create.Desired, cluster.Write{DryRun: true})
 			require.Equal(t, refused, err != nil, "%s: %v", text, err)
-			if err = Run(t.Context(), user, Checks, []*diff.Change{create}); refused {
+			if err = Run(t.Context(), user, Checks, []*planning.Change{create}); refused {
 				assert.ErrorContains(t, err, `preflight checks failed: running preflight check "PermissionValidation": `+
 					`potential privilege escalation, not permitted to "create" rbac.authorization.k8s.io/v1, Kind=`+create.Desired.GetKind()+"\n")
 			} else {
@@ -98,15 +102,15 @@ func TestEscalationAgreesWithTheServer(t *testing.T) {
 		}
 	}
 	create := diff.Change{Op: diff.Create}
-	assert.NoError(t, Run(t.Context(), plain, Checks, []*diff.Change{change(t, s, create, binding("new")), change(t, s, create, role("new", held))}),
+	assert.NoError(t, Run(t.Context(), plain, Checks, []*planning.Change{change(t, s, create, binding("new")), change(t, s, create, role("new", held))}),
 		"a role of the same deploy counts")
-	assert.ErrorContains(t, Run(t.Context(), plain, Checks, []*diff.Change{change(t, s, create, role("bad", "7"))}), "role/bad")
+	assert.ErrorContains(t, Run(t.Context(), plain, Checks, []*planning.Change{change(t, s, create, role("bad", "7"))}), "role/bad")
 }
 
 func TestOneReviewServesAKind(t *testing.T) {
 	s := stage.New(t)
 	create := diff.Change{Op: diff.Create}
-	changes := []*diff.Change{change(t, s, create, "apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, spec: {group: new.example.com, names: {kind: Mouse, plural: mice}}")}
+	changes := []*planning.Change{change(t, s, create, "apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, spec: {group: new.example.com, names: {kind: Mouse, plural: mice}}")}
 	for i := range 100 {
 		changes = append(changes, change(t, s, create, fmt.Sprintf("apiVersion: new.example.com/v1, kind: Mouse, metadata: {name: m%d}", i)))
 	}

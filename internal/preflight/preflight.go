@@ -11,6 +11,7 @@ import (
 
 	"github.com/deployer/deployer/internal/cluster"
 	"github.com/deployer/deployer/internal/config"
+	"github.com/deployer/deployer/internal/planning"
 	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/resources"
 )
@@ -24,10 +25,9 @@ type problem struct {
 	detail string
 }
 
-// Run runs the named checks and reports all that they object to. An unknown
-// or repeated name is an error even when there are no changes.
-func Run(ctx context.Context, c *cluster.Client, checks []string, changes []*diff.Change) error {
-	if err := validate(checks); err != nil {
+// Run runs the named checks and reports all that they object to.
+func Run(ctx context.Context, c *cluster.Client, checks []string, changes []*planning.Change) error {
+	if err := Validate(checks); err != nil {
 		return err
 	}
 	var failures []error
@@ -48,7 +48,8 @@ func Run(ctx context.Context, c *cluster.Client, checks []string, changes []*dif
 	return nil
 }
 
-func validate(checks []string) error {
+// Validate refuses an unknown or repeated name.
+func Validate(checks []string) error {
 	for i, name := range checks {
 		if !slices.Contains(Checks, name) {
 			return fmt.Errorf("unknown preflight check %q: choose from %s", name, strings.Join(Checks, ", "))
@@ -87,6 +88,6 @@ func report(problems []problem) error {
 }
 
 // upserts reports whether a change sends its manifest to the server.
-func upserts(change *diff.Change) bool {
+func upserts(change *planning.Change) bool {
 	return change.Op == diff.Create || change.Op == diff.Update && change.Strategy != diff.Skip
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/deployer/deployer/internal/applying"
 	"github.com/deployer/deployer/pkg/app"
 	"github.com/deployer/deployer/pkg/clusterapply"
 	"github.com/deployer/deployer/pkg/diff"
@@ -105,7 +106,8 @@ func (u *UI) sentYAML(steps []*clusterapply.Step) error {
 }
 
 func (u *UI) changeTable(steps []*clusterapply.Step) table {
-	t := table{title: "Changes", notes: summarize(steps).lines(), columns: append(identityColumns(),
+	tally := applying.Count(steps)
+	t := table{title: "Changes", notes: []string{"Op:      " + tally.OpsText(), "Wait to: " + tally.WaitsText()}, columns: append(identityColumns(),
 		column{key: "age", title: "Age", minor: true},
 		column{key: "op", title: "Op", colored: true},
 		column{key: "op_strategy", title: "Op st.", minor: !slices.ContainsFunc(steps, hasStrategy)},
@@ -148,24 +150,11 @@ type summary struct {
 	Delete int `json:"delete"`
 	Noop   int `json:"noop"`
 	Exists int `json:"exists"`
-
-	waits map[clusterapply.Wait]int
 }
 
 func summarize(steps []*clusterapply.Step) summary {
-	ops, waits := map[diff.Op]int{}, map[clusterapply.Wait]int{}
-	for _, step := range steps {
-		ops[step.Op]++
-		waits[step.Wait]++
-	}
-	return summary{ops[diff.Create], ops[diff.Update], ops[diff.Delete], ops[diff.Noop], ops[diff.Exists], waits}
-}
-
-func (s summary) lines() []string {
-	return []string{
-		fmt.Sprintf("Op:      %d create, %d delete, %d update, %d noop, %d exists", s.Create, s.Delete, s.Update, s.Noop, s.Exists),
-		fmt.Sprintf("Wait to: %d reconcile, %d delete, %d noop", s.waits[clusterapply.Reconcile], s.waits[clusterapply.Deletion], s.waits[""]),
-	}
+	ops := applying.Count(steps).Ops
+	return summary{ops[diff.Create], ops[diff.Update], ops[diff.Delete], ops[diff.Noop], ops[diff.Exists]}
 }
 
 // identity names an object in a table or in JSON.

@@ -18,6 +18,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/deployer/deployer/internal/cluster"
+	"github.com/deployer/deployer/internal/names"
 	"github.com/deployer/deployer/internal/record"
 )
 
@@ -36,7 +37,7 @@ type Ref struct {
 }
 
 // selector returns the selector of a labelled app.
-func (r Ref) selector() (string, bool) { return strings.CutPrefix(r.Name, "label:") }
+func (r Ref) selector() (string, bool) { return strings.CutPrefix(r.Name, names.LabelledApp) }
 
 func (r Ref) checked() (Ref, error) {
 	r.Namespace = cmp.Or(r.Namespace, "default")

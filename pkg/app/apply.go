@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
@@ -13,7 +12,6 @@ import (
 	"github.com/deployer/deployer/internal/kapp"
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/record"
-	"github.com/deployer/deployer/pkg/clusterapply"
 	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/resources"
 )
@@ -34,18 +32,12 @@ type Result struct {
 // and the app's state are as they should be. When a step fails, the error is a
 // *clusterapply.Failure.
 func (a *App) Apply(ctx context.Context, plan *Plan, options ApplyOptions) (result Result, err error) {
-	if plan.app != a {
-		return Result{}, errors.New("the plan was made by another App")
-	}
-	if plan.Refusal != nil {
-		return Result{}, plan.Refusal
-	}
-	if options.HistoryMax != nil && *options.HistoryMax < 0 {
-		return Result{}, errors.New("--history-max cannot be negative")
+	if err := a.mayApply(plan, options); err != nil {
+		return Result{}, err
 	}
 	options.Kapp = cmp.Or(options.Kapp, &kapp.ApplyOptions{})
 	if plan.onlyWaits() {
-		_, err := a.unlocked(options).run(ctx, plan, plan.Steps)
+		_, err := a.unlocked(options).run(ctx, plan, plan.steps)
 		return Result{}, err
 	}
 	// A terminating Namespace takes the state along, and admits no record to lock.
@@ -78,10 +70,22 @@ func (a *App) Apply(ctx context.Context, plan *Plan, options ApplyOptions) (resu
 	case toDelete:
 		return Result{}, s.delete(ctx, plan)
 	case toRestart:
-		_, err := s.run(ctx, plan, plan.Steps)
+		_, err := s.run(ctx, plan, plan.steps)
 		return Result{}, err
 	}
 	return s.deployOrRollBack(ctx, plan, made)
+}
+
+func (a *App) mayApply(plan *Plan, options ApplyOptions) error {
+	switch {
+	case plan.app != a:
+		return errors.New("the plan was made by another App")
+	case !slices.Equal(plan.Steps, applying.Shown(plan.steps)):
+		return errors.New("the plan's list of steps was edited: change the input and plan again")
+	case options.HistoryMax != nil && *options.HistoryMax < 0:
+		return errors.New("--history-max cannot be negative")
+	}
+	return plan.Refusal
 }
 
 // onlyWaits reports whether an apply has nothing to write, and so needs no lock.
@@ -90,7 +94,7 @@ func (p *Plan) onlyWaits() bool {
 }
 
 // planAgain replaces a plan that another deploy has overtaken. done, if not nil, is a step of it that has run.
-func (s *session) planAgain(ctx context.Context, stale *Plan, done *clusterapply.Step) (*Plan, error) {
+func (s *session) planAgain(ctx context.Context, stale *Plan, done *applying.Step) (*Plan, error) {
 	// The other deploy may have brought CRDs.
 	if _, err := s.app.client.Rediscover(ctx); err != nil {
 		return nil, err
@@ -126,7 +130,9 @@ func (p *Plan) begin() func(*record.Record) {
 		case toDelete:
 			r.Spec.LastChange = record.Change{StartedAt: started, Description: "delete", Namespaces: r.Spec.LastChange.Namespaces}
 		case toDeploy:
-			r.Spec.LastChangeName, r.Spec.LastChange = changeName, record.Change{StartedAt: started, Description: "update: " + summary(p.Steps)}
+			tally := applying.Count(p.Steps)
+			description := "update: Op: " + tally.OpsText() + " / Wait to: " + tally.WaitsText()
+			r.Spec.LastChangeName, r.Spec.LastChange = changeName, record.Change{StartedAt: started, Description: description}
 			r.Spec.LabelKey, r.Spec.LabelValue = p.state.Record.Spec.LabelKey, p.state.Record.Spec.LabelValue
 			settings := p.deployment.settings
 			r.Mode, r.FieldManager, r.Scoping = settings.Mode, settings.FieldManager, settings.Scoping
@@ -137,27 +143,16 @@ func (p *Plan) begin() func(*record.Record) {
 	}
 }
 
-// summary counts the steps as kapp's change descriptions do.
-func summary(steps []*clusterapply.Step) string {
-	ops, waits := map[string]int{}, map[clusterapply.Wait]int{}
-	for _, step := range steps {
-		ops[string(step.Op)]++
-		waits[step.Wait]++
-	}
-	return fmt.Sprintf("Op: %d create, %d delete, %d update, %d noop, %d exists / Wait to: %d reconcile, %d delete, %d noop",
-		ops["create"], ops["delete"], ops["update"], ops["noop"], ops["exists"], waits[clusterapply.Reconcile], waits[clusterapply.Deletion], waits[""])
-}
-
 // run applies a plan's steps, or some of them.
-func (s *session) run(ctx context.Context, plan *Plan, steps []*clusterapply.Step) (_ map[resources.Key]string, err error) {
+func (s *session) run(ctx context.Context, plan *Plan, steps []*applying.Step) (_ map[resources.Key]string, err error) {
 	graph := plan.graph
-	if len(steps) != len(plan.Steps) {
-		if graph, err = clusterapply.Order(steps, plan.config); err != nil {
+	if len(steps) != len(plan.steps) {
+		if graph, err = applying.Order(steps, plan.config); err != nil {
 			return nil, err
 		}
 	}
 	extra := s.options.Kapp
-	return clusterapply.Apply(ctx, steps, graph, applying.Settings{
+	return applying.Apply(ctx, steps, graph, applying.Settings{
 		Client: s.client, Factory: plan.factory, Judge: plan.judge(),
 		Manager: plan.request.manager(plan.state.Record), Selector: plan.state.selector, ListedAt: plan.survey.listedAt,
 		Concurrency: cmp.Or(max(extra.Concurrency, 0), cluster.Concurrency),
@@ -167,16 +162,16 @@ func (s *session) run(ctx context.Context, plan *Plan, steps []*clusterapply.Ste
 }
 
 // stateNamespaceStep returns the step for the Namespace that holds the app's state, or nil.
-func (p *Plan) stateNamespaceStep(op diff.Op) *clusterapply.Step {
-	if i := slices.IndexFunc(p.Steps, func(step *clusterapply.Step) bool { return step.Op == op && p.holdsState(step.Object()) }); i >= 0 {
-		return p.Steps[i]
+func (p *Plan) stateNamespaceStep(op diff.Op) *applying.Step {
+	if i := slices.IndexFunc(p.steps, func(step *applying.Step) bool { return step.Op == op && p.holdsState(step.Object()) }); i >= 0 {
+		return p.steps[i]
 	}
 	return nil
 }
 
 // makeStateNamespace creates the Namespace that the record needs, ahead of the
 // lock, and returns its step if it did.
-func (a *App) makeStateNamespace(ctx context.Context, plan *Plan, options ApplyOptions) (*clusterapply.Step, error) {
+func (a *App) makeStateNamespace(ctx context.Context, plan *Plan, options ApplyOptions) (*applying.Step, error) {
 	step := plan.stateNamespaceStep(diff.Create)
 	if step == nil {
 		return nil, nil
@@ -185,7 +180,7 @@ func (a *App) makeStateNamespace(ctx context.Context, plan *Plan, options ApplyO
 		// The old Namespace takes the old record along.
 		plan.state.locked = true
 	}
-	_, err := a.unlocked(options).run(ctx, plan, []*clusterapply.Step{step})
+	_, err := a.unlocked(options).run(ctx, plan, []*applying.Step{step})
 	if err != nil {
 		// Another first deploy may have been quicker. Then it is for the lock to sort out.
 		if later, laterErr := a.readState(ctx, "", plan.request.now); laterErr == nil && later.exists {
@@ -196,6 +191,6 @@ func (a *App) makeStateNamespace(ctx context.Context, plan *Plan, options ApplyO
 	return step, err
 }
 
-func without(steps []*clusterapply.Step, step *clusterapply.Step) []*clusterapply.Step {
-	return slices.DeleteFunc(slices.Clone(steps), func(s *clusterapply.Step) bool { return s == step })
+func without(steps []*applying.Step, step *applying.Step) []*applying.Step {
+	return slices.DeleteFunc(slices.Clone(steps), func(s *applying.Step) bool { return s == step })
 }

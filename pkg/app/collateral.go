@@ -132,9 +132,9 @@ func (p *Plan) searchesForOwned(doomed []*resources.Object, apps []*record.Recor
 
 // storageVersion is the one that can be listed even when the conversion webhook is down.
 func storageVersion(crd *resources.Object) string {
-	for _, version := range manifest.Maps(crd.Object, "spec", "versions") {
-		if version["storage"] == true {
-			return manifest.String(version, "name")
+	for name, version := range manifest.Versions(crd) {
+		if version.Storage {
+			return name
 		}
 	}
 	return ""

@@ -11,6 +11,7 @@ import (
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/mask"
 	"github.com/deployer/deployer/internal/normalize"
+	"github.com/deployer/deployer/internal/planning"
 	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/resources"
 )
@@ -28,16 +29,14 @@ func CompareFiles(before, after []*resources.Object, showSecrets bool) ([]*diff.
 		return nil, err
 	}
 	var changes []*diff.Change
+	masker := mask.New(cfg)
 	for key := range sets.KeySet(old).Union(sets.KeySet(current)) {
-		if change := diff.Compare(old[key], current[key]); change.Op != diff.Noop {
-			changes = append(changes, change)
+		if change := planning.Compare(old[key], current[key]); change.Op != diff.Noop {
+			change.Mask(masker, showSecrets)
+			changes = append(changes, &change.Change)
 		}
 	}
 	slices.SortFunc(changes, func(a, b *diff.Change) int { return manifest.Compare(a.Object(), b.Object()) })
-	masker := mask.New(cfg)
-	for _, change := range changes {
-		change.Mask(masker, showSecrets)
-	}
 	return changes, nil
 }
 

@@ -7,11 +7,11 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/deployer/deployer/internal/applying"
 	"github.com/deployer/deployer/internal/cluster"
 	"github.com/deployer/deployer/internal/config"
 	"github.com/deployer/deployer/internal/planning"
 	"github.com/deployer/deployer/internal/record"
-	"github.com/deployer/deployer/pkg/clusterapply"
 	"github.com/deployer/deployer/pkg/diff"
 )
 
@@ -53,8 +53,8 @@ func (a *App) planDelete(ctx context.Context, r *request, s *state, v *survey) (
 	}
 	// The Config that masked a field when it was deployed masks it now. Nothing else of it counts.
 	p := a.newPlan(toDelete, r, s, v, config.Default().WithMasksOf(a.storedConfig(ctx, s)))
-	p.factory = diff.NewFactory(a.client, p.config, p.Mode, planning.Settings{})
-	p.Steps = p.removals(ctx, v.sorted())
+	p.factory = planning.NewFactory(a.client, p.config, p.Mode, planning.Settings{})
+	p.steps = p.removals(ctx, v.sorted())
 	if err := p.guardRemovals(ctx); err != nil {
 		return nil, err
 	}
@@ -69,7 +69,7 @@ func (a *App) planDelete(ctx context.Context, r *request, s *state, v *survey) (
 // the state. Its annotation lets a rerun find it without a record.
 func (s *session) delete(ctx context.Context, plan *Plan) error {
 	last := plan.stateNamespaceStep(diff.Delete)
-	_, err := s.run(ctx, plan, without(plan.Steps, last))
+	_, err := s.run(ctx, plan, without(plan.steps, last))
 	if err == nil && (!plan.Partial || last != nil && last.Strategy != diff.Orphan) {
 		err = s.forget(ctx, plan)
 	}
@@ -78,7 +78,7 @@ func (s *session) delete(ctx context.Context, plan *Plan) error {
 	if err != nil || last == nil {
 		return err
 	}
-	_, err = s.app.unlocked(s.options).run(ctx, plan, []*clusterapply.Step{last})
+	_, err = s.app.unlocked(s.options).run(ctx, plan, []*applying.Step{last})
 	return err
 }
 

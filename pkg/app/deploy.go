@@ -14,7 +14,9 @@ import (
 	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/deployer/deployer/internal/applying"
 	"github.com/deployer/deployer/internal/record"
+	"github.com/deployer/deployer/internal/store"
 	"github.com/deployer/deployer/pkg/clusterapply"
 	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/history"
@@ -36,8 +38,8 @@ type deployRun struct {
 	finished  time.Time
 }
 
-func (s *session) deployOrRollBack(ctx context.Context, plan *Plan, made *clusterapply.Step) (Result, error) {
-	result, end, err := s.deploy(ctx, plan, without(plan.Steps, made))
+func (s *session) deployOrRollBack(ctx context.Context, plan *Plan, made *applying.Step) (Result, error) {
+	result, end, err := s.deploy(ctx, plan, without(plan.steps, made))
 	if failure := (*clusterapply.Failure)(nil); errors.As(err, &failure) && s.options.RollbackOnFailure && ctx.Err() == nil {
 		rollbackErr := s.update(ctx, end)
 		if rollbackErr == nil {
@@ -52,7 +54,7 @@ func (s *session) deployOrRollBack(ctx context.Context, plan *Plan, made *cluste
 
 // deploy runs steps between the two halves of the bookkeeping. It returns the
 // edit that closes the change in the record, to go with the lock's release.
-func (s *session) deploy(ctx context.Context, plan *Plan, steps []*clusterapply.Step) (_ Result, end func(*record.Record), err error) {
+func (s *session) deploy(ctx context.Context, plan *Plan, steps []*applying.Step) (_ Result, end func(*record.Record), err error) {
 	d := &deployRun{session: s, plan: plan}
 	var written map[resources.Key]string
 	if err = d.open(ctx); err == nil {
@@ -85,7 +87,7 @@ func (d *deployRun) open(ctx context.Context) error {
 		both.Go(func() error { return d.held.Record().SaveLastChange(ctx, d.client) })
 	}
 	both.Go(func() error {
-		return d.withStore(func(store *history.Store) error { return d.addRevision(ctx, store) })
+		return d.withStore(func(secrets *store.Store) error { return d.addRevision(ctx, secrets) })
 	})
 	return both.Wait()
 }
@@ -96,10 +98,10 @@ func (d *deployRun) changesToKeep() int {
 
 func (d *deployRun) historyMax() int { return *cmp.Or(d.options.HistoryMax, new(defaultHistoryMax)) }
 
-func (d *deployRun) recordsChange() bool { return len(d.plan.Steps) > 0 && d.changesToKeep() > 0 }
+func (d *deployRun) recordsChange() bool { return len(d.plan.steps) > 0 && d.changesToKeep() > 0 }
 
-func (d *deployRun) addRevision(ctx context.Context, store *history.Store) (err error) {
-	if d.revisions, err = store.List(ctx); err != nil {
+func (d *deployRun) addRevision(ctx context.Context, secrets *store.Store) (err error) {
+	if d.revisions, err = secrets.List(ctx); err != nil {
 		return err
 	}
 	known := d.plan.state.digests
@@ -116,19 +118,15 @@ func (d *deployRun) addRevision(ctx context.Context, store *history.Store) (err 
 	}
 	r := d.plan.deployment.revision
 	r.Number, r.Time, r.User, r.Result = max(latest.Number, known.Revision)+1, time.Now(), d.app.user(), history.Unfinished
-	r.Description = cmp.Or(d.plan.request.description, describeSteps(d.plan.Steps))
-	if err := store.Add(ctx, r, encodeBackup(d.held.Record())); err != nil {
+	r.Description = cmp.Or(d.plan.request.description, describeOps(applying.Count(d.plan.Steps).Ops))
+	if err := secrets.Add(ctx, r, encodeBackup(d.held.Record())); err != nil {
 		return fmt.Errorf("storing revision %d: %w", r.Number, err)
 	}
 	d.revisions, d.result.Revision = append(d.revisions, r), r.Number
 	return nil
 }
 
-func describeSteps(steps []*clusterapply.Step) string {
-	counts := map[diff.Op]int{}
-	for _, step := range steps {
-		counts[step.Op]++
-	}
+func describeOps(counts map[diff.Op]int) string {
 	var parts []string
 	for _, op := range []diff.Op{diff.Create, diff.Update, diff.Delete} {
 		if counts[op] > 0 {
@@ -147,7 +145,7 @@ func (d *deployRun) end(ok bool) func(*record.Record) {
 		}
 		if ok {
 			gone := sets.New[resources.Key]()
-			for _, step := range d.plan.Steps {
+			for _, step := range d.plan.steps {
 				if step.Op == diff.Delete {
 					gone.Insert(step.Live.Key())
 				}
@@ -173,9 +171,9 @@ func (d *deployRun) close(ctx context.Context, written map[resources.Key]string,
 			d.app.warn.err(cmp.Or(err, trimErr))
 		}
 	})
-	return d.withStore(func(store *history.Store) error {
+	return d.withStore(func(secrets *store.Store) error {
 		// The digests go first: a success that they do not know of would be stored again, and hide the way back.
-		if err := store.SaveDigests(ctx, d.digests(ctx, written, ok), encodeBackup(&ended), d.plan.state.digests.Objects != nil); err != nil {
+		if err := secrets.SaveDigests(ctx, d.digests(ctx, written, ok), encodeBackup(&ended), d.plan.state.digests.Objects != nil); err != nil {
 			return err
 		}
 		if d.result.Revision != 0 {
@@ -183,17 +181,17 @@ func (d *deployRun) close(ctx context.Context, written map[resources.Key]string,
 			if last.Result = history.Failed; ok {
 				last.Result = history.Succeeded
 			}
-			if err := store.SetResult(ctx, last.Number, last.Result); err != nil {
+			if err := secrets.SetResult(ctx, last.Number, last.Result); err != nil {
 				return err
 			}
 		}
-		return store.Remove(ctx, expired(d.revisions, d.historyMax()))
+		return secrets.Remove(ctx, expired(d.revisions, d.historyMax()))
 	})
 }
 
-func (d *deployRun) digests(ctx context.Context, written map[resources.Key]string, ok bool) history.Digests {
+func (d *deployRun) digests(ctx context.Context, written map[resources.Key]string, ok bool) store.Digests {
 	known := d.plan.state.digests
-	digests := history.Digests{Revision: cmp.Or(d.result.Revision, known.Revision), Objects: map[string]string{}}
+	digests := store.Digests{Revision: cmp.Or(d.result.Revision, known.Revision), Objects: map[string]string{}}
 	if ok {
 		digests.Content = d.plan.deployment.content
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/deployer/deployer/internal/digest"
 	"github.com/deployer/deployer/internal/kapp"
 	"github.com/deployer/deployer/internal/manifest"
+	"github.com/deployer/deployer/internal/planning"
 	"github.com/deployer/deployer/internal/record"
 	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/history"
@@ -27,7 +28,7 @@ type deployment struct {
 	// leftOut are the manifests that a filter excluded.
 	leftOut sets.Set[resources.Key]
 	// changes are those of all other manifests, the unchanged ones too.
-	changes []*diff.Change
+	changes []*planning.Change
 	// takesOver means that the app was running before, under another tool or name.
 	takesOver bool
 
@@ -86,7 +87,7 @@ func (p *planner) mergeInto(previous *history.Revision) {
 		for _, o := range objects {
 			superseded.Insert(o.Key())
 		}
-		for _, step := range p.Steps {
+		for _, step := range p.steps {
 			if base, _ := kapp.BaseKey(step.Object().Key()); step.Op == diff.Delete {
 				superseded.Insert(step.Object().Key(), base)
 			}

@@ -8,11 +8,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/deployer/deployer/internal/applying"
 	"github.com/deployer/deployer/internal/kapp"
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/names"
 	"github.com/deployer/deployer/internal/shell"
-	"github.com/deployer/deployer/pkg/clusterapply"
 	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/resources"
 )
@@ -29,12 +29,12 @@ func (p *planner) guard(ctx context.Context) error {
 	unreadable := slices.SortedFunc(maps.Values(p.unreadable), func(a, b error) int { return strings.Compare(a.Error(), b.Error()) })
 	p.Refusal = errors.Join(
 		errors.Join(unreadable...), p.request.kapp.CheckAllowed(manifests, p.App.Namespace),
-		immutableRefusal(p.Steps), p.Refusal, p.tooManyDeletes())
+		immutableRefusal(p.steps), p.Refusal, p.tooManyDeletes())
 	return nil
 }
 
 // destroys reports whether a step deletes a live object.
-func destroys(step *clusterapply.Step) bool {
+func destroys(step *applying.Step) bool {
 	return step.Replace || step.Op == diff.Delete && step.Strategy != diff.Orphan && !step.Hook && !manifest.Terminating(step.Live)
 }
 
@@ -42,7 +42,7 @@ func destroys(step *clusterapply.Step) bool {
 func (p *Plan) guardRemovals(ctx context.Context) error {
 	var doomed []*resources.Object
 	var protected, lost []string
-	for _, step := range p.Steps {
+	for _, step := range p.steps {
 		if !destroys(step) {
 			continue
 		}
@@ -93,7 +93,7 @@ func contentsOf(o *resources.Object) string {
 
 func (p *Plan) tooManyDeletes() error {
 	var pruned []string
-	for _, step := range p.Steps {
+	for _, step := range p.steps {
 		if step.Prune && destroys(step) {
 			pruned = append(pruned, step.Live.String())
 		}
@@ -106,7 +106,7 @@ func (p *Plan) tooManyDeletes() error {
 	return nil
 }
 
-func immutableRefusal(steps []*clusterapply.Step) error {
+func immutableRefusal(steps []*applying.Step) error {
 	var lines []string
 	for _, step := range steps {
 		if step.Immutable != nil && !step.Replace {
@@ -119,7 +119,7 @@ func immutableRefusal(steps []*clusterapply.Step) error {
 }
 
 // conflictRefusal lists the fields that no policy lets the deploy take, each with its ways out.
-func conflictRefusal(steps []*clusterapply.Step) error {
+func conflictRefusal(steps []*applying.Step) error {
 	var lines []string
 	for _, step := range steps {
 		for _, c := range step.Conflicts {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/deployer/deployer/internal/store"
 	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/history"
 )
@@ -48,9 +49,9 @@ func (a *App) revisions(ctx context.Context) (*state, []history.Revision, error)
 	return s, revisions, err
 }
 
-func (a *App) revision(ctx context.Context, store *history.Store, stored []history.Revision, number int) (history.Revision, error) {
+func (a *App) revision(ctx context.Context, secrets *store.Store, stored []history.Revision, number int) (history.Revision, error) {
 	if !slices.ContainsFunc(stored, func(r history.Revision) bool { return r.Number == number }) {
 		return history.Revision{}, fmt.Errorf("app '%s' has no revision %d: see its history", a.ref.Name, number)
 	}
-	return store.Get(ctx, number)
+	return secrets.Get(ctx, number)
 }

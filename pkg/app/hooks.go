@@ -6,8 +6,10 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/deployer/deployer/internal/applying"
 	"github.com/deployer/deployer/internal/helm"
 	"github.com/deployer/deployer/internal/manifest"
+	"github.com/deployer/deployer/internal/planning"
 	"github.com/deployer/deployer/pkg/clusterapply"
 	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/resources"
@@ -17,7 +19,7 @@ import (
 type hook struct {
 	*helm.Hook
 	object *resources.Object
-	change *diff.Change
+	change *planning.Change
 }
 
 func (p *planner) splitHooks(objects []*resources.Object) (manifests []*resources.Object, hooks []hook, err error) {
@@ -47,7 +49,7 @@ func (p *Plan) isHook(o *resources.Object) bool {
 func (p *planner) runsHooks() bool {
 	known := p.state.digests.Content
 	return !p.request.drift && (p.state.store != nil && !p.state.Record.Spec.LastChange.Succeeded() || known != "" && known != p.content ||
-		slices.ContainsFunc(p.Steps, func(step *clusterapply.Step) bool { return step.ChangesContent() }))
+		slices.ContainsFunc(p.steps, func(step *applying.Step) bool { return step.ChangesContent() }))
 }
 
 // addHooks puts the install or upgrade hooks into stages around the other steps.
@@ -87,7 +89,7 @@ func (p *planner) addHooks(ctx context.Context, hooks []hook) error {
 
 	// Hooks live in the app's namespaces and may be of its kinds.
 	firstStage := -len(before) - 2
-	for _, step := range p.Steps {
+	for _, step := range p.steps {
 		if kind := manifest.Kind(step.Object()); len(before) > 0 && !step.Prune && (kind == manifest.Namespace || kind == manifest.CRD) {
 			step.Stage = firstStage
 		}
@@ -97,7 +99,7 @@ func (p *planner) addHooks(ctx context.Context, hooks []hook) error {
 	return nil
 }
 
-func secondRun(first *diff.Change) *diff.Change {
+func secondRun(first *planning.Change) *planning.Change {
 	second := *first
 	second.Op, second.Live, second.Before, second.Replace = diff.Create, nil, nil, false
 	return &second
@@ -112,13 +114,15 @@ func (p *planner) addStages(ctx context.Context, hooks []hook, stage int) {
 		}
 		step := p.newStep(ctx, h.change)
 		step.Hook, step.Stage, step.Wait, step.DeleteOnFailure = true, stage, clusterapply.Reconcile, h.DeleteOnFailure
-		p.Steps = append(p.Steps, step)
+		p.steps = append(p.steps, step)
 	}
 	for _, h := range hooks {
 		// Helm never deletes a CRD for a hook policy, since that would delete its objects.
 		if h.DeleteOnSuccess && manifest.Kind(h.object) != manifest.CRD {
-			cleanup := &diff.Change{Op: diff.Delete, Live: h.object, Notes: []string{"its hook-delete-policy removes it once it has run"}}
-			p.Steps = append(p.Steps, &clusterapply.Step{Change: cleanup, Hook: true, Stage: stage + 1, Wait: clusterapply.Deletion})
+			cleanup := planning.Plain(diff.Change{Op: diff.Delete, Live: h.object, Notes: []string{"its hook-delete-policy removes it once it has run"}})
+			step := applying.NewStep(cleanup, clusterapply.Deletion)
+			step.Hook, step.Stage = true, stage+1
+			p.steps = append(p.steps, step)
 		}
 	}
 }

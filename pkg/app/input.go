@@ -161,13 +161,10 @@ func (t scopeTable) namespaced(o *resources.Object) (bool, error) {
 	gvk := o.GroupVersionKind()
 	kind, served := t.kinds.Exact(gvk)
 	if crd := t.crds[gvk.GroupKind()]; crd != nil {
-		defines := slices.ContainsFunc(manifest.Maps(crd.Object, "spec", "versions"), func(version map[string]any) bool {
-			return version["name"] == gvk.Version && version["served"] != false
-		})
 		switch {
 		case kapp.Unowned(crd) && served:
 			return kind.Namespaced, nil
-		case defines || kapp.Unowned(crd):
+		case manifest.Versions(crd)[gvk.Version].Served || kapp.Unowned(crd):
 			return manifest.String(crd.Object, "spec", "scope") != "Cluster", nil
 		}
 		return false, fmt.Errorf("its CRD (%s) does not serve version %s", crd.Source, gvk.Version)

@@ -7,11 +7,13 @@ import (
 	"slices"
 	"time"
 
+	"github.com/deployer/deployer/internal/applying"
 	"github.com/deployer/deployer/internal/config"
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/mask"
 	"github.com/deployer/deployer/internal/names"
 	"github.com/deployer/deployer/internal/order"
+	"github.com/deployer/deployer/internal/planning"
 	"github.com/deployer/deployer/internal/readiness"
 	"github.com/deployer/deployer/pkg/clusterapply"
 	"github.com/deployer/deployer/pkg/diff"
@@ -22,7 +24,8 @@ import (
 type Plan struct {
 	App  Ref
 	Mode diff.Mode
-	// Steps have something to write or to wait for. They are sorted by namespace, name and kind.
+	// Steps have something to write or to wait for. They are sorted by namespace,
+	// name and kind. They are for review: Apply refuses a list that was edited.
 	Steps []*clusterapply.Step
 	// Unchanged counts the objects that need neither.
 	Unchanged int
@@ -33,11 +36,12 @@ type Plan struct {
 
 	app     *App
 	purpose purpose
+	steps   []*applying.Step
 	request *request
 	state   *state
 	survey  *survey
 	config  *config.Config
-	factory *diff.Factory
+	factory *planning.Factory
 	graph   *order.Graph
 	// deployment is set for a deploy or a rollback.
 	deployment *deployment
@@ -61,9 +65,6 @@ const (
 // the vertices that wait for it. The first vertices are the steps; the others
 // stand for groups of them.
 func (p *Plan) Order() (labels []string, next [][]int) { return p.graph.Labels, p.graph.Next }
-
-// Preflights returns the checks that the input's Config asks for.
-func (p *Plan) Preflights() []string { return p.config.Preflights() }
 
 // Plan works out how to make the app consist of the input.
 func (a *App) Plan(ctx context.Context, in Input, options PlanOptions) (*Plan, error) {
@@ -129,13 +130,12 @@ func (p *Plan) judge() readiness.Judge {
 }
 
 func (p *Plan) stateOf(ctx context.Context, live *resources.Object) clusterapply.State {
-	state := p.judge().Assess(ctx, p.app.client, live, time.Now())
-	return clusterapply.State{Status: string(state.Status), Message: state.Message}
+	return applying.ShowState(p.judge().Assess(ctx, p.app.client, live, time.Now()))
 }
 
 // newStep gives a change its wait.
-func (p *Plan) newStep(ctx context.Context, change *diff.Change) *clusterapply.Step {
-	step := &clusterapply.Step{Change: change}
+func (p *Plan) newStep(ctx context.Context, change *planning.Change) *applying.Step {
+	step := applying.NewStep(change, "")
 	if change.Live != nil {
 		step.State = p.stateOf(ctx, change.Live)
 	}
@@ -154,25 +154,26 @@ func (p *Plan) newStep(ctx context.Context, change *diff.Change) *clusterapply.S
 
 // finish sorts, orders and masks the steps.
 func (p *Plan) finish() (_ *Plan, err error) {
-	slices.SortStableFunc(p.Steps, func(a, b *clusterapply.Step) int { return manifest.Compare(a.Object(), b.Object()) })
-	if p.graph, err = clusterapply.Order(p.Steps, p.config); err != nil {
+	slices.SortStableFunc(p.steps, func(a, b *applying.Step) int { return manifest.Compare(a.Object(), b.Object()) })
+	if p.graph, err = applying.Order(p.steps, p.config); err != nil {
 		return nil, err
 	}
 	masker := mask.New(p.config)
-	for _, step := range p.Steps {
-		step.Mask(masker, p.request.ShowSecrets)
+	for _, step := range p.steps {
+		step.Planned.Mask(masker, p.request.ShowSecrets)
 	}
+	p.Steps = applying.Shown(p.steps)
 	// Conflicts are reported with their values, so this has to follow the masking.
-	p.Refusal = errors.Join(conflictRefusal(p.Steps), p.Refusal)
+	p.Refusal = errors.Join(conflictRefusal(p.steps), p.Refusal)
 	return p, nil
 }
 
 // writes reports whether any step writes an object.
 func (p *Plan) writes() bool {
-	return slices.ContainsFunc(p.Steps, func(step *clusterapply.Step) bool { return step.Write != nil || step.Op == diff.Delete })
+	return slices.ContainsFunc(p.steps, func(step *applying.Step) bool { return step.Planned.Write != nil || step.Op == diff.Delete })
 }
 
-func (p *Plan) passesDiffFilter(change *diff.Change) bool {
+func (p *Plan) passesDiffFilter(change *planning.Change) bool {
 	op := string(change.Op)
 	if change.Op == diff.Noop && change.Desired != nil && !manifest.HasAnnotation(change.Desired, names.Noop) {
 		op = "keep"

@@ -73,7 +73,7 @@ func (a *App) newPlanner(ctx context.Context, r *request, set *desiredSet, s *st
 			a.warn(message)
 		}
 	}
-	p.factory = diff.NewFactory(a.client, set.config, p.Mode, planning.Settings{
+	p.factory = planning.NewFactory(a.client, set.config, p.Mode, planning.Settings{
 		Manager: p.settings.FieldManager, PreviousManager: s.Record.FieldManager,
 		LabelKey: s.Record.Spec.LabelKey, LabelValue: s.Record.Spec.LabelValue,
 		Force: r.Force, ForceFields: r.ForceFields, YieldFields: r.YieldFields, ReplaceImmutable: r.ReplaceImmutable,
@@ -125,7 +125,7 @@ func (p *planner) planObjects(ctx context.Context) error {
 
 // planManifests returns a change for each manifest. Those that decide how the
 // server judges the others are planned first.
-func (p *planner) planManifests(ctx context.Context, manifests []*resources.Object) ([]*diff.Change, error) {
+func (p *planner) planManifests(ctx context.Context, manifests []*resources.Object) ([]*planning.Change, error) {
 	if err := p.findStrays(ctx, manifests); err != nil {
 		return nil, err
 	}
@@ -136,7 +136,7 @@ func (p *planner) planManifests(ctx context.Context, manifests []*resources.Obje
 	}
 	p.labelling().CarryAll(manifests, p.liveOf)
 	errs := []error{ownershipErr, p.checkNamespaces(ctx, manifests)}
-	changes := make([]*diff.Change, len(manifests))
+	changes := make([]*planning.Change, len(manifests))
 	for _, gates := range []bool{true, false} {
 		errs = append(errs, cluster.Each(manifests, func(i int, o *resources.Object) (err error) {
 			if planning.Gates(o) == gates {
@@ -156,9 +156,9 @@ func (p *planner) planManifests(ctx context.Context, manifests []*resources.Obje
 	return changes, errors.Join(errs...)
 }
 
-func (p *planner) planManifest(ctx context.Context, o *resources.Object) (*diff.Change, error) {
+func (p *planner) planManifest(ctx context.Context, o *resources.Object) (*planning.Change, error) {
 	if p.unreadable[o.Key()] != nil {
-		return &diff.Change{Op: diff.Noop, Desired: o, Accuracy: diff.Approximate, Notes: []string{"it may not be read, so whether it changes is unknown"}}, nil
+		return planning.Plain(diff.Change{Op: diff.Noop, Desired: o, Accuracy: diff.Approximate, Notes: []string{"it may not be read, so whether it changes is unknown"}}), nil
 	}
 	in := p.inputFor(o, p.liveOf(o))
 	in.Recreate = p.isHook(o)
@@ -173,7 +173,7 @@ func (p *planner) planManifest(ctx context.Context, o *resources.Object) (*diff.
 }
 
 // addChanges keeps the changes that pass the diff filter, as steps if they have anything to do.
-func (p *planner) addChanges(ctx context.Context, changes []*diff.Change) {
+func (p *planner) addChanges(ctx context.Context, changes []*planning.Change) {
 	for _, change := range changes {
 		key := change.Desired.Key()
 		if p.staying.Insert(key); !p.passesDiffFilter(change) {
@@ -183,7 +183,7 @@ func (p *planner) addChanges(ctx context.Context, changes []*diff.Change) {
 		}
 		p.changes = append(p.changes, change)
 		if step := p.newStep(ctx, change); change.Op != diff.Noop || step.Wait != "" || p.unreadable[key] != nil {
-			p.Steps = append(p.Steps, step)
+			p.steps = append(p.steps, step)
 		} else {
 			p.Unchanged++
 		}

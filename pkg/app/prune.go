@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/deployer/deployer/internal/applying"
 	"github.com/deployer/deployer/internal/helm"
 	"github.com/deployer/deployer/internal/kapp"
 	"github.com/deployer/deployer/internal/manifest"
@@ -53,7 +54,7 @@ func (p *planner) addPrunes(ctx context.Context, hooks []hook) {
 	})
 	for _, step := range p.removals(ctx, leaving) {
 		step.Prune = true
-		p.Steps = append(p.Steps, step)
+		p.steps = append(p.steps, step)
 	}
 }
 
@@ -65,14 +66,14 @@ func (p *planner) mayPrune(o *resources.Object) bool {
 	return !p.namedAppOwns(o)
 }
 
-func (p *Plan) removal(o *resources.Object) *diff.Change {
+func (p *Plan) removal(o *resources.Object) *planning.Change {
 	return p.factory.Delete(o, p.request.Orphan || !p.request.kapp.IgnoreHelm && helm.Keeps(o))
 }
 
 // removals returns the steps that take live objects out of the app. What a
 // controller made with copies of the app's labels is left to that controller.
-func (p *Plan) removals(ctx context.Context, objects []*resources.Object) []*clusterapply.Step {
-	var steps []*clusterapply.Step
+func (p *Plan) removals(ctx context.Context, objects []*resources.Object) []*applying.Step {
+	var steps []*applying.Step
 	var children []*resources.Object
 	deleted := sets.New[types.UID]()
 	for _, o := range objects {
@@ -93,7 +94,9 @@ func (p *Plan) removals(ctx context.Context, objects []*resources.Object) []*clu
 	}
 	if p.request.kapp.WaitIgnored && !p.request.NoWait {
 		for _, o := range p.goingAlong(children, deleted) {
-			steps = append(steps, &clusterapply.Step{Change: &diff.Change{Op: diff.Noop, Live: o}, Wait: clusterapply.Deletion, State: p.stateOf(ctx, o)})
+			step := p.newStep(ctx, planning.Plain(diff.Change{Op: diff.Noop, Live: o}))
+			step.Wait = clusterapply.Deletion
+			steps = append(steps, step)
 		}
 	}
 	return steps

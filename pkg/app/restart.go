@@ -8,8 +8,8 @@ import (
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/names"
 	"github.com/deployer/deployer/internal/normalize"
+	"github.com/deployer/deployer/internal/planning"
 	"github.com/deployer/deployer/internal/write"
-	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
@@ -28,20 +28,20 @@ func (a *App) PlanRestart(ctx context.Context, options PlanOptions) (*Plan, erro
 		}
 		for _, o := range p.deployed() {
 			if kind := manifest.Kind(o); kind == manifest.Deployment || kind == manifest.StatefulSet || kind == manifest.DaemonSet {
-				p.Steps = append(p.Steps, p.newStep(ctx, restart(o, r.now)))
+				p.steps = append(p.steps, p.newStep(ctx, restart(o, r.now)))
 			}
 		}
 		return p, nil
 	})
 }
 
-func restart(live *resources.Object, now time.Time) *diff.Change {
+func restart(live *resources.Object, now time.Time) *planning.Change {
 	body, before := manifest.Stub(live), normalize.Content(live)
 	after := before.Clone()
 	for _, o := range []*resources.Object{body, after} {
 		manifest.EnsureMap(o.Object, "spec", "template", "metadata", "annotations")[names.RestartedAt] = now.UTC().Format(time.RFC3339Nano)
 	}
-	change := diff.Compare(before, after)
+	change := planning.Compare(before, after)
 	change.Live, change.Sent = live, body
 	change.Write = &write.Requests{Body: body, Apply: true, Options: cluster.Write{Manager: restartManager, Force: true, Warn: true}}
 	if manifest.Map(live.Object, "spec")["paused"] == true || manifest.String(live.Object, "spec", "updateStrategy", "type") == "OnDelete" {

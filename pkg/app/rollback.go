@@ -96,7 +96,7 @@ func (s *session) rollBack(ctx context.Context, failed *Plan, to int) (end func(
 	r := *failed.request
 	r.filter, r.diffFilter, r.kapp.Patch, r.MaxDeletes, r.now = nil, nil, false, nil, time.Now()
 	r.description, r.prunesOnly = fmt.Sprintf("rollback to %d", to), sets.New[resources.Key]()
-	for _, step := range failed.Steps {
+	for _, step := range failed.steps {
 		if step.Op == diff.Create {
 			r.prunesOnly.Insert(step.Desired.Key())
 		}
@@ -114,6 +114,6 @@ func (s *session) rollBack(ctx context.Context, failed *Plan, to int) (end func(
 	if err := s.update(ctx, plan.begin()); err != nil {
 		return end, err
 	}
-	_, end, err = s.deploy(ctx, plan, plan.Steps)
+	_, end, err = s.deploy(ctx, plan, plan.steps)
 	return end, err
 }

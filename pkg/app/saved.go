@@ -148,6 +148,9 @@ func (a *App) Resume(ctx context.Context, saved *SavedPlan, options PlanOptions)
 	}
 	r.now, r.drift, r.description, r.ShowSecrets = file.Time, file.Drift, file.Description, options.ShowSecrets
 	r.NoWait = r.NoWait || options.NoWait
+	if options.Kapp != nil {
+		r.kapp.Preflights = options.Kapp.Preflights
+	}
 	plan, err := a.planDeploy(ctx, r, func() (*desiredSet, error) {
 		objects := make([]*resources.Object, len(file.Objects))
 		for i, o := range file.Objects {
@@ -171,13 +174,13 @@ func (a *App) Resume(ctx context.Context, saved *SavedPlan, options PlanOptions)
 
 func (p *Plan) fingerprints() map[string]fingerprint {
 	prints := map[string]fingerprint{}
-	for _, step := range p.Steps {
+	for _, step := range p.steps {
 		if step.Op == diff.Noop || step.Op == diff.Exists || step.Op == diff.Delete && step.Hook {
 			continue
 		}
 		change := fingerprint{Op: step.Op, Object: step.Object().String(), Digest: digest.Of(step.Object().GetUID())}
 		if p.factory != nil {
-			change.Digest = p.factory.Fingerprint(step.Change)
+			change.Digest = p.factory.Fingerprint(step.Planned)
 		}
 		prints[step.Object().Key().String()] = change
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/names"
 	"github.com/deployer/deployer/internal/record"
+	"github.com/deployer/deployer/internal/store"
 	"github.com/deployer/deployer/pkg/history"
 )
 
@@ -31,8 +32,8 @@ type state struct {
 	locked bool
 
 	// store is nil for a labelled app.
-	store   *history.Store
-	digests history.Digests
+	store   *store.Store
+	digests store.Digests
 	// blind means that the user may not read the store.
 	blind bool
 }
@@ -101,7 +102,7 @@ func (a *App) labelledState(text string) (*state, error) {
 }
 
 func (a *App) readNamed(ctx context.Context, name string) (*state, error) {
-	s := &state{store: history.NewStore(a.client, a.ref.StateNamespace, name)}
+	s := &state{store: store.New(a.client, a.ref.StateNamespace, name)}
 	var digestsErr error
 	var reading sync.WaitGroup
 	reading.Go(func() { s.digests, digestsErr = s.store.Digests(ctx) })

@@ -5,10 +5,12 @@ import (
 	"slices"
 	"time"
 
+	"github.com/deployer/deployer/internal/applying"
 	"github.com/deployer/deployer/internal/config"
 	"github.com/deployer/deployer/internal/kapp"
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/names"
+	"github.com/deployer/deployer/internal/planning"
 	"github.com/deployer/deployer/internal/readiness"
 	"github.com/deployer/deployer/pkg/clusterapply"
 	"github.com/deployer/deployer/pkg/diff"
@@ -28,18 +30,17 @@ func (a *App) PlanStatus(ctx context.Context, options PlanOptions) (*Plan, error
 		}
 		p := a.newPlan(toWait, r, s, v, cfg)
 		for _, o := range p.deployed() {
-			step := p.newStep(ctx, &diff.Change{Op: diff.Noop, Live: o})
+			step := p.newStep(ctx, planning.Plain(diff.Change{Op: diff.Noop, Live: o}))
 			if manifest.HasAnnotation(o, names.DisableWait) {
 				step.State = clusterapply.State{Status: string(readiness.OK), Message: "Not awaited"}
 			}
-			p.Steps = append(p.Steps, step)
+			p.steps = append(p.steps, step)
 		}
 		for _, o := range manifests {
 			if v.live[o.Key()] == nil && p.lasts(o) && r.filter.Matches(o, r.now) {
-				p.Steps = append(p.Steps, &clusterapply.Step{
-					Change: &diff.Change{Op: diff.Noop, Desired: o}, Wait: clusterapply.Reconcile,
-					State: clusterapply.State{Status: string(readiness.Failed), Message: "Missing from the cluster"},
-				})
+				step := applying.NewStep(planning.Plain(diff.Change{Op: diff.Noop, Desired: o}), clusterapply.Reconcile)
+				step.State = clusterapply.State{Status: string(readiness.Failed), Message: "Missing from the cluster"}
+				p.steps = append(p.steps, step)
 			}
 		}
 		return p, nil

@@ -7,17 +7,17 @@ import (
 
 	"github.com/deployer/deployer/internal/cluster"
 	"github.com/deployer/deployer/internal/record"
-	"github.com/deployer/deployer/pkg/history"
+	"github.com/deployer/deployer/internal/store"
 )
 
-func (s *session) store() *history.Store {
+func (s *session) store() *store.Store {
 	r := s.held.Record()
-	return history.NewStore(s.client, r.Namespace(), r.Name())
+	return store.New(s.client, r.Namespace(), r.Name())
 }
 
 // withStore runs do on the app's Secrets. A user who may not use them still
 // deploys, with one warning.
-func (s *session) withStore(do func(*history.Store) error) error {
+func (s *session) withStore(do func(*store.Store) error) error {
 	if s.held == nil || s.stateless {
 		return nil
 	}
@@ -41,8 +41,8 @@ func (s *session) relocate(ctx context.Context, namespace, configMapName string)
 	if from.Namespace() == namespace && from.Name() == name {
 		return s.held.Move(ctx, namespace, configMapName)
 	}
-	oldStore, newStore := s.store(), history.NewStore(s.client, namespace, name)
-	err := s.withStore(func(*history.Store) error {
+	oldStore, newStore := s.store(), store.New(s.client, namespace, name)
+	err := s.withStore(func(*store.Store) error {
 		if err := newStore.Clear(ctx); err != nil {
 			return err
 		}
@@ -54,5 +54,5 @@ func (s *session) relocate(ctx context.Context, namespace, configMapName string)
 	if err := s.held.Move(ctx, namespace, configMapName); err != nil {
 		return err
 	}
-	return s.withStore(func(*history.Store) error { return oldStore.Clear(ctx) })
+	return s.withStore(func(*store.Store) error { return oldStore.Clear(ctx) })
 }

@@ -1,7 +1,5 @@
-// Package clusterapply orders a set of changes, applies them and waits until
-// they work. It reports by events and prints nothing.
-//
-// The data types are for any program. Order and Apply are called by package app.
+// Package clusterapply describes the steps of a plan of package app, and what
+// an apply reports of them.
 package clusterapply
 
 import (
@@ -27,14 +25,10 @@ type Step struct {
 	Wait Wait
 	// State is the live object's readiness when the plan was made; zero for a new one.
 	State State
-	// Stage orders steps before any rule does: lower ones finish first.
-	Stage int
 	// Prune marks a delete that waits for everything else to be ready.
 	Prune bool
 	// Hook marks an object that runs to completion, such as a migration Job.
 	Hook bool
-	// DeleteOnFailure removes a hook's object when it fails.
-	DeleteOnFailure bool
 }
 
 // State is an object's readiness.

@@ -1,14 +1,7 @@
-// Package diff works out what a deploy would do to each object, in
-// last-applied, rebase or server-side-apply mode. It only reads and dry-runs.
-//
-// The data types are for any program. A Factory is made by package app.
+// Package diff describes what a plan of package app does to each object.
 package diff
 
 import (
-	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
-
-	"github.com/deployer/deployer/internal/planning"
-	"github.com/deployer/deployer/internal/write"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
@@ -80,16 +73,6 @@ type Change struct {
 	Immutable *Immutable
 	// Notes tell of what the diff alone does not show.
 	Notes []string
-
-	// Write holds the requests that make the change.
-	Write *write.Requests
-
-	input planning.Input
-	// digest is set where the live object is known to be what the manifest makes.
-	digest string
-	// effects fingerprints the old value at each changed path, to tell whether
-	// a change that was planned again is still the one that was approved.
-	effects map[string]string
 }
 
 // Object returns the manifest, or the live object where there is none.
@@ -114,8 +97,6 @@ type Conflict struct {
 	Theirs, Ours any
 	// Forced means that a policy lets the deploy take the field.
 	Forced bool
-
-	path fieldpath.Path
 }
 
 // Immutable describes an update that only a replacement can make.

@@ -1,6 +1,4 @@
-// Package history stores an app's revisions and digests in Secrets.
-//
-// Revision is for any program. A Store is made by package app.
+// Package history describes the revisions of an app, which package app stores and reads.
 package history
 
 import (

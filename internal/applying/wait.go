@@ -1,0 +1,90 @@
+package applying
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/deployer/deployer/internal/manifest"
+	"github.com/deployer/deployer/internal/normalize"
+	"github.com/deployer/deployer/internal/readiness"
+	"github.com/deployer/deployer/pkg/clusterapply"
+	"github.com/deployer/deployer/pkg/resources"
+)
+
+// wait follows the step's object until it is ready or gone.
+func (w *worker) wait(ctx context.Context) (clusterapply.State, error) {
+	if w.awaits() == "" || w.gone {
+		return ShowState(readiness.State{Status: readiness.OK}), nil
+	}
+	if w.object == nil {
+		return clusterapply.State{}, errors.New("it does not exist")
+	}
+	if w.ObjectTimeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeoutCause(ctx, w.ObjectTimeout, fmt.Errorf("Errored: Resource timed out waiting after %s", w.ObjectTimeout))
+		defer cancel()
+	}
+	started := time.Now()
+	var state readiness.State
+	settled := func(latest *resources.Object, gone bool) bool {
+		previous := state
+		w.object, state = latest, w.judge(ctx, latest, gone, started)
+		if state.Status == readiness.Ongoing && state != previous {
+			w.tell(report{Event: clusterapply.Event{Type: clusterapply.Waiting, State: ShowState(state)}, unblocks: state.Unblocks})
+		}
+		return state.Status != readiness.Ongoing
+	}
+	for !settled(w.object, false) {
+		w.tracker.Open(w.writes, w.step.Object())
+		// A wait rule may go by the clock, so it is asked again even if nothing happens.
+		round, cancel := context.WithCancel(ctx)
+		if w.Judge.Config.WaitRule(w.object) != nil {
+			time.AfterFunc(time.Second, cancel)
+		}
+		err := w.tracker.Until(round, w.object, settled)
+		lapsed := round.Err() != nil
+		cancel()
+		if err == nil {
+			break
+		}
+		if ctx.Err() != nil || !lapsed {
+			return clusterapply.State{}, cmp.Or(context.Cause(ctx), err)
+		}
+	}
+	switch state.Status {
+	case readiness.Failed:
+		return clusterapply.State{}, fmt.Errorf("Finished unsuccessfully (%s)", state.Message)
+	case readiness.Error:
+		return clusterapply.State{}, fmt.Errorf("Errored: %s", state.Message)
+	}
+	return ShowState(state), nil
+}
+
+func (w *worker) judge(ctx context.Context, o *resources.Object, gone bool, started time.Time) readiness.State {
+	if w.awaits() == clusterapply.Deletion {
+		if gone {
+			return readiness.State{Status: readiness.OK}
+		}
+		return readiness.Leaving(o)
+	}
+
+	expires := manifest.Expires(o)
+	if expires && manifest.Terminating(o) {
+		o = normalize.Shallow(o)
+		o.SetDeletionTimestamp(nil)
+	}
+	state := w.Judge.Assess(ctx, w.Client, o, started)
+	if kind := manifest.Kind(o); w.step.Hook && (kind == manifest.Pod || kind == manifest.Job) {
+		state = readiness.Completed(o)
+	}
+	switch {
+	case !gone || expires && state.Status != readiness.Ongoing:
+		return state
+	case expires:
+		return readiness.State{Status: readiness.OK, Message: "Finished and removed"}
+	}
+	return readiness.State{Status: readiness.Failed, Message: "it was deleted"}
+}

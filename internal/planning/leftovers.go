@@ -1,0 +1,143 @@
+package planning
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+
+	"github.com/deployer/deployer/internal/cluster"
+	"github.com/deployer/deployer/internal/fields"
+	"github.com/deployer/deployer/internal/normalize"
+	"github.com/deployer/deployer/pkg/resources"
+)
+
+// An apply removes only what we alone own, and what stays behind can make a
+// valid manifest invalid: the defaults of a strategy that it has left, a
+// caBundle in a block that it has dropped, a map that pruning turned to null, or
+// a value whose type the CRD has changed.
+
+// clearLeftovers tries the apply again with those cleared away: first what is
+// nobody else's, then other managers' fields, each of which is a conflict. If
+// neither helps it returns the outcome that it was given.
+func (a *apply) clearLeftovers(ctx context.Context, result *resources.Object, refusal error) (*resources.Object, error) {
+	if cluster.IsMalformed(refusal) {
+		return nil, refusal
+	}
+	entries, conflicts, others := a.entries, a.change.Conflicts, a.others()
+	unowned, foreign := fieldpath.NewSet(), fieldpath.NewSet()
+	for _, block := range a.blamedBlocks(refusal) {
+		if theirs := fields.Below(others.Union(), block); theirs.Empty() {
+			unowned = unowned.Union(fields.Present(a.change.Live.Object, block))
+		} else {
+			foreign = foreign.Union(theirs).Union(fields.Present(a.change.Live.Object, block))
+		}
+	}
+	misfits, err := a.ourMisfits(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for i, set := range []*fieldpath.Set{unowned, foreign} {
+		a.claim(set, func(fields.Entry) bool { return true })
+		a.remove = a.prunedToNull()
+		for _, misfit := range misfits {
+			if !slices.ContainsFunc(a.remove, func(path fieldpath.Path) bool { return fields.Covers(path, misfit) }) {
+				a.remove = append(a.remove, misfit)
+			}
+		}
+		if set.Empty() && (i > 0 || len(a.remove) == 0) {
+			continue
+		}
+		cleared, err := a.preview(ctx)
+		if cluster.IsRefusal(err) {
+			continue
+		}
+		for _, path := range fields.Paths(set.Intersection(others.Union()).Leaves()) {
+			a.addConflict(ctx, path, others.Owning(path).Managers())
+		}
+		return cleared, err
+	}
+	a.entries, a.remove, a.change.Conflicts = entries, nil, conflicts
+	return result, refusal
+}
+
+// ourMisfits returns the values of a custom resource that only we manage and
+// that no longer fit its CRD. The server applies nothing to such an object.
+func (a *apply) ourMisfits(ctx context.Context) ([]fieldpath.Path, error) {
+	if normalize.BuiltIn(a.body.GroupVersionKind().Group) {
+		return nil, nil
+	}
+	schema, err := a.schema(ctx, a.change)
+	if err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(schema.Misfits(a.atOurVersion()), func(path fieldpath.Path) bool {
+		return fields.Below(a.ours(), path).Empty() || !fields.Below(a.others().Union(), path).Empty()
+	}), nil
+}
+
+// blamedBlocks returns the live fields, absent from the body, that a refusal
+// names or that lie beside what it names in a block that the manifest dropped.
+func (a *apply) blamedBlocks(refusal error) []fieldpath.Path {
+	if refusal == nil {
+		return nil
+	}
+	live, named := a.change.Live.Object, refusedFields(refusal)
+	var blocks []fieldpath.Path
+	for _, field := range named {
+		if pattern, err := fields.ParsePattern(field); err == nil {
+			blocks = append(blocks, pattern.Resolve(live, nil, a.entries.Union())...)
+		}
+	}
+	for _, path := range fields.Paths(a.ours()) {
+		block := fields.FirstMissing(a.body.Object, path)
+		if block == nil {
+			continue
+		}
+		parent := fields.Positional(live, block[:len(block)-1]).String()
+		if len(named) == 0 || slices.ContainsFunc(named, func(field string) bool { return strings.HasPrefix(field, parent) }) {
+			blocks = append(blocks, block)
+		}
+	}
+	released := a.entries.Applied(releasedManager)
+	return slices.DeleteFunc(blocks, func(block fieldpath.Path) bool {
+		return fields.Has(a.body.Object, block) || !fields.Has(live, block) || block[len(block)-1].FieldName == nil ||
+			a.rules.at(block, nil).policy.keepsLive() || !fields.Below(released, block).Empty()
+	})
+}
+
+// prunedToNull returns the parts of a custom resource that the apply would
+// remove in such a way that the server leaves null in place of a map.
+func (a *apply) prunedToNull() []fieldpath.Path {
+	if normalize.BuiltIn(a.body.GroupVersionKind().Group) {
+		return nil
+	}
+	staying := a.others().Union().Union(a.entries.Applied(releasedManager))
+	dropped := fieldpath.NewSet()
+	for _, leaf := range fields.Paths(a.ours().Leaves()) {
+		block := fields.FirstMissing(a.body.Object, leaf)
+		// A list item goes whole, with whatever others have in it.
+		for block != nil && block[len(block)-1].FieldName != nil && len(block) < len(leaf) && !fields.Below(staying, block).Empty() {
+			block = leaf[:len(block)+1]
+		}
+		if block == nil || block[len(block)-1].FieldName == nil || !fields.Below(staying, block).Empty() {
+			continue
+		}
+		value, found := fields.Get(a.change.Live.Object, block)
+		parent, _ := fields.Get(a.body.Object, block[:len(block)-1])
+		if found && (!fields.IsScalar(value) || fields.IsEmpty(parent)) {
+			dropped.Insert(block)
+		}
+	}
+	return fields.Paths(dropped)
+}
+
+// leavesNull reports whether the server accepted such a null, as it does in free-form data.
+func (a *apply) leavesNull(result *resources.Object) bool {
+	return slices.ContainsFunc(a.prunedToNull(), func(block fieldpath.Path) bool {
+		parent, _ := fields.Get(result.Object, block[:len(block)-1])
+		value, found := fields.Get(result.Object, block)
+		return parent == nil || found && value == nil
+	})
+}

@@ -151,7 +151,12 @@ func (a *apply) ownershipPatch() *write.Ownership {
 	live := a.atOurVersion()
 	patch := &write.Ownership{Live: live, Entries: a.entries}
 	for _, path := range a.remove {
-		patch.Remove = append(patch.Remove, fields.Pointer(live.Object, path))
+		repair := cluster.Operation{Op: "remove", Path: fields.Pointer(live.Object, path)}
+		// A value of the wrong type may be a required one, so the new one takes its place.
+		if repair.Value, _ = fields.Get(a.body.Object, path); repair.Value != nil {
+			repair.Op = "replace"
+		}
+		patch.Repairs = append(patch.Repairs, repair)
 	}
 	return patch
 }

@@ -75,8 +75,8 @@ type Ownership struct {
 	// Live is the version that the edit was worked out from.
 	Live    *resources.Object
 	Entries fields.Entries
-	// Remove holds JSON pointers to values that an apply cannot remove cleanly.
-	Remove []string
+	// Repairs clear away the values that an apply cannot remove or replace cleanly.
+	Repairs []cluster.Operation
 }
 
 // Send patches the entries in, on condition that the object has not changed.
@@ -90,10 +90,7 @@ func (o *Ownership) Send(ctx context.Context, client *cluster.Client, manager st
 		{Op: "add", Path: "/metadata/managedFields", Value: entries},
 		{Op: "replace", Path: "/metadata/resourceVersion", Value: o.Live.GetResourceVersion()},
 	}
-	for _, pointer := range o.Remove {
-		patch = append(patch, cluster.Operation{Op: "remove", Path: pointer})
-	}
-	patched, err := client.Patch(ctx, o.Live, patch, cluster.Write{Manager: manager})
+	patched, err := client.Patch(ctx, o.Live, append(patch, o.Repairs...), cluster.Write{Manager: manager})
 	if err != nil {
 		return nil, err
 	}
@@ -105,7 +102,7 @@ func (o *Ownership) Send(ctx context.Context, client *cluster.Client, manager st
 	switch {
 	case !ignored(o.Entries.Applied(manager), stored.Applied(manager), o.Live, patched):
 		return patched, nil
-	case len(o.Remove) > 0:
+	case len(o.Repairs) > 0:
 		// A write to an object that does not fit its schema erases all entries. Now it fits.
 		return (&Ownership{Live: patched, Entries: o.Entries}).Send(ctx, client, manager)
 	}

@@ -45,6 +45,21 @@ func TestACRDAndItsObjectsChangeTogether(t *testing.T) {
 	assert.Equal(t, uid, e.UID(widgetRef))
 }
 
+func TestARequiredFieldOfACRDChangesItsType(t *testing.T) {
+	e := New(t)
+	crd := func(kind string) Manifest {
+		return widgetCRD("inner: {type: object, required: [size], properties: {size: {type: " + kind + "}}}")
+	}
+	e.Deploy(crd("integer") + widgetOf("inner: {size: 1}"))
+	uid := e.UID(widgetRef)
+	e.settles(crd("string") + widgetOf("inner: {size: large}"))
+	assert.Equal(t, "large", e.Field(widgetRef, ".spec.inner.size"))
+	if SSA {
+		assert.Equal(t, []string{"deployer"}, e.Managers(widgetRef, ".spec.inner.size"))
+	}
+	assert.Equal(t, uid, e.UID(widgetRef))
+}
+
 func TestACustomResourceMovesToANewVersion(t *testing.T) {
 	const spec = "a: {type: string}, b: {type: string}, theirs: {type: string}"
 	crd := func(versions ...string) Manifest {
@@ -63,6 +78,16 @@ func TestACustomResourceMovesToANewVersion(t *testing.T) {
 		assert.Contains(t, e.DeployFails(only+widgetOf("a: z")).Stderr, "storedVersions")
 		e.Deploy(both)
 		assert.False(t, e.Exists(widgetRef))
+	})
+	t.Run("no longer served", func(t *testing.T) {
+		e := New(t)
+		e.Deploy(crd(widgetVersion("v1beta1", true, spec)) + beta)
+		uid := e.UID(widgetRef)
+		unserved := crd(strings.Replace(widgetVersion("v1beta1", false, spec), "served: true", "served: false", 1), widgetVersion("v1", true, spec))
+		assert.Contains(t, e.DeployFails(unserved+beta).Stderr, "does not serve version v1beta1")
+		e.settles(unserved + widgetOf("a: z"))
+		assert.Equal(t, uid, e.UID(widgetRef))
+		assert.JSONEq(t, `{"a": "z"}`, e.Field(widgetRef, ".spec"))
 	})
 	for name, retire := range map[string]func(*Env){
 		"retired in the same deploy": func(*Env) {},

@@ -33,7 +33,8 @@ var (
 	// ErrMoved means that the record changed after it was read.
 	ErrMoved = errors.New("the app record has changed")
 	// errLockLost means that the holder must not write any more.
-	errLockLost = errors.New("lost the app's lock, and stopped writing")
+	errLockLost  = errors.New("lost the app's lock, and stopped writing")
+	errLockTaken = fmt.Errorf("%w: somebody else has taken it", errLockLost)
 )
 
 // Lock keeps two deploys of an app apart.
@@ -85,12 +86,15 @@ func Acquire(ctx context.Context, client *cluster.Client, r *Record, holder stri
 
 // Check fails once the lock may have lapsed, as after a laptop's sleep.
 func (h *Held) Check() error {
-	deadline := *h.deadline.Load()
-	// The monotonic clock stands still during a sleep; the wall clock does not.
-	if time.Now().After(deadline) || time.Now().Round(0).After(deadline) {
+	if passed(*h.deadline.Load()) {
 		return errLockLost
 	}
 	return nil
+}
+
+// passed asks both clocks: the monotonic one stands still during a sleep; the wall clock does not.
+func passed(deadline time.Time) bool {
+	return time.Now().After(deadline) || time.Now().Round(0).After(deadline)
 }
 
 // Record returns the record as last stored. The caller must not change it.
@@ -115,10 +119,16 @@ func (h *Held) Update(ctx context.Context, edit func(*Record)) error {
 // Release edits the record one last time and frees the lock.
 func (h *Held) Release(ctx context.Context, edit func(*Record)) error {
 	h.stopRenewing()
-	return h.Update(ctx, func(r *Record) {
+	deadline := *h.deadline.Load()
+	err := h.Update(ctx, func(r *Record) {
 		edit(r)
 		r.Lock.Holder, r.Lock.Expires = "", time.Time{}
 	})
+	// Nobody takes a lock before it lapses, so an attempt whose answer was lost has freed it.
+	if errors.Is(err, errLockTaken) && !passed(deadline) {
+		return nil
+	}
+	return err
 }
 
 // Remove deletes the record, and so the lock.
@@ -198,7 +208,7 @@ func (h *Held) save(ctx context.Context, edit func(*Record)) error {
 		}
 		current, err := Decode(stored)
 		if err != nil || current.Lock.ID != h.id {
-			return fmt.Errorf("%w: somebody else has taken it", errLockLost)
+			return errLockTaken
 		}
 		if h.record = current; !moved || sameContent(sent, stored) {
 			h.deadline.Store(new(started.Add(lease - margin)))

@@ -161,3 +161,28 @@ func TestDeployThatLosesItsLockStopsWriting(t *testing.T) {
 		stopped(e, p)
 	})
 }
+
+func TestReleaseWhoseAnswerIsLostStillCounts(t *testing.T) {
+	e := New(t)
+	e.Deploy(ConfigMap("a"))
+	freed, taken := make(chan struct{}), make(chan struct{})
+	var dropped atomic.Bool
+	p := e.Proxy(func(c *Call) {
+		releases := c.Method == http.MethodPut && strings.HasSuffix(c.URL.Path, "/"+e.App) && !strings.Contains(string(c.Payload), "holder")
+		if releases && dropped.CompareAndSwap(false, true) {
+			c.Act()
+			close(freed)
+			select {
+			case <-taken:
+			case <-c.Context().Done():
+			}
+			c.Drop()
+		}
+	}).Start(e.DeployArgs(ConfigMap("b"))...)
+	e.Eventually("the release", dropped.Load)
+	<-freed
+	setLock(e, "other", time.Now().Add(time.Hour))
+	close(taken)
+	require.Equal(t, 0, p.Wait().Code)
+	require.Equal(t, "other", lockHolder(e))
+}

@@ -102,12 +102,7 @@ func (p *planner) planObjects(ctx context.Context) error {
 	for _, gap := range p.survey.gaps() {
 		p.app.warn(gap + "; none of them will be pruned")
 	}
-	p.versions, err = kapp.Version(manifests, p.survey.live, p.Partial, p.config, func(candidate, live *resources.Object) (bool, error) {
-		p.labelling().Carry(candidate, live)
-		change, err := p.factory.Plan(ctx, p.inputFor(candidate, live))
-		return err == nil && change.ChangesContent(), err
-	})
-	if err != nil {
+	if p.versions, err = p.version(ctx, manifests); err != nil {
 		return err
 	}
 	p.upcoming = planning.NewUpcoming(p.versions.Objects)

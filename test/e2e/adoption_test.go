@@ -109,3 +109,27 @@ func TestDeleteOrphanLeavesTheAppRunning(t *testing.T) {
 	assert.Equal(t, pods, e.runningPods())
 	e.WithApp("next").checkAdopted(pods, "--adopt")
 }
+
+func TestAdoptedVersionedObjectsKeepTheirNumbers(t *testing.T) {
+	app := func(colour string) Manifest {
+		return Deployment("web", "web:1").With(versionedUser) +
+			ConfigMap("settings", "colour", colour).With("immutable: true").kappFlag("versioned") + Secret("login", "password", "one").kappFlag("versioned")
+	}
+	for _, flag := range []string{"--adopt-from=old", "--adopt"} {
+		for colour, want := range map[string]string{"green": "settings-ver-2", "blue": "settings-ver-3"} {
+			t.Run(flag+" "+colour, func(t *testing.T) {
+				e := New(t)
+				old := e.WithApp("old")
+				old.Deploy(app("red"), skipWait)
+				old.Deploy(app("green"), skipWait)
+				if flag == "--adopt" {
+					old.Delete("--orphan")
+				}
+				e.settles(app(colour), flag)
+				assert.Equal(t, want+" login-ver-1", e.Field(webRef, "..configMapRef.name")+" "+e.Field(webRef, "..secretName"))
+				assert.Equal(t, e.Get(webRef).GetLabels()[kappKey+"app"], e.Get("configmap/" + want).GetLabels()[kappKey+"app"])
+				assert.Equal(t, "green", e.Field("configmap/settings-ver-2", ".data.colour"))
+			})
+		}
+	}
+}

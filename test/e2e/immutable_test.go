@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -111,4 +112,35 @@ func TestALeftoverFieldIsNoReasonToReplace(t *testing.T) {
 	app := webWith("env: [{name: A, valueFrom: {fieldRef: {fieldPath: metadata.name}}}]")
 	assert.Contains(t, e.DeployFails(app, "--replace-immutable").Stderr, `.env[name="A"].value`)
 	assert.Equal(t, uid, e.UID(webRef))
+}
+
+func TestAPolicyMakesAFieldImmutable(t *testing.T) {
+	e := New(t)
+	e.Deploy(ConfigMap("a", "zone", "east", "size", "1") + ConfigMap("b", "zone", "east"))
+	const admission = "admissionregistration.k8s.io/v1"
+	e.Create("test", Object(admission, "ValidatingAdmissionPolicy", "zone-$ID").With(`
+spec:
+  matchConstraints:
+    namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: $NS}}
+    resourceRules: [{apiGroups: [""], apiVersions: [v1], operations: [UPDATE], resources: [configmaps], resourceNames: [a]}]
+  validations: [{expression: object.data.zone == oldObject.data.zone, message: it stays where it is}]`)+
+		Object(admission, "ValidatingAdmissionPolicyBinding", "zone-$ID").With("spec: {policyName: zone-$ID, validationActions: [Deny]}"))
+	moved := ConfigMap("a", "zone", "west", "size", "2") + ConfigMap("b", "zone", "east")
+	e.Eventually("the policy to take effect", func() bool { return strings.Contains(e.Diff(moved).Stdout, "immutable: .data.zone") })
+
+	uid := e.UID("configmap/a")
+	refusal := e.DeployFails(moved).Stderr
+	assert.Contains(t, refusal, "it stays where it is")
+	assert.NotContains(t, refusal, ".data.size")
+	e.settles(moved, "--replace-immutable")
+	assert.NotEqual(t, uid, e.UID("configmap/a"))
+}
+
+func TestAUserWhoMayNotCreateReplacesNothing(t *testing.T) {
+	e := New(t)
+	e.Deploy(Service("s"))
+	uid := e.UID("service/s")
+	user := e.Restricted(Rule{Verbs: "*", Resources: "configmaps secrets"}, Rule{Verbs: "get list watch update patch delete", Resources: "services"})
+	assert.Contains(t, user.DeployFails(Service("s").With("spec: {clusterIP: None}"), "--replace-immutable").Stderr, "it is not replaced")
+	assert.Equal(t, uid, e.UID("service/s"))
 }

@@ -24,7 +24,7 @@ func (s *session) configMapCommand() *cobra.Command {
 	s.addOutputFlag(list)
 
 	list.RunE = s.run(func(ctx context.Context) error {
-		members, err := s.members(ctx, target, s.newPlanFlags())
+		members, err := s.members(ctx, target, s.newPlanFlags(), *values)
 		if err != nil {
 			return err
 		}

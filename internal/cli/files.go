@@ -45,17 +45,12 @@ func addOldFilesFlag(cmd *cobra.Command, paths *[]string) {
 }
 
 // loadFiles reads the manifests that pass a filter, for the commands that use no cluster.
-func (s *session) loadFiles(ctx context.Context, paths []string, only filter.Flags) ([]*resources.Object, error) {
-	selected, err := only.Compile()
-	if err != nil || len(paths) == 0 {
-		return nil, err
-	}
+func (s *session) loadFiles(ctx context.Context, paths []string) ([]*resources.Object, error) {
 	options := resources.LoadOptions{Stdin: s.stdin}
 	if s.plan.Lenient {
 		options.Warn = s.warn
 	}
-	objects, err := resources.Load(ctx, paths, options)
-	return slices.DeleteFunc(objects, func(o *resources.Object) bool { return !selected.Matches(o, time.Now()) }), err
+	return resources.Load(ctx, paths, options)
 }
 
 func (s *session) compareFiles(ctx context.Context, oldPaths, newPaths []string, f *planFlags, view *viewFlags) (*app.Plan, error) {
@@ -66,14 +61,20 @@ func (s *session) compareFiles(ctx context.Context, oldPaths, newPaths []string,
 	if err != nil {
 		return nil, err
 	}
-	before, beforeErr := s.loadFiles(ctx, oldPaths, f.kapp.Filter)
-	after, afterErr := s.loadFiles(ctx, newPaths, f.kapp.Filter)
+	only, err := f.kapp.Filter.Compile()
+	if err != nil {
+		return nil, err
+	}
+	passes := func(o *resources.Object) bool { return o != nil && only.Matches(o, time.Now()) }
+	before, beforeErr := s.loadFiles(ctx, oldPaths)
+	after, afterErr := s.loadFiles(ctx, newPaths)
 	if err := errors.Join(beforeErr, afterErr); err != nil {
 		return nil, err
 	}
+	// The filters come last, so that they cannot drop a Config with its masks.
 	changes, err := app.CompareFiles(before, after, view.showSecrets)
 	return comparison(slices.DeleteFunc(changes, func(c *diff.Change) bool {
-		return !selected.Matches(string(c.Op), c.Desired, c.Live)
+		return !passes(c.Desired) && !passes(c.Live) || !selected.Matches(string(c.Op), c.Desired, c.Live)
 	})), err
 }
 

@@ -69,7 +69,7 @@ func (s *session) findRecord(ctx context.Context, f *appFlags) (*record.Record, 
 }
 
 // members returns the objects that carry an app's label.
-func (s *session) members(ctx context.Context, f *appFlags, plan *planFlags) ([]app.Member, error) {
+func (s *session) members(ctx context.Context, f *appFlags, plan *planFlags, showSecrets bool) ([]app.Member, error) {
 	options, err := s.planOptions(plan)
 	if err != nil {
 		return nil, err
@@ -78,5 +78,6 @@ func (s *session) members(ctx context.Context, f *appFlags, plan *planFlags) ([]
 	if err != nil {
 		return nil, err
 	}
+	options.ShowSecrets = showSecrets
 	return target.Members(ctx, options)
 }

@@ -7,12 +7,9 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/deployer/deployer/internal/config"
 	"github.com/deployer/deployer/internal/inspect"
 	"github.com/deployer/deployer/internal/manifest"
-	"github.com/deployer/deployer/internal/mask"
 	"github.com/deployer/deployer/internal/names"
 	"github.com/deployer/deployer/internal/ui"
 	"github.com/deployer/deployer/pkg/app"
@@ -37,7 +34,7 @@ func (s *session) inspectCommand() *cobra.Command {
 	s.addOutputFlag(cmd)
 
 	cmd.RunE = s.run(func(ctx context.Context) error {
-		members, err := s.members(ctx, target, planning)
+		members, err := s.members(ctx, target, planning, raw.showSecrets)
 		if err != nil {
 			return err
 		}
@@ -100,19 +97,13 @@ func (s *session) addRawFlags(cmd *cobra.Command, f *rawFlags) {
 
 // printRaw changes the objects that it is given.
 func (s *session) printRaw(objects []*resources.Object, f rawFlags) error {
-	masker := mask.New(config.Default())
-	for i, o := range objects {
+	for _, o := range objects {
 		maps.DeleteFunc(manifest.Map(o.Object, "metadata", "annotations"), func(key string, _ any) bool {
 			return strings.HasPrefix(key, names.Original)
 		})
-		var managedFields []metav1.ManagedFieldsEntry
-		if f.managedFields {
-			managedFields = o.GetManagedFields()
+		if !f.managedFields {
+			o.SetManagedFields(nil)
 		}
-		if !f.showSecrets {
-			objects[i] = masker.Object(o)
-		}
-		objects[i].SetManagedFields(managedFields)
 	}
 	return s.ui.Manifests(objects)
 }

@@ -29,7 +29,7 @@ func (s *session) logsCommand() *cobra.Command {
 		if options.Lines < -1 || options.Lines == 0 && !options.Follow {
 			return errors.New("Expected --lines to be greater than zero, or -1 for all; 0 needs --follow")
 		}
-		members, err := s.members(ctx, target, s.newPlanFlags())
+		members, err := s.members(ctx, target, s.newPlanFlags(), true)
 		if err != nil {
 			return err
 		}

@@ -22,7 +22,7 @@ func (s *session) serviceAccountCommand() *cobra.Command {
 	s.addOutputFlag(list)
 
 	list.RunE = s.run(func(ctx context.Context) error {
-		members, err := s.members(ctx, target, s.newPlanFlags())
+		members, err := s.members(ctx, target, s.newPlanFlags(), true)
 		if err != nil {
 			return err
 		}

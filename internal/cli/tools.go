@@ -3,11 +3,14 @@ package cli
 import (
 	"context"
 	"slices"
+	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/deployer/deployer/internal/config"
 	"github.com/deployer/deployer/internal/filter"
 	"github.com/deployer/deployer/internal/manifest"
+	"github.com/deployer/deployer/internal/mask"
 	"github.com/deployer/deployer/internal/ui"
 	"github.com/deployer/deployer/pkg/app"
 	"github.com/deployer/deployer/pkg/resources"
@@ -40,12 +43,17 @@ func (s *session) toolsInspectCommand() *cobra.Command {
 		if len(paths) == 0 {
 			return errNoFiles
 		}
-		objects, err := s.loadFiles(ctx, paths, only)
+		selected, err := only.Compile()
 		if err != nil {
 			return err
 		}
+		all, err := s.loadFiles(ctx, paths)
+		if err != nil {
+			return err
+		}
+		objects := slices.DeleteFunc(slices.Clone(all), func(o *resources.Object) bool { return !selected.Matches(o, time.Now()) })
 		if raw.enabled {
-			return s.printRaw(objects, raw)
+			return s.printRawFiles(objects, all, raw)
 		}
 		if s.format == formatJSON {
 			return s.printFile("", objects, *sorted)
@@ -106,4 +114,19 @@ func (s *session) toolsDiffCommand() *cobra.Command {
 		return view.exit(len(plan.Steps) > 0)
 	})
 	return cmd
+}
+
+// printRawFiles masks by the Config among all the files' objects.
+func (s *session) printRawFiles(objects, all []*resources.Object, f rawFlags) error {
+	if !f.showSecrets {
+		cfg, _, err := config.Extract(all, s.warn)
+		if err != nil {
+			return err
+		}
+		masker := mask.New(cfg)
+		for i, o := range objects {
+			objects[i] = masker.Object(o)
+		}
+	}
+	return s.printRaw(objects, f)
 }

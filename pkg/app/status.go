@@ -3,7 +3,6 @@ package app
 import (
 	"context"
 	"slices"
-	"time"
 
 	"github.com/deployer/deployer/internal/applying"
 	"github.com/deployer/deployer/internal/config"
@@ -77,32 +76,4 @@ func (a *App) storedSet(ctx context.Context, s *state) (*config.Config, []*resou
 func (a *App) storedConfig(ctx context.Context, s *state) *config.Config {
 	cfg, _ := a.storedSet(ctx, s)
 	return cfg
-}
-
-// Member is an object that carries the app's label.
-type Member struct {
-	*resources.Object
-	// Deployed is false for an object that a controller made.
-	Deployed bool
-	State    clusterapply.State
-}
-
-// Members returns the app's objects of every kind, as the cluster holds them. They are not masked.
-func (a *App) Members(ctx context.Context, options PlanOptions) ([]Member, error) {
-	var members []Member
-	_, err := a.planExisting(ctx, options, func(ctx context.Context, r *request, s *state, v *survey) (*Plan, error) {
-		p := a.newPlan(toWait, r, s, v, a.storedConfig(ctx, s))
-		err := v.run(ctx, s, nil, true)
-		for _, gap := range v.gaps() {
-			a.warn(gap)
-		}
-		for _, o := range v.sorted() {
-			if r.filter.Matches(o, time.Now()) {
-				members = append(members, Member{o, manifest.Deployed(o), p.stateOf(ctx, o)})
-			}
-		}
-		return p, err
-	})
-	slices.SortStableFunc(members, func(a, b Member) int { return manifest.Compare(a.Object, b.Object) })
-	return members, err
 }

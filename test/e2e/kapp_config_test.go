@@ -194,3 +194,21 @@ changeRuleBindings: [{rules: [delete before deleting all], resourceMatchers: [{a
 	e.Delete()
 	assert.Empty(t, e.Names("configmap"))
 }
+
+func TestMaskRulesHoldWhereverObjectsAreShown(t *testing.T) {
+	e := New(t)
+	config := kappConfig("diffMaskRules: [{path: [data], resourceMatchers: [{allMatcher: {}}]}]")
+	m := config + ConfigMap("a", "password", "hunter2")
+	e.Deploy(m)
+	file, other := e.File("a.yml", m), e.File("b.yml", config+ConfigMap("a", "password", "hunter3"))
+	for _, args := range [][]string{
+		{"inspect", "-a", e.App, "--raw", "--managed-fields"},
+		{"tools", "inspect", "-f", file, "--raw", "--filter-kind", "ConfigMap"},
+		{"diff", "-f", other, "--file2", file, "--filter-kind", "ConfigMap"},
+	} {
+		shown := e.Run(args...).Output()
+		assert.Contains(t, shown, "value not shown", args)
+		assert.NotContains(t, shown, "hunter", args)
+		assert.Contains(t, e.Run(append(args, "--diff-mask=false")...).Stdout, "hunter2", args)
+	}
+}

@@ -25,7 +25,10 @@ func requireRefusal(e *Env, args []string, says ...string) {
 
 func awaitGone(e *Env, ref string) {
 	e.t.Helper()
-	e.Eventually(ref+" to go", func() bool { return !e.Exists(ref) || e.Get(ref).GetDeletionTimestamp() != nil })
+	e.Eventually(ref+" to go", func() bool {
+		o := e.Find(ref)
+		return o == nil || o.GetDeletionTimestamp() != nil
+	})
 }
 
 func TestGuardObjectsOfNoApp(t *testing.T) {

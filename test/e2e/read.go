@@ -24,17 +24,23 @@ func (e *Env) Get(ref string) *unstructured.Unstructured {
 // Exists tells whether an object exists, if only while it is being deleted.
 func (e *Env) Exists(ref string) bool {
 	e.t.Helper()
+	return e.Find(ref) != nil
+}
+
+// Find returns an object, or nil.
+func (e *Env) Find(ref string) *unstructured.Unstructured {
+	e.t.Helper()
 	r := e.parse(ref)
 	mapping := e.mapping(r.resource)
 	if mapping == nil {
-		return false // its CRD has gone, or not come yet
+		return nil // its CRD has gone, or not come yet
 	}
-	_, err := e.resource(mapping, r.namespace).Get(e.t.Context(), r.name, metav1.GetOptions{})
+	object, err := e.resource(mapping, r.namespace).Get(e.t.Context(), r.name, metav1.GetOptions{})
 	if apierrors.IsNotFound(err) {
-		return false
+		return nil
 	}
 	require.NoError(e.t, err)
-	return true
+	return object
 }
 
 // List returns the objects of a [NAMESPACE/]TYPE that match all label selectors,

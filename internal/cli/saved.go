@@ -17,8 +17,8 @@ import (
 // savePlan writes a new file and renames it, so that neither the permissions
 // of an old one nor half a plan can remain.
 func savePlan(ctx context.Context, plan *app.Plan, path string) error {
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-		return fmt.Errorf("--out: %s is not a regular file", path)
+	if info, err := os.Lstat(path); path == "-" || err == nil && !info.Mode().IsRegular() {
+		return fmt.Errorf("--out: %s is not a regular file; a plan holds Secrets, so it goes to no link or stream", path)
 	}
 	file, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+".*")
 	if err != nil {

@@ -92,3 +92,13 @@ func TestSavedPlanHoldsWhileAYieldedFieldMoves(t *testing.T) {
 	require.Equal(t, "3", e.Field("deployment/web", ".spec.replicas"))
 	require.Equal(t, "web:2", e.Field("deployment/web", ".spec.template.spec.containers[0].image"))
 }
+
+func TestSavedPlanReplacesNoLink(t *testing.T) {
+	e := New(t)
+	link := filepath.Join(e.Dir, "link.plan")
+	require.NoError(t, os.Symlink(e.File("real.plan", "old"), link))
+	for _, path := range []string{link, "-"} {
+		require.Contains(t, e.Fail("diff", "-a", e.App, "-f", e.File("a.yml", ConfigMap("a")), "--out", path).Stderr, "not a regular file")
+	}
+	require.NotZero(t, must(os.Lstat(link)).Mode()&os.ModeSymlink)
+}

@@ -45,7 +45,7 @@ func isList(o *Object) bool {
 		return true
 	}
 	_, hasItems := o.Object["items"]
-	return hasItems && strings.HasSuffix(kind, "List") && o.GetName() == "" && o.GetGenerateName() == ""
+	return hasItems && (kind == "" || strings.HasSuffix(kind, "List")) && o.GetName() == "" && o.GetGenerateName() == ""
 }
 
 func (d *decoder) collectItems(node *yaml.Node, list *Object, path string) {

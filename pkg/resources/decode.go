@@ -34,6 +34,10 @@ func (d *decoder) decode() parsed {
 		d.fail(1, "the document is larger than the limit of %d MiB", maxDocumentBytes/mebibyte)
 		return d.parsed
 	}
+	if len(d.document.text) > maxDocumentMarks && countMarks(d.document.text) > maxDocumentMarks {
+		d.fail(1, "the document has more than the limit of %d million values", maxDocumentMarks/1_000_000)
+		return d.parsed
+	}
 	root, err := d.document.parse()
 	if err != nil {
 		line, problem := explainSyntax(d.document.text, err)
@@ -51,7 +55,9 @@ func (d *decoder) errorAt(line int, format string, args ...any) error {
 }
 
 func (d *decoder) fail(line int, format string, args ...any) {
-	d.errs = append(d.errs, d.errorAt(line, format, args...))
+	if len(d.errs) <= maxMistakes {
+		d.errs = append(d.errs, d.errorAt(line, format, args...))
+	}
 }
 
 // drop reports a node that has no value. A mistake behind an alias has usually
@@ -163,11 +169,11 @@ func (d *decoder) reportRepeats(node *yaml.Node) {
 			firstLines[name] = key.Line
 			continue
 		}
-		mistake := d.errorAt(key.Line, "the key %q is repeated; it is also on line %d", name, d.document.fileLine(first))
-		if d.lenient {
-			d.warnings = append(d.warnings, mistake)
-		} else {
-			d.errs = append(d.errs, mistake)
+		const mistake = "the key %q is repeated; it is also on line %d"
+		if !d.lenient {
+			d.fail(key.Line, mistake, name, d.document.fileLine(first))
+		} else if len(d.warnings) < maxMistakes {
+			d.warnings = append(d.warnings, d.errorAt(key.Line, mistake, name, d.document.fileLine(first)))
 		}
 	}
 }

@@ -3,6 +3,7 @@ package resources
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"runtime"
 	"sync"
@@ -48,17 +49,18 @@ type parsed struct {
 
 func parseAll(ctx context.Context, documents []*document, warn func(error)) ([]*Object, error) {
 	results := make([]parsed, len(documents))
-	var taken, aliasBytes atomic.Int64
+	var taken, mistakes, aliasBytes atomic.Int64
 	var workers sync.WaitGroup
 	for range min(runtime.GOMAXPROCS(0), len(documents)) {
 		workers.Go(func() {
-			for ctx.Err() == nil {
+			for ctx.Err() == nil && mistakes.Load() <= maxMistakes {
 				i := int(taken.Add(1)) - 1
 				if i >= len(documents) {
 					return
 				}
 				d := decoder{document: documents[i], lenient: warn != nil, aliasBytes: &aliasBytes}
 				results[i] = d.decode()
+				mistakes.Add(int64(len(results[i].errs)))
 			}
 		})
 	}
@@ -77,6 +79,9 @@ func parseAll(ctx context.Context, documents []*document, warn func(error)) ([]*
 		for _, warning := range result.warnings {
 			warn(warning)
 		}
+	}
+	if len(errs) > maxMistakes {
+		return nil, errors.Join(append(errs[:maxMistakes], fmt.Errorf("stopped reading after %d mistakes", maxMistakes))...)
 	}
 	return objects, errors.Join(errs...)
 }

@@ -120,3 +120,17 @@ func TestLoadFetchesURLsWithoutShowingCredentials(t *testing.T) {
 	require.ErrorContains(t, err, "unsupported protocol scheme")
 	assert.NotContains(t, err.Error(), "hunter2")
 }
+
+func TestLoadLimitsValuesAndMistakes(t *testing.T) {
+	dense := "[" + strings.Repeat("0,", maxDocumentMarks) + "0]\n---\n"
+	for text, want := range map[string]string{
+		dense:                    "stdin:1: the document has more than the limit of 4 million values",
+		strings.Repeat(dense, 3): "stdin: the input has more than the limit of 10 million values",
+		strings.Repeat(`{"level": "info"}`+"\n", 1000): "stopped reading after 200 mistakes",
+		strings.Repeat("a: 1\n", 1000):                 "stopped reading after 200 mistakes",
+	} {
+		_, err := Load(t.Context(), []string{"-"}, LoadOptions{Stdin: strings.NewReader(text)})
+		require.ErrorContains(t, err, want)
+		assert.LessOrEqual(t, strings.Count(err.Error(), "\n"), maxMistakes)
+	}
+}

@@ -25,6 +25,7 @@ var errInputTooLarge = fmt.Errorf("the input is larger than the limit of %d MiB"
 type reader struct {
 	documents []*document
 	size      int64
+	marks     int
 }
 
 func readPaths(ctx context.Context, paths []string, stdin io.Reader) []*document {
@@ -104,7 +105,7 @@ func (r *reader) fetch(ctx context.Context, address string) {
 // read adds the documents of one file. The size is 0 where it is not known.
 func (r *reader) read(name string, from io.Reader, size int64) {
 	room := maxInputBytes - r.size
-	if room < 0 {
+	if room < 0 || r.marks > maxInputMarks {
 		return // Reported for an earlier file.
 	}
 	var text bytes.Buffer
@@ -119,6 +120,10 @@ func (r *reader) read(name string, from io.Reader, size int64) {
 	r.size += min(size, room+1)
 	if size > room {
 		r.fail(name, errInputTooLarge)
+		return
+	}
+	if r.marks += countMarks(text.Bytes()); r.marks > maxInputMarks {
+		r.fail(name, fmt.Errorf("the input has more than the limit of %d million values", maxInputMarks/1_000_000))
 		return
 	}
 	r.documents = append(r.documents, split(name, text.Bytes())...)

@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -82,12 +84,24 @@ func (s Schema) Fitted(o *resources.Object) *resources.Object {
 
 // Misfits returns the fields of an object that its CRD has since dropped or given another type.
 func (s Schema) Misfits(o *resources.Object) []fieldpath.Path {
-	var misfits []fieldpath.Path
-	// The check stops at the first unknown field of each map.
+	misfits, _ := s.check(o)
+	return misfits
+}
+
+// Mistakes returns all that keeps an object from fitting, sorted by path.
+func (s Schema) Mistakes(o *resources.Object) typed.ValidationErrors {
+	_, mistakes := s.check(o)
+	slices.SortFunc(mistakes, func(a, b typed.ValidationError) int { return strings.Compare(a.Path, b.Path) })
+	return slices.CompactFunc(mistakes, func(a, b typed.ValidationError) bool { return a.Path == b.Path })
+}
+
+// check repeats the validation without the misfits found, since it stops at the first unknown field of each map.
+func (s Schema) check(o *resources.Object) (misfits []fieldpath.Path, all typed.ValidationErrors) {
 	for rest := o.DeepCopy(); ; {
 		var problems typed.ValidationErrors
 		_, err := s.Types.ObjectToTyped(rest, typed.AllowDuplicates)
 		errors.As(err, &problems)
+		all = append(all, problems...)
 		known := len(misfits)
 		for _, problem := range problems {
 			for _, path := range (Pattern{problem.Path}).Resolve(rest.Object, nil, fieldpath.NewSet()) {
@@ -98,7 +112,7 @@ func (s Schema) Misfits(o *resources.Object) []fieldpath.Path {
 			}
 		}
 		if len(misfits) == known {
-			return misfits
+			return misfits, all
 		}
 	}
 }

@@ -154,7 +154,7 @@ func (f *Factory) checkAgainstCRD(ctx context.Context, c *Change) error {
 	if _, err = schema.Fields(c.Desired); err == nil {
 		return nil
 	}
-	err = fmt.Errorf("it does not fit the CRD in the input: %w", err)
+	err = fmt.Errorf("%w: %w", errMisfit, err)
 	if f.mode != diff.SSA && f.settings.Lenient {
 		f.settings.Warn(locate(c.Desired, err).Error())
 		return nil

@@ -41,7 +41,7 @@ func (f *Factory) Plan(ctx context.Context, in Input) (*Change, error) {
 	for attempt := 0; ; attempt++ {
 		change, err := f.plan(ctx, in)
 		if moved := errors.Is(err, errMoved) || cluster.IsStale(err); !moved || attempt == 20 {
-			return change, locate(in.Desired, err)
+			return change, f.explain(ctx, in, err)
 		}
 		if in.Live, err = f.client.Get(ctx, cluster.RefTo(in.Live)); err != nil {
 			return nil, locate(in.Desired, err)

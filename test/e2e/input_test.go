@@ -146,6 +146,31 @@ func TestMistakesAreReportedAtOnceWithTheirLines(t *testing.T) {
 	}
 }
 
+func TestEachMistakeOfAnObjectHasItsLine(t *testing.T) {
+	e := New(t)
+	failed := e.DeployFails(`apiVersion: apps/v1
+kind: Deployment
+metadata: {name: web}
+spec:
+  replicas: "2"
+  selector: {matchLabels: {app: web}}
+  template:
+    metadata: {labels: {app: web}}
+    spec:
+      containers:
+      - name: web
+        imagee: web:1
+        comand: [run]
+        env:
+        - {name: A, value: fine}
+        - {name: B, value: 31337}
+        ports:
+        - containerPort: "80"
+`)
+	assert.Regexp(t, `(?s):5: .*replicas must be a number\n.*:12: .*unknown field \S+imagee\n.*:13: .*comand\n.*:16: .*value must be a string\n.*:18: .*containerPort must be a number`, failed.Stderr)
+	assert.NotContains(t, failed.Stderr, "31337")
+}
+
 func TestKappWarnsOfWhatItLetPass(t *testing.T) {
 	e := NewPlain(t).AsKapp()
 	result := e.Deploy(Service("web").With("spec: {selecter: {app: web}}") + ConfigMap("twice") + ConfigMap("twice") +

@@ -63,10 +63,13 @@ func Diagnose(ctx context.Context, c *cluster.Client, o *resources.Object) []Fin
 		o = fresh
 	}
 	var causes []cause
-	if manifest.Terminating(o) {
-		causes = whyNotGone(ctx, c, o)
-	} else {
+	switch {
+	case !manifest.Terminating(o):
 		causes = whyNotReady(ctx, c, o)
+	case manifest.Expires(o) && len(conditionCauses(o)) > 0:
+		causes = conditionCauses(o) // it is going only because it has failed
+	default:
+		causes = whyNotGone(ctx, c, o)
 	}
 
 	groups := merge(causes)

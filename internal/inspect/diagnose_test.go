@@ -80,7 +80,9 @@ func TestDiagnoseUsesOnlyThePodsOwnEvents(t *testing.T) {
 	s.Create(event, "FailedMount", s.Namespace, pod.GetUID())
 	s.Create(event, "OfAnEarlierPod", s.Namespace, "other")
 	assert.Equal(t, []Finding{{Object: pod.String(), Reason: "FailedMount", Message: "text"}}, Diagnose(t.Context(), s.Client, pod))
-	assert.Empty(t, Diagnose(t.Context(), s.User("{apiGroups: [''], resources: [pods], verbs: [get]}"), pod))
+	withoutEvents := Diagnose(t.Context(), s.User("{apiGroups: [''], resources: [pods], verbs: [get]}"), pod)
+	require.Len(t, withoutEvents, 1)
+	assert.Equal(t, "NotScheduled", withoutEvents[0].Reason)
 
 	s.SetStatus(pod, "conditions: [{type: Ready, status: 'True'}]")
 	assert.Empty(t, Diagnose(t.Context(), s.Client, pod))

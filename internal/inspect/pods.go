@@ -6,8 +6,11 @@ import (
 	"slices"
 	"strings"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/deployer/deployer/internal/manifest"
+	"github.com/deployer/deployer/internal/shell"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
@@ -40,7 +43,23 @@ func podCauses(o *resources.Object, events events) []cause {
 	if ready := podCondition(pod, corev1.PodReady); len(causes) == 0 && ready.Message != "" {
 		causes = []cause{{object: o, reason: ready.Reason, message: ready.Message}}
 	}
+	if len(causes) == 0 && pod.Status.Phase == corev1.PodPending && pod.Spec.NodeName == "" {
+		return []cause{{object: o, reason: "NotScheduled", message: fmt.Sprintf("the scheduler %q has not looked at it; check that it is running", pod.Spec.SchedulerName)}}
+	}
 	return causes
+}
+
+// blocksRollout finds the pod that keeps a StatefulSet from going on, or back:
+// it waits for each pod to be ready before it replaces any, even that one.
+func blocksRollout(o, set *resources.Object) []cause {
+	if manifest.Kind(set) != manifest.StatefulSet || manifest.Kind(o) != manifest.Pod || manifest.Terminating(o) ||
+		manifest.Label(o, appsv1.StatefulSetRevisionLabel) == manifest.String(set.Object, "status", "updateRevision") ||
+		podCondition(AsPod(o), corev1.PodReady).Status == corev1.ConditionTrue {
+		return nil
+	}
+	return []cause{{object: o, reason: "OutdatedPod", message: fmt.Sprintf(
+		"it is of an older revision, and the StatefulSet does not replace it while it is not ready. To go on: kubectl delete pod -n %s %s",
+		shell.Quote(o.GetNamespace()), shell.Quote(o.GetName()))}}
 }
 
 // ContainerStatuses returns the states of a pod's containers, init containers first.

@@ -34,6 +34,7 @@ func whyNotReady(ctx context.Context, c *cluster.Client, root *resources.Object)
 		// A controller that has made a child since an event has got past it.
 		recent := events[o.GetUID()].since(newestChild[o.GetUID()])
 		causes = append(causes, causesIn(o, recent)...)
+		causes = append(causes, blocksRollout(o, root)...)
 	}
 	if len(causes) == 0 && isCustom(manifest.Kind(root)) && len(manifest.Map(root.Object, "status")) == 0 {
 		return []cause{{object: root, reason: "NoStatus", message: "no controller has reported on this object; check that its operator is running"}}

@@ -70,3 +70,16 @@ func TestConnectionProblemsGetOneSentence(t *testing.T) {
 		assert.Regexp(t, `^deployer: Error: .*(`+want+`).*\n.+\n$`, failed.Stderr)
 	}
 }
+
+func TestAStatefulSetThatCannotGoBackNamesItsPod(t *testing.T) {
+	e := New(t)
+	set := Deployment("db", "db:1").With("{kind: StatefulSet, spec: {serviceName: db}}")
+	e.Deploy(set)
+	e.Deploy(set.Pods(ImagePullBackOff), skipWait)
+	e.AwaitField("pod/db-0", ".status.containerStatuses[0].state.waiting.reason", "ImagePullBackOff")
+	e.Deploy(set, skipWait)
+	e.AwaitField("statefulset/db", ".status.observedGeneration", "3")
+	assert.Contains(t, e.DeployFails(set, "--wait-timeout", "1s").Stderr, e.Expand("kubectl delete pod -n $NS db-0"))
+	e.Remove("pod/db-0")
+	e.Deploy(set)
+}

@@ -4,7 +4,9 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"strings"
 
+	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
@@ -92,6 +94,14 @@ func (c *Config) MaskedMaps(o *resources.Object) []map[string]any {
 	for _, rule := range c.DiffMask {
 		if rule.Matchers.match(&s) {
 			rule.Path.eachMap(o.Object, add)
+		}
+	}
+	// A Secret with a misspelt field or apiVersion holds its values all the same.
+	if gvk := o.GroupVersionKind(); gvk.Kind == manifest.Secret.Kind && !strings.Contains(gvk.Group, ".") {
+		for _, key := range slices.Sorted(maps.Keys(o.Object)) {
+			if values, isMap := o.Object[key].(map[string]any); isMap && key != "metadata" {
+				add(values)
+			}
 		}
 	}
 	return masked

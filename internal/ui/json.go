@@ -2,6 +2,8 @@ package ui
 
 import (
 	"encoding/json"
+	"fmt"
+	"regexp"
 	"strings"
 )
 
@@ -44,6 +46,9 @@ func (u *UI) document(v any) error {
 	return u.writeJSON(v, "  ")
 }
 
+// laterControls are the control characters that the encoder leaves unescaped.
+var laterControls = regexp.MustCompile(`[\x7f-\x9f]`)
+
 func (u *UI) writeJSON(v any, indent string) error {
 	var text strings.Builder
 	encoder := json.NewEncoder(&text)
@@ -52,7 +57,8 @@ func (u *UI) writeJSON(v any, indent string) error {
 	if err := encoder.Encode(v); err != nil {
 		return err
 	}
-	u.write(u.stdout, flowing, clean(text.String()))
+	escaped := laterControls.ReplaceAllStringFunc(text.String(), func(control string) string { return fmt.Sprintf(`\u%04x`, []rune(control)[0]) })
+	u.write(u.stdout, flowing, escaped)
 	return nil
 }
 

@@ -200,6 +200,8 @@ func TestMaskRulesHoldWhereverObjectsAreShown(t *testing.T) {
 	config := kappConfig("diffMaskRules: [{path: [data], resourceMatchers: [{allMatcher: {}}]}]")
 	m := config + ConfigMap("a", "password", "hunter2")
 	e.Deploy(m)
+	m += Object("core/v1", "Secret", "misspelt").With("stringdata: {password: hunter4}")
+	assert.NotContains(t, e.Run("tools", "inspect", "-f", e.File("a.yml", m), "--raw").Stdout, "hunter")
 	file, other := e.File("a.yml", m), e.File("b.yml", config+ConfigMap("a", "password", "hunter3"))
 	for _, args := range [][]string{
 		{"inspect", "-a", e.App, "--raw", "--managed-fields"},

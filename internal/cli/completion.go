@@ -78,6 +78,10 @@ func (s *session) namespaceNames(ctx context.Context) ([]string, error) {
 	return names, err
 }
 
+func (s *session) completeApps(f *appFlags) cobra.CompletionFunc {
+	return s.completeFromCluster(func(ctx context.Context) ([]string, error) { return s.appNames(ctx, f, labels.Everything()) })
+}
+
 func (s *session) appNames(ctx context.Context, f *appFlags, selector labels.Selector) ([]string, error) {
 	records, err := s.listRecords(ctx, s.stateNamespace(f), selector)
 	names := make([]string, len(records))

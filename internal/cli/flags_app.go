@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/deployer/deployer/internal/names"
 	"github.com/deployer/deployer/internal/record"
@@ -21,7 +20,7 @@ type appFlags struct{ name, stateNamespace string }
 func (s *session) addAppFlags(cmd *cobra.Command) *appFlags {
 	f := &appFlags{}
 	cmd.Flags().StringVarP(&f.name, "app", "a", "", "The app's `name`, or label:SELECTOR")
-	complete(cmd, "app", s.completeFromCluster(func(ctx context.Context) ([]string, error) { return s.appNames(ctx, f, labels.Everything()) }))
+	complete(cmd, "app", s.completeApps(f))
 	s.addStateNamespaceFlag(cmd, f)
 	return f
 }

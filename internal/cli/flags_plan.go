@@ -36,6 +36,12 @@ func (s *session) addPlanFlags(cmd *cobra.Command, groups ...planGroup) *planFla
 	flags.VisitAll(func(flag *pflag.Flag) {
 		f.names = append(f.names, flag.Name)
 		cmd.Flags().AddFlag(flag)
+		switch flag.Name {
+		case "into-ns", "allow-ns", "filter-ns":
+			complete(cmd, flag.Name, s.completeFromCluster(s.namespaceNames))
+		case "adopt-from", "prev-app":
+			complete(cmd, flag.Name, s.completeApps(&appFlags{}))
+		}
 	})
 	return f
 }

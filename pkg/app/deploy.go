@@ -143,6 +143,9 @@ func (d *deployRun) end(ok bool) func(*record.Record) {
 		if !d.recordsChange() {
 			r.Spec.LastChangeName = ""
 		}
+		if before := d.plan.state.Record.Spec; ok && len(d.plan.steps) == 0 && before.LastChange.Succeeded() {
+			r.Spec.LastChangeName, r.Spec.LastChange = before.LastChangeName, before.LastChange
+		}
 		if ok {
 			gone := sets.New[resources.Key]()
 			for _, step := range d.plan.steps {

@@ -84,6 +84,7 @@ func Apply(ctx context.Context, steps []*Step, graph *order.Graph, settings Sett
 			r.note(ctx, report, onEvent)
 		}
 	}
+	r.deleteFailed()
 	return r.digests, r.failure(context.Cause(writes))
 }
 
@@ -141,6 +142,17 @@ func (r *run) note(ctx context.Context, report report, onEvent func(clusterapply
 	}
 	if report.Type == clusterapply.Done || report.unblocks {
 		r.release(ctx, report.index)
+	}
+}
+
+// deleteFailed removes the failed hooks that ask for it. It comes after their
+// events, so that a listener can still find out why they failed.
+func (r *run) deleteFailed() {
+	for i, step := range r.steps {
+		if last := &r.progress[i]; step.DeleteOnFailure && last.Type == clusterapply.Failed && last.Object != nil {
+			_, err := r.Client.Delete(r.writes, last.Object)
+			last.Err = errors.Join(last.Err, err)
+		}
 	}
 }
 

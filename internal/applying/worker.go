@@ -57,10 +57,6 @@ func (w *worker) fail(ctx context.Context, err error) {
 		w.reports <- report{last: true}
 		return
 	}
-	if w.step.DeleteOnFailure && w.object != nil {
-		_, deleteErr := w.Client.Delete(w.writes, w.object)
-		err = errors.Join(err, deleteErr)
-	}
 	w.tell(report{Event: clusterapply.Event{Type: clusterapply.Failed, Err: err}, last: true})
 }
 

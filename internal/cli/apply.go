@@ -2,13 +2,17 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"slices"
+	"strings"
+	"sync"
 	"time"
 
 	"github.com/deployer/deployer/internal/logs"
 	"github.com/deployer/deployer/internal/manifest"
+	"github.com/deployer/deployer/internal/names"
 	"github.com/deployer/deployer/internal/preflight"
 	"github.com/deployer/deployer/internal/ui"
 	"github.com/deployer/deployer/pkg/app"
@@ -36,6 +40,9 @@ type planner func(context.Context, *app.App, app.PlanOptions) (*app.Plan, error)
 func (s *session) changeApp(ctx context.Context, f *appFlags, c *change, makePlan planner) error {
 	if err := preflight.Validate(c.apply.preflights); err != nil {
 		return err
+	}
+	if c.apply.metadataPath != "" && strings.HasPrefix(f.name, names.LabelledApp) {
+		return errors.New("--app-metadata-file-output needs an app with a record, not a label")
 	}
 	c.plan.kapp.Preflights = c.apply.preflights
 	target, plan, err := s.planApp(ctx, f, c.plan, c.view, makePlan)
@@ -103,13 +110,17 @@ func (s *session) apply(ctx context.Context, target *app.App, plan *app.Plan, c 
 	progress, stop := s.showProgress(ctx, plan)
 
 	outcome := &ui.Outcome{}
-	diagnosed := false
+	// A failed hook may be deleted and a rollback removes the evidence, so neither waits for the end.
+	diagnose := sync.OnceFunc(func() { outcome.Findings = s.diagnose(ctx, progress.Stuck()) })
 	options := c.apply.options
 	options.Kapp = &c.apply.kapp
 	options.OnEvent = func(event clusterapply.Event) {
 		progress.Event(event)
 		if event.Type == clusterapply.Applied && event.Step.Op != diff.Delete {
 			follow(event.Object)
+		}
+		if event.Type == clusterapply.Failed && event.Step.Hook {
+			diagnose()
 		}
 	}
 	options.OnReplan = func(again *app.Plan) error {
@@ -127,8 +138,7 @@ func (s *session) apply(ctx context.Context, target *app.App, plan *app.Plan, c 
 	}
 	options.OnRollback = func(back *app.Plan) {
 		stop()
-		// The rollback is about to remove the evidence.
-		outcome.Findings, diagnosed = s.diagnose(ctx, progress.Stuck()), true
+		diagnose()
 		s.ui.Notice("The deploy failed; rolling back")
 		if err := s.ui.Plan(back, c.view.View); err != nil {
 			s.warn(err)
@@ -140,8 +150,8 @@ func (s *session) apply(ctx context.Context, target *app.App, plan *app.Plan, c 
 
 	if outcome.Err == nil {
 		s.summary = append(s.summary, c.summarize(plan, outcome.Revision, time.Since(started)))
-	} else if !diagnosed {
-		outcome.Findings = s.diagnose(ctx, progress.Stuck())
+	} else {
+		diagnose()
 	}
 	return plan, outcome
 }

@@ -51,6 +51,10 @@ func ParseHook(o *resources.Object) (*Hook, error) {
 			return nil, o.At("metadata.annotations."+weightAnnotation).Errorf("%s must be a whole number", weightAnnotation)
 		}
 	}
+	// These come before any hook as it is, and making them anew would delete all that they hold.
+	if kind := manifest.Kind(o); hook.Deploys() && (kind == manifest.Namespace || kind == manifest.CRD) {
+		return nil, nil
+	}
 	return hook, nil
 }
 
@@ -63,11 +67,25 @@ func (h *Hook) Runs(install bool) (before, after bool) {
 	return slices.Contains(h.events, "pre-"+action), slices.Contains(h.events, "post-"+action)
 }
 
+// RunsIn reports whether the hook runs in an install, or else in an upgrade.
+func (h *Hook) RunsIn(install bool) bool {
+	before, after := h.Runs(install)
+	return before || after
+}
+
 // Deploys reports whether the hook runs in any deploy, unlike a test or a delete hook.
 func (h *Hook) Deploys() bool {
-	return slices.ContainsFunc(h.events, func(event string) bool {
-		return strings.HasSuffix(event, "-install") || strings.HasSuffix(event, "-upgrade")
-	})
+	return h.RunsIn(true) || h.RunsIn(false)
+}
+
+// Alternatives reports whether two manifests are hooks that never run in the same deploy.
+func Alternatives(a, b *resources.Object) bool {
+	first, _ := ParseHook(a)
+	second, _ := ParseHook(b)
+	if first == nil || second == nil {
+		return false
+	}
+	return !slices.ContainsFunc([]bool{true, false}, func(install bool) bool { return first.RunsIn(install) && second.RunsIn(install) })
 }
 
 func commaList(o *resources.Object, key string) []string {

@@ -3,7 +3,6 @@ package app
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
 
 	"github.com/deployer/deployer/internal/applying"
@@ -22,27 +21,39 @@ type hook struct {
 	change *planning.Change
 }
 
-func (p *planner) splitHooks(objects []*resources.Object) (manifests []*resources.Object, hooks []hook, err error) {
-	if p.request.kapp.IgnoreHelm {
-		return objects, nil, nil
+// hook returns nil for an ordinary object.
+func (r *request) hook(o *resources.Object) (*helm.Hook, error) {
+	if r.kapp.IgnoreHelm {
+		return nil, nil
 	}
-	var errs []error
+	return helm.ParseHook(o)
+}
+
+func (p *planner) splitHooks(objects []*resources.Object) (manifests []*resources.Object, hooks []hook) {
 	for _, o := range objects {
-		if parsed, err := helm.ParseHook(o); err != nil {
-			errs = append(errs, err)
-		} else if parsed != nil {
+		if parsed, _ := p.request.hook(o); parsed != nil {
 			hooks = append(hooks, hook{Hook: parsed, object: o})
 		} else {
 			manifests = append(manifests, o)
 		}
 	}
 	slices.SortStableFunc(hooks, func(a, b hook) int { return cmp.Compare(a.Weight, b.Weight) })
-	return manifests, hooks, errors.Join(errs...)
+	return manifests, hooks
 }
 
 func (p *Plan) isHook(o *resources.Object) bool {
-	parsed, _ := helm.ParseHook(o)
-	return parsed != nil && !p.request.kapp.IgnoreHelm
+	parsed, _ := p.request.hook(o)
+	return parsed != nil
+}
+
+// expectHooks tells the dry runs of what the hooks will have made by the time of the write.
+func (p *planner) expectHooks(hooks []hook) {
+	for _, h := range hooks {
+		beforeInstall, _ := h.Runs(true)
+		if beforeUpgrade, _ := h.Runs(false); beforeInstall || beforeUpgrade {
+			p.upcoming.Changes(h.object)
+		}
+	}
 }
 
 // runsHooks reports whether the deploy changes something, or follows one that did not finish.
@@ -58,7 +69,7 @@ func (p *planner) addHooks(ctx context.Context, hooks []hook) error {
 		return nil
 	}
 	install := p.state.Record.Installing && !p.takesOver && (p.state.store != nil || len(p.survey.live) == 0)
-	hooks = slices.DeleteFunc(hooks, func(h hook) bool { before, after := h.Runs(install); return !before && !after })
+	hooks = slices.DeleteFunc(hooks, func(h hook) bool { return !h.RunsIn(install) })
 	objects := make([]*resources.Object, len(hooks))
 	for i, h := range hooks {
 		if err := p.versions.Point(h.object, p.config); err != nil {
@@ -117,8 +128,7 @@ func (p *planner) addStages(ctx context.Context, hooks []hook, stage int) {
 		p.steps = append(p.steps, step)
 	}
 	for _, h := range hooks {
-		// Helm never deletes a CRD for a hook policy, since that would delete its objects.
-		if h.DeleteOnSuccess && manifest.Kind(h.object) != manifest.CRD {
+		if h.DeleteOnSuccess {
 			cleanup := planning.Plain(diff.Change{Op: diff.Delete, Live: h.object, Notes: []string{"its hook-delete-policy removes it once it has run"}})
 			step := applying.NewStep(cleanup, clusterapply.Deletion)
 			step.Hook, step.Stage = true, stage+1

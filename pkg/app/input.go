@@ -11,9 +11,11 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/validate/content"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/deployer/deployer/internal/cluster"
 	"github.com/deployer/deployer/internal/config"
+	"github.com/deployer/deployer/internal/helm"
 	"github.com/deployer/deployer/internal/kapp"
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/normalize"
@@ -70,10 +72,14 @@ func (a *App) newDesiredSet(ctx context.Context, objects []*resources.Object, r 
 	set := &desiredSet{config: cfg}
 	var records []string
 	for i, o := range objects {
-		if o.GetName() == "" {
-			o.SetName(generatedName(o, r, i))
+		hook, err := r.hook(o)
+		if hook != nil && !hook.Deploys() {
+			continue
 		}
-		err := errors.Join(normalize.Input(o), kapp.CheckAnnotations(o, r.lenient(a.warn)), scopes.place(o, mapping, a.ref.Namespace))
+		if o.GetName() == "" {
+			o.SetName(generatedName(o, r, i, hook != nil))
+		}
+		err = errors.Join(err, normalize.Input(o), kapp.CheckAnnotations(o, r.lenient(a.warn)), scopes.place(o, mapping, a.ref.Namespace))
 		switch {
 		case err != nil:
 			set.mistakes = append(set.mistakes, err)
@@ -84,13 +90,18 @@ func (a *App) newDesiredSet(ctx context.Context, objects []*resources.Object, r 
 		}
 	}
 	sortByKey(set.objects)
-	set.mistakes = append(set.mistakes, kapp.ErrorList("Disallowed labels errors", records), set.dropRepeats(r.lenient(a.warn)))
+	set.mistakes = append(set.mistakes, kapp.ErrorList("Disallowed labels errors", records), set.dropRepeats(r, r.lenient(a.warn)))
 	return set, nil
 }
 
 // generatedName stands in for the server, because an object needs its name for its identity.
-func generatedName(o *resources.Object, r *request, position int) string {
-	sum := sha256.Sum256(fmt.Append(nil, r.now.UnixNano(), position))
+// A hook keeps its name, or every deploy would count as a change and run it.
+func generatedName(o *resources.Object, r *request, position int, hook bool) string {
+	seed := r.now.UnixNano()
+	if hook {
+		seed = 0
+	}
+	sum := sha256.Sum256(fmt.Append(nil, seed, position))
 	return fmt.Sprintf("%.57s%x", o.GetGenerateName(), sum[:3])
 }
 
@@ -109,11 +120,17 @@ func sortByKey(objects []*resources.Object) {
 	}
 }
 
-// dropRepeats keeps one of each object. A file that is named twice is no mistake.
-func (d *desiredSet) dropRepeats(lenient func(error)) error {
+// dropRepeats keeps one of each object. A file that is named twice is no mistake,
+// nor is a pair of hooks of which one is for the install and one for upgrades.
+func (d *desiredSet) dropRepeats(r *request, lenient func(error)) error {
 	var lines []string
+	paired := sets.New[resources.Key]()
 	d.objects = slices.CompactFunc(d.objects, func(again, first *resources.Object) bool {
 		if again.Key() != first.Key() {
+			return false
+		}
+		if !r.kapp.IgnoreHelm && !paired.Has(first.Key()) && helm.Alternatives(first, again) {
+			paired.Insert(first.Key())
 			return false
 		}
 		places := fmt.Sprintf("(%s and %s)", first.Source, again.Source)

@@ -85,12 +85,9 @@ func (a *App) newPlanner(ctx context.Context, r *request, set *desiredSet, s *st
 
 // planObjects finds the steps: first for the ordinary manifests, then for what
 // has left the input, and last for the hooks, which run only if the rest changes.
-func (p *planner) planObjects(ctx context.Context) error {
-	manifests, hooks, err := p.splitHooks(p.selected())
-	if err != nil {
-		return err
-	}
-	if len(manifests) == 0 && !slices.ContainsFunc(hooks, hook.Deploys) && !p.request.AllowEmpty && !p.request.kapp.Patch && errors.Join(p.set.mistakes...) == nil {
+func (p *planner) planObjects(ctx context.Context) (err error) {
+	manifests, hooks := p.splitHooks(p.selected())
+	if len(manifests)+len(hooks) == 0 && !p.request.AllowEmpty && !p.request.kapp.Patch && errors.Join(p.set.mistakes...) == nil {
 		return errors.New("Trying to apply empty set of resources will result in deletion of resources on cluster. " +
 			"Refusing to continue unless --dangerous-allow-empty-list-of-resources is specified")
 	}
@@ -106,6 +103,7 @@ func (p *planner) planObjects(ctx context.Context) error {
 		return err
 	}
 	p.upcoming = planning.NewUpcoming(p.versions.Objects)
+	p.expectHooks(hooks)
 	changes, err := p.planManifests(ctx, p.versions.Objects)
 	if err != nil {
 		return err

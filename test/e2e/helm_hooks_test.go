@@ -49,7 +49,7 @@ func TestFailedHelmHook(t *testing.T) {
 	e := New(t)
 	before := Job("before", "job:1").helmHook("pre-install", "", "hook-failed")
 	after := Job("after", "job:1").helmHook("post-install", "", "hook-succeeded")
-	e.DeployFails(before.Pods(Failed)+ConfigMap("a")+after, "--wait=false")
+	assert.Contains(t, e.DeployFails(before.Pods(Failed)+ConfigMap("a")+after, "--wait=false").Stderr, "exited with code")
 	assert.Empty(t, e.Names("job"))
 	assert.False(t, e.Exists("configmap/a"))
 
@@ -70,6 +70,37 @@ func TestHelmHookBeforeAndAfter(t *testing.T) {
 		assert.Regexp(t, `(?s)ok: reconcile job/both.*ok: reconcile configmap/a.*ok: reconcile job/both`, e.Deploy(app(value)).Stderr)
 		assert.True(t, e.Exists("own-$ID/job/both"))
 	}
+}
+
+func TestTheRestMayNeedWhatHooksMake(t *testing.T) {
+	e := New(t)
+	hook := func(m Manifest) Manifest { return m.helmHook("pre-install,pre-upgrade", "", "") }
+	app := hook(Namespace("own-$ID")) + ConfigMap("inside").In("own-$ID") + hook(CRD("Widget")) + Custom("Widget", "w") +
+		hook(Object("v1", "ServiceAccount", "runner")) + Object("v1", "Pod", "p").With("spec: {serviceAccountName: runner, containers: [{name: c, image: 'a:1'}]}")
+	e.Deploy(app)
+	uids := []string{e.UID("own-$ID/configmap/inside"), e.UID(widgetRef)}
+	e.Deploy(app + ConfigMap("more"))
+	assert.Equal(t, uids, []string{e.UID("own-$ID/configmap/inside"), e.UID(widgetRef)})
+}
+
+func TestHelmHooksMayShareANameIfTheyNeverMeet(t *testing.T) {
+	e := New(t)
+	hook := func(event string) Manifest { return ConfigMap("step", "for", event).helmHook(event, "", "") }
+	app := hook("pre-install") + hook("pre-upgrade") + hook("pre-delete") + Custom("Unknown", "probe").helmHook("test", "", "")
+	e.Deploy(app)
+	assert.Equal(t, "pre-install", e.Field("configmap/step", ".data.for"))
+	e.Deploy(app + ConfigMap("more"))
+	assert.Equal(t, "pre-upgrade", e.Field("configmap/step", ".data.for"))
+	assert.Contains(t, e.DeployFails(app+hook("post-install")).Stderr, "multiple times")
+}
+
+func TestAHookWithAGeneratedNameIsNoChange(t *testing.T) {
+	e := New(t)
+	app := ConfigMap("a") + Job("j", "job:1").With("metadata: {name: null, generateName: migrate-}").helmHook("pre-install,pre-upgrade", "", "")
+	e.Deploy(app)
+	e.NoDiff(app)
+	assert.Contains(t, e.Deploy(app+ConfigMap("b")).Stderr, "ok: reconcile job/migrate-")
+	assert.Len(t, e.Names("job"), 1)
 }
 
 func TestHelmHookFollowsVersionedObjects(t *testing.T) {

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/client-go/rest"
 
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/pkg/resources"
@@ -31,6 +32,28 @@ func redact(err error, o *resources.Object) error {
 		}
 	}
 	return err
+}
+
+// hiding returns a client that keeps a Secret's values out of the server's warnings.
+func (c *Client) hiding(o *resources.Object) *Client {
+	if c.warnings == nil || manifest.Kind(o) != manifest.Secret {
+		return c
+	}
+	hiding := *c
+	hiding.warnings = redactedWarnings{c.warnings, o}
+	return &hiding
+}
+
+type redactedWarnings struct {
+	next   rest.WarningHandler
+	secret *resources.Object
+}
+
+func (r redactedWarnings) HandleWarningHeader(code int, agent, text string) {
+	for _, value := range spellings(r.secret) {
+		text = hide(text, value)
+	}
+	r.next.HandleWarningHeader(code, agent, text)
 }
 
 // spellings returns a Secret's values as a message might hold them, longest first.

@@ -28,19 +28,19 @@ type Write struct {
 // Create posts an object.
 func (c *Client) Create(ctx context.Context, o *resources.Object, options Write) (*resources.Object, error) {
 	ref := Ref{Kind: o.GroupVersionKind(), Namespace: o.GetNamespace()}
-	created, err := c.write(ctx, http.MethodPost, ref, runtime.ContentTypeJSON, o.Object, options)
+	created, err := c.hiding(o).write(ctx, http.MethodPost, ref, runtime.ContentTypeJSON, o.Object, options)
 	return created, redact(err, o)
 }
 
 // Update puts a whole object.
 func (c *Client) Update(ctx context.Context, o *resources.Object, options Write) (*resources.Object, error) {
-	updated, err := c.write(ctx, http.MethodPut, RefTo(o), runtime.ContentTypeJSON, o.Object, options)
+	updated, err := c.hiding(o).write(ctx, http.MethodPut, RefTo(o), runtime.ContentTypeJSON, o.Object, options)
 	return updated, redact(err, o)
 }
 
 // Apply sends a server-side apply.
 func (c *Client) Apply(ctx context.Context, o *resources.Object, options Write) (*resources.Object, error) {
-	applied, err := c.write(ctx, http.MethodPatch, RefTo(o), string(types.ApplyYAMLPatchType), o.Object, options)
+	applied, err := c.hiding(o).write(ctx, http.MethodPatch, RefTo(o), string(types.ApplyYAMLPatchType), o.Object, options)
 	return applied, redact(err, o)
 }
 
@@ -53,7 +53,7 @@ type Operation struct {
 
 // Patch sends a JSON patch for an object.
 func (c *Client) Patch(ctx context.Context, o *resources.Object, operations []Operation, options Write) (*resources.Object, error) {
-	patched, err := c.write(ctx, http.MethodPatch, RefTo(o), string(types.JSONPatchType), operations, options)
+	patched, err := c.hiding(o).write(ctx, http.MethodPatch, RefTo(o), string(types.JSONPatchType), operations, options)
 	return patched, redact(err, o)
 }
 

@@ -31,6 +31,7 @@ var (
 	ReplicaSet     = schema.GroupKind{Group: "apps", Kind: "ReplicaSet"}
 	Job            = schema.GroupKind{Group: "batch", Kind: "Job"}
 	CronJob        = schema.GroupKind{Group: "batch", Kind: "CronJob"}
+	NetworkPolicy  = schema.GroupKind{Group: "networking.k8s.io", Kind: "NetworkPolicy"}
 	CRD            = schema.GroupKind{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}
 	APIService     = schema.GroupKind{Group: "apiregistration.k8s.io", Kind: "APIService"}
 )

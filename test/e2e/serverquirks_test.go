@@ -224,3 +224,25 @@ func TestSecretValuesAppearNowhere(t *testing.T) {
 		assert.NotContains(t, seen.String(), value)
 	}
 }
+
+func TestANetworkPolicyFollowsItsRules(t *testing.T) {
+	e := New(t)
+	policy := Object("networking.k8s.io/v1", "NetworkPolicy", "p").With("spec: {podSelector: {}}")
+	for _, step := range []struct {
+		manifest Manifest
+		want     string
+	}{{policy, "Ingress"}, {policy.With("spec: {egress: [{ports: [{port: 53}]}]}"), "Ingress Egress"}, {policy, "Ingress"}} {
+		e.settles(step.manifest)
+		assert.Equal(t, step.want, e.Field("networkpolicy/p", ".spec.policyTypes[*]"))
+	}
+}
+
+func TestAWarningQuotesNoSecretValue(t *testing.T) {
+	e := New(t)
+	warned := e.Proxy(func(c *Call) {
+		if c.Write > 0 && kindAndName(c.Payload) == "Secret/login" {
+			c.Act().Header().Add("Warning", `299 - "weak password hunter2, or aHVudGVyMg=="`)
+		}
+	}).Deploy(Secret("login", "password", "hunter2")).Stderr
+	assert.Contains(t, warned, "weak password <value not shown>, or <value not shown>")
+}

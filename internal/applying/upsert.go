@@ -12,6 +12,7 @@ import (
 	"github.com/deployer/deployer/internal/cluster"
 	"github.com/deployer/deployer/internal/planning"
 	"github.com/deployer/deployer/internal/readiness"
+	"github.com/deployer/deployer/internal/write"
 	"github.com/deployer/deployer/pkg/clusterapply"
 	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/resources"
@@ -96,11 +97,12 @@ func moved(err error, approved *planning.Change) bool {
 // maySettle reports whether an error may only mean that the server has not
 // caught up with something that this deploy has just made.
 func maySettle(err error, approved *planning.Change) bool {
-	if errors.Is(err, cluster.ErrUnknownKind) {
+	unverified := approved.Accuracy == diff.Unverified
+	if errors.Is(err, cluster.ErrUnknownKind) || unverified && errors.Is(err, write.ErrIgnored) {
 		return true
 	}
-	return cluster.IsRefusal(err) && !cluster.IsFieldConflict(err) &&
-		(approved.Accuracy == diff.Unverified || approved.Op == diff.Create && (apierrors.IsNotFound(err) || strings.HasSuffix(cluster.Status(err).Message, "not found")))
+	missing := approved.Op == diff.Create && (apierrors.IsNotFound(err) || strings.HasSuffix(cluster.Status(err).Message, "not found"))
+	return cluster.IsRefusal(err) && !cluster.IsFieldConflict(err) && (unverified || missing || approved.Awaits(err))
 }
 
 func (w *worker) letSettle(ctx context.Context, cause error) error {

@@ -120,6 +120,9 @@ func (a *apply) settleOwnership(ctx context.Context) (err error) {
 		return err
 	}
 	a.absorb()
+	if err := a.claimSplitValues(ctx); err != nil {
+		return err
+	}
 	if err := a.recoverLost(ctx); err != nil {
 		return err
 	}

@@ -31,6 +31,9 @@ type Change struct {
 // Plain returns a change that no factory has planned.
 func Plain(c diff.Change) *Change { return &Change{Change: c} }
 
+// Awaits reports whether another change of the deploy may lift a refusal of this one.
+func (c *Change) Awaits(refusal error) bool { return c.input.Upcoming.Explains(c.Desired, refusal) }
+
 // Compare returns the change between two manifests of one object, without a
 // cluster. Either may be nil.
 func Compare(before, after *resources.Object) *Change {

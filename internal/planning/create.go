@@ -3,6 +3,7 @@ package planning
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -16,6 +17,7 @@ import (
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/names"
 	"github.com/deployer/deployer/internal/normalize"
+	"github.com/deployer/deployer/internal/order"
 	"github.com/deployer/deployer/internal/write"
 	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/resources"
@@ -85,12 +87,21 @@ func (f *Factory) excuse(c *Change, err error) bool {
 	case cluster.IsDenied(err):
 		c.Accuracy = diff.Approximate
 	// Without SSA nothing needs the dry run, and the write waits for a webhook as kapp's does.
-	case c.input.Upcoming.Explains(c.Desired, err), f.mode != diff.SSA && cluster.IsWebhookDown(err):
+	case c.input.Upcoming.Explains(c.Desired, err), f.mode != diff.SSA && cluster.IsWebhookDown(err), f.awaitsAddress(c, err):
 		c.Accuracy = diff.Unverified
 	default:
 		return false
 	}
 	return true
+}
+
+// awaitsAddress reports whether a port or address is taken, and a change rule lets a prune go first.
+func (f *Factory) awaitsAddress(c *Change, err error) bool {
+	if !strings.Contains(cluster.Status(err).Message, "is already allocated") {
+		return false
+	}
+	_, rules, _ := f.config.Ordering(c.Desired)
+	return slices.ContainsFunc(rules, func(r order.Rule) bool { return r.Op == order.Upsert && !r.Before && r.TargetOp == order.Delete })
 }
 
 // dryRun is strict even for a lenient plan, which then warns and goes on.

@@ -81,18 +81,23 @@ func (a *apply) digest(ctx context.Context) (string, error) {
 		}
 		body = a.body
 	}
-	var ours map[string]any
-	for _, entry := range manifest.Maps(live.Object, "metadata", "managedFields") {
-		if entry["manager"] != a.settings.Manager || entry["subresource"] != nil {
-			continue
-		}
-		if entry["operation"] != "Apply" {
-			return "", nil
-		}
-		ours = manifest.Map(entry, "fieldsV1")
-	}
-	if len(ours) == 0 {
+	ours, alsoUpdated := a.appliedFields(live)
+	if len(ours) == 0 || alsoUpdated {
 		return "", nil
 	}
 	return digest.Of(live.GetUID(), body.Object, ours, fields.Extract(live.Object, ours)), nil
+}
+
+// appliedFields returns our apply entry undecoded, and whether we have an update entry too.
+func (f *Factory) appliedFields(live *resources.Object) (fieldsV1 map[string]any, alsoUpdated bool) {
+	for _, entry := range manifest.Maps(live.Object, "metadata", "managedFields") {
+		switch {
+		case entry["manager"] != f.settings.Manager || entry["subresource"] != nil:
+		case entry["operation"] == "Apply":
+			fieldsV1 = manifest.Map(entry, "fieldsV1")
+		default:
+			alsoUpdated = true
+		}
+	}
+	return fieldsV1, alsoUpdated
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/deployer/deployer/internal/cluster"
 	"github.com/deployer/deployer/internal/config"
+	"github.com/deployer/deployer/internal/fields"
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/names"
 	"github.com/deployer/deployer/pkg/diff"
@@ -24,13 +25,17 @@ type Factory struct {
 	mode     diff.Mode
 	settings Settings
 
-	crdsMu sync.Mutex
-	crds   map[schema.GroupKind]*resources.Object
+	crdsMu  sync.Mutex
+	crds    map[schema.GroupKind]*resources.Object
+	schemas map[schema.GroupVersionKind]*fields.Schema
 }
 
 // NewFactory returns a factory for one mode.
 func NewFactory(client *cluster.Client, cfg *config.Config, mode diff.Mode, settings Settings) *Factory {
-	return &Factory{client: client, config: cfg, mode: mode, settings: settings, crds: map[schema.GroupKind]*resources.Object{}}
+	return &Factory{
+		client: client, config: cfg, mode: mode, settings: settings,
+		crds: map[schema.GroupKind]*resources.Object{}, schemas: map[schema.GroupVersionKind]*fields.Schema{},
+	}
 }
 
 // errMoved means that the live object changed while it was being planned.

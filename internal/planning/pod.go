@@ -9,16 +9,19 @@ import (
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/apimachinery/pkg/util/strategicpatch"
 
+	"github.com/deployer/deployer/internal/fields"
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
 // keepAdmittedPodSpec merges a Pod's manifest into its live spec. Admission
 // adds to a Pod only when it is created, and a put without that is refused.
-func keepAdmittedPodSpec(rebased, live *resources.Object) error {
+func (f *Factory) keepAdmittedPodSpec(rebased, live *resources.Object) error {
 	sides := []*resources.Object{rebased, rebased, live}
 	if original := lastApplied(live); original != nil {
 		sides[0] = original
+	} else if ours, _ := f.appliedFields(live); ours["f:spec"] != nil {
+		sides[0] = resources.New(fields.Extract(live.Object, ours).(map[string]any))
 	}
 	specs := make([][]byte, len(sides))
 	for i, side := range sides {

@@ -90,7 +90,7 @@ func (f *Factory) rebase(c *Change, desired *resources.Object) (*resources.Objec
 	}
 	rebased = normalize.Content(rebased)
 	if manifest.Kind(desired) == manifest.Pod {
-		if err := keepAdmittedPodSpec(rebased, c.Live); err != nil {
+		if err := f.keepAdmittedPodSpec(rebased, c.Live); err != nil {
 			return nil, err
 		}
 	}

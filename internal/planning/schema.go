@@ -43,19 +43,35 @@ func openAPISchema(crd *resources.Object, gvk schema.GroupVersionKind) map[strin
 	return manifest.Versions(crd)[gvk.Version].Schema
 }
 
+// crdSchema returns the schema in the CRD of the change's kind, or nil where there is none to read.
+func (f *Factory) crdSchema(ctx context.Context, c *Change) (*fields.Schema, error) {
+	gvk := c.Desired.GroupVersionKind()
+	crd, err := f.crd(ctx, c)
+	if err != nil || len(manifest.Map(openAPISchema(crd, gvk), "properties")) == 0 {
+		return nil, err
+	}
+	f.crdsMu.Lock()
+	defer f.crdsMu.Unlock()
+	if f.schemas[gvk] == nil {
+		f.schemas[gvk] = new(fields.CRDSchema(gvk, openAPISchema(crd, gvk)))
+	}
+	return f.schemas[gvk], nil
+}
+
 // schema returns what merges the change's kind locally.
 func (f *Factory) schema(ctx context.Context, c *Change) (fields.Schema, error) {
 	gvk := c.Desired.GroupVersionKind()
 	// The server publishes a changed CRD's schema late, or not yet at all.
-	if crd := c.input.Upcoming.CRD(gvk.GroupKind()); crd != nil {
-		return fields.CRDSchema(gvk, openAPISchema(crd, gvk)), nil
+	if c.input.Upcoming.CRD(gvk.GroupKind()) == nil {
+		if types, err := f.client.Types(ctx, gvk.GroupVersion()); !errors.Is(err, cluster.ErrUnknownKind) {
+			return fields.Schema{Types: types}, err
+		}
 	}
-	types, err := f.client.Types(ctx, gvk.GroupVersion())
-	if errors.Is(err, cluster.ErrUnknownKind) {
-		crd, err := f.crd(ctx, c)
-		return fields.CRDSchema(gvk, openAPISchema(crd, gvk)), err
+	schema, err := f.crdSchema(ctx, c)
+	if schema == nil {
+		return fields.CRDSchema(gvk, nil), err
 	}
-	return fields.Schema{Types: types}, err
+	return *schema, nil
 }
 
 // relabel moves the entries that were written at a version that no longer

@@ -103,10 +103,15 @@ func (a *apply) mustStay(path fieldpath.Path) bool {
 	case r.policy == yield:
 		return !fields.Has(desired, r.path)
 	}
-	// Replicas leave a manifest for an autoscaler, never in order to fall to one.
-	kind := manifest.Kind(a.body)
-	count, _ := fields.Get(a.change.Live.Object, replicasPath)
-	return path.Equals(replicasPath) && count != int64(1) && (kind == manifest.Deployment || kind == manifest.StatefulSet || kind == manifest.ReplicaSet)
+	return path.Equals(replicasPath) && isScaled(a.change.Live)
+}
+
+// isScaled reports whether a workload has other than the default replicas. They
+// leave a manifest for an autoscaler, never in order to fall to one.
+func isScaled(live *resources.Object) bool {
+	kind := manifest.Kind(live)
+	count, _ := fields.Get(live.Object, replicasPath)
+	return count != int64(1) && (kind == manifest.Deployment || kind == manifest.StatefulSet || kind == manifest.ReplicaSet)
 }
 
 // takeLiveSpelling avoids a conflict over 0.5 against 500m: the server looks
@@ -119,11 +124,11 @@ func (a *apply) takeLiveSpelling() {
 	}
 }
 
-// Handover returns the edit that gives up the create-only fields that a write
-// has just set, or nil.
+// Handover returns the edit that gives up what a write had to set but must not
+// keep: create-only fields, and the replicas of a replacement. It may be nil.
 func (f *Factory) Handover(ctx context.Context, c *Change, stored *resources.Object) (*write.Ownership, error) {
 	a := f.newApply(f.after(c, stored))
-	if f.mode != diff.SSA || !a.hasPolicies() {
+	if f.mode != diff.SSA || !a.hasPolicies() && !c.Replace {
 		return nil, nil
 	}
 	if err := a.settleOwnership(ctx); err != nil {

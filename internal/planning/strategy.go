@@ -3,6 +3,7 @@ package planning
 import (
 	"context"
 
+	"github.com/deployer/deployer/internal/fields"
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/names"
 	"github.com/deployer/deployer/internal/normalize"
@@ -57,6 +58,9 @@ func (f *Factory) freshManifest(c *Change) (*resources.Object, error) {
 		return fresh, f.keepLiveValues(c, fresh, nil)
 	}
 	normalize.ForApply(fresh)
+	if isScaled(c.Live) && !fields.Has(fresh.Object, replicasPath) {
+		fields.Copy(fresh.Object, c.Live.Object, replicasPath)
+	}
 	return fresh, f.keepLiveValues(c, fresh, f.config.PrefersExisting(c.Desired, c.Live))
 }
 

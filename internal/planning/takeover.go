@@ -55,6 +55,40 @@ func (a *apply) absorb() {
 	a.claim(absorbed, func(fields.Entry) bool { return false })
 }
 
+// claimSplitValues takes the parts of a value that we wrote while its CRD made
+// it atomic. The server leaves them to nobody, so they would never be removed.
+func (a *apply) claimSplitValues(ctx context.Context) error {
+	if normalize.BuiltIn(a.body.GroupVersionKind().Group) {
+		return nil
+	}
+	whole := slices.DeleteFunc(fields.Paths(a.ours().Leaves()), func(path fieldpath.Path) bool {
+		value, _ := fields.Get(a.body.Object, path)
+		return fields.IsScalar(value) || fields.IsEmpty(value)
+	})
+	if len(whole) == 0 {
+		return nil
+	}
+	schema, err := a.crdSchema(ctx, a.change)
+	if err != nil || schema == nil {
+		return err
+	}
+	all, err := schema.Fields(schema.Fitted(a.atOurVersion()))
+	if err != nil {
+		return nil //nolint:nilerr // an object that does not fit is for the apply to report
+	}
+	parts := fields.Select(all.Difference(a.entries.Union()), func(part fieldpath.Path) bool {
+		return slices.ContainsFunc(whole, func(path fieldpath.Path) bool { return fields.Covers(path, part) })
+	})
+	if parts.Empty() {
+		return nil
+	}
+	a.claim(parts, func(fields.Entry) bool { return false })
+	if a.change.input.Upcoming.Redefines(manifest.Kind(a.body)) {
+		a.change.Accuracy = diff.Unverified
+	}
+	return nil
+}
+
 // claim adds fields to our entry and takes them from the entries that pass a test.
 func (a *apply) claim(set *fieldpath.Set, from func(fields.Entry) bool) {
 	a.entries = a.entries.Move(set, from, a.settings.Manager, a.body.GetAPIVersion())

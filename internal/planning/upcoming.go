@@ -18,15 +18,19 @@ type Upcoming struct {
 	crds    map[schema.GroupKind]*resources.Object
 	changed map[schema.GroupKind]bool
 	absent  map[resources.Key]bool
-	// phrases are how a refusal names an object that is about to change.
-	phrases []string
+	// phrases are how a refusal names an object that is about to change, by the
+	// namespace in which that holds sway, or "" for all.
+	phrases map[string][]string
 	// backends are how a failed webhook call names one of the app's own.
 	backends []string
 }
 
 // NewUpcoming starts from a deploy's input, with nothing changing yet.
 func NewUpcoming(input []*resources.Object) *Upcoming {
-	u := &Upcoming{crds: map[schema.GroupKind]*resources.Object{}, changed: map[schema.GroupKind]bool{}, absent: map[resources.Key]bool{}}
+	u := &Upcoming{
+		crds: map[schema.GroupKind]*resources.Object{}, changed: map[schema.GroupKind]bool{},
+		absent: map[resources.Key]bool{}, phrases: map[string][]string{},
+	}
 	for _, o := range input {
 		switch manifest.Kind(o) {
 		case manifest.CRD:
@@ -41,21 +45,24 @@ func NewUpcoming(input []*resources.Object) *Upcoming {
 // refusalPhrases gives, for each kind that can make the server refuse another
 // object, the words with which it then names the cause.
 var refusalPhrases = map[string]string{
-	"ServiceAccount":                   "serviceaccount %q not found",
-	"PriorityClass":                    "no PriorityClass with name %s was found",
-	"RuntimeClass":                     "RuntimeClass %q not found",
-	"Role":                             "rbac.authorization.k8s.io %q not found",
-	"ClusterRole":                      "rbac.authorization.k8s.io %q not found",
-	"ResourceQuota":                    "quota: %s",
-	"ValidatingAdmissionPolicy":        "ValidatingAdmissionPolicy '%s'",
-	"ValidatingAdmissionPolicyBinding": "with binding '%s'",
+	"Namespace":                        "violates PodSecurity",
+	"ServiceAccount":                   `serviceaccount "NAME" not found`,
+	"PriorityClass":                    "no PriorityClass with name NAME was found",
+	"RuntimeClass":                     `RuntimeClass "NAME" not found`,
+	"StorageClass":                     "the storageclass that provisions the pvc must support resize",
+	"Role":                             `rbac.authorization.k8s.io "NAME" not found`,
+	"ClusterRole":                      `rbac.authorization.k8s.io "NAME" not found`,
+	"ResourceQuota":                    "quota: NAME",
+	"LimitRange":                       " usage per ",
+	"ValidatingAdmissionPolicy":        "ValidatingAdmissionPolicy 'NAME'",
+	"ValidatingAdmissionPolicyBinding": "with binding 'NAME'",
 }
 
 // Gates reports whether an object can change how the server judges others, so
 // that it has to be planned before them.
 func Gates(o *resources.Object) bool {
 	kind := manifest.Kind(o)
-	return kind == manifest.CRD || kind == manifest.Namespace || kind.Group == manifest.AdmissionGroup || refusalPhrases[kind.Kind] != ""
+	return kind == manifest.CRD || kind.Group == manifest.AdmissionGroup || refusalPhrases[kind.Kind] != ""
 }
 
 // Changes notes that the deploy changes an object.
@@ -63,11 +70,15 @@ func (u *Upcoming) Changes(o *resources.Object) {
 	if manifest.Kind(o) == manifest.CRD {
 		u.changed[manifest.DefinedKind(o)] = true
 	}
+	scope := o.GetNamespace()
+	if manifest.Kind(o) == manifest.Namespace {
+		scope = o.GetName()
+	}
 	if phrase := refusalPhrases[o.GetKind()]; phrase != "" {
-		u.phrases = append(u.phrases, fmt.Sprintf(phrase, o.GetName()))
+		u.phrases[scope] = append(u.phrases[scope], strings.ReplaceAll(phrase, "NAME", o.GetName()))
 	}
 	for _, webhook := range manifest.Maps(o.Object, "webhooks") {
-		u.phrases = append(u.phrases, fmt.Sprintf("webhook %q", manifest.String(webhook, "name")))
+		u.phrases[scope] = append(u.phrases[scope], fmt.Sprintf("webhook %q", manifest.String(webhook, "name")))
 	}
 }
 
@@ -111,7 +122,7 @@ func (u *Upcoming) Explains(o *resources.Object, err error) bool {
 	}
 	mentions := func(phrase string) bool { return strings.Contains(err.Error(), phrase) }
 	return u.Redefines(manifest.Kind(o)) && !cluster.IsFieldConflict(err) && !cluster.IsStale(err) ||
-		slices.ContainsFunc(u.phrases, mentions) ||
+		slices.ContainsFunc(u.phrases[""], mentions) || slices.ContainsFunc(u.phrases[o.GetNamespace()], mentions) ||
 		cluster.IsWebhookDown(err) && slices.ContainsFunc(u.backends, mentions)
 }
 

@@ -70,6 +70,9 @@ func (r *Requests) send(ctx context.Context, client *cluster.Client, body *resou
 	return client.Create(ctx, body, options)
 }
 
+// ErrIgnored means that the server stored other entries than it was sent, as it does while it has an older schema.
+var ErrIgnored = errors.New("the API server ignored the change of field ownership")
+
 // Ownership is an edit of a live object's managedFields.
 type Ownership struct {
 	// Live is the version that the edit was worked out from.
@@ -106,7 +109,7 @@ func (o *Ownership) Send(ctx context.Context, client *cluster.Client, manager st
 		// A write to an object that does not fit its schema erases all entries. Now it fits.
 		return (&Ownership{Live: patched, Entries: o.Entries}).Send(ctx, client, manager)
 	}
-	return nil, errors.New("the API server ignored the change of field ownership")
+	return nil, ErrIgnored
 }
 
 // ignored reports whether the stored entry differs from the one that was sent

@@ -5,10 +5,12 @@ import (
 	"errors"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/deployer/deployer/internal/cluster"
 	"github.com/deployer/deployer/internal/kapp"
+	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/normalize"
 	"github.com/deployer/deployer/internal/planning"
 	"github.com/deployer/deployer/pkg/diff"
@@ -27,6 +29,8 @@ type planner struct {
 	unreadable map[resources.Key]error
 	// staying are the live objects that must not be pruned.
 	staying sets.Set[resources.Key]
+	// emptied are the kinds whose CRD is replaced.
+	emptied sets.Set[schema.GroupKind]
 }
 
 // planSet plans a deploy of a desired set. v is nil unless a survey has begun.
@@ -58,7 +62,7 @@ func (a *App) newPlanner(ctx context.Context, r *request, set *desiredSet, s *st
 			return nil, err
 		}
 	}
-	p := &planner{Plan: a.newPlan(toDeploy, r, s, v, set.config), staying: sets.New[resources.Key]()}
+	p := &planner{Plan: a.newPlan(toDeploy, r, s, v, set.config), staying: sets.New[resources.Key](), emptied: sets.New[schema.GroupKind]()}
 	p.again = func(ctx context.Context, later *state) (*Plan, error) { return a.planSet(ctx, r, set, later, nil) }
 	p.Partial = r.partial()
 	if p.Mode, err = r.mode(s.Record); err != nil {
@@ -139,7 +143,7 @@ func (p *planner) planManifests(ctx context.Context, manifests []*resources.Obje
 		}))
 		for _, change := range changes {
 			if gates && change != nil && change.Op != diff.Noop && !change.OwnershipOnly {
-				p.upcoming.Changes(change.Desired)
+				p.expect(change)
 			}
 		}
 	}
@@ -147,6 +151,20 @@ func (p *planner) planManifests(ctx context.Context, manifests []*resources.Obje
 		return nil, context.Cause(ctx)
 	}
 	return changes, errors.Join(errs...)
+}
+
+// expect tells the later plans of a change that comes before them.
+func (p *planner) expect(change *planning.Change) {
+	o := change.Desired
+	p.upcoming.Changes(o)
+	// What a replaced CRD or Namespace takes along has to be created again.
+	switch kind := manifest.Kind(o); {
+	case change.Replace && kind == manifest.CRD:
+		p.upcoming.Lacks(planning.KindKey(manifest.DefinedKind(o)))
+		p.emptied.Insert(manifest.DefinedKind(o))
+	case change.Replace && kind == manifest.Namespace:
+		p.upcoming.Lacks(o.Key())
+	}
 }
 
 func (p *planner) planManifest(ctx context.Context, o *resources.Object) (*planning.Change, error) {

@@ -51,7 +51,7 @@ func (p *planner) findStrays(ctx context.Context, manifests []*resources.Object)
 // liveOf returns the object that a manifest would update, or nil.
 func (p *planner) liveOf(o *resources.Object) *resources.Object {
 	// What a terminating Namespace still holds goes with it.
-	if p.upcoming.LacksNamespace(o) || p.isOwnRecord(o.Key()) {
+	if p.upcoming.LacksNamespace(o) || p.emptied.Has(manifest.Kind(o)) || p.isOwnRecord(o.Key()) {
 		return nil
 	}
 	return cmp.Or(p.strays[o.Key()], p.survey.live[o.Key()])

@@ -164,3 +164,33 @@ func TestAnInjectedBundleStaysAndGoesWithItsBlock(t *testing.T) {
 	assert.JSONEq(t, `{"strategy": "None"}`, e.Field(crd, ".spec.conversion"))
 	assert.Equal(t, uid, e.UID(crd))
 }
+
+func TestAnAtomicValueBecomesGranular(t *testing.T) {
+	const items = "items: {type: object, required: [name], properties: {name: {type: string}, v: {type: string}}}"
+	atomic := widgetCRD("list: {type: array, " + items + "}, map: {type: object, x-kubernetes-map-type: atomic, additionalProperties: {type: string}}")
+	granular := widgetCRD("list: {type: array, x-kubernetes-list-type: map, x-kubernetes-list-map-keys: [name], " + items + "}, map: {type: object, additionalProperties: {type: string}}")
+	before := widgetOf("list: [{name: a, v: x}, {name: b}], map: {a: x, b: x}")
+	for name, between := range map[string]Manifest{"in one deploy": atomic, "in two": granular} {
+		t.Run(name, func(t *testing.T) {
+			e := New(t)
+			e.Deploy(atomic + before)
+			e.Deploy(between + before)
+			e.Eventually("the server to follow the CRD", func() bool {
+				probe := e.File("probe.yml", before.With("metadata: {name: probe}"))
+				owned := e.Kubectl("apply", "--server-side", "--dry-run=server", "-f", probe, "-o", "yaml", "--show-managed-fields").Stdout
+				return strings.Contains(owned, `k:{"name":"a"}`) == (between == granular)
+			})
+			e.settles(granular + widgetOf("list: [{name: a}, {name: c}], map: {a: x, c: x}"))
+			assert.JSONEq(t, `{"list": [{"name": "a"}, {"name": "c"}], "map": {"a": "x", "c": "x"}}`, e.Field(widgetRef, ".spec"))
+		})
+	}
+}
+
+func TestAReplacedCRDGetsItsObjectsBack(t *testing.T) {
+	e := New(t)
+	crd := func(spec string) Manifest { return widgetCRD(spec).Annotate(replaceOnRefusal, "always-replace") }
+	e.Deploy(crd("a: {type: string}") + widgetOf("a: x"))
+	uid := e.UID(widgetRef)
+	e.settles(crd("a: {type: string}, b: {type: string}")+widgetOf("a: x"), "--dangerous-allow-data-loss")
+	assert.NotEqual(t, uid, e.UID(widgetRef))
+}

@@ -25,13 +25,14 @@ func TestImmutableFieldsAreNamedAndReplacedOnRequest(t *testing.T) {
 			Deployment("web", "web:1"),
 			Deployment("web", "web:1").With("spec: {selector: {matchLabels: {app: b}}, template: {metadata: {labels: {app: b}}}}"), webRef, ".spec.selector",
 		},
-		"statefulset": {set, set.With("spec: {podManagementPolicy: Parallel, minReadySeconds: 1}"), "statefulset/db", ".spec.podManagementPolicy"},
-		"roleRef":     {binding, binding.With("roleRef: {name: edit}"), "rolebinding/b", ".roleRef.name"},
-		"clusterIP":   {Service("s"), Service("s").With("spec: {clusterIP: None}"), "service/s", ".spec.clusterIP"},
-		"job":         {Job("j", "job:1"), Job("j", "job:2"), "job/j", `.spec.template.spec.containers[name="j"].image`},
-		"pod":         {pod("/a"), pod("/b"), "pod/p", `.spec.containers[name="c"].workingDir`},
-		"configmap":   {frozen, frozen.With("data: {k: '2'}"), "configmap/a", ".data.k"},
-		"CRD rule":    {crd + widgetOf("zone: a"), crd + widgetOf("zone: b"), widgetRef, ".spec.zone"},
+		"statefulset":        {set, set.With("spec: {podManagementPolicy: Parallel, minReadySeconds: 1}"), "statefulset/db", ".spec.podManagementPolicy"},
+		"roleRef":            {binding, binding.With("roleRef: {name: edit}"), "rolebinding/b", ".roleRef.name"},
+		"clusterIP":          {Service("s"), Service("s").With("spec: {clusterIP: None}"), "service/s", ".spec.clusterIP"},
+		"job":                {Job("j", "job:1"), Job("j", "job:2"), "job/j", `.spec.template.spec.containers[name="j"].image`},
+		"pod":                {pod("/a"), pod("/b"), "pod/p", `.spec.containers[name="c"].workingDir`},
+		"dropped from a pod": {pod("/a"), pod("null"), "pod/p", `.spec.containers[name="c"].workingDir`},
+		"configmap":          {frozen, frozen.With("data: {k: '2'}"), "configmap/a", ".data.k"},
+		"CRD rule":           {crd + widgetOf("zone: a"), crd + widgetOf("zone: b"), widgetRef, ".spec.zone"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			e := New(t)
@@ -143,4 +144,14 @@ func TestAUserWhoMayNotCreateReplacesNothing(t *testing.T) {
 	user := e.Restricted(Rule{Verbs: "*", Resources: "configmaps secrets"}, Rule{Verbs: "get list watch update patch delete", Resources: "services"})
 	assert.Contains(t, user.DeployFails(Service("s").With("spec: {clusterIP: None}"), "--replace-immutable").Stderr, "it is not replaced")
 	assert.Equal(t, uid, e.UID("service/s"))
+}
+
+func TestAReplacementKeepsReplicasThatWereHandedOver(t *testing.T) {
+	e := NewSSA(t)
+	web := Deployment("web", "web:1")
+	e.Deploy(web.With("spec: {replicas: 3}"), skipWait)
+	e.Deploy(web, skipWait)
+	e.settles(web.With("spec: {selector: {matchLabels: {app: b}}, template: {metadata: {labels: {app: b}}}}"), "--replace-immutable")
+	assert.Equal(t, "3", e.Field(webRef, ".spec.replicas"))
+	assert.Equal(t, []string{"deployer-released"}, e.Managers(webRef, ".spec.replicas"))
 }

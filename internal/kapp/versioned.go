@@ -37,8 +37,8 @@ func BaseKey(key resources.Key) (resources.Key, int) {
 type Versions struct {
 	// Objects are the manifests with their versioned names and references.
 	Objects []*resources.Object
-	// Kept are the older versions that must not be pruned.
-	Kept []resources.Key
+	// Kept are the older versions that must not be pruned, and Expired the rest.
+	Kept, Expired []resources.Key
 	// Predecessors holds, for each new version, the live one before it.
 	Predecessors map[resources.Key]*resources.Object
 
@@ -169,7 +169,11 @@ func collect(all []*series, plain []*resources.Object, cfg *config.Config) (Vers
 		}
 		versions.Objects = append(versions.Objects, o)
 		keep, _ := strconv.Atoi(manifest.Annotation(o, names.NumVersions))
-		for _, old := range s.existing[max(0, len(s.existing)-cmp.Or(keep, defaultNumVersions)):] {
+		for i, old := range s.existing {
+			if len(s.existing)-i > cmp.Or(keep, defaultNumVersions) {
+				versions.Expired = append(versions.Expired, old.Key())
+				continue
+			}
 			versions.Kept = append(versions.Kept, old.Key())
 			if s.isNew {
 				versions.Predecessors[o.Key()] = old

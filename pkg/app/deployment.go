@@ -68,6 +68,9 @@ func (p *planner) describeRevision(ctx context.Context) error {
 		} else if err != nil {
 			return err
 		}
+		if p.state.Record.Stateless {
+			previous = nil // a later deploy has stored none
+		}
 		p.mergeInto(previous)
 	}
 	contents := make([]map[string]any, len(p.revision.Objects))
@@ -83,6 +86,7 @@ func (p *planner) mergeInto(previous *history.Revision) {
 	documents := p.set.config.Documents()
 	p.revision.Partial = previous == nil && len(p.survey.live) > 0 || previous != nil && previous.Partial
 	if previous != nil {
+		p.revision.YieldFields = p.request.yieldsWith(previous)
 		superseded := sets.New[resources.Key]()
 		for _, o := range objects {
 			superseded.Insert(o.Key())

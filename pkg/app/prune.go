@@ -26,6 +26,10 @@ func (p *planner) addPrunes(ctx context.Context, hooks []hook) {
 		return
 	}
 	p.staying.Insert(p.versions.Kept...)
+	if p.request.drift {
+		// The deploy that made a new version left one more than the next will.
+		p.staying.Insert(p.versions.Expired...)
+	}
 	for _, h := range hooks {
 		p.staying.Insert(h.object.Key())
 	}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/deployer/deployer/internal/cluster"
 	"github.com/deployer/deployer/internal/record"
 )
 
@@ -26,6 +27,9 @@ func (a *App) Rename(ctx context.Context, to Ref, options PlanOptions, applyOpti
 	}
 	if _, labelled := to.selector(); labelled || state.store == nil {
 		return errors.New("a labelled app has no record to rename")
+	}
+	if err := a.mayMoveState(ctx, state, to.StateNamespace); err != nil {
+		return err
 	}
 	target, err := record.Find(ctx, a.client, to.StateNamespace, to.Name)
 	if err != nil {
@@ -53,4 +57,14 @@ func (a *App) Rename(ctx context.Context, to Ref, options PlanOptions, applyOpti
 		err = s.relocate(ctx, to.StateNamespace, name)
 	}
 	return cmp.Or(err, s.release(ctx, noEdit))
+}
+
+func (a *App) mayMoveState(ctx context.Context, s *state, namespace string) error {
+	if hasRevisions := s.Record.Mode != "" && !s.Record.Stateless; hasRevisions && s.blind {
+		return fmt.Errorf("you may not read Secrets in namespace %s, so the app's revisions would be left behind", a.ref.StateNamespace)
+	}
+	if found, err := a.client.Get(ctx, cluster.Ref{Kind: cluster.Namespaces, Name: namespace}); found == nil && err == nil {
+		return fmt.Errorf("namespaces %q not found: create it first", namespace)
+	}
+	return nil
 }

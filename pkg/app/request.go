@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -14,6 +15,7 @@ import (
 	"github.com/deployer/deployer/internal/names"
 	"github.com/deployer/deployer/internal/record"
 	"github.com/deployer/deployer/pkg/diff"
+	"github.com/deployer/deployer/pkg/history"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
@@ -108,4 +110,15 @@ func (r *request) scoping(s *state, warn warner) string {
 		return "templates"
 	}
 	return "none"
+}
+
+// yieldsWith returns the paths that a revision or the request yields, but for those that are forced now.
+func (r *request) yieldsWith(revision *history.Revision) []string {
+	var paths []string
+	for _, path := range slices.Concat(revision.YieldFields, r.YieldFields) {
+		if !slices.Contains(paths, path) && !slices.Contains(r.ForceFields, path) {
+			paths = append(paths, path)
+		}
+	}
+	return paths
 }

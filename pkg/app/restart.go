@@ -16,6 +16,8 @@ import (
 // restartManager is not the app's manager, so that no later deploy removes what it sets.
 const restartManager = "deployer-restart"
 
+var templateAnnotations = []string{"spec", "template", "metadata", "annotations"}
+
 // PlanRestart plans one rollout of each Deployment, StatefulSet and DaemonSet.
 func (a *App) PlanRestart(ctx context.Context, options PlanOptions) (*Plan, error) {
 	return a.planExisting(ctx, options, func(ctx context.Context, r *request, s *state, v *survey) (*Plan, error) {
@@ -39,7 +41,7 @@ func restart(live *resources.Object, now time.Time) *planning.Change {
 	body, before := manifest.Stub(live), normalize.Content(live)
 	after := before.Clone()
 	for _, o := range []*resources.Object{body, after} {
-		manifest.EnsureMap(o.Object, "spec", "template", "metadata", "annotations")[names.RestartedAt] = now.UTC().Format(time.RFC3339Nano)
+		manifest.EnsureMap(o.Object, templateAnnotations...)[names.RestartedAt] = now.UTC().Format(time.RFC3339Nano)
 	}
 	change := planning.Compare(before, after)
 	change.Live, change.Sent = live, body
@@ -48,4 +50,16 @@ func restart(live *resources.Object, now time.Time) *planning.Change {
 		change.Notes = []string{"it is paused or updates on delete, so its pods are not replaced yet"}
 	}
 	return change
+}
+
+// keepLaterRestart keeps a manifest that was exported with the time of one restart from undoing a later one.
+func keepLaterRestart(o, live *resources.Object) {
+	ours, theirs := manifest.Map(o.Object, templateAnnotations...), manifest.Map(live.Object, templateAnnotations...)
+	if ours[names.RestartedAt] == nil {
+		return
+	}
+	written, err := time.Parse(time.RFC3339, manifest.String(ours, names.RestartedAt))
+	if last, _ := time.Parse(time.RFC3339, manifest.String(theirs, names.RestartedAt)); err == nil && last.After(written) {
+		ours[names.RestartedAt] = theirs[names.RestartedAt]
+	}
 }

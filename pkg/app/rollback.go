@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -70,12 +69,7 @@ func (a *App) PlanDrift(ctx context.Context, options PlanOptions) (*Plan, error)
 }
 
 func (a *App) planRevision(ctx context.Context, r *request, revision history.Revision) (*Plan, error) {
-	r.AllowEmpty = true
-	r.YieldFields = slices.Concat(revision.YieldFields, slices.DeleteFunc(slices.Clone(r.YieldFields), func(path string) bool {
-		return slices.Contains(revision.YieldFields, path)
-	}))
-	// A path that is forced now is no longer yielded.
-	r.YieldFields = slices.DeleteFunc(r.YieldFields, func(path string) bool { return slices.Contains(r.ForceFields, path) })
+	r.AllowEmpty, r.YieldFields = true, r.yieldsWith(&revision)
 	r.kapp.Patch = r.kapp.Patch || revision.Partial
 	return a.planDeploy(ctx, r, func() (*desiredSet, error) { return a.newDesiredSet(ctx, revision.Objects, r, kapp.Options{}) })
 }

@@ -162,11 +162,11 @@ func (a *App) Resume(ctx context.Context, saved *SavedPlan, options PlanOptions)
 	if err != nil {
 		return nil, fmt.Errorf("the plan no longer holds: %w", err)
 	}
-	if plan.Mode != file.Mode {
-		return nil, fmt.Errorf("the plan is stale: it was made in %s mode, and the app is now in %s mode", file.Mode, plan.Mode)
-	}
 	if err := compareChanges(file.Changes, plan.fingerprints()); err != nil {
 		return nil, err
+	}
+	if plan.Mode != file.Mode {
+		return nil, fmt.Errorf("the plan is stale: it was made in %s mode, and the app is now in %s mode", file.Mode, plan.Mode)
 	}
 	plan.exact = true
 	return plan, nil

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )
 
@@ -231,4 +232,31 @@ func TestRestartRollsOnce(t *testing.T) {
 	require.NotEqual(t, stamped, e.Field(refs[0], stamp))
 	require.Equal(t, e.Field(refs[0], ".metadata.generation"), e.Field(refs[0], ".status.observedGeneration"))
 	require.Equal(t, stamped, e.Field(refs[1], stamp))
+}
+
+func TestAnExportedRestartTimeUndoesNoLaterRestart(t *testing.T) {
+	e := New(t)
+	web := Deployment("web", "web:1").With("spec: {template: {metadata: {annotations: {kubectl.kubernetes.io/restartedAt: '2020-01-01T00:00:00Z'}}}}")
+	e.Deploy(web)
+	e.Run("restart", "-a", e.App, "-y")
+	generation := e.Field(webRef, ".metadata.generation")
+	e.NoDiff(web)
+	e.Deploy(web)
+	assert.Equal(t, generation, e.Field(webRef, ".metadata.generation"))
+}
+
+func TestAPatchKeepsWhatTheRevisionYielded(t *testing.T) {
+	e := New(t)
+	e.Deploy(webOf("web:1", 2), skipWait, "--ssa-yield-field", ".spec.replicas")
+	e.Scale("autoscaler", webRef, 3)
+	e.Deploy(ConfigMap("a"), "--patch")
+	assert.Zero(t, e.Try("diff", "-a", e.App, "--exit-code").Code)
+}
+
+func TestTheSpareVersionIsNoDrift(t *testing.T) {
+	e := New(t)
+	for _, colour := range []string{"red", "green"} {
+		e.Deploy(ConfigMap("settings", "colour", colour).kappFlag("versioned").Annotate(kappKey+"num-versions", "1"))
+	}
+	assert.Zero(t, e.Try("diff", "-a", e.App, "--exit-code").Code)
 }

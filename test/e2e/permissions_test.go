@@ -59,3 +59,14 @@ func TestDeniedPruneIsTriedAgain(t *testing.T) {
 	e.Deploy(ConfigMap("a"))
 	require.False(t, e.Exists("service/a"))
 }
+
+func TestUserWithoutSecretsLeavesNoWrongHistory(t *testing.T) {
+	e := New(t)
+	user := e.Restricted(Rule{Verbs: "*", Resources: "configmaps"})
+	e.Deploy(ConfigMap("a", "v", "1"))
+	require.Contains(t, user.Fail("rename", "-a", e.App, "--new-name", "other", "-y").Stderr, "revisions would be left behind")
+
+	user.Deploy(ConfigMap("a", "v", "2"))
+	e.Deploy(ConfigMap("b"), "--patch")
+	require.Zero(t, e.Try("diff", "-a", e.App, "--exit-code").Code)
+}

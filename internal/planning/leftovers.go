@@ -87,8 +87,11 @@ func (a *apply) blamedBlocks(refusal error) []fieldpath.Path {
 	var blocks []fieldpath.Path
 	for _, field := range named {
 		if pattern, err := fields.ParsePattern(field); err == nil {
-			blocks = append(blocks, pattern.Resolve(live, nil, a.entries.Union())...)
+			blocks = append(blocks, pattern.Resolve(live, a.body.Object, a.entries.Union())...)
 		}
+	}
+	for _, block := range slices.Clone(blocks) {
+		blocks = append(blocks, a.defaultsBeside(block)...)
 	}
 	for _, path := range fields.Paths(a.ours()) {
 		block := fields.FirstMissing(a.body.Object, path)
@@ -105,6 +108,24 @@ func (a *apply) blamedBlocks(refusal error) []fieldpath.Path {
 		return fields.Has(a.body.Object, block) || !fields.Has(live, block) || block[len(block)-1].FieldName == nil ||
 			a.rules.at(block, nil).policy.keepsLive() || !fields.Below(released, block).Empty()
 	})
+}
+
+// defaultsBeside returns nobody's fields in the list item that has a field,
+// such as the emptyDir of a volume that named no source.
+func (a *apply) defaultsBeside(field fieldpath.Path) []fieldpath.Path {
+	item := field[:max(len(field)-1, 0)]
+	if len(item) == 0 || item[len(item)-1].Key == nil {
+		return nil
+	}
+	value, _ := fields.Get(a.change.Live.Object, item)
+	siblings, _ := value.(map[string]any)
+	var unowned []fieldpath.Path
+	for name := range siblings {
+		if path := append(item.Copy(), fieldpath.FieldNameElement(name)); fields.Below(a.entries.Union(), path).Empty() {
+			unowned = append(unowned, path)
+		}
+	}
+	return unowned
 }
 
 // prunedToNull returns the parts of a custom resource that the apply would

@@ -246,3 +246,13 @@ func TestAWarningQuotesNoSecretValue(t *testing.T) {
 	}).Deploy(Secret("login", "password", "hunter2")).Stderr
 	assert.Contains(t, warned, "weak password <value not shown>, or <value not shown>")
 }
+
+func TestAVolumeLeavesItsDefaultSource(t *testing.T) {
+	e := New(t)
+	web := func(source string) Manifest {
+		return Deployment("web", "web:1").With("spec: {template: {spec: {volumes: [{name: v, %s}]}}}", source)
+	}
+	e.Deploy(web(""), skipWait)
+	e.settles(web("configMap: {name: settings}"))
+	assert.Empty(t, e.Field(webRef, "..emptyDir"))
+}

@@ -84,7 +84,6 @@ func Apply(ctx context.Context, steps []*Step, graph *order.Graph, settings Sett
 			r.note(ctx, report, onEvent)
 		}
 	}
-	r.deleteFailed()
 	return r.digests, r.failure(context.Cause(writes))
 }
 
@@ -140,19 +139,13 @@ func (r *run) note(ctx context.Context, report report, onEvent func(clusterapply
 	if onEvent != nil {
 		onEvent(report.Event)
 	}
+	// A failed hook goes only now, so that the listener could still find out why it failed.
+	if report.Type == clusterapply.Failed && r.steps[report.index].DeleteOnFailure && report.Object != nil {
+		_, err := r.Client.Delete(r.writes, report.Object)
+		r.progress[report.index].Err = errors.Join(report.Err, err)
+	}
 	if report.Type == clusterapply.Done || report.unblocks {
 		r.release(ctx, report.index)
-	}
-}
-
-// deleteFailed removes the failed hooks that ask for it. It comes after their
-// events, so that a listener can still find out why they failed.
-func (r *run) deleteFailed() {
-	for i, step := range r.steps {
-		if last := &r.progress[i]; step.DeleteOnFailure && last.Type == clusterapply.Failed && last.Object != nil {
-			_, err := r.Client.Delete(r.writes, last.Object)
-			last.Err = errors.Join(last.Err, err)
-		}
 	}
 }
 

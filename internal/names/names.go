@@ -76,5 +76,8 @@ var (
 	JobNameLabels = []string{"job-name", "batch.kubernetes.io/job-name"}
 )
 
+// RestartManager is not the app's manager, so that no later deploy removes what a restart sets.
+const RestartManager = "deployer-restart"
+
 // LabelledApp starts the name of an app that is only a label selector.
 const LabelledApp = "label:"

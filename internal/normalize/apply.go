@@ -23,8 +23,6 @@ func ForApply(o *resources.Object) {
 		dropPlaceholderBundle(manifest.Map(o.Object, "spec", "conversion", "webhook", "clientConfig"))
 	case kind == manifest.APIService:
 		dropPlaceholderBundle(manifest.Map(o.Object, "spec"))
-	case kind == manifest.NetworkPolicy:
-		deriveDirections(manifest.Map(o.Object, "spec"))
 	case PodSpecPath(kind) != nil:
 		// The server restores either name from the other, unless we own both.
 		spec := manifest.Map(o.Object, PodSpecPath(kind)...)
@@ -38,17 +36,5 @@ func ForApply(o *resources.Object) {
 func dropPlaceholderBundle(holder map[string]any) {
 	if bundle := holder["caBundle"]; bundle == "" || bundle == manifest.PlaceholderBundle {
 		delete(holder, "caBundle")
-	}
-}
-
-// deriveDirections does what the server does only while the field is unset.
-// A stale value would block all egress, or leave new rules unenforced.
-func deriveDirections(spec map[string]any) {
-	if given, _ := spec["policyTypes"].([]any); spec == nil || len(given) > 0 {
-		return
-	}
-	spec["policyTypes"] = []any{"Ingress"}
-	if len(manifest.Maps(spec, "egress")) > 0 {
-		spec["policyTypes"] = []any{"Ingress", "Egress"}
 	}
 }

@@ -128,6 +128,7 @@ func (a *apply) settleOwnership(ctx context.Context) (err error) {
 	}
 	a.leaveToOthers(ctx)
 	a.release()
+	a.deriveDirections()
 	return nil
 }
 

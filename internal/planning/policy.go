@@ -10,6 +10,7 @@ import (
 	"github.com/deployer/deployer/internal/fields"
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/names"
+	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
@@ -58,7 +59,11 @@ func (rs rules) inside(path fieldpath.Path) rules {
 
 // declaredRules returns the policies that the Config, the annotations and the flags give an object.
 func (f *Factory) declaredRules(o *resources.Object) []config.FieldRule {
-	declared := slices.Clone(f.config.FieldRules(o))
+	var declared []config.FieldRule
+	if f.mode == diff.SSA && fields.Has(o.Object, RestartPath) {
+		declared = append(declared, config.FieldRule{Path: RestartPath.String(), Policy: string(force), Managers: []string{names.RestartManager}})
+	}
+	declared = append(declared, f.config.FieldRules(o)...)
 	add := func(p policy, paths []string) {
 		for _, path := range paths {
 			declared = append(declared, config.FieldRule{Path: path, Policy: string(p)})

@@ -63,7 +63,8 @@ func (a *apply) claimSplitValues(ctx context.Context) error {
 	}
 	whole := slices.DeleteFunc(fields.Paths(a.ours().Leaves()), func(path fieldpath.Path) bool {
 		value, _ := fields.Get(a.body.Object, path)
-		return fields.IsScalar(value) || fields.IsEmpty(value)
+		live, _ := fields.Get(a.change.Live.Object, path)
+		return fields.IsScalar(value) || value == nil || fields.IsEmpty(live)
 	})
 	if len(whole) == 0 {
 		return nil
@@ -77,7 +78,7 @@ func (a *apply) claimSplitValues(ctx context.Context) error {
 		return nil //nolint:nilerr // an object that does not fit is for the apply to report
 	}
 	parts := fields.Select(all.Difference(a.entries.Union()), func(part fieldpath.Path) bool {
-		return slices.ContainsFunc(whole, func(path fieldpath.Path) bool { return fields.Covers(path, part) })
+		return slices.ContainsFunc(whole, func(path fieldpath.Path) bool { return fields.Covers(path, part) && a.mayHaveWritten(ctx, path, part) })
 	})
 	if parts.Empty() {
 		return nil
@@ -87,6 +88,15 @@ func (a *apply) claimSplitValues(ctx context.Context) error {
 		a.change.Accuracy = diff.Unverified
 	}
 	return nil
+}
+
+// mayHaveWritten tells a part of a value that is now emptied from a default in one that always was empty.
+func (a *apply) mayHaveWritten(ctx context.Context, whole, part fieldpath.Path) bool {
+	if value, _ := fields.Get(a.body.Object, whole); !fields.IsEmpty(value) {
+		return true
+	}
+	previous := a.previous(ctx, a.change)
+	return previous != nil && fields.Has(previous.Object, part)
 }
 
 // claim adds fields to our entry and takes them from the entries that pass a test.

@@ -58,11 +58,27 @@ var refusalPhrases = map[string]string{
 	"ValidatingAdmissionPolicyBinding": "with binding 'NAME'",
 }
 
-// Gates reports whether an object can change how the server judges others, so
-// that it has to be planned before them.
-func Gates(o *resources.Object) bool {
-	kind := manifest.Kind(o)
-	return kind == manifest.CRD || kind.Group == manifest.AdmissionGroup || refusalPhrases[kind.Kind] != ""
+// Round orders the planning, since one object can change how the server judges others.
+type Round int
+
+// The rounds.
+const (
+	// Places are Namespaces and CRDs, which hold other objects.
+	Places Round = iota
+	// Gates can make the server refuse other objects.
+	Gates
+	Rest
+)
+
+// RoundOf returns the round in which an object is planned.
+func RoundOf(o *resources.Object) Round {
+	switch kind := manifest.Kind(o); {
+	case kind == manifest.CRD, kind == manifest.Namespace:
+		return Places
+	case kind.Group == manifest.AdmissionGroup, refusalPhrases[kind.Kind] != "":
+		return Gates
+	}
+	return Rest
 }
 
 // Changes notes that the deploy changes an object.

@@ -68,9 +68,6 @@ func (p *planner) describeRevision(ctx context.Context) error {
 		} else if err != nil {
 			return err
 		}
-		if p.state.Record.Stateless {
-			previous = nil // a later deploy has stored none
-		}
 		p.mergeInto(previous)
 	}
 	contents := make([]map[string]any, len(p.revision.Objects))
@@ -84,7 +81,9 @@ func (p *planner) describeRevision(ctx context.Context) error {
 func (p *planner) mergeInto(previous *history.Revision) {
 	objects := slices.DeleteFunc(slices.Clone(p.set.objects), func(o *resources.Object) bool { return p.leftOut.Has(o.Key()) })
 	documents := p.set.config.Documents()
-	p.revision.Partial = previous == nil && len(p.survey.live) > 0 || previous != nil && previous.Partial
+	// After a deploy that could store no revision, the stored manifests are out of date.
+	outdated := p.state.Record.Stateless
+	p.revision.Partial = (previous == nil || outdated) && len(p.survey.live) > 0 || previous != nil && previous.Partial
 	if previous != nil {
 		p.revision.YieldFields = p.request.yieldsWith(previous)
 		superseded := sets.New[resources.Key]()
@@ -98,7 +97,7 @@ func (p *planner) mergeInto(previous *history.Revision) {
 		}
 		// The stored Config passed these checks when it was deployed.
 		if cfg, earlier, err := config.Extract(previous.Objects, func(error) {}); err == nil {
-			objects = append(objects, slices.DeleteFunc(earlier, func(o *resources.Object) bool { return superseded.Has(o.Key()) })...)
+			objects = append(objects, slices.DeleteFunc(earlier, func(o *resources.Object) bool { return outdated || superseded.Has(o.Key()) })...)
 			if len(documents) == 0 {
 				documents = cfg.Documents()
 			}

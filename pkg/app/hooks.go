@@ -49,8 +49,7 @@ func (p *Plan) isHook(o *resources.Object) bool {
 // expectHooks tells the dry runs of what the hooks will have made by the time of the write.
 func (p *planner) expectHooks(hooks []hook) {
 	for _, h := range hooks {
-		beforeInstall, _ := h.Runs(true)
-		if beforeUpgrade, _ := h.Runs(false); beforeInstall || beforeUpgrade {
+		if before, _ := h.Runs(p.state.Record.Installing); before && !h.DeleteOnSuccess {
 			p.upcoming.Changes(h.object)
 		}
 	}

@@ -7,11 +7,11 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/api/validate/content"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/deployer/deployer/internal/cluster"
 	"github.com/deployer/deployer/internal/config"
@@ -77,7 +77,7 @@ func (a *App) newDesiredSet(ctx context.Context, objects []*resources.Object, r 
 			continue
 		}
 		if o.GetName() == "" {
-			o.SetName(generatedName(o, r, i, hook != nil))
+			o.SetName(a.generatedName(o, r, i, hook != nil))
 		}
 		err = errors.Join(err, normalize.Input(o), kapp.CheckAnnotations(o, r.lenient(a.warn)), scopes.place(o, mapping, a.ref.Namespace))
 		switch {
@@ -96,12 +96,12 @@ func (a *App) newDesiredSet(ctx context.Context, objects []*resources.Object, r 
 
 // generatedName stands in for the server, because an object needs its name for its identity.
 // A hook keeps its name, or every deploy would count as a change and run it.
-func generatedName(o *resources.Object, r *request, position int, hook bool) string {
-	seed := r.now.UnixNano()
+func (a *App) generatedName(o *resources.Object, r *request, position int, hook bool) string {
+	seed := strconv.FormatInt(r.now.UnixNano(), 10)
 	if hook {
-		seed = 0
+		seed = a.ref.StateNamespace + "/" + a.ref.Name
 	}
-	sum := sha256.Sum256(fmt.Append(nil, seed, position))
+	sum := sha256.Sum256(fmt.Appendf(nil, "%s %d", seed, position))
 	return fmt.Sprintf("%.57s%x", o.GetGenerateName(), sum[:3])
 }
 
@@ -124,15 +124,18 @@ func sortByKey(objects []*resources.Object) {
 // nor is a pair of hooks of which one is for the install and one for upgrades.
 func (d *desiredSet) dropRepeats(r *request, lenient func(error)) error {
 	var lines []string
-	paired := sets.New[resources.Key]()
-	d.objects = slices.CompactFunc(d.objects, func(again, first *resources.Object) bool {
-		if again.Key() != first.Key() {
-			return false
+	var kept []*resources.Object
+	namesakes := 0 // where the kept objects of the current key begin
+	for _, again := range d.objects {
+		if len(kept) > 0 && kept[namesakes].Key() != again.Key() {
+			namesakes = len(kept)
 		}
-		if !r.kapp.IgnoreHelm && !paired.Has(first.Key()) && helm.Alternatives(first, again) {
-			paired.Insert(first.Key())
-			return false
+		i := slices.IndexFunc(kept[namesakes:], func(first *resources.Object) bool { return r.kapp.IgnoreHelm || !helm.Alternatives(first, again) })
+		if i < 0 {
+			kept = append(kept, again)
+			continue
 		}
+		first := kept[namesakes+i]
 		places := fmt.Sprintf("(%s and %s)", first.Source, again.Source)
 		line := fmt.Sprintf("Found resource '%s' multiple times %s", first, places)
 		switch {
@@ -144,8 +147,8 @@ func (d *desiredSet) dropRepeats(r *request, lenient func(error)) error {
 		default:
 			lines = append(lines, line)
 		}
-		return true
-	})
+	}
+	d.objects = kept
 	return kapp.ErrorList("Uniqueness errors", lines)
 }
 

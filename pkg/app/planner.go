@@ -134,15 +134,15 @@ func (p *planner) planManifests(ctx context.Context, manifests []*resources.Obje
 	p.labelling().CarryAll(manifests, p.liveOf)
 	errs := []error{ownershipErr, p.checkNamespaces(ctx, manifests)}
 	changes := make([]*planning.Change, len(manifests))
-	for _, gates := range []bool{true, false} {
+	for round := range planning.Rest + 1 {
 		errs = append(errs, cluster.Each(manifests, func(i int, o *resources.Object) (err error) {
-			if planning.Gates(o) == gates {
+			if planning.RoundOf(o) == round {
 				changes[i], err = p.planManifest(ctx, o)
 			}
 			return err
 		}))
 		for _, change := range changes {
-			if gates && change != nil && change.Op != diff.Noop && !change.OwnershipOnly {
+			if round != planning.Rest && change != nil && planning.RoundOf(change.Desired) == round && change.Op != diff.Noop && !change.OwnershipOnly {
 				p.expect(change)
 			}
 		}

@@ -55,7 +55,7 @@ func (p *planner) inputFor(o, live *resources.Object) planning.Input {
 	in := planning.Input{Desired: o, Live: live, Upcoming: p.upcoming}
 	if live != nil && !kapp.Unowned(o) {
 		kapp.Renew(o, live, p.request.now)
-		keepLaterRestart(o, live)
+		p.factory.KeepLaterRestart(o, live)
 		in.Digest, in.Adopting = p.state.digests.Objects[o.Key().String()], !p.labelled(live) || !manifest.Deployed(live)
 	}
 	return in

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/deployer/deployer/internal/cluster"
+	"github.com/deployer/deployer/internal/fields"
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/names"
 	"github.com/deployer/deployer/internal/normalize"
@@ -12,11 +13,6 @@ import (
 	"github.com/deployer/deployer/internal/write"
 	"github.com/deployer/deployer/pkg/resources"
 )
-
-// restartManager is not the app's manager, so that no later deploy removes what it sets.
-const restartManager = "deployer-restart"
-
-var templateAnnotations = []string{"spec", "template", "metadata", "annotations"}
 
 // PlanRestart plans one rollout of each Deployment, StatefulSet and DaemonSet.
 func (a *App) PlanRestart(ctx context.Context, options PlanOptions) (*Plan, error) {
@@ -41,25 +37,13 @@ func restart(live *resources.Object, now time.Time) *planning.Change {
 	body, before := manifest.Stub(live), normalize.Content(live)
 	after := before.Clone()
 	for _, o := range []*resources.Object{body, after} {
-		manifest.EnsureMap(o.Object, templateAnnotations...)[names.RestartedAt] = now.UTC().Format(time.RFC3339Nano)
+		fields.Set(o.Object, planning.RestartPath, now.UTC().Format(time.RFC3339Nano))
 	}
 	change := planning.Compare(before, after)
 	change.Live, change.Sent = live, body
-	change.Write = &write.Requests{Body: body, Apply: true, Options: cluster.Write{Manager: restartManager, Force: true, Warn: true}}
+	change.Write = &write.Requests{Body: body, Apply: true, Options: cluster.Write{Manager: names.RestartManager, Force: true, Warn: true}}
 	if manifest.Map(live.Object, "spec")["paused"] == true || manifest.String(live.Object, "spec", "updateStrategy", "type") == "OnDelete" {
 		change.Notes = []string{"it is paused or updates on delete, so its pods are not replaced yet"}
 	}
 	return change
-}
-
-// keepLaterRestart keeps a manifest that was exported with the time of one restart from undoing a later one.
-func keepLaterRestart(o, live *resources.Object) {
-	ours, theirs := manifest.Map(o.Object, templateAnnotations...), manifest.Map(live.Object, templateAnnotations...)
-	if ours[names.RestartedAt] == nil {
-		return
-	}
-	written, err := time.Parse(time.RFC3339, manifest.String(ours, names.RestartedAt))
-	if last, _ := time.Parse(time.RFC3339, manifest.String(theirs, names.RestartedAt)); err == nil && last.After(written) {
-		ours[names.RestartedAt] = theirs[names.RestartedAt]
-	}
 }

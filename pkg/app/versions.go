@@ -66,9 +66,21 @@ func (p *planner) versionsToAdopt(ctx context.Context, manifests []*resources.Ob
 	}
 	found := map[resources.Key]*resources.Object{}
 	for _, o := range newest {
-		found[o.Key()] = o
+		if p.mayContinue(ctx, o) {
+			found[o.Key()] = o
+		}
 	}
 	return found, nil
+}
+
+// mayContinue reports whether the request could adopt a version. Numbering on from any other would block its app.
+func (p *planner) mayContinue(ctx context.Context, version *resources.Object) bool {
+	key, value := p.foreignLabel(version)
+	if value == "" || p.request.kapp.OverrideOwnership {
+		return p.request.Adopt || p.request.kapp.OverrideOwnership
+	}
+	apps, err := p.app.allApps(ctx)
+	return err == nil && apps.withLabel(key, value) != nil && p.mayTakeFrom(apps.withLabel(key, value))
 }
 
 // newSeries returns the versioned manifests of which the app holds no version, and their kinds and namespaces.

@@ -123,6 +123,7 @@ func TestAdoptedVersionedObjectsKeepTheirNumbers(t *testing.T) {
 				old.Deploy(app("red"), skipWait)
 				old.Deploy(app("green"), skipWait)
 				if flag == "--adopt" {
+					assert.Contains(t, e.DeployFails(ConfigMap("settings", "colour", "pink").kappFlag("versioned"), flag).Stderr, "different app")
 					old.Delete("--orphan")
 				}
 				e.settles(app(colour), flag)

@@ -170,18 +170,22 @@ func TestAnAtomicValueBecomesGranular(t *testing.T) {
 	atomic := widgetCRD("list: {type: array, " + items + "}, map: {type: object, x-kubernetes-map-type: atomic, additionalProperties: {type: string}}")
 	granular := widgetCRD("list: {type: array, x-kubernetes-list-type: map, x-kubernetes-list-map-keys: [name], " + items + "}, map: {type: object, additionalProperties: {type: string}}")
 	before := widgetOf("list: [{name: a, v: x}, {name: b}], map: {a: x, b: x}")
-	for name, between := range map[string]Manifest{"in one deploy": atomic, "in two": granular} {
+	const edited = `{"list": [{"name": "a"}, {"name": "c"}], "map": {"a": "x", "c": "x"}}`
+	for name, c := range map[string]struct {
+		between Manifest
+		spec    string
+	}{"in one deploy": {atomic, edited}, "in two": {granular, edited}, "and is emptied": {granular, `{"list": [], "map": {}}`}} {
 		t.Run(name, func(t *testing.T) {
 			e := New(t)
 			e.Deploy(atomic + before)
-			e.Deploy(between + before)
+			e.Deploy(c.between + before)
 			e.Eventually("the server to follow the CRD", func() bool {
 				probe := e.File("probe.yml", before.With("metadata: {name: probe}"))
 				owned := e.Kubectl("apply", "--server-side", "--dry-run=server", "-f", probe, "-o", "yaml", "--show-managed-fields").Stdout
-				return strings.Contains(owned, `k:{"name":"a"}`) == (between == granular)
+				return strings.Contains(owned, `k:{"name":"a"}`) == (c.between == granular)
 			})
-			e.settles(granular + widgetOf("list: [{name: a}, {name: c}], map: {a: x, c: x}"))
-			assert.JSONEq(t, `{"list": [{"name": "a"}, {"name": "c"}], "map": {"a": "x", "c": "x"}}`, e.Field(widgetRef, ".spec"))
+			e.settles(granular + Custom("Widget", "w").With("spec: %s", c.spec))
+			assert.JSONEq(t, c.spec, e.Field(widgetRef, ".spec"))
 		})
 	}
 }

@@ -236,13 +236,21 @@ func TestRestartRollsOnce(t *testing.T) {
 
 func TestAnExportedRestartTimeUndoesNoLaterRestart(t *testing.T) {
 	e := New(t)
-	web := Deployment("web", "web:1").With("spec: {template: {metadata: {annotations: {kubectl.kubernetes.io/restartedAt: '2020-01-01T00:00:00Z'}}}}")
+	restartedIn := func(year string) Manifest {
+		return Deployment("web", "web:1").With("spec: {template: {metadata: {annotations: {kubectl.kubernetes.io/restartedAt: '%s-01-01T00:00:00Z'}}}}", year)
+	}
+	web := restartedIn("2020")
 	e.Deploy(web)
 	e.Run("restart", "-a", e.App, "-y")
 	generation := e.Field(webRef, ".metadata.generation")
 	e.NoDiff(web)
 	e.Deploy(web)
 	assert.Equal(t, generation, e.Field(webRef, ".metadata.generation"))
+
+	for _, year := range []string{"2999", "2020"} {
+		e.Deploy(restartedIn(year), skipWait)
+		assert.Contains(t, e.Field(webRef, ".spec.template.metadata.annotations"), year+"-01-01")
+	}
 }
 
 func TestAPatchKeepsWhatTheRevisionYielded(t *testing.T) {

@@ -70,7 +70,7 @@ func (e *Env) Names(kind string, selectors ...string) []string {
 // for a missing field: e.Field("deployment/web", ".spec.replicas") is "1".
 func (e *Env) Field(ref, path string) string {
 	e.t.Helper()
-	text, err := e.field(ref, path)
+	text, err := e.field(e.Get(ref), path)
 	require.NoError(e.t, err)
 	return text
 }
@@ -80,20 +80,21 @@ func (e *Env) Field(ref, path string) string {
 func (e *Env) AwaitField(ref, path, value string) {
 	e.t.Helper()
 	e.Eventually(ref+" to have "+path+" = "+value, func() bool {
-		if !e.Exists(ref) {
+		object := e.Find(ref)
+		if object == nil {
 			return false
 		}
-		text, err := e.field(ref, path)
+		text, err := e.field(object, path)
 		return err == nil && text == value
 	})
 }
 
-func (e *Env) field(ref, path string) (string, error) {
+func (e *Env) field(object *unstructured.Unstructured, path string) (string, error) {
 	e.t.Helper()
 	query := jsonpath.New(path).AllowMissingKeys(true)
 	require.NoError(e.t, query.Parse("{"+path+"}"))
 	var text strings.Builder
-	err := query.Execute(&text, e.Get(ref).Object)
+	err := query.Execute(&text, object.Object)
 	return text.String(), err
 }
 

@@ -235,6 +235,10 @@ func TestANetworkPolicyFollowsItsRules(t *testing.T) {
 		e.settles(step.manifest)
 		assert.Equal(t, step.want, e.Field("networkpolicy/p", ".spec.policyTypes[*]"))
 	}
+	if SSA {
+		e.Patch("operator", "networkpolicy/p", "spec: {policyTypes: [Ingress, Egress], egress: [{ports: [{port: 53}]}]}")
+		e.NoDiff(policy, "--dry-run-all")
+	}
 }
 
 func TestAWarningQuotesNoSecretValue(t *testing.T) {

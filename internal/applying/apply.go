@@ -34,11 +34,20 @@ type run struct {
 
 	graph    *order.Graph
 	waits    []int
-	released []bool
+	released []release
 	progress []clusterapply.Event
 	running  int
 	digests  map[resources.Key]string
 }
+
+// release is how far a vertex has let go of those that wait for it.
+type release int
+
+const (
+	// unblocked lets the dependents start, but neither the next stage nor the prunes.
+	unblocked release = iota + 1
+	finished
+)
 
 // report is what a step tells the loop.
 type report struct {
@@ -96,26 +105,34 @@ func newRun(writes context.Context, steps []*Step, graph *order.Graph, settings 
 		Settings: settings, steps: steps, writes: writes,
 		tracker: tracker.New(settings.Client, settings.Selector, objects, settings.ListedAt),
 		slots:   semaphore.NewWeighted(int64(settings.Concurrency)), reports: make(chan report, 64),
-		graph: graph, waits: slices.Clone(graph.Waits), released: make([]bool, len(graph.Waits)),
+		graph: graph, waits: slices.Clone(graph.Waits), released: make([]release, len(graph.Waits)),
 		progress: make([]clusterapply.Event, len(steps)), digests: map[resources.Key]string{},
 	}
 }
 
 func (r *run) start(ctx context.Context, vertex int) {
 	if vertex >= len(r.steps) {
-		r.release(ctx, vertex) // a group has no work of its own
+		r.release(ctx, vertex, finished) // a group has no work of its own
 		return
 	}
 	r.running++
 	go (&worker{run: r, index: vertex, step: r.steps[vertex]}).work(ctx)
 }
 
-func (r *run) release(ctx context.Context, vertex int) {
-	if r.released[vertex] || ctx.Err() != nil {
+func (r *run) release(ctx context.Context, vertex int, now release) {
+	before := r.released[vertex]
+	if before >= now || ctx.Err() != nil {
 		return
 	}
-	r.released[vertex] = true
+	r.released[vertex] = now
 	for _, next := range r.graph.Next[vertex] {
+		needed := unblocked
+		if slices.Contains(r.graph.Barriers, next) {
+			needed = finished
+		}
+		if before >= needed || now < needed {
+			continue
+		}
 		if r.waits[next]--; r.waits[next] == 0 {
 			r.start(ctx, next)
 		}
@@ -144,8 +161,10 @@ func (r *run) note(ctx context.Context, report report, onEvent func(clusterapply
 		_, err := r.Client.Delete(r.writes, report.Object)
 		r.progress[report.index].Err = errors.Join(report.Err, err)
 	}
-	if report.Type == clusterapply.Done || report.unblocks {
-		r.release(ctx, report.index)
+	if report.Type == clusterapply.Done {
+		r.release(ctx, report.index, finished)
+	} else if report.unblocks {
+		r.release(ctx, report.index, unblocked)
 	}
 }
 

@@ -83,7 +83,7 @@ func (w *worker) judge(ctx context.Context, o *resources.Object, gone bool, star
 	switch {
 	case !gone || expires && state.Status != readiness.Ongoing:
 		return state
-	case expires:
+	case expires && readiness.MayHaveSucceeded(o, w.Client.Now()):
 		return readiness.State{Status: readiness.OK, Message: "Finished and removed"}
 	}
 	return readiness.State{Status: readiness.Failed, Message: "it was deleted"}

@@ -12,6 +12,7 @@ type graph struct {
 	next, prev [][]int
 	labels     []string
 	hubs       map[hub]int
+	barriers   []int
 }
 
 // hub describes the vertex that stands for some members of a group: it comes
@@ -58,6 +59,7 @@ func (g *graph) addBarrier(label string, first, then []int) {
 		return
 	}
 	barrier := g.addVertex(label)
+	g.barriers = append(g.barriers, barrier)
 	for _, v := range first {
 		g.order(barrier, v, false)
 	}
@@ -114,7 +116,10 @@ func (g *graph) clone() *graph {
 		}
 		return edges
 	}
-	return &graph{next: clipped(g.next), prev: clipped(g.prev), labels: slices.Clip(g.labels), hubs: maps.Clone(g.hubs)}
+	return &graph{
+		next: clipped(g.next), prev: clipped(g.prev), labels: slices.Clip(g.labels),
+		hubs: maps.Clone(g.hubs), barriers: slices.Clip(g.barriers),
+	}
 }
 
 func (g *graph) export() *Graph {
@@ -126,7 +131,7 @@ func (g *graph) export() *Graph {
 			waits[follower]++
 		}
 	}
-	return &Graph{Next: g.next, Waits: waits, Labels: g.labels}
+	return &Graph{Next: g.next, Waits: waits, Labels: g.labels, Barriers: g.barriers}
 }
 
 // walk goes depth first from v, through the vertices that enter accepts.

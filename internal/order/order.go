@@ -33,6 +33,8 @@ type Graph struct {
 	Waits []int
 	// Labels names every vertex, for drawing.
 	Labels []string
+	// Barriers are the vertices that end a stage or hold back the prunes.
+	Barriers []int
 }
 
 // Build orders the nodes. A cycle among required rules and stages is an error.

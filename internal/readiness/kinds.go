@@ -97,6 +97,14 @@ func carvel(o *resources.Object) State {
 }
 
 func customResource(o *resources.Object) State {
+	// kstatus reads only the status's own observedGeneration, which many controllers leave to each condition.
+	verdict := conditionOf(o, "Ready")
+	if stalled := conditionOf(o, "Stalled"); stalled.isTrue() {
+		verdict = stalled
+	}
+	if verdict["observedGeneration"] != nil && !current(o, verdict) && manifest.Map(o.Object, "status")["observedGeneration"] == nil {
+		return unobserved(o)
+	}
 	result, err := kstatus.Compute(&o.Unstructured)
 	switch {
 	case err != nil:

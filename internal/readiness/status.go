@@ -3,6 +3,7 @@ package readiness
 import (
 	"strconv"
 	"strings"
+	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -78,4 +79,11 @@ func observed(o *resources.Object) bool { return current(o, manifest.Map(o.Objec
 
 func unobserved(o *resources.Object) State {
 	return ongoing("Waiting for generation %d to be observed", o.GetGeneration())
+}
+
+// MayHaveSucceeded judges a Job with a time to live that vanished before it was seen to finish.
+func MayHaveSucceeded(job *resources.Object, now time.Time) bool {
+	seconds, _, _ := unstructured.NestedInt64(job.Object, "spec", "ttlSecondsAfterFinished")
+	// The server's clock is only known to the second.
+	return count(job, "failed") == 0 && now.Sub(job.GetCreationTimestamp().Time).Seconds()+2 >= float64(seconds)
 }

@@ -61,6 +61,7 @@ waitRules:
 	condition := func(name string) {
 		e.Patch("operator", "widget.$GROUP/w", fmt.Sprintf(`status: {observedGeneration: 1, conditions: [{type: %s, status: "True"}]}`, name), "status")
 	}
+	e.Deploy(ConfigMap("old"))
 	deploy := e.Start(e.DeployArgs(app)...)
 	deploy.AwaitOutput("Waiting for generation 1 to be observed")
 	assert.False(t, e.Exists("configmap/after"))
@@ -68,6 +69,8 @@ waitRules:
 	deploy.AwaitOutput("ok: reconcile configmap/after")
 	condition("Broken")
 	e.kappError(deploy.Wait(), "waiting on reconcile widget/w ($GROUP/v1) namespace: $NS: Finished unsuccessfully (")
+	assert.True(t, e.Exists("configmap/old"))
+	e.Remove("configmap/old")
 
 	// The table goes by the rule too.
 	assert.Equal(t, []string{"w  reconcile fail"}, e.kappTable(e.DeployArgs(app, "--diff-run")...).cells("name", "op", "wait_to", "reconcile_state"))

@@ -79,3 +79,13 @@ func TestATextualObservedGenerationDoesNotHoldTheWaitUp(t *testing.T) {
 	e.Deploy(CRD("Widget")+widgetOf("size: 2"), "--wait-timeout=30s")
 	assert.Equal(t, "2", e.Field(widgetRef, ".spec.size"))
 }
+
+func TestAJobThatIsDeletedBeforeItsTimeHasFailed(t *testing.T) {
+	e := New(t)
+	e.Deploy(ConfigMap("old"))
+	deploy := e.Start(e.DeployArgs(Job("j", "job:1").With("spec: {ttlSecondsAfterFinished: 3600, template: {spec: {schedulerName: nobody}}}"))...)
+	deploy.AwaitOutput("ongoing: reconcile job/j")
+	e.Remove("job/j")
+	assert.Contains(t, deploy.Wait().Stderr, "it was deleted")
+	assert.True(t, e.Exists("configmap/old"))
+}

@@ -66,8 +66,13 @@ func nextSteps(text string, live, manifest any, known *fieldpath.Set) ([]fieldpa
 		list, _ := live.([]any)
 		var steps []fieldpath.PathElement
 		for i, item := range list {
-			if selects(selector[1:len(selector)-1], item, i) {
-				steps = append(steps, ItemElement(list, i, known))
+			if !selects(selector[1:len(selector)-1], item, i) {
+				continue
+			}
+			// An item without a key goes by its position, where the manifest may have another one.
+			step := ItemElement(list, i, known)
+			if written, found := Child(manifest, step); !found || step.Index == nil || selects(selector[1:len(selector)-1], written, i) {
+				steps = append(steps, step)
 			}
 		}
 		return steps, text[len(selector):]

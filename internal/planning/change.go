@@ -24,6 +24,8 @@ type Change struct {
 	// effects fingerprints the old value at each changed path, to tell whether
 	// a change that was planned again is still the one that was approved.
 	effects map[string]string
+	// followsRival means that the body depends on another manager's field, which no digest covers.
+	followsRival bool
 	// conflictPaths holds the path of each conflict's field, where it is known.
 	conflictPaths map[string]fieldpath.Path
 }

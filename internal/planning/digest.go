@@ -19,11 +19,17 @@ import (
 // Digest returns the digest for the next plan. stored is the answer to the
 // change's write, or nil if it had none.
 func (f *Factory) Digest(ctx context.Context, c *Change, stored *resources.Object) string {
+	if c.followsRival {
+		return ""
+	}
 	if stored == nil || c.Strategy == diff.Skip {
 		return c.digest
 	}
 	after := f.after(c, stored)
 	if f.mode != diff.SSA {
+		if (c.Op == diff.Create || c.Replace) && f.rebaseDropsFields(after) {
+			return "" // a creation knows no rebase rules, so the next deploy has an update to make
+		}
 		return f.putDigest(after)
 	}
 	a := f.newApply(after)
@@ -36,6 +42,14 @@ func (f *Factory) Digest(ctx context.Context, c *Change, stored *resources.Objec
 		current, _ = a.digest(ctx)
 	}
 	return current
+}
+
+func (f *Factory) rebaseDropsFields(c *Change) bool {
+	if !f.config.HasOwnRebaseRules() {
+		return false
+	}
+	rebased, err := f.rebase(c, c.Desired)
+	return err != nil || !fields.Satisfies(rebased.Object, f.view(c.Desired).Object)
 }
 
 // putDigest has two halves: the live object, and what made it.

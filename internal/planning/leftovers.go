@@ -25,13 +25,18 @@ func (a *apply) clearLeftovers(ctx context.Context, result *resources.Object, re
 	if cluster.IsMalformed(refusal) {
 		return nil, refusal
 	}
+	if a.yieldToRivals(refusal) {
+		if result, refusal = a.preview(ctx); !cluster.IsRefusal(refusal) {
+			return result, refusal
+		}
+	}
 	entries, conflicts, others := a.entries, a.change.Conflicts, a.others()
 	unowned, foreign := fieldpath.NewSet(), fieldpath.NewSet()
 	for _, block := range a.blamedBlocks(refusal) {
 		if theirs := fields.Below(others.Union(), block); theirs.Empty() {
 			unowned = unowned.Union(fields.Present(a.change.Live.Object, block))
 		} else {
-			foreign = foreign.Union(theirs).Union(fields.Present(a.change.Live.Object, block))
+			foreign = foreign.Union(theirs).Union(outsideAtomic(fields.Present(a.change.Live.Object, block), theirs))
 		}
 	}
 	misfits, err := a.ourMisfits(ctx)
@@ -62,6 +67,14 @@ func (a *apply) clearLeftovers(ctx context.Context, result *resources.Object, re
 	return result, refusal
 }
 
+// outsideAtomic leaves out the parts of the values that are owned as a whole, which no entry may list.
+func outsideAtomic(set, owned *fieldpath.Set) *fieldpath.Set {
+	wholes := fields.Paths(owned.Leaves())
+	return fields.Select(set, func(path fieldpath.Path) bool {
+		return !slices.ContainsFunc(wholes, func(whole fieldpath.Path) bool { return len(whole) < len(path) && fields.Covers(whole, path) })
+	})
+}
+
 // ourMisfits returns the values of a custom resource that only we manage and
 // that no longer fit its CRD. The server applies nothing to such an object.
 func (a *apply) ourMisfits(ctx context.Context) ([]fieldpath.Path, error) {
@@ -84,12 +97,7 @@ func (a *apply) blamedBlocks(refusal error) []fieldpath.Path {
 		return nil
 	}
 	live, named := a.change.Live.Object, refusedFields(refusal)
-	var blocks []fieldpath.Path
-	for _, field := range named {
-		if pattern, err := fields.ParsePattern(field); err == nil {
-			blocks = append(blocks, pattern.Resolve(live, a.body.Object, a.entries.Union())...)
-		}
-	}
+	blocks := a.namedPaths(refusal)
 	for _, block := range slices.Clone(blocks) {
 		blocks = append(blocks, a.defaultsBeside(block)...)
 	}
@@ -108,6 +116,17 @@ func (a *apply) blamedBlocks(refusal error) []fieldpath.Path {
 		return fields.Has(a.body.Object, block) || !fields.Has(live, block) || block[len(block)-1].FieldName == nil ||
 			a.rules.at(block, nil).policy.keepsLive() || !fields.Below(released, block).Empty()
 	})
+}
+
+// namedPaths resolves the fields that a refusal names.
+func (a *apply) namedPaths(refusal error) []fieldpath.Path {
+	var paths []fieldpath.Path
+	for _, field := range refusedFields(refusal) {
+		if pattern, err := fields.ParsePattern(field); err == nil {
+			paths = append(paths, pattern.Resolve(a.change.Live.Object, a.body.Object, a.entries.Union())...)
+		}
+	}
+	return paths
 }
 
 // defaultsBeside returns nobody's fields in the list item that has a field,
@@ -129,7 +148,7 @@ func (a *apply) defaultsBeside(field fieldpath.Path) []fieldpath.Path {
 }
 
 // prunedToNull returns the parts of a custom resource that the apply would
-// remove in such a way that the server leaves null in place of a map.
+// remove in such a way that the server leaves null in place of a map or list.
 func (a *apply) prunedToNull() []fieldpath.Path {
 	if normalize.BuiltIn(a.body.GroupVersionKind().Group) {
 		return nil
@@ -138,6 +157,9 @@ func (a *apply) prunedToNull() []fieldpath.Path {
 	dropped := fieldpath.NewSet()
 	for _, leaf := range fields.Paths(a.ours().Leaves()) {
 		block := fields.FirstMissing(a.body.Object, leaf)
+		if list := a.emptiedList(block); list != nil && fields.Below(staying, list).Empty() {
+			dropped.Insert(list)
+		}
 		// A list item goes whole, with whatever others have in it.
 		for block != nil && block[len(block)-1].FieldName != nil && len(block) < len(leaf) && !fields.Below(staying, block).Empty() {
 			block = leaf[:len(block)+1]
@@ -154,11 +176,22 @@ func (a *apply) prunedToNull() []fieldpath.Path {
 	return fields.Paths(dropped)
 }
 
+// emptiedList returns the list that a missing item was in, if the body has it empty.
+func (a *apply) emptiedList(item fieldpath.Path) fieldpath.Path {
+	if item == nil || item[len(item)-1].FieldName != nil || !fields.Has(a.change.Live.Object, item) {
+		return nil
+	}
+	if list, found := fields.Get(a.body.Object, item[:len(item)-1]); !found || !fields.IsEmpty(list) {
+		return nil
+	}
+	return item[:len(item)-1]
+}
+
 // leavesNull reports whether the server accepted such a null, as it does in free-form data.
 func (a *apply) leavesNull(result *resources.Object) bool {
 	return slices.ContainsFunc(a.prunedToNull(), func(block fieldpath.Path) bool {
 		parent, _ := fields.Get(result.Object, block[:len(block)-1])
 		value, found := fields.Get(result.Object, block)
-		return parent == nil || found && value == nil
+		return parent == nil || value == nil && (found || fields.Has(a.body.Object, block))
 	})
 }

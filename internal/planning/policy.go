@@ -3,6 +3,7 @@ package planning
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
@@ -85,6 +86,10 @@ func (f *Factory) resolveRules(c *Change, declared []config.FieldRule, kept []fi
 		resolved = append(resolved, rule{path: fields.Keyed(c.Live.Object, path, known), policy: createOnly})
 	}
 	for _, d := range declared {
+		// A Secret's stringData has become data by now.
+		if rest, found := strings.CutPrefix(d.Path, ".stringData"); found && manifest.Kind(c.Desired) == manifest.Secret {
+			d.Path = ".data" + rest
+		}
 		pattern, err := fields.ParsePattern(d.Path)
 		if err != nil {
 			return nil, fmt.Errorf("the %s policy: %w", d.Policy, err)

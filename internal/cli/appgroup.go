@@ -79,7 +79,8 @@ func (s *session) appGroupDeployCommand() *cobra.Command {
 		// --patch never deletes.
 		stale := slices.DeleteFunc(existing, func(name string) bool { return folders[name] != "" || deploy.plan.kapp.Patch })
 		remove.plan.options.AllowDataLoss, remove.plan.kapp.Filter = deploy.plan.options.AllowDataLoss, deploy.plan.kapp.Filter
-		remove.plan.kapp.DiffFilter = deploy.plan.kapp.DiffFilter
+		remove.plan.options.MaxDeletes, remove.plan.kapp.DiffFilter = deploy.plan.options.MaxDeletes, deploy.plan.kapp.DiffFilter
+		remove.plan.kapp.LeftGroup = true
 		err = s.deleteApps(ctx, group, stale, remove)
 		deploy.changed = deploy.changed || remove.changed
 		if err = deploy.exit(err); err != nil {

@@ -57,6 +57,8 @@ type Options struct {
 	// Wording reports what a dry run refuses as kapp reports a failed write.
 	Wording bool `json:"wording,omitempty"`
 
+	// LeftGroup means that an app is deleted by a deploy of its group, whose guards hold for it.
+	LeftGroup bool `json:"-"`
 	// Preflights is --preflight, or nil to leave the choice to the Config.
 	Preflights []string `json:"-"`
 }

@@ -31,8 +31,10 @@ type loss struct {
 type search struct {
 	query cluster.Query
 	cause *resources.Object
-	list  cluster.List
-	err   error
+	// suspect is a doomed object whose own spec says that it deletes claims.
+	suspect *resources.Object
+	list    cluster.List
+	err     error
 }
 
 // collateral finds what the cluster would delete along with the doomed objects
@@ -50,6 +52,7 @@ func (p *Plan) collateral(ctx context.Context, doomed []*resources.Object) ([]lo
 		s.list, s.err = inventory.List(ctx, p.app.client, s.query)
 		return nil
 	})
+	searches = append(searches, &search{list: cluster.List{Items: p.survey.sorted()}})
 	collector := garbageCollector{p.app.client, map[types.UID]*resources.Object{}}
 	reported := sets.New[types.UID]()
 	for _, o := range doomed {
@@ -59,7 +62,7 @@ func (p *Plan) collateral(ctx context.Context, doomed []*resources.Object) ([]lo
 	var losses []loss
 	for _, s := range searches {
 		if s.inconclusive() {
-			losses = append(losses, loss{text: fmt.Sprintf("%s may hold objects of kind %s, which cannot be listed: %v", s.cause, s.query.Kind.Kind, s.err)})
+			losses = append(losses, loss{text: fmt.Sprintf("%s may hold objects of kind %s, which cannot be listed: %v", cmp.Or(s.cause, s.suspect), s.query.Kind.Kind, s.err)})
 		}
 		for _, o := range s.list.Items {
 			if reported.Has(o.GetUID()) || manifest.Terminating(o) || p.whyMissed(o, false, apps) == "" {
@@ -76,10 +79,13 @@ func (p *Plan) collateral(ctx context.Context, doomed []*resources.Object) ([]lo
 	return losses, context.Cause(ctx)
 }
 
-// inconclusive reports whether a failed look inside a Namespace or CRD may have missed data.
+// inconclusive reports whether a failed list may have missed data.
 func (s *search) inconclusive() bool {
-	holdsData := !normalize.BuiltIn(s.query.Kind.Group) || s.query.Kind.GroupKind() == manifest.Claim
-	return s.err != nil && s.cause != nil && (holdsData || !cluster.IsDenied(s.err))
+	claims := s.query.Kind.GroupKind() == manifest.Claim
+	if s.cause == nil {
+		return s.err != nil && claims && s.suspect != nil
+	}
+	return s.err != nil && (claims || !normalize.BuiltIn(s.query.Kind.Group) || !cluster.IsDenied(s.err))
 }
 
 // searchesInside lists all that the doomed Namespaces and CRDs hold.
@@ -125,9 +131,17 @@ func (p *Plan) searchesForOwned(doomed []*resources.Object, apps []*record.Recor
 	}
 	var searches []*search
 	for query := range queries {
-		searches = append(searches, &search{query: query})
+		s := &search{query: query}
+		if i := slices.IndexFunc(doomed, func(o *resources.Object) bool { return deletesClaims(o) && o.GetNamespace() == query.Namespace }); i >= 0 {
+			s.suspect = doomed[i]
+		}
+		searches = append(searches, s)
 	}
 	return searches
+}
+
+func deletesClaims(o *resources.Object) bool {
+	return manifest.Kind(o) == manifest.StatefulSet && manifest.String(o.Object, "spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted") == "Delete"
 }
 
 // storageVersion is the one that can be listed even when the conversion webhook is down.
@@ -178,6 +192,8 @@ func (p *Plan) whyMissed(o *resources.Object, descendant bool, apps appList) str
 			return fmt.Sprintf("which belongs to app '%s'", app.Name())
 		}
 		return "which belongs to another app"
+	case manifest.Deployed(o):
+		return "which belongs to a labelled app, or was orphaned"
 	case descendant && o.GetOwnerReferences()[0].Kind == manifest.Pod.Kind:
 		return "" // an ephemeral volume
 	case manifest.Kind(o) == manifest.Claim:

@@ -58,6 +58,7 @@ func (a *App) planDelete(ctx context.Context, r *request, s *state, v *survey) (
 	if err := p.guardRemovals(ctx); err != nil {
 		return nil, err
 	}
+	p.Refusal = errors.Join(p.Refusal, p.tooManyDeletes())
 	if !r.kapp.IgnoreFailingAPIServices {
 		p.Refusal = errors.Join(p.Refusal, refusal("The app may have objects that would be left behind", v.gaps(),
 			"To delete it all the same, pass --dangerous-ignore-failing-api-services."))

@@ -51,11 +51,11 @@ func (p *Plan) guardRemovals(ctx context.Context) error {
 		if step.Replace {
 			verb = "replaced"
 		}
-		if manifest.Protected(step.Live) {
+		if manifest.Protected(step.Live) && !p.superseded(step.Live) {
 			protected = append(protected, fmt.Sprintf("%s would be %s", step.Live, verb))
 		}
 		// Whoever deletes the whole app means its own volumes and namespaces too.
-		if p.purpose == toDeploy && manifest.HoldsData(step.Live) {
+		if (p.purpose == toDeploy || p.request.kapp.LeftGroup) && manifest.HoldsData(step.Live) {
 			lost = append(lost, fmt.Sprintf("%s would be %s, and with it %s", step.Live, verb, contentsOf(step.Live)))
 		}
 	}
@@ -81,6 +81,21 @@ func (p *Plan) guardRemovals(ctx context.Context) error {
 	return nil
 }
 
+// superseded reports whether an object is an old version. Those are never
+// written again, so only the newest can say whether the series is protected.
+func (p *Plan) superseded(o *resources.Object) bool {
+	base, version := kapp.BaseKey(o.Key())
+	if version == 0 || !manifest.HasAnnotation(o, names.Versioned) {
+		return false
+	}
+	for key := range p.survey.live {
+		if other, later := kapp.BaseKey(key); other == base && later > version {
+			return true
+		}
+	}
+	return false
+}
+
 func contentsOf(o *resources.Object) string {
 	switch manifest.Kind(o) {
 	case manifest.Namespace:
@@ -94,7 +109,7 @@ func contentsOf(o *resources.Object) string {
 func (p *Plan) tooManyDeletes() error {
 	var pruned []string
 	for _, step := range p.steps {
-		if step.Prune && destroys(step) {
+		if (step.Prune || p.request.kapp.LeftGroup) && destroys(step) {
 			pruned = append(pruned, step.Live.String())
 		}
 	}

@@ -101,7 +101,7 @@ func (p *planner) planObjects(ctx context.Context) (err error) {
 		return err
 	}
 	for _, gap := range p.survey.gaps() {
-		p.app.warn(gap + "; none of them will be pruned")
+		p.app.warn(gap + "; what cannot be listed is not pruned")
 	}
 	if p.versions, err = p.version(ctx, manifests); err != nil {
 		return err

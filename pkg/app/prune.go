@@ -26,8 +26,8 @@ func (p *planner) addPrunes(ctx context.Context, hooks []hook) {
 		return
 	}
 	p.staying.Insert(p.versions.Kept...)
-	if p.request.drift {
-		// The deploy that made a new version left one more than the next will.
+	// The spare version that the last deploy left is no drift, and what a filter leaves out may still use it.
+	if p.request.drift || len(p.leftOut) > 0 {
 		p.staying.Insert(p.versions.Expired...)
 	}
 	for _, h := range hooks {

@@ -27,6 +27,12 @@ func (a *App) PlanStatus(ctx context.Context, options PlanOptions) (*Plan, error
 		if err := kapp.ErrorList("The app's status is unknown", v.gaps()); err != nil {
 			return nil, err
 		}
+		if s.blind {
+			a.warn("you may not read the app's revisions, so its wait rules are not followed and missing objects go unnoticed")
+		}
+		if last := s.Record.Spec.LastChange.Successful; last != nil && !*last {
+			a.warn("the last change of the app failed")
+		}
 		p := a.newPlan(toWait, r, s, v, cfg)
 		for _, o := range p.deployed() {
 			step := p.newStep(ctx, planning.Plain(diff.Change{Op: diff.Noop, Live: o}))

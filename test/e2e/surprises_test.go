@@ -2,11 +2,14 @@ package e2e
 
 import (
 	"errors"
+	"os"
+	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 )
 
 func TestAdoptNeverTakesTheLabelOfAnAppOutOfSight(t *testing.T) {
@@ -189,4 +192,55 @@ func TestSavedPlanMayBeAppliedWithoutWaiting(t *testing.T) {
 	e.Diff(Deployment("web", "web:1").Pods(Unready), "--out", "web.plan")
 	e.Run("deploy", "--plan", "web.plan", "-y", "--wait=false")
 	assert.True(t, e.Exists("deployment/web"))
+}
+
+func TestAGroupsDeployGuardsTheAppsThatItDeletes(t *testing.T) {
+	e := New(t)
+	e.File("apps/b/app.yml", ConfigMap("b"))
+	stale := filepath.Dir(e.File("apps/a/app.yml", claimOf("1Gi")))
+	deploy := []string{"app-group", "deploy", "-g", "shop", "-d", "apps", "-y"}
+	e.Run(deploy...)
+	require.NoError(t, os.RemoveAll(stale))
+	require.Contains(t, e.Fail(deploy...).Stderr, "the data on the volume")
+	deploy = append(deploy, "--dangerous-allow-data-loss")
+	require.Contains(t, e.Fail(append(deploy, "--max-deletes", "0")...).Stderr, "more than --max-deletes 0")
+	e.Run(deploy...)
+	require.False(t, e.Exists("persistentvolumeclaim/data"))
+}
+
+func TestAPruneTakesAlongNothingThatTheAppKeeps(t *testing.T) {
+	e := New(t)
+	e.Deploy(ConfigMap("parent") + ConfigMap("child"))
+	e.Patch("operator", "configmap/child", "metadata: {ownerReferences: [{apiVersion: v1, kind: ConfigMap, name: parent, uid: "+e.UID("configmap/parent")+"}]}")
+	require.Regexp(t, "would take along configmap/child .*which the app keeps", e.DeployFails(ConfigMap("child")).Stderr)
+	e.Delete()
+}
+
+func TestANamespaceTakesAlongNoLabelledApp(t *testing.T) {
+	e := New(t)
+	e.Deploy(Namespace("own-$ID"))
+	e.WithApp("label:team=$ID").Deploy(ConfigMap("theirs").In("own-$ID"))
+	require.Contains(t, e.Fail("delete", "-a", e.App, "-y").Stderr, "belongs to a labelled app")
+}
+
+func TestClaimsOutOfSightStillGuardTheirStatefulSet(t *testing.T) {
+	e := New(t)
+	e.Deploy(ConfigMap("a")+Deployment("db", "db:1").With("{kind: StatefulSet, spec: {persistentVolumeClaimRetentionPolicy: {whenDeleted: Delete}}}"), skipWait)
+	user := e.Restricted(Rule{Verbs: "*", Resources: "configmaps secrets statefulsets"})
+	require.Contains(t, user.DeployFails(ConfigMap("a")).Stderr, "PersistentVolumeClaim, which cannot be listed")
+}
+
+func TestOldVersionsGoOnlyWhenNothingLeftOutMayUseThem(t *testing.T) {
+	e := New(t)
+	app := func(colour string) Manifest {
+		return Secret("user") + ConfigMap("settings", "colour", colour).kappFlag("versioned").Annotate(kappKey+"num-versions", "1").Annotate("deployer/protect", "")
+	}
+	e.Deploy(app("red"))
+	for range 2 {
+		e.Deploy(app("green"), "--filter-kind", "ConfigMap")
+	}
+	require.True(t, e.Exists("configmap/settings-ver-1"))
+	e.Deploy(app("green"))
+	require.False(t, e.Exists("configmap/settings-ver-1"))
+	require.Contains(t, e.DeployFails(Secret("user")).Stderr, "Protected objects")
 }

@@ -71,7 +71,7 @@ func nextSteps(text string, live, manifest any, known *fieldpath.Set) ([]fieldpa
 			}
 			// An item without a key goes by its position, where the manifest may have another one.
 			step := ItemElement(list, i, known)
-			if written, found := Child(manifest, step); !found || step.Index == nil || selects(selector[1:len(selector)-1], written, i) {
+			if written, found := Child(manifest, step); !found || step.Index == nil || !contradicts(selector[1:len(selector)-1], written) {
 				steps = append(steps, step)
 			}
 		}
@@ -99,6 +99,17 @@ func selects(selector string, item any, index int) bool {
 	keys := selectorKey.FindAllStringSubmatch(selector, -1)
 	return len(keys) > 0 && !slices.ContainsFunc(keys, func(key []string) bool {
 		return !printsAs(content[key[1]], key[2])
+	})
+}
+
+// contradicts lets an item lack a key, which the server may fill in.
+func contradicts(selector string, item any) bool {
+	if want, ok := strings.CutPrefix(selector, "="); ok {
+		return !printsAs(item, want)
+	}
+	content, _ := item.(map[string]any)
+	return slices.ContainsFunc(selectorKey.FindAllStringSubmatch(selector, -1), func(key []string) bool {
+		return content[key[1]] != nil && !printsAs(content[key[1]], key[2])
 	})
 }
 

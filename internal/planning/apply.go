@@ -52,6 +52,9 @@ func (f *Factory) planApply(ctx context.Context, c *Change) error {
 	a.takeLiveSpelling()
 
 	result, err := a.preview(ctx)
+	if cluster.IsRefusal(err) {
+		result, err = a.yieldToRivals(ctx, result, err)
+	}
 	if cluster.IsRefusal(err) || err == nil && a.leavesNull(result) {
 		result, err = a.clearLeftovers(ctx, result, err)
 	}

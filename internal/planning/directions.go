@@ -24,10 +24,12 @@ func (a *apply) deriveDirections() {
 	live, _ := fields.Get(a.change.Live.Object, directionsPath)
 	var wanted any = []any{"Ingress"}
 	switch theirs := a.others().Union().Union(a.entries.Applied(releasedManager)); {
-	case theirs.Has(directionsPath), theirs.Has(egressPath):
+	case theirs.Has(directionsPath):
 		wanted = live
 	case len(manifest.Maps(a.body.Object, "spec", "egress")) > 0:
 		wanted = []any{"Ingress", "Egress"}
+	case theirs.Has(egressPath):
+		wanted = live
 	}
 	if a.ours().Has(directionsPath) || !reflect.DeepEqual(live, wanted) {
 		fields.Set(a.body.Object, directionsPath, wanted)

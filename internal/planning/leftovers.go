@@ -25,11 +25,6 @@ func (a *apply) clearLeftovers(ctx context.Context, result *resources.Object, re
 	if cluster.IsMalformed(refusal) {
 		return nil, refusal
 	}
-	if a.yieldToRivals(refusal) {
-		if result, refusal = a.preview(ctx); !cluster.IsRefusal(refusal) {
-			return result, refusal
-		}
-	}
 	entries, conflicts, others := a.entries, a.change.Conflicts, a.others()
 	unowned, foreign := fieldpath.NewSet(), fieldpath.NewSet()
 	for _, block := range a.blamedBlocks(refusal) {

@@ -21,7 +21,8 @@ func (f *Factory) KeepLaterRestart(o, live *resources.Object) {
 		return
 	}
 	entries, _ := fields.Decode(live)
-	if slices.ContainsFunc(entries.Owning(RestartPath), func(e fields.Entry) bool { return e.Manager != f.settings.Manager }) {
+	// A time that only we own came from a manifest, and may go back with one.
+	if !slices.Equal(entries.Owning(RestartPath).Managers(), []string{f.settings.Manager}) {
 		fields.Copy(o.Object, live.Object, RestartPath)
 	}
 }

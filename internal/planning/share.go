@@ -53,32 +53,6 @@ func (a *apply) leaveToOthers(ctx context.Context) {
 	}
 }
 
-// yieldToRivals handles a refusal that names a yielded field of somebody
-// else's, such as the valueFrom that has taken the place of our value. It
-// leaves out what the body would add beside that field, and reports whether it did.
-func (a *apply) yieldToRivals(refusal error) (yielded bool) {
-	live, theirs := a.change.Live.Object, a.others().Union()
-	for _, rival := range a.namedPaths(refusal) {
-		isYielded := func(leaf fieldpath.Path) bool {
-			return a.rules.at(leaf, a.others().Owning(leaf).Managers()).policy.keepsLive()
-		}
-		if len(rival) < 2 || !slices.ContainsFunc(fields.Paths(fields.Below(theirs, rival).Leaves()), isYielded) {
-			continue
-		}
-		parent := rival[:len(rival)-1]
-		value, _ := fields.Get(a.body.Object, parent)
-		written, _ := value.(map[string]any)
-		for name := range written {
-			if !fields.Has(live, append(parent.Copy(), fieldpath.FieldNameElement(name))) {
-				delete(written, name)
-				yielded = true
-			}
-		}
-	}
-	a.change.followsRival = a.change.followsRival || yielded
-	return yielded
-}
-
 // blendAtomic follows the rules inside a value that the server only owns as a
 // whole. Leaving a part out would delete it, so the body takes its live value.
 func (a *apply) blendAtomic(ctx context.Context, atomic fieldpath.Path, keep bool, inner rules, written *resources.Object) {

@@ -2,6 +2,7 @@ package readiness
 
 import (
 	"cmp"
+	"slices"
 
 	kstatus "sigs.k8s.io/cli-utils/pkg/kstatus/status"
 
@@ -97,12 +98,7 @@ func carvel(o *resources.Object) State {
 }
 
 func customResource(o *resources.Object) State {
-	// kstatus reads only the status's own observedGeneration, which many controllers leave to each condition.
-	verdict := conditionOf(o, "Ready")
-	if stalled := conditionOf(o, "Stalled"); stalled.isTrue() {
-		verdict = stalled
-	}
-	if verdict["observedGeneration"] != nil && !current(o, verdict) && manifest.Map(o.Object, "status")["observedGeneration"] == nil {
+	if verdictLags(o) {
 		return unobserved(o)
 	}
 	result, err := kstatus.Compute(&o.Unstructured)
@@ -115,4 +111,18 @@ func customResource(o *resources.Object) State {
 		return ongoing("%s", cmp.Or(result.Message, "Waiting to become ready"))
 	}
 	return ready
+}
+
+// verdictLags reports whether the condition that kstatus would go by is of an
+// earlier generation. kstatus reads only the status's own observedGeneration.
+func verdictLags(o *resources.Object) bool {
+	verdict := conditionOf(o, "Ready")
+	if stalled := conditionOf(o, "Stalled"); stalled.isTrue() {
+		verdict = stalled
+	}
+	if verdict["observedGeneration"] == nil || current(o, verdict) || manifest.Map(o.Object, "status")["observedGeneration"] != nil {
+		return false
+	}
+	// Without a status subresource, writing the condition itself raises the generation.
+	return slices.ContainsFunc(manifest.Maps(o.Object, "metadata", "managedFields"), func(entry map[string]any) bool { return entry["subresource"] == "status" })
 }

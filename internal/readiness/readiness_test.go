@@ -117,7 +117,7 @@ func TestState(t *testing.T) {
 		{sample{customKind, "", "", conditions("Ready=False")}, "ongoing M", "ok"},
 		{sample{customKind, "", "", conditions("Stalled=True")}, "fail M", "ok"},
 		{sample{customKind, "", "", "observedGeneration: 1"}, "ongoing B generation is 2, but latest observed generation is 1", "ok"},
-		{sample{customKind, "", "", "conditions: [{type: Ready, status: 'True', observedGeneration: 1}]"}, "ongoing Waiting for generation 2 to be observed", "ok"},
+		{sample{customKind, "", "", "conditions: [{type: Ready, status: 'True', observedGeneration: 1}]"}, "ok", ""},
 		{sample{customKind, "", "", "observedGeneration: 5c7f"}, "ok", ""},
 		{sample{customKind, "", "", "conditions: {odd: shape}"}, "ok", ""},
 	} {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/labels"
@@ -17,6 +18,7 @@ import (
 	"github.com/deployer/deployer/internal/names"
 	"github.com/deployer/deployer/internal/normalize"
 	"github.com/deployer/deployer/internal/record"
+	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
@@ -52,7 +54,7 @@ func (p *Plan) collateral(ctx context.Context, doomed []*resources.Object) ([]lo
 		s.list, s.err = inventory.List(ctx, p.app.client, s.query)
 		return nil
 	})
-	searches = append(searches, &search{list: cluster.List{Items: p.survey.sorted()}})
+	searches = append(searches, &search{list: cluster.List{Items: p.ownDependents()}})
 	collector := garbageCollector{p.app.client, map[types.UID]*resources.Object{}}
 	reported := sets.New[types.UID]()
 	for _, o := range doomed {
@@ -138,6 +140,19 @@ func (p *Plan) searchesForOwned(doomed []*resources.Object, apps []*record.Recor
 		searches = append(searches, s)
 	}
 	return searches
+}
+
+// ownDependents returns the app's objects that will have an owner once they are updated.
+func (p *Plan) ownDependents() []*resources.Object {
+	planned := maps.Clone(p.survey.live)
+	for _, step := range p.steps {
+		if step.Op == diff.Update && step.Strategy != diff.Skip && step.After != nil {
+			updated := normalize.Shallow(step.Live)
+			updated.SetOwnerReferences(step.After.GetOwnerReferences())
+			planned[updated.Key()] = updated
+		}
+	}
+	return slices.DeleteFunc(slices.Collect(maps.Values(planned)), func(o *resources.Object) bool { return len(o.GetOwnerReferences()) == 0 })
 }
 
 func deletesClaims(o *resources.Object) bool {

@@ -49,7 +49,9 @@ func (p *Plan) isHook(o *resources.Object) bool {
 // expectHooks tells the dry runs of what the hooks will have made by the time of the write.
 func (p *planner) expectHooks(hooks []hook) {
 	for _, h := range hooks {
-		if before, _ := h.Runs(p.state.Record.Installing); before && !h.DeleteOnSuccess {
+		// A first deploy may yet turn out to be the upgrade of what it adopts.
+		beforeFirst, _ := h.Runs(p.state.Record.Installing)
+		if beforeUpgrade, _ := h.Runs(false); (beforeFirst || beforeUpgrade) && !h.DeleteOnSuccess {
 			p.upcoming.Changes(h.object)
 		}
 	}

@@ -27,7 +27,7 @@ func (p *planner) addPrunes(ctx context.Context, hooks []hook) {
 	}
 	p.staying.Insert(p.versions.Kept...)
 	// The spare version that the last deploy left is no drift, and what a filter leaves out may still use it.
-	if p.request.drift || len(p.leftOut) > 0 {
+	if p.request.drift || slices.ContainsFunc(p.leftOut.UnsortedList(), func(key resources.Key) bool { return key.Namespace != "" }) {
 		p.staying.Insert(p.versions.Expired...)
 	}
 	for _, h := range hooks {

@@ -80,7 +80,10 @@ func (p *planner) mayContinue(ctx context.Context, version *resources.Object) bo
 		return p.request.Adopt || p.request.kapp.OverrideOwnership
 	}
 	apps, err := p.app.allApps(ctx)
-	return err == nil && apps.withLabel(key, value) != nil && p.mayTakeFrom(apps.withLabel(key, value))
+	if owner := apps.withLabel(key, value); owner != nil {
+		return p.mayTakeFrom(owner)
+	}
+	return err == nil && apps.complete && p.request.Adopt && p.mayHaveDeployed(version, value)
 }
 
 // newSeries returns the versioned manifests of which the app holds no version, and their kinds and namespaces.

@@ -57,3 +57,22 @@ func TestARemoveRuleActsAfterTheCreation(t *testing.T) {
 	e.Deploy(app)
 	assert.JSONEq(t, `{"k": "v"}`, e.Field("configmap/a", ".data"))
 }
+
+func TestAYieldDropsNoNewField(t *testing.T) {
+	e := NewSSA(t)
+	e.Deploy(webWith("resources: {requests: {memory: 100Mi}}"), skipWait)
+	e.Kubectl("set", "resources", webRef, "--requests", "memory=1Gi")
+	limited := webWith("resources: {requests: {memory: 100Mi}, limits: {memory: 512Mi}}")
+	assert.Contains(t, e.DeployFails(limited, "--ssa-yield-field", `.spec.template.spec.containers[name="web"].resources.requests`).Stderr, "memory limit")
+}
+
+func TestASelectorMayNameADefault(t *testing.T) {
+	e := New(t)
+	policy := func(port int) Manifest {
+		return Object("networking.k8s.io/v1", "NetworkPolicy", "p").With("spec: {podSelector: {}, ingress: [{ports: [{port: %d}]}]}", port).
+			Annotate("deployer/create-only-fields", `.spec.ingress[0].ports[protocol="TCP"].port`)
+	}
+	e.Deploy(policy(80))
+	e.Deploy(policy(81))
+	assert.Equal(t, "80", e.Field("networkpolicy/p", "..port"))
+}

@@ -89,3 +89,16 @@ func TestAJobThatIsDeletedBeforeItsTimeHasFailed(t *testing.T) {
 	assert.Contains(t, deploy.Wait().Stderr, "it was deleted")
 	assert.True(t, e.Exists("configmap/old"))
 }
+
+func TestAConditionOfAnEarlierGenerationDecidesNothing(t *testing.T) {
+	e := New(t)
+	report := func(generation string) {
+		e.Patch("operator", widgetRef, "status: {conditions: [{type: Ready, status: 'True', observedGeneration: "+generation+"}]}", "status")
+	}
+	e.Deploy(CRD("Widget") + widgetOf("size: 1"))
+	report("1")
+	deploy := e.Start(e.DeployArgs(CRD("Widget") + widgetOf("size: 2"))...)
+	deploy.AwaitOutput("Waiting for generation 2 to be observed")
+	report("2")
+	assert.Zero(t, deploy.Wait().Code)
+}

@@ -58,7 +58,9 @@ func (f *Factory) planCreate(ctx context.Context, c *Change) (err error) {
 		return nil
 	}
 	// An object that appeared since the listing is for the create strategy to deal with.
-	if err != nil && !apierrors.IsAlreadyExists(err) {
+	if apierrors.IsAlreadyExists(err) || cluster.IsFieldConflict(err) {
+		return nil
+	} else if err != nil {
 		return cluster.Says(err)
 	}
 	if f.mode == diff.SSA {

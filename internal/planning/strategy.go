@@ -40,6 +40,9 @@ func (f *Factory) followUpdateStrategy(ctx context.Context, c *Change) error {
 // skip leaves an object as it is, but for the marks that make an adopted one the app's.
 func (f *Factory) skip(c *Change) {
 	c.Write, c.Conflicts = nil, nil
+	if c.OwnershipOnly && !c.input.Adopting {
+		c.Change = diff.Change{Op: diff.Noop, Desired: c.Desired, Live: c.Live}
+	}
 	if !c.input.Adopting || f.settings.Lenient {
 		return
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/deployer/deployer/internal/kapp"
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/names"
+	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
@@ -31,7 +32,7 @@ func (p *planner) version(ctx context.Context, manifests []*resources.Object) (k
 	return kapp.Version(manifests, live, p.Partial, p.config, func(candidate, live *resources.Object) (bool, error) {
 		p.labelling().Carry(candidate, live)
 		change, err := p.factory.Plan(ctx, p.inputFor(candidate, live))
-		if err != nil || !change.ChangesContent() {
+		if err != nil || change.Op == diff.Noop || change.OwnershipOnly {
 			return false, err
 		}
 		// Adoption changes the labels, which is no reason to roll the object's users.

@@ -286,3 +286,21 @@ func TestSystemNamespacesAreOnlyOrphaned(t *testing.T) {
 	plan := e.kappTable("delete", "-a", "label:kubernetes.io/metadata.name=kube-public", "--apply-ignored", "--diff-run")
 	assert.Equal(t, []string{"kube-public delete orphan"}, plan.cells("name", "op", "op_strategy"))
 }
+
+func TestSkipLeavesNothingPendingAndStopsNoNewVersion(t *testing.T) {
+	e := NewPlain(t).AsKapp()
+	app := func(value string) Manifest {
+		return ConfigMap("a").Annotate(replaceOnRefusal, "skip") + ConfigMap("b", "k", value).Annotate(replaceOnRefusal, "skip").kappFlag("versioned")
+	}
+	e.Deploy(app("1"))
+	e.Deploy(app("1"), "--ssa")
+	assert.Empty(t, e.kappOps(app("1")))
+	assert.Equal(t, []string{"b-ver-2 create"}, e.kappOps(app("2")))
+}
+
+func TestACreateFallsBackToAnUpdateOfAnotherValue(t *testing.T) {
+	e := New(t).AsKapp()
+	e.Create("kubectl-create", ConfigMap("a", "k", "live"))
+	e.Deploy(ConfigMap("a", "k", "new").Annotate(kappKey+"create-strategy", "fallback-on-update"), "--existing-non-labeled-resources-check=false")
+	assert.Equal(t, "new", e.Field("configmap/a", ".data.k"))
+}

@@ -48,13 +48,16 @@ type Digests struct {
 	Content  string `json:"content"`
 	// Objects holds a digest by object key.
 	Objects map[string]string `json:"objects"`
+	// Record is what was kept beside them.
+	Record string `json:"-"`
 }
 
 // Digests returns the stored digests; zero if they are missing or damaged.
 func (s *Store) Digests(ctx context.Context) (Digests, error) {
 	var digests Digests
-	_, packed, err := s.load(ctx, s.name("digests"))
+	first, packed, err := s.load(ctx, s.name("digests"))
 	if err == nil {
+		digests.Record = manifest.Annotation(first, recordAnnotation)
 		err = unpack(packed, &digests)
 	}
 	if errors.Is(err, history.ErrDamaged) {

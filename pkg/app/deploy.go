@@ -101,6 +101,11 @@ func (d *deployRun) historyMax() int { return *cmp.Or(d.options.HistoryMax, new(
 func (d *deployRun) recordsChange() bool { return len(d.plan.steps) > 0 && d.changesToKeep() > 0 }
 
 func (d *deployRun) addRevision(ctx context.Context, secrets *store.Store) (err error) {
+	if d.plan.state.foreign {
+		if err := secrets.Clear(ctx); err != nil {
+			return err
+		}
+	}
 	if d.revisions, err = secrets.List(ctx); err != nil {
 		return err
 	}

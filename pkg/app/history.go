@@ -45,6 +45,9 @@ func (a *App) revisions(ctx context.Context) (*state, []history.Revision, error)
 	if s.store == nil {
 		return nil, nil, errNoHistory
 	}
+	if s.foreign {
+		return s, nil, nil
+	}
 	revisions, err := s.store.List(ctx)
 	return s, revisions, err
 }

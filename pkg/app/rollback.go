@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -15,8 +16,11 @@ import (
 	"github.com/deployer/deployer/pkg/resources"
 )
 
+// rollbackTo describes a rollback in the history.
+const rollbackTo = "rollback to %d"
+
 // PlanRollback plans an ordinary deploy of a revision. With 0 that is the
-// newest successful one before the current one.
+// newest successful one before the current one, or the target of a rollback that did not succeed.
 func (a *App) PlanRollback(ctx context.Context, to int, options PlanOptions) (*Plan, error) {
 	r, err := newRequest(options)
 	if err != nil {
@@ -27,12 +31,7 @@ func (a *App) PlanRollback(ctx context.Context, to int, options PlanOptions) (*P
 		return nil, err
 	}
 	if to == 0 {
-		for i, revision := range revisions {
-			if current := i == len(revisions)-1 && !s.Record.Stateless; succeeded(revision) && !current {
-				to = revision.Number
-			}
-		}
-		if to == 0 {
+		if to = wayBack(revisions, s.Record.Stateless); to == 0 {
 			return nil, fmt.Errorf("app '%s' has no successful revision before the current one", a.ref.Name)
 		}
 	}
@@ -40,8 +39,26 @@ func (a *App) PlanRollback(ctx context.Context, to int, options PlanOptions) (*P
 	if err != nil {
 		return nil, err
 	}
-	r.description = fmt.Sprintf("rollback to %d", to)
+	r.description = fmt.Sprintf(rollbackTo, to)
 	return a.planRevision(ctx, r, revision)
+}
+
+// wayBack returns the default target of a rollback, or 0. stateless means that the current deploy stored no revision.
+func wayBack(revisions []history.Revision, stateless bool) (to int) {
+	if len(revisions) > 0 && !stateless {
+		current := revisions[len(revisions)-1]
+		// A retry must not bring back the release that it was to leave.
+		if _, err := fmt.Sscanf(current.Description, rollbackTo, &to); err == nil && !succeeded(current) {
+			return to
+		}
+		revisions = revisions[:len(revisions)-1]
+	}
+	for _, revision := range slices.Backward(revisions) {
+		if succeeded(revision) {
+			return revision.Number
+		}
+	}
+	return 0
 }
 
 // PlanDrift plans a deploy of the last revision, which shows how the cluster has moved since.
@@ -89,7 +106,7 @@ func (s *session) rollBack(ctx context.Context, failed *Plan, to int) (end func(
 	}
 	r := *failed.request
 	r.filter, r.diffFilter, r.kapp.Patch, r.MaxDeletes, r.now = nil, nil, false, nil, time.Now()
-	r.description, r.prunesOnly = fmt.Sprintf("rollback to %d", to), sets.New[resources.Key]()
+	r.description, r.prunesOnly = fmt.Sprintf(rollbackTo, to), sets.New[resources.Key]()
 	for _, step := range failed.steps {
 		if step.Op == diff.Create {
 			r.prunesOnly.Insert(step.Desired.Key())

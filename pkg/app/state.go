@@ -2,9 +2,7 @@ package app
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
-	"fmt"
 	"slices"
 	"strconv"
 	"sync"
@@ -13,8 +11,6 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/deployer/deployer/internal/cluster"
-	"github.com/deployer/deployer/internal/manifest"
-	"github.com/deployer/deployer/internal/names"
 	"github.com/deployer/deployer/internal/record"
 	"github.com/deployer/deployer/internal/store"
 	"github.com/deployer/deployer/pkg/history"
@@ -36,18 +32,8 @@ type state struct {
 	digests store.Digests
 	// blind means that the user may not read the store.
 	blind bool
-}
-
-// backup is the part of the record that is kept beside each revision.
-type backup struct {
-	LabelKey   string `json:"labelKey"`
-	LabelValue string `json:"labelValue"`
-	record.Settings
-}
-
-func encodeBackup(r *record.Record) string {
-	raw, _ := json.Marshal(backup{r.Spec.LabelKey, r.Spec.LabelValue, r.Settings})
-	return string(raw)
+	// foreign means that the store is what an earlier app of this name has left, as after kapp's delete or rename.
+	foreign bool
 }
 
 // readState reads the app's state, or else that of prevApp. A new app gets its label from now.
@@ -56,11 +42,8 @@ func (a *App) readState(ctx context.Context, prevApp string, now time.Time) (*st
 		return a.labelledState(text)
 	}
 	s, err := a.readNamed(ctx, a.ref.Name)
-	if err == nil && s.Record == nil && prevApp != "" {
-		var previous *state
-		if previous, err = a.readNamed(ctx, prevApp); err == nil && previous.Record != nil {
-			previous.PlainTaken, s = s.PlainTaken, previous
-		}
+	if err == nil && prevApp != "" {
+		s, err = a.withPrevious(ctx, s, prevApp)
 	}
 	if err != nil {
 		return nil, err
@@ -75,8 +58,26 @@ func (a *App) readState(ctx context.Context, prevApp string, now time.Time) (*st
 			return nil, err
 		}
 	}
+	if last := decodeBackup(s.digests.Record); last.LabelValue != "" && last.LabelValue != s.Record.Spec.LabelValue {
+		s.foreign, s.digests = true, store.Digests{}
+	}
 	s.locked = s.Record.Lock.HeldAt(a.client.Now())
 	s.selector, err = labels.ValidatedSelectorFromSet(labels.Set{s.Record.Spec.LabelKey: s.Record.Spec.LabelValue})
+	return s, err
+}
+
+// withPrevious lets the app's former name stand in for a missing record.
+func (a *App) withPrevious(ctx context.Context, s *state, prevApp string) (*state, error) {
+	previous, err := a.readNamed(ctx, prevApp)
+	switch {
+	case err != nil || previous.Record == nil:
+	case s.Record == nil:
+		previous.PlainTaken = s.PlainTaken
+		return previous, nil
+	case previous.Record.Selector() == s.Record.Selector() && previous.Record.Name() != s.Record.Name():
+		// The renaming was killed halfway.
+		s.Leftover = previous.Record.ConfigMap
+	}
 	return s, err
 }
 
@@ -115,40 +116,6 @@ func (a *App) readNamed(ctx context.Context, name string) (*state, error) {
 	return s, err
 }
 
-// recover rebuilds a missing record from the app's revisions, or from the
-// Namespace that was made for it by a deploy that got no further.
-func (a *App) recover(ctx context.Context, s *state) error {
-	var saved backup
-	if !s.blind {
-		text, err := s.store.Record(ctx)
-		if err != nil && !cluster.IsDenied(err) {
-			return err
-		}
-		_ = json.Unmarshal([]byte(text), &saved) // a damaged backup recovers nothing
-	}
-	hadRecord := saved.LabelKey != "" && saved.LabelValue != ""
-	if !hadRecord {
-		namespace, err := a.client.Get(ctx, cluster.Ref{Kind: cluster.Namespaces, Name: a.ref.StateNamespace})
-		if err != nil && !cluster.IsDenied(err) {
-			return err
-		}
-		if namespace == nil || manifest.Annotation(namespace, names.StateOf) != a.ref.Name || manifest.Label(namespace, names.AppLabel) == "" {
-			return nil
-		}
-		saved = backup{LabelKey: names.AppLabel, LabelValue: manifest.Label(namespace, names.AppLabel), Settings: s.Record.Settings}
-	}
-	// kapp's rename leaves the revisions behind, and two apps must never share a label.
-	if apps, err := a.allApps(ctx); err != nil || apps.withLabel(saved.LabelKey, saved.LabelValue) != nil {
-		return err
-	}
-	if hadRecord {
-		a.warn(fmt.Sprintf("the record of app %q is missing: recovered it from the app's revisions", a.ref.Name))
-	}
-	s.exists, s.Record.Settings = true, saved.Settings
-	s.Record.Spec = record.Spec{LabelKey: saved.LabelKey, LabelValue: saved.LabelValue}
-	return nil
-}
-
 // sameAs reports whether nobody has written the record between two readings.
 func (s *state) sameAs(other *state) bool {
 	return s.Record.ConfigMap.GetResourceVersion() == other.Record.ConfigMap.GetResourceVersion()
@@ -157,7 +124,7 @@ func (s *state) sameAs(other *state) bool {
 // lastRevision returns the newest revision that passes a test, whole, or nil
 // if there is none or the user may not read it.
 func (s *state) lastRevision(ctx context.Context, test func(history.Revision) bool) (*history.Revision, error) {
-	if s.store == nil || s.blind {
+	if s.store == nil || s.blind || s.foreign {
 		return nil, nil
 	}
 	revisions, err := s.store.List(ctx)

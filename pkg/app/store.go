@@ -37,6 +37,9 @@ func (s *session) relocate(ctx context.Context, namespace, configMapName string)
 	if from.Namespace() == namespace && from.ConfigMap.GetName() == configMapName {
 		return nil
 	}
+	// A signal must not leave the state under two names.
+	ctx, cancel := lasting(ctx)
+	defer cancel()
 	name := strings.TrimSuffix(configMapName, record.Suffix)
 	if from.Namespace() == namespace && from.Name() == name {
 		return s.held.Move(ctx, namespace, configMapName)

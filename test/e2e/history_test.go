@@ -5,6 +5,7 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
+	"net/http"
 	"strings"
 	"testing"
 
@@ -267,4 +268,17 @@ func TestTheSpareVersionIsNoDrift(t *testing.T) {
 		e.Deploy(ConfigMap("settings", "colour", colour).kappFlag("versioned").Annotate(kappKey+"num-versions", "1"))
 	}
 	assert.Zero(t, e.Try("diff", "-a", e.App, "--exit-code").Code)
+}
+
+func TestRepeatingAFailedRollbackKeepsItsTarget(t *testing.T) {
+	e := New(t)
+	e.Deploy(ConfigMap("a", "v", "good"))
+	e.Deploy(ConfigMap("a", "v", "bad"))
+	e.Proxy(func(c *Call) {
+		if c.Write > 0 && kindAndName(c.Payload) == "ConfigMap/a" {
+			c.Answer(http.StatusForbidden)
+		}
+	}).Fail("rollback", "-a", e.App, "-y")
+	e.Run("rollback", "-a", e.App, "-y")
+	assert.Equal(t, "good", e.Field("configmap/a", ".data.v"))
 }

@@ -1,10 +1,12 @@
 package e2e
 
 import (
+	"fmt"
 	"net/http"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 )
@@ -100,4 +102,35 @@ func TestFailedBookkeepingIsFinishedNextTime(t *testing.T) {
 	}).DeployFails(ConfigMap("a"))
 	require.Empty(t, e.Record(func() { e.Deploy(ConfigMap("a")) }).Writes().Named("a"))
 	require.Equal(t, []string{"1 unfinished", "2 succeeded"}, revisionsOf(e))
+}
+
+func TestANewAppInheritsNoRevisions(t *testing.T) {
+	e := New(t)
+	e.Deploy(ConfigMap("a", "v", "1"))
+	e.Deploy(ConfigMap("a", "v", "2"))
+	// kapp deletes the app, leaves the Secrets, and makes another of its name.
+	e.Remove("configmap/a")
+	e.Patch("kapp", "configmap/$APP", `data: {spec: '{"labelKey": "kapp.k14s.io/app", "labelValue": "1"}'}`)
+	require.Contains(t, e.Fail("rollback", "-a", e.App, "-y").Stderr, "no successful revision")
+	e.Deploy(ConfigMap("b"))
+	require.Equal(t, []string{"1 succeeded"}, revisionsOf(e))
+}
+
+func TestAKilledRenameByPrevAppIsFinished(t *testing.T) {
+	e := New(t)
+	for n := 1; ; n++ {
+		old, renamed := e.WithApp(fmt.Sprint("old-", n)), e.WithApp(fmt.Sprint("new-", n))
+		app := ConfigMap(fmt.Sprint("a-", n))
+		old.Deploy(app, "--history-max", "0")
+		args := renamed.DeployArgs(app, "--prev-app", old.App, "--history-max", "0")
+		require.True(t, e.KillAfterWrite(n, args...))
+		if !e.Exists("configmap/" + renamed.App) {
+			continue
+		}
+		require.True(t, e.Exists("configmap/"+old.App))
+		setLock(renamed, "", time.Time{})
+		e.Run(args...)
+		require.False(t, e.Exists("configmap/"+old.App))
+		return
+	}
 }

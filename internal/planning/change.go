@@ -58,12 +58,11 @@ func (c *Change) Mask(masker *mask.Masker, showSecrets bool) {
 		if len(c.Conflicts) > 0 {
 			theirs, ours := masker.Object(c.Live), masker.Object(c.Desired)
 			for i, conflict := range c.Conflicts {
-				path := c.conflictPaths[conflict.Field]
-				if path == nil {
-					continue
+				c.Conflicts[i].Theirs, c.Conflicts[i].Ours = nil, nil
+				if path := c.conflictPaths[conflict.Field]; path != nil {
+					c.Conflicts[i].Theirs, _ = fields.Get(theirs.Object, path)
+					c.Conflicts[i].Ours, _ = fields.Get(ours.Object, path)
 				}
-				c.Conflicts[i].Theirs, _ = fields.Get(theirs.Object, path)
-				c.Conflicts[i].Ours, _ = fields.Get(ours.Object, path)
 			}
 		}
 	}

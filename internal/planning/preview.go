@@ -17,7 +17,7 @@ import (
 // preview returns what the apply would store if every conflict were forced,
 // and notes the conflicts on the change.
 func (a *apply) preview(ctx context.Context) (*resources.Object, error) {
-	a.change.Conflicts, a.change.conflictPaths = nil, nil
+	a.change.Conflicts = nil
 	result, err := a.try(ctx, false)
 	if !cluster.IsFieldConflict(err) {
 		return result, err

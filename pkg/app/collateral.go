@@ -8,7 +8,6 @@ import (
 	"slices"
 
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
@@ -167,31 +166,6 @@ func storageVersion(crd *resources.Object) string {
 		}
 	}
 	return ""
-}
-
-// garbageCollector foresees what the cluster's own will do.
-type garbageCollector struct {
-	client *cluster.Client
-	// causes holds, for each owner seen, the doomed object with which it goes, or nil.
-	causes map[types.UID]*resources.Object
-}
-
-// cause returns the doomed object that takes an object along, or nil. An object stays while any owner is left.
-func (g garbageCollector) cause(ctx context.Context, o *resources.Object) (cause *resources.Object) {
-	for _, reference := range o.GetOwnerReferences() {
-		if _, seen := g.causes[reference.UID]; !seen {
-			g.causes[reference.UID] = nil
-			ref := cluster.Ref{Kind: schema.FromAPIVersionAndKind(reference.APIVersion, reference.Kind), Namespace: o.GetNamespace(), Name: reference.Name}
-			// An owner that may not be read is taken to stay.
-			if owner, _ := g.client.Get(ctx, ref); owner != nil && owner.GetUID() == reference.UID {
-				g.causes[reference.UID] = g.cause(ctx, owner)
-			}
-		}
-		if cause = g.causes[reference.UID]; cause == nil {
-			return nil
-		}
-	}
-	return cause
 }
 
 // whyMissed says what makes an object more than debris of the app, or nothing.

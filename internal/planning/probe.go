@@ -25,7 +25,8 @@ const maxProbes = 25
 // wording proves immutability: only that the same manifest could be created.
 // expected is what the update would probably store.
 func (f *Factory) probe(ctx context.Context, c *Change, expected *resources.Object, refusal error) error {
-	if cluster.IsMalformed(refusal) {
+	// A server that is still catching up may refuse the update by the old rules and accept the creation by the new.
+	if cluster.IsMalformed(refusal) || c.input.Settling {
 		return cluster.Says(refusal)
 	}
 	if slices.ContainsFunc(refusedFields(refusal), func(field string) bool { return strings.HasPrefix(field, ".status.storedVersions") }) {

@@ -36,8 +36,8 @@ type Input struct {
 	Adopting bool
 	// Recreate asks for a new object even if nothing has changed.
 	Recreate bool
-	// Settling means that a CRD has only just changed, so that an unknown field
-	// is an error to retry even in a lenient plan.
+	// Settling means that a CRD has only just changed, so that a refusal is an
+	// error to retry: no proof of immutability, and no warning in a lenient plan.
 	Settling bool
 	// Upcoming is what the same deploy changes first. It may be nil.
 	Upcoming *Upcoming

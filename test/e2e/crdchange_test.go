@@ -4,6 +4,7 @@ import (
 	"encoding/base64"
 	"net/http"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -57,6 +58,23 @@ func TestARequiredFieldOfACRDChangesItsType(t *testing.T) {
 	if SSA {
 		assert.Equal(t, []string{"deployer"}, e.Managers(widgetRef, ".spec.inner.size"))
 	}
+	assert.Equal(t, uid, e.UID(widgetRef))
+}
+
+func TestAServerThatLagsBehindACRDCostsNoObject(t *testing.T) {
+	e := NewPlain(t)
+	e.Deploy(widgetCRD("a: {type: integer, maximum: 5}") + widgetOf("a: 1"))
+	uid := e.UID(widgetRef)
+	var changed, lagged atomic.Bool
+	e.Proxy(func(c *Call) {
+		switch name := kindAndName(c.Payload); {
+		case c.Write > 0 && strings.HasPrefix(name, "CustomResourceDefinition/"):
+			changed.Store(true)
+		case changed.Load() && name == "Widget/w" && c.Method == http.MethodPut && !lagged.Swap(true):
+			c.Answer(http.StatusUnprocessableEntity)
+		}
+	}).Deploy(widgetCRD("a: {type: integer}")+widgetOf("a: 9"), "--replace-immutable")
+	assert.True(t, lagged.Load())
 	assert.Equal(t, uid, e.UID(widgetRef))
 }
 

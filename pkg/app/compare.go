@@ -28,15 +28,20 @@ func CompareFiles(before, after []*resources.Object, showSecrets bool) ([]*diff.
 	if err := errors.Join(oldErr, currentErr); err != nil {
 		return nil, err
 	}
-	var changes []*diff.Change
-	masker := mask.New(cfg)
+	var planned []*planning.Change
 	for key := range sets.KeySet(old).Union(sets.KeySet(current)) {
 		if change := planning.Compare(old[key], current[key]); change.Op != diff.Noop {
-			change.Mask(masker, showSecrets)
-			changes = append(changes, &change.Change)
+			planned = append(planned, change)
 		}
 	}
-	slices.SortFunc(changes, func(a, b *diff.Change) int { return manifest.Compare(a.Object(), b.Object()) })
+	// The masker numbers values as it meets them, so the order comes first.
+	slices.SortFunc(planned, func(a, b *planning.Change) int { return manifest.Compare(a.Object(), b.Object()) })
+	var changes []*diff.Change
+	masker := mask.New(cfg)
+	for _, change := range planned {
+		change.Mask(masker, showSecrets)
+		changes = append(changes, &change.Change)
+	}
 	return changes, nil
 }
 

@@ -44,7 +44,7 @@ func addOldFilesFlag(cmd *cobra.Command, paths *[]string) {
 	pathsFlag(cmd.Flags(), paths, "file2", "", "Read the old side from this file, folder or URL; -f is the new side (repeatable)")
 }
 
-// loadFiles reads the manifests that pass a filter, for the commands that use no cluster.
+// loadFiles reads manifests for the commands that use no cluster.
 func (s *session) loadFiles(ctx context.Context, paths []string) ([]*resources.Object, error) {
 	options := resources.LoadOptions{Stdin: s.stdin}
 	if s.plan.Lenient {

@@ -28,20 +28,17 @@ type Write struct {
 // Create posts an object.
 func (c *Client) Create(ctx context.Context, o *resources.Object, options Write) (*resources.Object, error) {
 	ref := Ref{Kind: o.GroupVersionKind(), Namespace: o.GetNamespace()}
-	created, err := c.hiding(o).write(ctx, http.MethodPost, ref, runtime.ContentTypeJSON, o.Object, options)
-	return created, redact(err, o)
+	return c.writeObject(ctx, o, http.MethodPost, ref, runtime.ContentTypeJSON, o.Object, options)
 }
 
 // Update puts a whole object.
 func (c *Client) Update(ctx context.Context, o *resources.Object, options Write) (*resources.Object, error) {
-	updated, err := c.hiding(o).write(ctx, http.MethodPut, RefTo(o), runtime.ContentTypeJSON, o.Object, options)
-	return updated, redact(err, o)
+	return c.writeObject(ctx, o, http.MethodPut, RefTo(o), runtime.ContentTypeJSON, o.Object, options)
 }
 
 // Apply sends a server-side apply.
 func (c *Client) Apply(ctx context.Context, o *resources.Object, options Write) (*resources.Object, error) {
-	applied, err := c.hiding(o).write(ctx, http.MethodPatch, RefTo(o), string(types.ApplyYAMLPatchType), o.Object, options)
-	return applied, redact(err, o)
+	return c.writeObject(ctx, o, http.MethodPatch, RefTo(o), string(types.ApplyYAMLPatchType), o.Object, options)
 }
 
 // Operation is one step of a JSON patch.
@@ -53,8 +50,7 @@ type Operation struct {
 
 // Patch sends a JSON patch for an object.
 func (c *Client) Patch(ctx context.Context, o *resources.Object, operations []Operation, options Write) (*resources.Object, error) {
-	patched, err := c.hiding(o).write(ctx, http.MethodPatch, RefTo(o), string(types.JSONPatchType), operations, options)
-	return patched, redact(err, o)
+	return c.writeObject(ctx, o, http.MethodPatch, RefTo(o), string(types.JSONPatchType), operations, options)
 }
 
 // Merge sends a JSON merge patch.
@@ -81,6 +77,12 @@ func (c *Client) delete(ctx context.Context, o *resources.Object, conditions met
 		return true, nil
 	}
 	return err == nil && answer.GetKind() == "Status", err
+}
+
+// writeObject keeps the values of a Secret out of the server's refusal and warnings.
+func (c *Client) writeObject(ctx context.Context, o *resources.Object, verb string, ref Ref, contentType string, body any, options Write) (*resources.Object, error) {
+	written, err := c.hiding(o).write(ctx, verb, ref, contentType, body, options)
+	return written, redact(err, o)
 }
 
 func (c *Client) write(ctx context.Context, verb string, ref Ref, contentType string, body any, options Write) (*resources.Object, error) {

@@ -63,15 +63,16 @@ func resolve(rest string, at fieldpath.Path, live, manifest any, known *fieldpat
 // the remaining text.
 func nextSteps(text string, live, manifest any, known *fieldpath.Set) ([]fieldpath.PathElement, string) {
 	if selector := leadingSelector.FindString(text); selector != "" {
+		terms := selector[1 : len(selector)-1]
 		list, _ := live.([]any)
 		var steps []fieldpath.PathElement
 		for i, item := range list {
-			if !selects(selector[1:len(selector)-1], item, i) {
+			if !selects(terms, item, i) {
 				continue
 			}
 			// An item without a key goes by its position, where the manifest may have another one.
 			step := ItemElement(list, i, known)
-			if written, found := Child(manifest, step); !found || step.Index == nil || !contradicts(selector[1:len(selector)-1], written) {
+			if written, found := Child(manifest, step); !found || step.Index == nil || !contradicts(terms, written) {
 				steps = append(steps, step)
 			}
 		}

@@ -142,6 +142,11 @@ func (a *apply) others() fields.Entries {
 	return a.entries.Where(func(e fields.Entry) bool { return !e.Applies(a.settings.Manager) && !e.Applies(releasedManager) })
 }
 
+// staying returns the fields that no apply of ours removes: other managers', and those handed over.
+func (a *apply) staying() *fieldpath.Set {
+	return a.others().Union().Union(a.entries.Applied(releasedManager))
+}
+
 func (a *apply) edited() bool { return !a.entries.Equal(a.stored) || len(a.remove) > 0 }
 
 // atOurVersion returns the live object under the body's API version, which the server may not serve yet.

@@ -23,7 +23,7 @@ func (a *apply) deriveDirections() {
 	}
 	live, _ := fields.Get(a.change.Live.Object, directionsPath)
 	var wanted any = []any{"Ingress"}
-	switch theirs := a.others().Union().Union(a.entries.Applied(releasedManager)); {
+	switch theirs := a.staying(); {
 	case theirs.Has(directionsPath):
 		wanted = live
 	case len(manifest.Maps(a.body.Object, "spec", "egress")) > 0:

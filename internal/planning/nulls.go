@@ -16,7 +16,7 @@ func (a *apply) prunedToNull() []fieldpath.Path {
 	if normalize.BuiltIn(a.body.GroupVersionKind().Group) {
 		return nil
 	}
-	staying := a.others().Union().Union(a.entries.Applied(releasedManager))
+	staying := a.staying()
 	dropped := fieldpath.NewSet()
 	for _, leaf := range fields.Paths(a.ours().Leaves()) {
 		block := fields.FirstMissing(a.body.Object, leaf)

@@ -1,11 +1,9 @@
 package app
 
 import (
-	"context"
 	"fmt"
 	"slices"
 	"strconv"
-	"sync"
 
 	"k8s.io/apimachinery/pkg/labels"
 
@@ -27,8 +25,7 @@ type orphanedLabel struct{ live *resources.Object }
 func (*orphanedLabel) Error() string { return "the app's record is missing" }
 
 // checkOwnership refuses the manifests whose objects exist outside the app, unless told to take them.
-func (p *planner) checkOwnership(ctx context.Context, manifests []*resources.Object) error {
-	apps := sync.OnceValues(func() (appList, error) { return p.app.allApps(ctx) })
+func (p *planner) checkOwnership(manifests []*resources.Object) error {
 	var lines []string
 	for _, o := range manifests {
 		live := p.liveOf(o)
@@ -40,7 +37,7 @@ func (p *planner) checkOwnership(ctx context.Context, manifests []*resources.Obj
 			lines = append(lines, p.checkAdoption(o, live)...)
 			continue
 		}
-		known, err := apps()
+		known, err := p.apps()
 		if err != nil {
 			return err
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -31,6 +32,8 @@ type planner struct {
 	staying sets.Set[resources.Key]
 	// emptied are the kinds whose CRD is replaced.
 	emptied sets.Set[schema.GroupKind]
+	// apps lists the records once, if ownership needs them.
+	apps func() (appList, error)
 }
 
 // planSet plans a deploy of a desired set. v is nil unless a survey has begun.
@@ -64,6 +67,7 @@ func (a *App) newPlanner(ctx context.Context, r *request, set *desiredSet, s *st
 	}
 	p := &planner{Plan: a.newPlan(toDeploy, r, s, v, set.config), staying: sets.New[resources.Key](), emptied: sets.New[schema.GroupKind]()}
 	p.again = func(ctx context.Context, later *state) (*Plan, error) { return a.planSet(ctx, r, set, later, nil) }
+	p.apps = sync.OnceValues(func() (appList, error) { return a.allApps(ctx) })
 	p.Partial = r.partial()
 	if p.Mode, err = r.mode(s.Record); err != nil {
 		return nil, err
@@ -127,7 +131,7 @@ func (p *planner) planManifests(ctx context.Context, manifests []*resources.Obje
 		return nil, err
 	}
 	p.noteAbsent(manifests)
-	ownershipErr := p.checkOwnership(ctx, manifests)
+	ownershipErr := p.checkOwnership(manifests)
 	if orphans := (*orphanedLabel)(nil); errors.As(ownershipErr, &orphans) {
 		return nil, ownershipErr
 	}

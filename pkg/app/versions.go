@@ -67,7 +67,7 @@ func (p *planner) versionsToAdopt(ctx context.Context, manifests []*resources.Ob
 	}
 	found := map[resources.Key]*resources.Object{}
 	for _, o := range newest {
-		if p.mayContinue(ctx, o) {
+		if p.mayContinue(o) {
 			found[o.Key()] = o
 		}
 	}
@@ -75,12 +75,12 @@ func (p *planner) versionsToAdopt(ctx context.Context, manifests []*resources.Ob
 }
 
 // mayContinue reports whether the request could adopt a version. Numbering on from any other would block its app.
-func (p *planner) mayContinue(ctx context.Context, version *resources.Object) bool {
+func (p *planner) mayContinue(version *resources.Object) bool {
 	key, value := p.foreignLabel(version)
 	if value == "" || p.request.kapp.OverrideOwnership {
 		return p.request.Adopt || p.request.kapp.OverrideOwnership
 	}
-	apps, err := p.app.allApps(ctx)
+	apps, err := p.apps()
 	if owner := apps.withLabel(key, value); owner != nil {
 		return p.mayTakeFrom(owner)
 	}

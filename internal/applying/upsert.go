@@ -10,9 +10,9 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/deployer/deployer/internal/cluster"
+	"github.com/deployer/deployer/internal/cluster/write"
 	"github.com/deployer/deployer/internal/planning"
 	"github.com/deployer/deployer/internal/readiness"
-	"github.com/deployer/deployer/internal/write"
 	"github.com/deployer/deployer/pkg/clusterapply"
 	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/resources"

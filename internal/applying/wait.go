@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/deployer/deployer/internal/manifest"
-	"github.com/deployer/deployer/internal/normalize"
 	"github.com/deployer/deployer/internal/readiness"
 	"github.com/deployer/deployer/pkg/clusterapply"
 	"github.com/deployer/deployer/pkg/resources"
@@ -73,7 +72,7 @@ func (w *worker) judge(ctx context.Context, o *resources.Object, gone bool, star
 
 	expires := manifest.Expires(o)
 	if expires && manifest.Terminating(o) {
-		o = normalize.Shallow(o)
+		o = manifest.Shallow(o)
 		o.SetDeletionTimestamp(nil)
 	}
 	state := w.Judge.Assess(ctx, w.Client, o, started)

@@ -10,10 +10,10 @@ import (
 	"sync"
 	"time"
 
-	"github.com/deployer/deployer/internal/logs"
+	"github.com/deployer/deployer/internal/inspect/logs"
+	"github.com/deployer/deployer/internal/kapp/preflight"
 	"github.com/deployer/deployer/internal/manifest"
-	"github.com/deployer/deployer/internal/names"
-	"github.com/deployer/deployer/internal/preflight"
+	"github.com/deployer/deployer/internal/manifest/names"
 	"github.com/deployer/deployer/internal/ui"
 	"github.com/deployer/deployer/pkg/app"
 	"github.com/deployer/deployer/pkg/clusterapply"

@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/deployer/deployer/internal/filter"
+	"github.com/deployer/deployer/internal/kapp/filter"
 	"github.com/deployer/deployer/pkg/app"
 	"github.com/deployer/deployer/pkg/clusterapply"
 	"github.com/deployer/deployer/pkg/diff"

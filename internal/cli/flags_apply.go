@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/deployer/deployer/internal/kapp"
-	"github.com/deployer/deployer/internal/preflight"
+	"github.com/deployer/deployer/internal/kapp/preflight"
 	"github.com/deployer/deployer/internal/ui"
 	"github.com/deployer/deployer/pkg/app"
 )

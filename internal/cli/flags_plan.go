@@ -8,8 +8,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/deployer/deployer/internal/filter"
 	"github.com/deployer/deployer/internal/kapp"
+	"github.com/deployer/deployer/internal/kapp/filter"
 	"github.com/deployer/deployer/pkg/app"
 )
 

@@ -10,7 +10,7 @@ import (
 
 	"github.com/deployer/deployer/internal/inspect"
 	"github.com/deployer/deployer/internal/manifest"
-	"github.com/deployer/deployer/internal/names"
+	"github.com/deployer/deployer/internal/manifest/names"
 	"github.com/deployer/deployer/internal/ui"
 	"github.com/deployer/deployer/pkg/app"
 	"github.com/deployer/deployer/pkg/resources"

@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/labels"
 
-	"github.com/deployer/deployer/internal/filter"
+	"github.com/deployer/deployer/internal/kapp/filter"
 	"github.com/deployer/deployer/internal/record"
 )
 

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/deployer/deployer/internal/logs"
+	"github.com/deployer/deployer/internal/inspect/logs"
 )
 
 func (s *session) logsCommand() *cobra.Command {

@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/deployer/deployer/internal/config"
-	"github.com/deployer/deployer/internal/filter"
+	"github.com/deployer/deployer/internal/kapp/filter"
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/mask"
 	"github.com/deployer/deployer/internal/ui"

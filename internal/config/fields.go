@@ -3,7 +3,7 @@ package config
 import (
 	"slices"
 
-	"github.com/deployer/deployer/internal/fields"
+	"github.com/deployer/deployer/internal/manifest/fields"
 	"github.com/deployer/deployer/pkg/resources"
 )
 

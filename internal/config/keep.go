@@ -37,7 +37,7 @@ func keepFilledIn(kind schema.GroupKind, result, desired, live map[string]any) {
 		keepGeneratedSecret(result, live, "imagePullSecrets", "-dockercfg-")
 	case manifest.Secret:
 		keepToken(result, live)
-	case manifest.Volume:
+	case manifest.PersistentVolume:
 		keepClaim(manifest.Map(result, "spec"), manifest.Map(live, "spec"))
 	case manifest.APIService:
 		if spec := manifest.Map(result, "spec"); spec["service"] != nil && spec["insecureSkipTLSVerify"] != true {

@@ -157,7 +157,7 @@ func (e *emptyField) match(s *subject) bool {
 }
 
 // IsCustomGroup reports whether an API group's objects count as custom resources.
-// The list is kapp's, so that its Configs match the same objects; normalize.BuiltIn
+// The list is kapp's, so that its Configs match the same objects; manifest.BuiltIn
 // tells what Kubernetes really serves.
 func IsCustomGroup(group string) bool {
 	switch group {

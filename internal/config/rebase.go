@@ -8,7 +8,7 @@ import (
 
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
-	"github.com/deployer/deployer/internal/ytt"
+	"github.com/deployer/deployer/internal/config/ytt"
 	"github.com/deployer/deployer/pkg/resources"
 )
 

@@ -1,7 +1,7 @@
 package config
 
 import (
-	"github.com/deployer/deployer/internal/ytt"
+	"github.com/deployer/deployer/internal/config/ytt"
 	"github.com/deployer/deployer/pkg/resources"
 )
 

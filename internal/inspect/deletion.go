@@ -14,7 +14,7 @@ import (
 func whyNotGone(ctx context.Context, c *cluster.Client, o *resources.Object) []cause {
 	causes := holds(o)
 	switch kind := manifest.Kind(o); {
-	case kind == manifest.Claim:
+	case kind == manifest.PersistentVolumeClaim:
 		return append(causes, usersOf(ctx, c, o)...)
 	case kind == manifest.Namespace || isCustom(kind):
 		causes = append(causes, conditionCauses(o)...)

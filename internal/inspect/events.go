@@ -25,7 +25,7 @@ func readEvents(ctx context.Context, c *cluster.Client, objects []*resources.Obj
 		query := queryFor(event, cmp.Or(o.GetNamespace(), corev1.NamespaceDefault))
 		query.Fields = "type=Warning"
 		queries = appendNew(queries, query)
-		if manifest.Kind(o) == manifest.Claim {
+		if manifest.Kind(o) == manifest.PersistentVolumeClaim {
 			// What a claim is waiting for does not count as a warning.
 			query.Fields = "type=Normal,involvedObject.kind=PersistentVolumeClaim"
 			queries = appendNew(queries, query)

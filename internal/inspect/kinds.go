@@ -32,7 +32,7 @@ var builtInChildren = map[schema.GroupKind][]schema.GroupKind{
 	manifest.Deployment:   {manifest.ReplicaSet},
 	manifest.ReplicaSet:   {manifest.Pod},
 	replicationController: {manifest.Pod},
-	manifest.StatefulSet:  {manifest.Pod, controllerRevision, manifest.Claim},
+	manifest.StatefulSet:  {manifest.Pod, controllerRevision, manifest.PersistentVolumeClaim},
 	manifest.DaemonSet:    {manifest.Pod, controllerRevision},
 	manifest.CronJob:      {manifest.Job},
 	manifest.Job:          {manifest.Pod},
@@ -41,14 +41,14 @@ var builtInChildren = map[schema.GroupKind][]schema.GroupKind{
 
 // operatorChildren holds the kinds that operators usually make for a custom resource.
 var operatorChildren = slices.Concat(workloads,
-	[]schema.GroupKind{manifest.Pod, manifest.Service, manifest.ConfigMap, manifest.Secret, manifest.Claim})
+	[]schema.GroupKind{manifest.Pod, manifest.Service, manifest.ConfigMap, manifest.Secret, manifest.PersistentVolumeClaim})
 
 func childKinds(o *resources.Object) []schema.GroupKind {
 	switch kind := manifest.Kind(o); {
 	case isCustom(kind):
 		return operatorChildren
 	case kind == manifest.Pod && slices.ContainsFunc(manifest.Maps(o.Object, "spec", "volumes"), isEphemeral):
-		return []schema.GroupKind{manifest.Claim}
+		return []schema.GroupKind{manifest.PersistentVolumeClaim}
 	default:
 		return builtInChildren[kind]
 	}

@@ -6,7 +6,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/deployer/deployer/internal/fields"
+	"github.com/deployer/deployer/internal/manifest/fields"
 	"github.com/deployer/deployer/pkg/resources"
 )
 

@@ -10,7 +10,7 @@ import (
 
 	"github.com/deployer/deployer/internal/cluster"
 	"github.com/deployer/deployer/internal/manifest"
-	"github.com/deployer/deployer/internal/names"
+	"github.com/deployer/deployer/internal/manifest/names"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
@@ -88,7 +88,7 @@ func awaitedClaims(ctx context.Context, c *cluster.Client, objects []*resources.
 		}
 		for _, claim := range claimsOf(o) {
 			wanted[claim] = true
-			queries = appendNew(queries, queryFor(manifest.Claim, claim.Namespace))
+			queries = appendNew(queries, queryFor(manifest.PersistentVolumeClaim, claim.Namespace))
 		}
 	}
 	for _, o := range objects {
@@ -102,7 +102,7 @@ func claimsOf(pod *resources.Object) []resources.Key {
 	var claims []resources.Key
 	for _, volume := range manifest.Maps(pod.Object, "spec", "volumes") {
 		if name := manifest.String(volume, "persistentVolumeClaim", "claimName"); name != "" {
-			claims = append(claims, resources.Key{Namespace: pod.GetNamespace(), Kind: manifest.Claim.Kind, Name: name})
+			claims = append(claims, resources.Key{Namespace: pod.GetNamespace(), Kind: manifest.PersistentVolumeClaim.Kind, Name: name})
 		}
 	}
 	return claims
@@ -115,7 +115,7 @@ func causesIn(o *resources.Object, events events) []cause {
 		return holds(o)
 	case kind == manifest.Pod:
 		return podCauses(o, events)
-	case kind == manifest.Claim:
+	case kind == manifest.PersistentVolumeClaim:
 		if phase(o) == string(corev1.ClaimBound) {
 			return nil
 		}

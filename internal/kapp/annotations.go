@@ -8,9 +8,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/deployer/deployer/internal/fields"
 	"github.com/deployer/deployer/internal/manifest"
-	"github.com/deployer/deployer/internal/names"
+	"github.com/deployer/deployer/internal/manifest/fields"
+	"github.com/deployer/deployer/internal/manifest/names"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
@@ -82,11 +82,6 @@ func CheckPaths(paths []string) error {
 		errs = append(errs, err)
 	}
 	return errors.Join(errs...)
-}
-
-// Unowned reports whether deployer only looks at an object, and never writes it.
-func Unowned(o *resources.Object) bool {
-	return manifest.HasAnnotation(o, names.Exists) || manifest.HasAnnotation(o, names.Noop)
 }
 
 // SetNonce makes an object that asks for it differ on every deploy.

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
@@ -39,13 +40,5 @@ func GroupValidation(err error) error {
 	if len(items) == 0 {
 		return err
 	}
-	return errors.Join(ErrorList("Validation errors", items), errors.Join(others...))
-}
-
-// ErrorList returns lines under a heading, as kapp prints them, or nil for none.
-func ErrorList(heading string, lines []string) error {
-	if len(lines) == 0 {
-		return nil
-	}
-	return errors.New(heading + ":\n- " + strings.Join(lines, "\n- "))
+	return errors.Join(manifest.ErrorList("Validation errors", items), errors.Join(others...))
 }

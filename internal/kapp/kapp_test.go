@@ -30,7 +30,7 @@ func TestBaseKey(t *testing.T) {
 	}{
 		"a": {"a", 0}, "a-ver-12": {"a", 12}, "a-ver-1-ver-2": {"a-ver-1", 2}, "a-ver-x": {"a-ver-x", 0}, "a-ver-0": {"a-ver-0", 0},
 	} {
-		base, version := BaseKey(resources.Key{Name: name})
+		base, version := manifest.BaseKey(resources.Key{Name: name})
 		assert.Equal(t, want.base, base.Name)
 		assert.Equal(t, want.version, version, name)
 	}

@@ -6,8 +6,7 @@ import (
 	"slices"
 
 	"github.com/deployer/deployer/internal/manifest"
-	"github.com/deployer/deployer/internal/names"
-	"github.com/deployer/deployer/internal/normalize"
+	"github.com/deployer/deployer/internal/manifest/names"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
@@ -66,7 +65,7 @@ func (l Labelling) Carry(o, live *resources.Object) {
 
 // podLabelsPath is nil for an object without a pod template.
 func podLabelsPath(o *resources.Object) []string {
-	podSpec := normalize.PodSpecPath(manifest.Kind(o))
+	podSpec := manifest.PodSpecPath(manifest.Kind(o))
 	if len(podSpec) < 2 {
 		return nil
 	}
@@ -81,7 +80,7 @@ func (l Labelling) CarryAll(manifests []*resources.Object, liveOf func(*resource
 	// Usually all pods have the same app label, and no selector needs matching.
 	workloads := map[string][]*resources.Object{}
 	for _, o := range manifests {
-		if Unowned(o) {
+		if manifest.Unowned(o) {
 			continue
 		}
 		live := liveOf(o)

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
@@ -38,5 +39,5 @@ func (o Options) CheckAllowed(objects []*resources.Object, defaultNamespace stri
 			lines = append(lines, fmt.Sprintf("Resource '%s' is outside of allowed namespaces (%s)", object, object.Source))
 		}
 	}
-	return ErrorList("Validation errors", lines)
+	return manifest.ErrorList("Validation errors", lines)
 }

@@ -6,7 +6,7 @@ package kapp
 import (
 	"time"
 
-	"github.com/deployer/deployer/internal/filter"
+	"github.com/deployer/deployer/internal/kapp/filter"
 )
 
 // Options are the plan's options that come from kapp's interface. The zero

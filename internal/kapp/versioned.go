@@ -4,34 +4,15 @@ import (
 	"cmp"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/deployer/deployer/internal/cluster"
 	"github.com/deployer/deployer/internal/config"
 	"github.com/deployer/deployer/internal/manifest"
-	"github.com/deployer/deployer/internal/names"
+	"github.com/deployer/deployer/internal/manifest/names"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
-const (
-	versionInfix       = "-ver-"
-	defaultNumVersions = 5
-)
-
-// BaseKey returns the key under which a versioned object stands in the input, and its version.
-// For any other key the version is 0.
-func BaseKey(key resources.Key) (resources.Key, int) {
-	at := strings.LastIndex(key.Name, versionInfix)
-	if at < 0 {
-		return key, 0
-	}
-	version, err := strconv.Atoi(key.Name[at+len(versionInfix):])
-	if err != nil || version < 1 {
-		return key, 0
-	}
-	key.Name = key.Name[:at]
-	return key, version
-}
+const defaultNumVersions = 5
 
 // Versions is the outcome of Version.
 type Versions struct {
@@ -60,7 +41,9 @@ type series struct {
 	leftAlone bool
 }
 
-func (s *series) name() string { return s.base.GetName() + versionInfix + strconv.Itoa(s.version) }
+func (s *series) name() string {
+	return s.base.GetName() + manifest.VersionInfix + strconv.Itoa(s.version)
+}
 
 // Version names each versioned manifest after its newest live version, or after
 // the next one if differs says so, and points the other manifests at it, in place.
@@ -114,7 +97,7 @@ func findSeries(objects []*resources.Object, live map[resources.Key]*resources.O
 		}
 	}
 	for key, o := range live {
-		base, version := BaseKey(key)
+		base, version := manifest.BaseKey(key)
 		if version == 0 || !manifest.Deployed(o) || !manifest.HasAnnotation(o, names.Versioned) {
 			continue
 		}
@@ -129,8 +112,8 @@ func findSeries(objects []*resources.Object, live map[resources.Key]*resources.O
 	}
 	for _, s := range all {
 		slices.SortFunc(s.existing, func(a, b *resources.Object) int {
-			_, versionA := BaseKey(a.Key())
-			_, versionB := BaseKey(b.Key())
+			_, versionA := manifest.BaseKey(a.Key())
+			_, versionB := manifest.BaseKey(b.Key())
 			return cmp.Compare(versionA, versionB)
 		})
 	}

@@ -1,7 +1,10 @@
 package manifest
 
 import (
+	"sync"
+
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/deployer/deployer/pkg/resources"
 )
@@ -17,23 +20,23 @@ const PlaceholderBundle = "Cg=="
 
 // Kinds that deployer treats specially.
 var (
-	Namespace      = schema.GroupKind{Kind: "Namespace"}
-	ConfigMap      = schema.GroupKind{Kind: "ConfigMap"}
-	Secret         = schema.GroupKind{Kind: "Secret"}
-	Service        = schema.GroupKind{Kind: "Service"}
-	ServiceAccount = schema.GroupKind{Kind: "ServiceAccount"}
-	Pod            = schema.GroupKind{Kind: "Pod"}
-	Claim          = schema.GroupKind{Kind: "PersistentVolumeClaim"}
-	Volume         = schema.GroupKind{Kind: "PersistentVolume"}
-	Deployment     = schema.GroupKind{Group: "apps", Kind: "Deployment"}
-	StatefulSet    = schema.GroupKind{Group: "apps", Kind: "StatefulSet"}
-	DaemonSet      = schema.GroupKind{Group: "apps", Kind: "DaemonSet"}
-	ReplicaSet     = schema.GroupKind{Group: "apps", Kind: "ReplicaSet"}
-	Job            = schema.GroupKind{Group: "batch", Kind: "Job"}
-	CronJob        = schema.GroupKind{Group: "batch", Kind: "CronJob"}
-	NetworkPolicy  = schema.GroupKind{Group: "networking.k8s.io", Kind: "NetworkPolicy"}
-	CRD            = schema.GroupKind{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}
-	APIService     = schema.GroupKind{Group: "apiregistration.k8s.io", Kind: "APIService"}
+	Namespace             = schema.GroupKind{Kind: "Namespace"}
+	ConfigMap             = schema.GroupKind{Kind: "ConfigMap"}
+	Secret                = schema.GroupKind{Kind: "Secret"}
+	Service               = schema.GroupKind{Kind: "Service"}
+	ServiceAccount        = schema.GroupKind{Kind: "ServiceAccount"}
+	Pod                   = schema.GroupKind{Kind: "Pod"}
+	PersistentVolumeClaim = schema.GroupKind{Kind: "PersistentVolumeClaim"}
+	PersistentVolume      = schema.GroupKind{Kind: "PersistentVolume"}
+	Deployment            = schema.GroupKind{Group: "apps", Kind: "Deployment"}
+	StatefulSet           = schema.GroupKind{Group: "apps", Kind: "StatefulSet"}
+	DaemonSet             = schema.GroupKind{Group: "apps", Kind: "DaemonSet"}
+	ReplicaSet            = schema.GroupKind{Group: "apps", Kind: "ReplicaSet"}
+	Job                   = schema.GroupKind{Group: "batch", Kind: "Job"}
+	CronJob               = schema.GroupKind{Group: "batch", Kind: "CronJob"}
+	NetworkPolicy         = schema.GroupKind{Group: "networking.k8s.io", Kind: "NetworkPolicy"}
+	CRD                   = schema.GroupKind{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}
+	APIService            = schema.GroupKind{Group: "apiregistration.k8s.io", Kind: "APIService"}
 )
 
 // Kind returns an object's group and kind.
@@ -44,10 +47,37 @@ func Kind(o *resources.Object) schema.GroupKind {
 // HoldsData reports whether deleting an object takes other objects or stored data along.
 func HoldsData(o *resources.Object) bool {
 	kind := Kind(o)
-	return kind == Namespace || kind == CRD || kind == Claim || kind == Volume
+	return kind == Namespace || kind == CRD || kind == PersistentVolumeClaim || kind == PersistentVolume
 }
 
 // Expires reports whether an object is a Job that is deleted because it has finished.
 func Expires(o *resources.Object) bool {
 	return Kind(o) == Job && Map(o.Object, "spec")["ttlSecondsAfterFinished"] != nil
+}
+
+// BuiltIn reports whether Kubernetes itself serves an API group.
+func BuiltIn(group string) bool {
+	return builtInGroups()[group]
+}
+
+var builtInGroups = sync.OnceValue(func() map[string]bool {
+	groups := map[string]bool{CRD.Group: true, APIService.Group: true}
+	for gvk := range scheme.Scheme.AllKnownTypes() {
+		groups[gvk.Group] = true
+	}
+	return groups
+})
+
+// PodSpecPath returns where a kind keeps a pod's spec, or nil.
+func PodSpecPath(kind schema.GroupKind) []string {
+	switch kind {
+	case Pod:
+		return []string{"spec"}
+	case Deployment, StatefulSet, DaemonSet, ReplicaSet, Job,
+		schema.GroupKind{Kind: "ReplicationController"}:
+		return []string{"spec", "template", "spec"}
+	case CronJob:
+		return []string{"spec", "jobTemplate", "spec", "template", "spec"}
+	}
+	return nil
 }

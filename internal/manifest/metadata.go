@@ -4,9 +4,10 @@ package manifest
 
 import (
 	"cmp"
+	"maps"
 	"strings"
 
-	"github.com/deployer/deployer/internal/names"
+	"github.com/deployer/deployer/internal/manifest/names"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
@@ -85,4 +86,23 @@ func Stub(live *resources.Object) *resources.Object {
 	stub.SetName(live.GetName())
 	stub.SetUID(live.GetUID())
 	return stub
+}
+
+// Shallow copies just enough of an object for its top level, metadata and
+// annotations to be edited.
+func Shallow(o *resources.Object) *resources.Object {
+	shallow := *o
+	shallow.Object = maps.Clone(o.Object)
+	if metadata := maps.Clone(Map(o.Object, "metadata")); metadata != nil {
+		shallow.Object["metadata"] = metadata
+		if annotations := Map(metadata, "annotations"); annotations != nil {
+			metadata["annotations"] = maps.Clone(annotations)
+		}
+	}
+	return &shallow
+}
+
+// Unowned reports whether deployer only looks at an object, and never writes it.
+func Unowned(o *resources.Object) bool {
+	return HasAnnotation(o, names.Exists) || HasAnnotation(o, names.Noop)
 }

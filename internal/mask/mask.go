@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/deployer/deployer/internal/config"
-	"github.com/deployer/deployer/internal/digest"
+	"github.com/deployer/deployer/internal/manifest/digest"
 	"github.com/deployer/deployer/internal/normalize"
 	"github.com/deployer/deployer/pkg/resources"
 )

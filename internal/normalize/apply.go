@@ -23,9 +23,9 @@ func ForApply(o *resources.Object) {
 		dropPlaceholderBundle(manifest.Map(o.Object, "spec", "conversion", "webhook", "clientConfig"))
 	case kind == manifest.APIService:
 		dropPlaceholderBundle(manifest.Map(o.Object, "spec"))
-	case PodSpecPath(kind) != nil:
+	case manifest.PodSpecPath(kind) != nil:
 		// The server restores either name from the other, unless we own both.
-		spec := manifest.Map(o.Object, PodSpecPath(kind)...)
+		spec := manifest.Map(o.Object, manifest.PodSpecPath(kind)...)
 		if account := cmp.Or(manifest.String(spec, "serviceAccountName"), manifest.String(spec, "serviceAccount")); account != "" {
 			spec["serviceAccountName"], spec["serviceAccount"] = account, account
 		}

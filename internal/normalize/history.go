@@ -3,10 +3,8 @@
 package normalize
 
 import (
-	"maps"
-
 	"github.com/deployer/deployer/internal/manifest"
-	"github.com/deployer/deployer/internal/names"
+	"github.com/deployer/deployer/internal/manifest/names"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
@@ -23,7 +21,7 @@ var (
 // annotations in which deploy tools keep their books. All but its top level,
 // metadata and annotations is shared with the original.
 func WithoutHistory(o *resources.Object) *resources.Object {
-	stripped := Shallow(o)
+	stripped := manifest.Shallow(o)
 	metadata := manifest.Map(stripped.Object, "metadata")
 	delete(metadata, "managedFields")
 	annotations := manifest.Map(metadata, "annotations")
@@ -45,18 +43,4 @@ func Content(o *resources.Object) *resources.Object {
 		delete(metadata, key)
 	}
 	return content
-}
-
-// Shallow copies just enough of an object for its top level, metadata and
-// annotations to be edited.
-func Shallow(o *resources.Object) *resources.Object {
-	shallow := *o
-	shallow.Object = maps.Clone(o.Object)
-	if metadata := maps.Clone(manifest.Map(o.Object, "metadata")); metadata != nil {
-		shallow.Object["metadata"] = metadata
-		if annotations := manifest.Map(metadata, "annotations"); annotations != nil {
-			metadata["annotations"] = maps.Clone(annotations)
-		}
-	}
-	return &shallow
 }

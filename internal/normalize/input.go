@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/deployer/deployer/internal/manifest"
-	"github.com/deployer/deployer/internal/names"
+	"github.com/deployer/deployer/internal/manifest/names"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
@@ -20,7 +20,7 @@ func Input(o *resources.Object) error {
 	case manifest.Kind(o) == manifest.CRD:
 		// In a schema, null is a value like any other.
 		dropNulls(o.Object, "openAPIV3Schema")
-	case BuiltIn(o.GroupVersionKind().Group):
+	case manifest.BuiltIn(o.GroupVersionKind().Group):
 		dropNulls(o.Object, "")
 	default:
 		dropNulls(o.Object["metadata"], "")

@@ -7,12 +7,12 @@ import (
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"github.com/deployer/deployer/internal/cluster"
+	"github.com/deployer/deployer/internal/cluster/write"
 	"github.com/deployer/deployer/internal/config"
-	"github.com/deployer/deployer/internal/fields"
 	"github.com/deployer/deployer/internal/manifest"
-	"github.com/deployer/deployer/internal/names"
+	"github.com/deployer/deployer/internal/manifest/fields"
+	"github.com/deployer/deployer/internal/manifest/names"
 	"github.com/deployer/deployer/internal/normalize"
-	"github.com/deployer/deployer/internal/write"
 	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/resources"
 )
@@ -94,7 +94,7 @@ func (f *Factory) applyBody(ctx context.Context, c *Change, desired *resources.O
 	body := f.view(desired).Clone()
 	normalize.ForApply(body)
 	manifest.SetAnnotation(body, names.Identity, manifest.Identity(body))
-	if gvk := body.GroupVersionKind(); !normalize.BuiltIn(gvk.Group) && normalize.HasNull(body.Object) {
+	if gvk := body.GroupVersionKind(); !manifest.BuiltIn(gvk.Group) && normalize.HasNull(body.Object) {
 		crd, err := f.crd(ctx, c)
 		if err != nil {
 			return nil, err
@@ -151,7 +151,7 @@ func (a *apply) edited() bool { return !a.entries.Equal(a.stored) || len(a.remov
 
 // atOurVersion returns the live object under the body's API version, which the server may not serve yet.
 func (a *apply) atOurVersion() *resources.Object {
-	live := normalize.Shallow(a.change.Live)
+	live := manifest.Shallow(a.change.Live)
 	live.SetAPIVersion(a.body.GetAPIVersion())
 	return live
 }
@@ -174,7 +174,7 @@ func (a *apply) ownershipPatch() *write.Ownership {
 }
 
 func (a *apply) requests() *write.Requests {
-	requests := &write.Requests{Body: normalize.Shallow(a.body), Apply: true, Options: a.writeOptions(), Ownership: a.ownershipPatch()}
+	requests := &write.Requests{Body: manifest.Shallow(a.body), Apply: true, Options: a.writeOptions(), Ownership: a.ownershipPatch()}
 	// The server's force is all or nothing. The resourceVersion limits it to the
 	// conflicts that were reviewed, and the uid keeps a deleted object deleted.
 	requests.Options.Force = slices.ContainsFunc(a.change.Conflicts, func(c diff.Conflict) bool { return c.Forced })

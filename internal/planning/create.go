@@ -14,11 +14,11 @@ import (
 	"k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/deployer/deployer/internal/cluster"
+	"github.com/deployer/deployer/internal/cluster/write"
 	"github.com/deployer/deployer/internal/manifest"
-	"github.com/deployer/deployer/internal/names"
+	"github.com/deployer/deployer/internal/manifest/names"
 	"github.com/deployer/deployer/internal/normalize"
 	"github.com/deployer/deployer/internal/order"
-	"github.com/deployer/deployer/internal/write"
 	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/resources"
 )
@@ -140,7 +140,7 @@ func hasPlainMetadata(o *resources.Object) bool {
 // dry run in one that does. Only what would be wrong anywhere counts.
 func (f *Factory) checkElsewhere(ctx context.Context, c *Change) error {
 	elsewhere := *c.Write
-	elsewhere.Body = normalize.Shallow(c.Write.Body)
+	elsewhere.Body = manifest.Shallow(c.Write.Body)
 	elsewhere.Body.SetNamespace(metav1.NamespaceDefault)
 	_, err := f.dryRun(ctx, c, &elsewhere)
 	if elsewhere.Apply && err != nil && !cluster.IsMalformed(err) {

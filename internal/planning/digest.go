@@ -4,10 +4,9 @@ import (
 	"context"
 	"strings"
 
-	"github.com/deployer/deployer/internal/digest"
-	"github.com/deployer/deployer/internal/fields"
 	"github.com/deployer/deployer/internal/manifest"
-	"github.com/deployer/deployer/internal/normalize"
+	"github.com/deployer/deployer/internal/manifest/digest"
+	"github.com/deployer/deployer/internal/manifest/fields"
 	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/resources"
 )
@@ -37,7 +36,7 @@ func (f *Factory) Digest(ctx context.Context, c *Change, stored *resources.Objec
 	if err == nil && a.edited() {
 		// This is the handover. Its own answer may hold others' later edits, which no digest may vouch for.
 		items, _ := a.entries.Encode()
-		after.Live, a.stored = normalize.Shallow(stored), a.entries
+		after.Live, a.stored = manifest.Shallow(stored), a.entries
 		after.Live.SetManagedFields(items)
 		current, _ = a.digest(ctx)
 	}

@@ -8,8 +8,8 @@ import (
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"github.com/deployer/deployer/internal/cluster"
-	"github.com/deployer/deployer/internal/fields"
-	"github.com/deployer/deployer/internal/normalize"
+	"github.com/deployer/deployer/internal/manifest"
+	"github.com/deployer/deployer/internal/manifest/fields"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
@@ -73,7 +73,7 @@ func outsideAtomic(set, owned *fieldpath.Set) *fieldpath.Set {
 // ourMisfits returns the values of a custom resource that only we manage and
 // that no longer fit its CRD. The server applies nothing to such an object.
 func (a *apply) ourMisfits(ctx context.Context) ([]fieldpath.Path, error) {
-	if normalize.BuiltIn(a.body.GroupVersionKind().Group) {
+	if manifest.BuiltIn(a.body.GroupVersionKind().Group) {
 		return nil, nil
 	}
 	schema, err := a.schema(ctx, a.change)

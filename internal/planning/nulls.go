@@ -5,15 +5,15 @@ import (
 
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
-	"github.com/deployer/deployer/internal/fields"
-	"github.com/deployer/deployer/internal/normalize"
+	"github.com/deployer/deployer/internal/manifest"
+	"github.com/deployer/deployer/internal/manifest/fields"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
 // prunedToNull returns the parts of a custom resource that the apply would
 // remove in such a way that the server leaves null in place of a map or list.
 func (a *apply) prunedToNull() []fieldpath.Path {
-	if normalize.BuiltIn(a.body.GroupVersionKind().Group) {
+	if manifest.BuiltIn(a.body.GroupVersionKind().Group) {
 		return nil
 	}
 	staying := a.staying()

@@ -8,8 +8,8 @@ import (
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"github.com/deployer/deployer/internal/cluster"
-	"github.com/deployer/deployer/internal/fields"
-	"github.com/deployer/deployer/internal/normalize"
+	"github.com/deployer/deployer/internal/manifest"
+	"github.com/deployer/deployer/internal/manifest/fields"
 	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/resources"
 )
@@ -73,7 +73,7 @@ func (a *apply) merge(ctx context.Context, force bool) (*resources.Object, error
 
 // content returns an object without its status and managedFields.
 func content(o *resources.Object) map[string]any {
-	o = normalize.Shallow(o)
+	o = manifest.Shallow(o)
 	o.SetManagedFields(nil)
 	delete(o.Object, "status")
 	return o.Object

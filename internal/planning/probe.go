@@ -11,9 +11,9 @@ import (
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"github.com/deployer/deployer/internal/cluster"
-	"github.com/deployer/deployer/internal/fields"
+	"github.com/deployer/deployer/internal/cluster/write"
 	"github.com/deployer/deployer/internal/manifest"
-	"github.com/deployer/deployer/internal/write"
+	"github.com/deployer/deployer/internal/manifest/fields"
 	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/resources"
 )

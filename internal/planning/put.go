@@ -10,11 +10,11 @@ import (
 	"k8s.io/apimachinery/pkg/api/validation"
 
 	"github.com/deployer/deployer/internal/cluster"
-	"github.com/deployer/deployer/internal/fields"
+	"github.com/deployer/deployer/internal/cluster/write"
 	"github.com/deployer/deployer/internal/manifest"
-	"github.com/deployer/deployer/internal/names"
+	"github.com/deployer/deployer/internal/manifest/fields"
+	"github.com/deployer/deployer/internal/manifest/names"
 	"github.com/deployer/deployer/internal/normalize"
-	"github.com/deployer/deployer/internal/write"
 	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/resources"
 )
@@ -110,7 +110,7 @@ func (f *Factory) put(ctx context.Context, c *Change, body *resources.Object) (*
 	body.SetUID(c.Live.GetUID())
 	body.SetResourceVersion(c.Live.GetResourceVersion())
 	// Without a status subresource, a put that lacks the status erases it.
-	if status, found := c.Live.Object["status"]; found && !normalize.BuiltIn(body.GroupVersionKind().Group) {
+	if status, found := c.Live.Object["status"]; found && !manifest.BuiltIn(body.GroupVersionKind().Group) {
 		body.Object["status"] = status
 	}
 	entries, err := fields.Decode(c.Live)
@@ -134,7 +134,7 @@ func (f *Factory) put(ctx context.Context, c *Change, body *resources.Object) (*
 // withBookkeeping adds the identity, and the manifest as last applied unless
 // that would copy a Secret's values or pass the size limit.
 func withBookkeeping(body, applied *resources.Object) (*resources.Object, error) {
-	body = normalize.Shallow(body)
+	body = manifest.Shallow(body)
 	manifest.SetAnnotation(body, names.Identity, manifest.Identity(body))
 	if manifest.Kind(body) == manifest.Secret || manifest.HasAnnotation(body, names.DisableOriginal) {
 		return body, nil

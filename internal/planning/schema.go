@@ -8,9 +8,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/deployer/deployer/internal/cluster"
-	"github.com/deployer/deployer/internal/fields"
 	"github.com/deployer/deployer/internal/manifest"
-	"github.com/deployer/deployer/internal/normalize"
+	"github.com/deployer/deployer/internal/manifest/fields"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
@@ -18,7 +17,7 @@ import (
 // It is nil for a built-in kind, and where the user may not read it.
 func (f *Factory) crd(ctx context.Context, c *Change) (*resources.Object, error) {
 	gvk := c.Desired.GroupVersionKind()
-	if crd := c.input.Upcoming.CRD(gvk.GroupKind()); crd != nil || normalize.BuiltIn(gvk.Group) {
+	if crd := c.input.Upcoming.CRD(gvk.GroupKind()); crd != nil || manifest.BuiltIn(gvk.Group) {
 		return crd, nil
 	}
 	f.crdsMu.Lock()

@@ -7,8 +7,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
-	"github.com/deployer/deployer/internal/fields"
 	"github.com/deployer/deployer/internal/manifest"
+	"github.com/deployer/deployer/internal/manifest/fields"
 	"github.com/deployer/deployer/internal/normalize"
 	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/resources"
@@ -58,7 +58,7 @@ func (a *apply) absorb() {
 // claimSplitValues takes the parts of a value that we wrote while its CRD made
 // it atomic. The server leaves them to nobody, so they would never be removed.
 func (a *apply) claimSplitValues(ctx context.Context) error {
-	if normalize.BuiltIn(a.body.GroupVersionKind().Group) {
+	if manifest.BuiltIn(a.body.GroupVersionKind().Group) {
 		return nil
 	}
 	whole := slices.DeleteFunc(fields.Paths(a.ours().Leaves()), func(path fieldpath.Path) bool {

@@ -3,10 +3,10 @@ package planning
 import (
 	"k8s.io/apimachinery/pkg/runtime"
 
-	"github.com/deployer/deployer/internal/digest"
-	"github.com/deployer/deployer/internal/fields"
 	"github.com/deployer/deployer/internal/manifest"
-	"github.com/deployer/deployer/internal/names"
+	"github.com/deployer/deployer/internal/manifest/digest"
+	"github.com/deployer/deployer/internal/manifest/fields"
+	"github.com/deployer/deployer/internal/manifest/names"
 	"github.com/deployer/deployer/internal/normalize"
 	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/resources"

@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/deployer/deployer/internal/config"
+	"github.com/deployer/deployer/internal/config/ytt"
 	"github.com/deployer/deployer/internal/manifest"
-	"github.com/deployer/deployer/internal/ytt"
 	"github.com/deployer/deployer/pkg/resources"
 )
 

@@ -5,7 +5,7 @@ import (
 
 	"go.yaml.in/yaml/v2"
 
-	"github.com/deployer/deployer/internal/textdiff"
+	"github.com/deployer/deployer/internal/ui/textdiff"
 	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/resources"
 )

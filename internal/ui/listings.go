@@ -5,7 +5,7 @@ import (
 
 	"k8s.io/utils/ptr"
 
-	"github.com/deployer/deployer/internal/logs"
+	"github.com/deployer/deployer/internal/inspect/logs"
 )
 
 // Value prints one fact as text, or under -o json as {"<name>": value}.

@@ -18,7 +18,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/deployer/deployer/internal/cluster"
-	"github.com/deployer/deployer/internal/names"
+	"github.com/deployer/deployer/internal/manifest/names"
 	"github.com/deployer/deployer/internal/record"
 )
 

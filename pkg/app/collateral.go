@@ -12,11 +12,10 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/deployer/deployer/internal/cluster"
-	"github.com/deployer/deployer/internal/inventory"
 	"github.com/deployer/deployer/internal/manifest"
-	"github.com/deployer/deployer/internal/names"
-	"github.com/deployer/deployer/internal/normalize"
+	"github.com/deployer/deployer/internal/manifest/names"
 	"github.com/deployer/deployer/internal/record"
+	"github.com/deployer/deployer/pkg/app/internal/inventory"
 	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/resources"
 )
@@ -82,11 +81,11 @@ func (p *Plan) collateral(ctx context.Context, doomed []*resources.Object) ([]lo
 
 // inconclusive reports whether a failed list may have missed data.
 func (s *search) inconclusive() bool {
-	claims := s.query.Kind.GroupKind() == manifest.Claim
+	claims := s.query.Kind.GroupKind() == manifest.PersistentVolumeClaim
 	if s.cause == nil {
 		return s.err != nil && claims && s.suspect != nil
 	}
-	return s.err != nil && (claims || !normalize.BuiltIn(s.query.Kind.Group) || !cluster.IsDenied(s.err))
+	return s.err != nil && (claims || !manifest.BuiltIn(s.query.Kind.Group) || !cluster.IsDenied(s.err))
 }
 
 // searchesInside lists all that the doomed Namespaces and CRDs hold.
@@ -118,7 +117,7 @@ func (p *Plan) searchesForOwned(doomed []*resources.Object, apps []*record.Recor
 	}
 	queries := sets.New[cluster.Query]()
 	for namespace := range namespaces {
-		queries.Insert(cluster.Query{Kind: manifest.Claim.WithVersion("v1"), Namespace: namespace, MetadataOnly: true})
+		queries.Insert(cluster.Query{Kind: manifest.PersistentVolumeClaim.WithVersion("v1"), Namespace: namespace, MetadataOnly: true})
 		for _, other := range apps {
 			if other.Selector() == p.state.Record.Selector() || namespace != "" && !slices.Contains(other.KnownNamespaces(), namespace) {
 				continue
@@ -146,7 +145,7 @@ func (p *Plan) ownDependents() []*resources.Object {
 	planned := maps.Clone(p.survey.live)
 	for _, step := range p.steps {
 		if step.Op == diff.Update && step.Strategy != diff.Skip && step.After != nil {
-			updated := normalize.Shallow(step.Live)
+			updated := manifest.Shallow(step.Live)
 			updated.SetOwnerReferences(step.After.GetOwnerReferences())
 			planned[updated.Key()] = updated
 		}
@@ -185,9 +184,9 @@ func (p *Plan) whyMissed(o *resources.Object, descendant bool, apps appList) str
 		return "which belongs to a labelled app, or was orphaned"
 	case descendant && o.GetOwnerReferences()[0].Kind == manifest.Pod.Kind:
 		return "" // an ephemeral volume
-	case manifest.Kind(o) == manifest.Claim:
+	case manifest.Kind(o) == manifest.PersistentVolumeClaim:
 		return "a volume claim that is not this app's"
-	case !normalize.BuiltIn(o.GroupVersionKind().Group) && !ours && !descendant:
+	case !manifest.BuiltIn(o.GroupVersionKind().Group) && !ours && !descendant:
 		return "a custom resource that is not this app's"
 	}
 	return ""

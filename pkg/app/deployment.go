@@ -12,9 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/deployer/deployer/internal/config"
-	"github.com/deployer/deployer/internal/digest"
-	"github.com/deployer/deployer/internal/kapp"
 	"github.com/deployer/deployer/internal/manifest"
+	"github.com/deployer/deployer/internal/manifest/digest"
 	"github.com/deployer/deployer/internal/planning"
 	"github.com/deployer/deployer/internal/record"
 	"github.com/deployer/deployer/pkg/diff"
@@ -91,7 +90,7 @@ func (p *planner) mergeInto(previous *history.Revision) {
 			superseded.Insert(o.Key())
 		}
 		for _, step := range p.steps {
-			if base, _ := kapp.BaseKey(step.Object().Key()); step.Op == diff.Delete {
+			if base, _ := manifest.BaseKey(step.Object().Key()); step.Op == diff.Delete {
 				superseded.Insert(step.Object().Key(), base)
 			}
 		}
@@ -143,7 +142,7 @@ func (p *Plan) footprint(gone sets.Set[resources.Key]) footprint {
 		}
 	}
 	for _, change := range p.deployment.changes {
-		if !kapp.Unowned(change.Desired) {
+		if !manifest.Unowned(change.Desired) {
 			add(change.Desired)
 		}
 	}

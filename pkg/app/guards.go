@@ -9,9 +9,8 @@ import (
 	"strings"
 
 	"github.com/deployer/deployer/internal/applying"
-	"github.com/deployer/deployer/internal/kapp"
 	"github.com/deployer/deployer/internal/manifest"
-	"github.com/deployer/deployer/internal/names"
+	"github.com/deployer/deployer/internal/manifest/names"
 	"github.com/deployer/deployer/internal/shell"
 	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/resources"
@@ -84,12 +83,12 @@ func (p *Plan) guardRemovals(ctx context.Context) error {
 // superseded reports whether an object is an old version. Those are never
 // written again, so only the newest can say whether the series is protected.
 func (p *Plan) superseded(o *resources.Object) bool {
-	base, version := kapp.BaseKey(o.Key())
+	base, version := manifest.BaseKey(o.Key())
 	if version == 0 || !manifest.HasAnnotation(o, names.Versioned) {
 		return false
 	}
 	for key := range p.survey.live {
-		if other, later := kapp.BaseKey(key); other == base && later > version {
+		if other, later := manifest.BaseKey(key); other == base && later > version {
 			return true
 		}
 	}
@@ -157,5 +156,5 @@ func refusal(heading string, lines []string, advice string) error {
 	if len(lines) == 0 {
 		return nil
 	}
-	return fmt.Errorf("%w\n%s", kapp.ErrorList(heading, lines), advice)
+	return fmt.Errorf("%w\n%s", manifest.ErrorList(heading, lines), advice)
 }

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/deployer/deployer/internal/applying"
-	"github.com/deployer/deployer/internal/helm"
+	helm "github.com/deployer/deployer/internal/hooks"
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/planning"
 	"github.com/deployer/deployer/pkg/clusterapply"

@@ -15,7 +15,7 @@ import (
 
 	"github.com/deployer/deployer/internal/cluster"
 	"github.com/deployer/deployer/internal/config"
-	"github.com/deployer/deployer/internal/helm"
+	helm "github.com/deployer/deployer/internal/hooks"
 	"github.com/deployer/deployer/internal/kapp"
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/normalize"
@@ -90,7 +90,7 @@ func (a *App) newDesiredSet(ctx context.Context, objects []*resources.Object, r 
 		}
 	}
 	sortByKey(set.objects)
-	set.mistakes = append(set.mistakes, kapp.ErrorList("Disallowed labels errors", records), set.dropRepeats(r, r.lenient(a.warn)))
+	set.mistakes = append(set.mistakes, manifest.ErrorList("Disallowed labels errors", records), set.dropRepeats(r, r.lenient(a.warn)))
 	return set, nil
 }
 
@@ -149,7 +149,7 @@ func (d *desiredSet) dropRepeats(r *request, lenient func(error)) error {
 		}
 	}
 	d.objects = kept
-	return kapp.ErrorList("Uniqueness errors", lines)
+	return manifest.ErrorList("Uniqueness errors", lines)
 }
 
 // scopeTable knows which kinds are namespaced once the input's CRDs are applied.
@@ -182,9 +182,9 @@ func (t scopeTable) namespaced(o *resources.Object) (bool, error) {
 	kind, served := t.kinds.Exact(gvk)
 	if crd := t.crds[gvk.GroupKind()]; crd != nil {
 		switch {
-		case kapp.Unowned(crd) && served:
+		case manifest.Unowned(crd) && served:
 			return kind.Namespaced, nil
-		case manifest.Versions(crd)[gvk.Version].Served || kapp.Unowned(crd):
+		case manifest.Versions(crd)[gvk.Version].Served || manifest.Unowned(crd):
 			return manifest.String(crd.Object, "spec", "scope") != "Cluster", nil
 		}
 		return false, fmt.Errorf("its CRD (%s) does not serve version %s", crd.Source, gvk.Version)

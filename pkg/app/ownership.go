@@ -7,12 +7,10 @@ import (
 
 	"k8s.io/apimachinery/pkg/labels"
 
-	"github.com/deployer/deployer/internal/fields"
-	"github.com/deployer/deployer/internal/helm"
-	"github.com/deployer/deployer/internal/kapp"
+	helm "github.com/deployer/deployer/internal/hooks"
 	"github.com/deployer/deployer/internal/manifest"
-	"github.com/deployer/deployer/internal/names"
-	"github.com/deployer/deployer/internal/normalize"
+	"github.com/deployer/deployer/internal/manifest/fields"
+	"github.com/deployer/deployer/internal/manifest/names"
 	"github.com/deployer/deployer/internal/record"
 	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/resources"
@@ -29,7 +27,7 @@ func (p *planner) checkOwnership(manifests []*resources.Object) error {
 	var lines []string
 	for _, o := range manifests {
 		live := p.liveOf(o)
-		if live == nil || kapp.Unowned(o) || p.labelled(live) && !p.namedAppOwns(live) {
+		if live == nil || manifest.Unowned(o) || p.labelled(live) && !p.namedAppOwns(live) {
 			continue
 		}
 		key, value := p.foreignLabel(live)
@@ -61,7 +59,7 @@ func (p *planner) checkOwnership(manifests []*resources.Object) error {
 			lines = append(lines, fmt.Sprintf("Resource '%s' is already associated with a different label '%s=%s'; to take it, pass --dangerous-override-ownership-of-existing-resources", live, key, value))
 		}
 	}
-	return kapp.ErrorList("Ownership errors", lines)
+	return manifest.ErrorList("Ownership errors", lines)
 }
 
 // mayHaveDeployed reports whether an object with an unknown app's label could be this app's, from before its record was lost.
@@ -92,7 +90,7 @@ func (p *planner) checkAdoption(o, live *resources.Object) []string {
 		p.takesOver = true
 	}
 	// A Namespace or Secret may have been made ahead of an install; a workload has been installed.
-	if normalize.PodSpecPath(manifest.Kind(o)) != nil && !p.isHook(o) {
+	if manifest.PodSpecPath(manifest.Kind(o)) != nil && !p.isHook(o) {
 		p.takesOver = true
 	}
 	return nil

@@ -192,7 +192,7 @@ func (p *planner) addChanges(ctx context.Context, changes []*planning.Change) {
 	for _, change := range changes {
 		key := change.Desired.Key()
 		if p.staying.Insert(key); !p.passesDiffFilter(change) {
-			base, _ := kapp.BaseKey(key)
+			base, _ := manifest.BaseKey(key)
 			p.leftOut.Insert(key, base)
 			continue
 		}

@@ -8,8 +8,8 @@ import (
 
 	"github.com/deployer/deployer/internal/cluster"
 	"github.com/deployer/deployer/internal/kapp"
+	"github.com/deployer/deployer/internal/kapp/preflight"
 	"github.com/deployer/deployer/internal/planning"
-	"github.com/deployer/deployer/internal/preflight"
 	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/resources"
 )

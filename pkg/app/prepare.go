@@ -10,7 +10,7 @@ import (
 	"github.com/deployer/deployer/internal/config"
 	"github.com/deployer/deployer/internal/kapp"
 	"github.com/deployer/deployer/internal/manifest"
-	"github.com/deployer/deployer/internal/names"
+	"github.com/deployer/deployer/internal/manifest/names"
 	"github.com/deployer/deployer/internal/planning"
 	"github.com/deployer/deployer/pkg/resources"
 )
@@ -33,7 +33,7 @@ func (p *planner) selected() []*resources.Object {
 
 // prepare returns a copy of a manifest with the app's labels.
 func (p *planner) prepare(o *resources.Object) *resources.Object {
-	if kapp.Unowned(o) {
+	if manifest.Unowned(o) {
 		return o
 	}
 	o = o.Clone()
@@ -53,7 +53,7 @@ func (p *Plan) holdsState(o *resources.Object) bool {
 // inputFor gives a prepared manifest what it takes over from its live object.
 func (p *planner) inputFor(o, live *resources.Object) planning.Input {
 	in := planning.Input{Desired: o, Live: live, Upcoming: p.upcoming}
-	if live != nil && !kapp.Unowned(o) {
+	if live != nil && !manifest.Unowned(o) {
 		kapp.Renew(o, live, p.request.now)
 		p.factory.KeepLaterRestart(o, live)
 		in.Digest, in.Adopting = p.state.digests.Objects[o.Key().String()], !p.labelled(live) || !manifest.Deployed(live)
@@ -84,7 +84,7 @@ func (p *planner) previousManifests() func(context.Context, resources.Key) *reso
 				}
 			}
 		})
-		base, _ := kapp.BaseKey(key)
+		base, _ := manifest.BaseKey(key)
 		previous := cmp.Or(manifests[key], manifests[base])
 		if previous == nil {
 			return nil

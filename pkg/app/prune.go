@@ -9,10 +9,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/deployer/deployer/internal/applying"
-	"github.com/deployer/deployer/internal/helm"
-	"github.com/deployer/deployer/internal/kapp"
+	helm "github.com/deployer/deployer/internal/hooks"
 	"github.com/deployer/deployer/internal/manifest"
-	"github.com/deployer/deployer/internal/names"
+	"github.com/deployer/deployer/internal/manifest/names"
 	"github.com/deployer/deployer/internal/planning"
 	"github.com/deployer/deployer/pkg/clusterapply"
 	"github.com/deployer/deployer/pkg/diff"
@@ -35,7 +34,7 @@ func (p *planner) addPrunes(ctx context.Context, hooks []hook) {
 	}
 	var leaving []*resources.Object
 	for key, o := range p.survey.live {
-		if base, _ := kapp.BaseKey(key); !p.staying.Has(key) && !p.leftOut.HasAny(key, base) && p.mayPrune(o) {
+		if base, _ := manifest.BaseKey(key); !p.staying.Has(key) && !p.leftOut.HasAny(key, base) && p.mayPrune(o) {
 			leaving = append(leaving, o)
 		}
 	}

@@ -10,9 +10,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/deployer/deployer/internal/config"
-	"github.com/deployer/deployer/internal/filter"
 	"github.com/deployer/deployer/internal/kapp"
-	"github.com/deployer/deployer/internal/names"
+	"github.com/deployer/deployer/internal/kapp/filter"
+	"github.com/deployer/deployer/internal/manifest/names"
 	"github.com/deployer/deployer/internal/record"
 	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/history"

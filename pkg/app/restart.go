@@ -5,12 +5,12 @@ import (
 	"time"
 
 	"github.com/deployer/deployer/internal/cluster"
-	"github.com/deployer/deployer/internal/fields"
+	"github.com/deployer/deployer/internal/cluster/write"
 	"github.com/deployer/deployer/internal/manifest"
-	"github.com/deployer/deployer/internal/names"
+	"github.com/deployer/deployer/internal/manifest/fields"
+	"github.com/deployer/deployer/internal/manifest/names"
 	"github.com/deployer/deployer/internal/normalize"
 	"github.com/deployer/deployer/internal/planning"
-	"github.com/deployer/deployer/internal/write"
 	"github.com/deployer/deployer/pkg/resources"
 )
 

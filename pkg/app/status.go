@@ -6,9 +6,8 @@ import (
 
 	"github.com/deployer/deployer/internal/applying"
 	"github.com/deployer/deployer/internal/config"
-	"github.com/deployer/deployer/internal/kapp"
 	"github.com/deployer/deployer/internal/manifest"
-	"github.com/deployer/deployer/internal/names"
+	"github.com/deployer/deployer/internal/manifest/names"
 	"github.com/deployer/deployer/internal/planning"
 	"github.com/deployer/deployer/internal/readiness"
 	"github.com/deployer/deployer/pkg/clusterapply"
@@ -24,7 +23,7 @@ func (a *App) PlanStatus(ctx context.Context, options PlanOptions) (*Plan, error
 		if err := v.run(ctx, s, nil, r.kapp.SearchAllKinds); err != nil {
 			return nil, err
 		}
-		if err := kapp.ErrorList("The app's status is unknown", v.gaps()); err != nil {
+		if err := manifest.ErrorList("The app's status is unknown", v.gaps()); err != nil {
 			return nil, err
 		}
 		if s.blind {
@@ -61,7 +60,7 @@ func (p *Plan) deployed() []*resources.Object {
 
 // lasts reports whether a manifest stays in the cluster under its own name and the app's label.
 func (p *Plan) lasts(o *resources.Object) bool {
-	return !kapp.Unowned(o) && !p.isHook(o) && !manifest.HasAnnotation(o, names.Versioned) && !manifest.Expires(o)
+	return !manifest.Unowned(o) && !p.isHook(o) && !manifest.HasAnnotation(o, names.Versioned) && !manifest.Expires(o)
 }
 
 // storedSet returns the Config and manifests of the last revision, where there is one to read.

@@ -11,10 +11,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/deployer/deployer/internal/cluster"
-	"github.com/deployer/deployer/internal/inventory"
-	"github.com/deployer/deployer/internal/kapp"
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/planning"
+	"github.com/deployer/deployer/pkg/app/internal/inventory"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
@@ -29,7 +28,7 @@ func (p *planner) findStrays(ctx context.Context, manifests []*resources.Object)
 	for _, o := range manifests {
 		kind, served := p.survey.kinds.Closest(o.GroupVersionKind())
 		live := p.survey.live[o.Key()]
-		skipped := p.request.kapp.SkipExistingCheck && live == nil && !kapp.Unowned(o) && p.survey.unlisted[kind.GroupKind()] == nil
+		skipped := p.request.kapp.SkipExistingCheck && live == nil && !manifest.Unowned(o) && p.survey.unlisted[kind.GroupKind()] == nil
 		if served && !skipped && (live == nil || live.GroupVersionKind() != kind.GroupVersionKind) {
 			wanted, refs = append(wanted, o), append(refs, cluster.Ref{Kind: kind.GroupVersionKind, Namespace: o.GetNamespace(), Name: o.GetName()})
 		}
@@ -105,7 +104,7 @@ func (p *planner) checkNamespaces(ctx context.Context, manifests []*resources.Ob
 			known.Insert(o.GetName())
 		case p.liveOf(o) != nil || p.upcoming.LacksNamespace(o):
 			known.Insert(o.GetNamespace())
-		case !kapp.Unowned(o):
+		case !manifest.Unowned(o):
 			needed.Insert(o.GetNamespace())
 		}
 	}

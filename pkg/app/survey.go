@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/deployer/deployer/internal/cluster"
-	"github.com/deployer/deployer/internal/inventory"
+	"github.com/deployer/deployer/pkg/app/internal/inventory"
 	"github.com/deployer/deployer/pkg/resources"
 )
 

@@ -9,11 +9,11 @@ import (
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"github.com/deployer/deployer/internal/cluster"
-	"github.com/deployer/deployer/internal/fields"
-	"github.com/deployer/deployer/internal/inventory"
 	"github.com/deployer/deployer/internal/kapp"
 	"github.com/deployer/deployer/internal/manifest"
-	"github.com/deployer/deployer/internal/names"
+	"github.com/deployer/deployer/internal/manifest/fields"
+	"github.com/deployer/deployer/internal/manifest/names"
+	"github.com/deployer/deployer/pkg/app/internal/inventory"
 	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/resources"
 )
@@ -60,7 +60,7 @@ func (p *planner) versionsToAdopt(ctx context.Context, manifests []*resources.Ob
 			return nil, err
 		}
 		for _, o := range list.Items {
-			if base, version := kapp.BaseKey(o.Key()); wanted.Has(base) && version > versionOf(newest[base]) {
+			if base, version := manifest.BaseKey(o.Key()); wanted.Has(base) && version > versionOf(newest[base]) {
 				newest[base] = o
 			}
 		}
@@ -91,7 +91,7 @@ func (p *planner) mayContinue(version *resources.Object) bool {
 func (p *planner) newSeries(manifests []*resources.Object) (sets.Set[resources.Key], sets.Set[cluster.Ref]) {
 	held := sets.New[resources.Key]()
 	for key := range p.survey.live {
-		if base, version := kapp.BaseKey(key); version > 0 {
+		if base, version := manifest.BaseKey(key); version > 0 {
 			held.Insert(base)
 		}
 	}
@@ -107,7 +107,7 @@ func (p *planner) newSeries(manifests []*resources.Object) (sets.Set[resources.K
 
 func versionOf(o *resources.Object) (version int) {
 	if o != nil {
-		_, version = kapp.BaseKey(o.Key())
+		_, version = manifest.BaseKey(o.Key())
 	}
 	return version
 }

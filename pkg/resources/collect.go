@@ -8,7 +8,7 @@ import (
 	"go.yaml.in/yaml/v3"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/deployer/deployer/internal/names"
+	"github.com/deployer/deployer/internal/manifest/names"
 )
 
 // maxWrongValues bounds the errors about one map, each of which searches it for a line.

@@ -11,8 +11,8 @@ import (
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"github.com/deployer/deployer/internal/cluster"
-	"github.com/deployer/deployer/internal/fields"
-	"github.com/deployer/deployer/internal/normalize"
+	"github.com/deployer/deployer/internal/manifest"
+	"github.com/deployer/deployer/internal/manifest/fields"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
@@ -34,7 +34,7 @@ func (r *Requests) Send(ctx context.Context, client *cluster.Client) (*resources
 	body := r.Body
 	if r.Apply && r.New {
 		// No object has this version, and the server ignores it where there is no object.
-		body = normalize.Shallow(body)
+		body = manifest.Shallow(body)
 		body.SetResourceVersion("1")
 	}
 	if r.Ownership != nil {
@@ -43,7 +43,7 @@ func (r *Requests) Send(ctx context.Context, client *cluster.Client) (*resources
 			return nil, err
 		}
 		if body.GetResourceVersion() != "" {
-			body = normalize.Shallow(body)
+			body = manifest.Shallow(body)
 			body.SetResourceVersion(patched.GetResourceVersion())
 		}
 	}

@@ -11,9 +11,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/deployer/deployer/internal/cluster"
+	"github.com/deployer/deployer/internal/cluster/write"
 	"github.com/deployer/deployer/internal/planning"
 	"github.com/deployer/deployer/internal/testcluster/stage"
-	"github.com/deployer/deployer/internal/write"
 	"github.com/deployer/deployer/pkg/diff"
 )
 

@@ -11,8 +11,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/deployer/deployer/internal/cluster"
-	"github.com/deployer/deployer/internal/filter"
 	"github.com/deployer/deployer/internal/inspect"
+	"github.com/deployer/deployer/internal/kapp/filter"
 	"github.com/deployer/deployer/pkg/resources"
 )
 

@@ -1,5 +1,5 @@
-// Package helm reads the annotations with which charts steer Helm.
-package helm
+// Package hooks reads the annotations with which charts steer Helm.
+package hooks
 
 import (
 	"fmt"

@@ -24,6 +24,7 @@ need() {
       golangci-lint) from_conda golangci-lint golangci-lint=2.12.2 ;;
       goreleaser) from_conda goreleaser goreleaser=2.11.2 ;;
       openssl) from_conda openssl openssl ;;
+      sops) from_conda sops go-sops=3.13.1 ;;
       kwok) from_go kwok sigs.k8s.io/kwok/cmd/kwok v0.8.0 ;;
       go) die "Go is not on PATH. Install it from https://go.dev/dl/." ;;
       *) die "$program is not on PATH. Install it with your system's package manager." ;;

@@ -31,13 +31,15 @@ type persona struct {
 	announceTarget, showChildren bool
 	// explain rewords errors, and follows a failure with its causes and the way back.
 	explain bool
+	// shortHelp leaves all but the everyday flags to --help-all.
+	shortHelp bool
 }
 
 var (
 	asDeployer = persona{
 		name: "deployer", command: "deployer",
 		style:   ui.Style{Name: "deployer", LiveProgress: true, Remarks: true, FitTables: true, Singulars: true},
-		maskAll: true, tty: true, explain: true,
+		maskAll: true, tty: true, explain: true, shortHelp: true,
 	}
 	asKapp = persona{
 		name: "kapp", command: "kapp", versionPrefix: config.KappVersion + "+deployer.",

@@ -55,6 +55,7 @@ func (s *session) rootCommand() *cobra.Command {
 	}
 	root.Flags().BoolVarP(&showVersion, "version", "v", false, "Print the version")
 	s.addGlobalFlags(root)
+	s.addHelp(root)
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w\nSee '%s --help'.", err, cmd.CommandPath())
 	})

@@ -1,0 +1,48 @@
+// Package source is what package app knows of charts, kustomizations and other
+// input that has to be rendered. It links none of their libraries.
+package source
+
+import (
+	"context"
+
+	"github.com/deployer/deployer/internal/cluster"
+	"github.com/deployer/deployer/pkg/resources"
+)
+
+// Source turns its input into manifests. Render never writes to the cluster.
+// It may be called several times, and for several targets at once.
+type Source interface {
+	Render(ctx context.Context, target Target) (*Rendered, error)
+}
+
+// Target is the app that a source renders for.
+type Target struct {
+	App, Namespace string
+	// Cluster is nil for a render without one.
+	Cluster *cluster.Client
+	// CRDs will be in the cluster by the time that the app is deployed.
+	CRDs []*resources.Object
+
+	// Revision is the number that this deploy gets if it changes something.
+	Revision int
+	// Install means that no deploy of the app has succeeded yet.
+	Install bool
+	// Retry means that the last deploy failed.
+	Retry bool
+	// Last returns what the last deploy of a chart stored, or nil. Nil itself stands for a new app.
+	Last func() (*Release, error)
+
+	// Warn hears of likely mistakes in the input. It is never nil.
+	Warn func(string)
+}
+
+// Rendered is what a source made. The caller may change its objects.
+type Rendered struct {
+	Objects []*resources.Object
+	// Secrets are values to mask wherever they land.
+	Secrets []string
+	// Remarks are shown with the plan.
+	Remarks []string
+	// Release is nil unless a chart was rendered.
+	Release *Release
+}

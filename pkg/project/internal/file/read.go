@@ -1,0 +1,89 @@
+package file
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"reflect"
+	"regexp"
+	"strconv"
+
+	"go.yaml.in/yaml/v3"
+)
+
+const maxFileBytes = 4 << 20
+
+// File is a project file as it was written, and the mistakes found in it so far.
+type File struct {
+	Project
+	Mistakes
+}
+
+// Read fails only for a file that cannot be parsed at all. Other mistakes are collected.
+func Read(path string) (*File, error) {
+	opened, err := os.Open(path)
+	if err != nil {
+		return nil, fmt.Errorf("reading the project: %w", err)
+	}
+	defer opened.Close()
+	data, err := io.ReadAll(io.LimitReader(opened, maxFileBytes+1))
+	if err != nil {
+		return nil, fmt.Errorf("reading the project: %w", err)
+	}
+	f := &File{Mistakes: Mistakes{path, map[mistake]bool{}}}
+	root := f.parse(data)
+	if root == nil {
+		return nil, f.Err()
+	}
+	(&decoder{mistakes: &f.Mistakes}).decode(root, reflect.ValueOf(&f.Project).Elem(), "the file", root.Line)
+	f.checkEnvironments()
+	for _, app := range f.Apps {
+		f.checkShape(app)
+	}
+	return f, nil
+}
+
+// parse returns the root of the file's one document, or nil.
+func (f *File) parse(data []byte) (root *yaml.Node) {
+	if len(data) > maxFileBytes {
+		f.Addf(0, "the file is larger than %d MiB", maxFileBytes>>20)
+		return nil
+	}
+	for stream := yaml.NewDecoder(bytes.NewReader(data)); ; {
+		var document yaml.Node
+		switch err := stream.Decode(&document); {
+		case errors.Is(err, io.EOF):
+			if root == nil {
+				f.Addf(0, "the file is empty")
+			}
+			return root
+		case err != nil:
+			f.addSyntaxError(err, data)
+			return nil
+		case isNull(document.Content[0]):
+		case root != nil:
+			f.Addf(document.Line, "a project file has one document, and this is a second")
+			return nil
+		default:
+			root = document.Content[0]
+		}
+	}
+}
+
+var (
+	syntaxError = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)`)
+	// bareVariable is an unquoted ${ inside brackets or braces, where YAML takes its brace for a map's.
+	bareVariable = regexp.MustCompile(`(?m)^[^#\n]*[^$][\[{][^"'\n]*\$\{`)
+)
+
+func (f *File) addSyntaxError(err error, data []byte) {
+	parts := syntaxError.FindStringSubmatch(err.Error())
+	line, _ := strconv.Atoi(parts[1])
+	hint := ""
+	if found := bareVariable.FindIndex(data); found != nil {
+		hint = fmt.Sprintf("; inside [] or {}, as on line %d, a value with a variable needs quotes", 1+bytes.Count(data[:found[1]], []byte("\n")))
+	}
+	f.Addf(line, "invalid YAML: %s%s", parts[2], hint)
+}

@@ -1,0 +1,150 @@
+package file
+
+import (
+	"errors"
+	"io"
+	"math"
+	"strings"
+	"time"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// leaf is a type that reads itself from a node, and has a schema of its own.
+type leaf interface {
+	decode(d *decoder, node *yaml.Node, key string)
+	schema() *schema
+}
+
+// Text is a string with its line. A number stays as it was written, so that
+// the version 1.10 does not become 1.1.
+type Text struct {
+	Value string
+	// Line is 0 where the key is absent.
+	Line int
+	// Unresolved means that the value is of no use, for a mistake that has been reported.
+	Unresolved bool
+}
+
+// Usable reports whether the key is there, with a value that further checks can judge.
+func (t Text) Usable() bool { return t.Value != "" && !t.Unresolved }
+
+// Strings returns the values of texts.
+func Strings(texts []Text) []string {
+	var values []string
+	for _, text := range texts {
+		values = append(values, text.Value)
+	}
+	return values
+}
+
+func (t *Text) decode(d *decoder, node *yaml.Node, key string) {
+	if node.Kind != yaml.ScalarNode {
+		d.mistakes.Addf(node.Line, "%s must be a string", key)
+		*t = Text{Line: node.Line, Unresolved: true}
+		return
+	}
+	*t = d.expand(node.Value, node.Line)
+}
+
+func (*Text) schema() *schema { return &schema{Type: []string{"string", "number", "boolean"}} }
+
+// Duration is written as in 90s or 1h30m.
+type Duration struct{ time.Duration }
+
+func (v *Duration) decode(d *decoder, node *yaml.Node, key string) {
+	var text Text
+	if text.decode(d, node, key); text.Unresolved {
+		return
+	}
+	var err error
+	if v.Duration, err = time.ParseDuration(text.Value); err != nil || v.Duration < 0 {
+		d.mistakes.Addf(node.Line, "%s must be a duration such as 90s or 10m, not %q", key, text.Value)
+	}
+}
+
+func (*Duration) schema() *schema {
+	return &schema{Type: "string", Pattern: `^(0|([0-9.]+(ns|us|ms|s|m|h))+|.*\$\{.*)$`}
+}
+
+// Value is any of a chart's values.
+type Value struct {
+	Data any
+	Line int
+}
+
+func (v *Value) decode(d *decoder, node *yaml.Node, _ string) { *v = Value{d.data(node), node.Line} }
+
+func (*Value) schema() *schema { return &schema{} }
+
+func (d *decoder) data(node *yaml.Node) any {
+	if node = d.enter(node); node == nil {
+		return nil
+	}
+	defer d.leave()
+	switch tag := node.ShortTag(); {
+	case node.Kind == yaml.MappingNode:
+		content := map[string]any{}
+		for _, e := range d.entries(node) {
+			content[e.key.Value] = d.data(e.value)
+		}
+		return content
+	case node.Kind == yaml.SequenceNode:
+		list := []any{}
+		for _, item := range node.Content {
+			list = append(list, d.data(item))
+		}
+		return list
+	case tag == "!!int" || tag == "!!float" || tag == "!!bool" || tag == "!!null":
+		var value any
+		err := node.Decode(&value)
+		if number, _ := value.(float64); err != nil || math.IsInf(number, 0) || math.IsNaN(number) {
+			d.mistakes.Addf(node.Line, "%s is not a value that JSON can hold: put it in quotes", node.Value)
+		}
+		return value
+	}
+	return d.expand(node.Value, node.Line).Value
+}
+
+// YAML is a string that holds YAML. Variables go into the strings that it
+// parses to, so that no value can add to its structure.
+type YAML struct{ Text }
+
+func (y *YAML) decode(d *decoder, node *yaml.Node, key string) {
+	if node.Kind != yaml.ScalarNode || !strings.Contains(node.Value, "${") {
+		y.Text.decode(d, node, key)
+		return
+	}
+	var out strings.Builder
+	in, encoder := yaml.NewDecoder(strings.NewReader(node.Value)), yaml.NewEncoder(&out)
+	var err error
+	for err == nil {
+		var document yaml.Node
+		if err = in.Decode(&document); err == nil {
+			d.expandNodes(&document, node)
+			err = encoder.Encode(&document)
+		}
+	}
+	y.Text = Text{Value: out.String(), Line: node.Line, Unresolved: !errors.Is(err, io.EOF)}
+	if y.Unresolved {
+		d.mistakes.Addf(node.Line, "%s holds invalid YAML: %s", key, strings.TrimPrefix(err.Error(), "yaml: "))
+	}
+}
+
+func (*YAML) schema() *schema { return &schema{Type: "string"} }
+
+// expandNodes puts variables into the YAML that the string outer holds.
+func (d *decoder) expandNodes(node, outer *yaml.Node) {
+	// Kustomize takes a patch that starts with a bracket for JSON.
+	node.Style &^= yaml.FlowStyle
+	if node.Kind == yaml.ScalarNode && strings.Contains(node.Value, "${") {
+		line := outer.Line
+		if outer.Style == yaml.LiteralStyle {
+			line += node.Line
+		}
+		node.Value, node.Tag, node.Style = d.expand(node.Value, line).Value, "!!str", yaml.DoubleQuotedStyle
+	}
+	for _, child := range node.Content {
+		d.expandNodes(child, outer)
+	}
+}

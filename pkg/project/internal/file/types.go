@@ -1,0 +1,98 @@
+// Package file reads deployer.yaml: its keys, its variables and its mistakes.
+package file
+
+import "go.yaml.in/yaml/v3"
+
+// The tags of these types are all that the decoder and the JSON Schema know:
+// key is the name in the file, and doc is what an editor shows for it.
+
+// Project is the whole file.
+type Project struct {
+	APIVersion   Text                   `key:"apiVersion" required:"true" enum:"deployer/v1" doc:"The version of this file's format."`
+	Kind         Text                   `key:"kind" required:"true" enum:"Project" doc:"The kind of this file."`
+	Name         Text                   `key:"name" required:"true" doc:"The project's name, which marks the apps that it has deployed."`
+	Environments map[string]Environment `key:"environments" required:"true" doc:"The environments, by the name that -e takes."`
+	Apps         []App                  `key:"apps" required:"true" doc:"The apps. One that leaves this list is deleted by the next deploy."`
+}
+
+// Environment is a set of clusters that run the same apps.
+type Environment struct {
+	Position
+	Clusters []Cluster       `key:"clusters" required:"true" doc:"The clusters that run the environment's apps."`
+	Vars     map[string]Text `key:"vars" doc:"Values for ${name}, on all of the environment's clusters."`
+}
+
+// Cluster is one cluster of an environment.
+type Cluster struct {
+	Position
+	Context Text            `key:"context" required:"true" doc:"The cluster's context in the kubeconfig."`
+	ID      Text            `key:"id" doc:"The UID of the cluster's kube-system Namespace. A context that points elsewhere is refused."`
+	Wave    *int            `key:"wave" doc:"Clusters of one wave go together, once all lower waves are ready. The default is 1."`
+	Vars    map[string]Text `key:"vars" doc:"Values for ${name}, which win over the environment's."`
+}
+
+// App is one app, as it runs on each cluster.
+type App struct {
+	Position
+	Name            Text   `key:"name" required:"true" doc:"The app's name, which is also its chart's release name."`
+	Namespace       Text   `key:"namespace" doc:"The namespace of the app, and of its objects that name none. The default is default."`
+	AppNamespace    Text   `key:"appNamespace" doc:"The namespace of the app's record and history, if it is another."`
+	CreateNamespace bool   `key:"createNamespace" doc:"Create the namespace if it is missing. It does not become the app's."`
+	Environments    []Text `key:"environments" doc:"The only environments that run the app. The default is all."`
+	Needs           []Text `key:"needs" doc:"The apps that must be ready on the same cluster first."`
+
+	Chart     Text             `key:"chart" doc:"A chart: a folder, a .tgz, a URL, oci://..., REPO/NAME, or a name in repo."`
+	Repo      Text             `key:"repo" doc:"The URL of the chart's repository."`
+	Version   Text             `key:"version" doc:"The chart's version, or a range."`
+	Values    []Text           `key:"values" doc:"Values files, plain or encrypted with SOPS. Later ones win."`
+	Set       map[string]Value `key:"set" doc:"Values by their path, such as image.tag. They win over the files."`
+	Kustomize Text             `key:"kustomize" doc:"A folder with a kustomization."`
+	Files     []Text           `key:"files" doc:"Files, folders and URLs with manifests or Config."`
+	Patches   []Patch          `key:"patches" doc:"Patches in Kustomize's syntax, for the objects of any source."`
+
+	Mode              Text     `key:"mode" enum:"ssa last-applied rebase" doc:"How changes are compared and written. The default is the app's own, and ssa for a new one."`
+	FieldManager      Text     `key:"fieldManager" doc:"The name under which fields are owned."`
+	ForceFields       []Text   `key:"forceFields" doc:"Paths of fields to take from other managers."`
+	YieldFields       []Text   `key:"yieldFields" doc:"Paths of fields to leave to other managers, such as .spec.replicas."`
+	ReplaceImmutable  bool     `key:"replaceImmutable" doc:"Delete and create an object whose immutable field changes."`
+	NoHooks           bool     `key:"noHooks" doc:"Run none of the chart's hooks."`
+	Wait              *bool    `key:"wait" doc:"With false, the app counts as ready once it is written."`
+	WaitTimeout       Duration `key:"waitTimeout" doc:"Give up when no change has finished for this long. The default is 15m."`
+	LockTimeout       Duration `key:"lockTimeout" doc:"Wait this long for another deploy of the app."`
+	HistoryMax        *int     `key:"historyMax" doc:"How many revisions to keep. The default is 10."`
+	RollbackOnFailure bool     `key:"rollbackOnFailure" doc:"After a failure, go back to the app's last successful revision."`
+}
+
+// Patch is an entry of a kustomization's patches.
+type Patch struct {
+	Position
+	Path    Text         `key:"path" doc:"A file with a strategic merge patch or a JSON patch."`
+	Patch   YAML         `key:"patch" doc:"The patch itself, as text."`
+	Target  *Target      `key:"target" doc:"The objects to patch. The default is the one that the patch names."`
+	Options PatchOptions `key:"options" doc:"What the patch may change."`
+}
+
+// Target selects the objects of a patch.
+type Target struct {
+	Group              Text `key:"group" doc:"The API group, as a regular expression."`
+	Version            Text `key:"version" doc:"The API version, as a regular expression."`
+	Kind               Text `key:"kind" doc:"The kind, as a regular expression."`
+	Name               Text `key:"name" doc:"The name, as a regular expression."`
+	Namespace          Text `key:"namespace" doc:"The namespace, as a regular expression."`
+	LabelSelector      Text `key:"labelSelector" doc:"A selector for labels."`
+	AnnotationSelector Text `key:"annotationSelector" doc:"A selector for annotations."`
+}
+
+// PatchOptions are Kustomize's.
+type PatchOptions struct {
+	AllowNameChange bool `key:"allowNameChange" doc:"Let the patch rename the object."`
+	AllowKindChange bool `key:"allowKindChange" doc:"Let the patch change the object's kind."`
+}
+
+// Position is where a map starts in the file.
+type Position struct {
+	Line int
+	node *yaml.Node
+}
+
+func (p *Position) place(line int, node *yaml.Node) { *p = Position{line, node} }

@@ -1,28 +1,18 @@
 package cluster
 
 import (
+	"context"
 	"errors"
-	"sync"
+
+	"k8s.io/client-go/util/workqueue"
 )
 
-// Each runs do for every item, as many at once as the client has room for,
-// and returns all the errors in the order of the items.
+// Each runs do for every item, up to Concurrency at once, and returns all the
+// errors in the order of the items. No item is skipped, so a caller never takes
+// an unfilled result for an empty one.
 func Each[T any](items []T, do func(i int, item T) error) error {
 	errs := make([]error, len(items))
-	next := make(chan int, len(items))
-	for i := range items {
-		next <- i
-	}
-	close(next)
-	var workers sync.WaitGroup
-	for range min(Concurrency, len(items)) {
-		workers.Go(func() {
-			for i := range next {
-				errs[i] = do(i, items[i])
-			}
-		})
-	}
-	workers.Wait()
+	workqueue.ParallelizeUntil(context.Background(), Concurrency, len(items), func(i int) { errs[i] = do(i, items[i]) })
 	return errors.Join(errs...)
 }
 

@@ -27,8 +27,8 @@ func Status(err error) metav1.Status {
 	return metav1.Status{}
 }
 
-// A webhook picks any status code it likes, so only the server's own words
-// tell these answers apart.
+// An admission webhook may deny a request with any status code, so the
+// functions below also look at the message.
 
 var deniedByRBAC = regexp.MustCompile(`User ".*" cannot \w+ (resource|path)`)
 
@@ -39,12 +39,12 @@ func IsDenied(err error) bool {
 
 // IsStale reports whether a write named an old resourceVersion.
 func IsStale(err error) bool {
-	return apierrors.IsConflict(err) && says(err, "the object has been modified", "ResourceVersion in ") && !isQuotaRace(err)
+	return apierrors.IsConflict(err) && mentions(err, "the object has been modified", "ResourceVersion in ") && !isQuotaRace(err)
 }
 
 // IsGone reports whether the object that a write named by uid no longer exists.
 func IsGone(err error) bool {
-	return apierrors.IsNotFound(err) || says(err, "uid mismatch", "Precondition failed: UID", "UID in the precondition", "metadata.uid: Invalid value")
+	return apierrors.IsNotFound(err) || mentions(err, "uid mismatch", "Precondition failed: UID", "UID in the precondition", "metadata.uid: Invalid value")
 }
 
 // IsFieldConflict reports whether an apply would change another manager's field.
@@ -54,22 +54,22 @@ func IsFieldConflict(err error) bool {
 
 // IsWebhookDown reports whether an admission or conversion webhook did not answer.
 func IsWebhookDown(err error) bool {
-	return says(err, "failed calling webhook", "conversion webhook for")
+	return mentions(err, "failed calling webhook", "conversion webhook for")
 }
 
 // IsMalformed reports whether the server could not fit an object to its schema.
 func IsMalformed(err error) bool {
-	return says(err, "failed to create typed patch object", "strict decoding error", "cannot be handled as a")
+	return mentions(err, "failed to create typed patch object", "strict decoding error", "cannot be handled as a")
 }
 
-// IsRefusal reports whether the server understood a request and said no to it.
+// IsRefusal reports whether validation or admission rejected a request, so that repeating it would not help.
 func IsRefusal(err error) bool {
 	return Status(err).Code != 0 && !isTransient(err) && !IsDenied(err) && !IsWebhookDown(err) && !IsStale(err) &&
 		!apierrors.IsUnauthorized(err)
 }
 
 func isQuotaRace(err error) bool {
-	return says(err, "Operation cannot be fulfilled on resourcequotas", "status unknown for quota")
+	return mentions(err, "Operation cannot be fulfilled on resourcequotas", "status unknown for quota")
 }
 
 func isTransient(err error) bool {
@@ -79,19 +79,19 @@ func isTransient(err error) bool {
 		return utilnet.IsProbableEOF(err) || errors.Is(err, io.ErrUnexpectedEOF) || utilnet.IsConnectionReset(err) ||
 			utilnet.IsConnectionRefused(err) || utilnet.IsHTTP2ConnectionLost(err) || utilnet.IsTimeout(err) ||
 			strings.Contains(err.Error(), "stream error")
-	case IsWebhookDown(err), IsMalformed(err), says(err, "denied the request", "failed to create typed live object", "request to convert CR"):
+	case IsWebhookDown(err), IsMalformed(err), mentions(err, "denied the request", "failed to create typed live object", "request to convert CR"):
 		return false
 	}
 	return code == http.StatusTooManyRequests || code >= http.StatusInternalServerError || isQuotaRace(err)
 }
 
-func says(err error, phrases ...string) bool {
+func mentions(err error, phrases ...string) bool {
 	message := Status(err).Message
 	return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(message, phrase) })
 }
 
 // retry repeats a request through transient errors for about six seconds.
-// client-go itself has honoured any Retry-After by then.
+// client-go's retry.OnError cannot be cancelled, and wait's loops drop the last error.
 func (c *Client) retry(ctx context.Context, attempt func() error) error {
 	backoff := wait.Backoff{Duration: 50 * time.Millisecond, Factor: 2, Jitter: 0.2, Steps: 7}
 	for {
@@ -110,7 +110,8 @@ func (c *Client) neverReached(err error) bool {
 	return !c.transport.reached.Load() && (utilnet.IsConnectionRefused(err) || utilnet.IsTimeout(err))
 }
 
-// Sleep waits for a while, or returns why the context ended.
+// Sleep waits for a while, or returns why the context ended. The loops in
+// apimachinery's wait return ctx.Err(), which loses that cause.
 func Sleep(ctx context.Context, d time.Duration) error {
 	select {
 	case <-ctx.Done():

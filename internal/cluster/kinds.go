@@ -66,9 +66,9 @@ func (k *Kinds) Listable() []Kind {
 	var kinds []Kind
 	for gk, versions := range k.versions {
 		// These carry labels that they were not deployed with, or ignore selectors.
-		noise := gk.Kind == "Event" && (gk.Group == "" || gk.Group == "events.k8s.io") ||
+		skipped := gk.Kind == "Event" && (gk.Group == "" || gk.Group == "events.k8s.io") ||
 			gk.Kind == "ComponentStatus" || gk.Kind == "CiliumIdentity" || gk.Group == "metrics.k8s.io"
-		if versions[0].Listable && !noise {
+		if versions[0].Listable && !skipped {
 			kinds = append(kinds, versions[0])
 		}
 	}

@@ -23,7 +23,7 @@ func redact(err error, o *resources.Object) error {
 		return err
 	}
 	status := &refusal.ErrStatus
-	for _, value := range spellings(o) {
+	for _, value := range encodedValues(o) {
 		status.Message = hide(status.Message, value)
 		if status.Details != nil {
 			for i := range status.Details.Causes {
@@ -34,14 +34,14 @@ func redact(err error, o *resources.Object) error {
 	return err
 }
 
-// hiding returns a client that keeps a Secret's values out of the server's warnings.
-func (c *Client) hiding(o *resources.Object) *Client {
+// withRedactedWarnings returns a client that keeps a Secret's values out of the server's warnings.
+func (c *Client) withRedactedWarnings(o *resources.Object) *Client {
 	if c.warnings == nil || manifest.Kind(o) != manifest.Secret {
 		return c
 	}
-	hiding := *c
-	hiding.warnings = redactedWarnings{c.warnings, o}
-	return &hiding
+	derived := *c
+	derived.warnings = redactedWarnings{c.warnings, o}
+	return &derived
 }
 
 type redactedWarnings struct {
@@ -50,14 +50,14 @@ type redactedWarnings struct {
 }
 
 func (r redactedWarnings) HandleWarningHeader(code int, agent, text string) {
-	for _, value := range spellings(r.secret) {
+	for _, value := range encodedValues(r.secret) {
 		text = hide(text, value)
 	}
 	r.next.HandleWarningHeader(code, agent, text)
 }
 
-// spellings returns a Secret's values as a message might hold them, longest first.
-func spellings(secret *resources.Object) []string {
+// encodedValues returns a Secret's values in base64, plain and quoted, longest first.
+func encodedValues(secret *resources.Object) []string {
 	var values []string
 	for _, v := range manifest.Map(secret.Object, "data") {
 		encoded, _ := v.(string)

@@ -12,26 +12,26 @@ import (
 const Concurrency = 32
 
 // transport bounds the requests in flight, and reads the server's clock.
-// After a 429 each request takes twice the room, and successes give it back.
+// After a 429 each request takes twice as many slots, and each success lowers that by one.
 type transport struct {
 	next        http.RoundTripper
-	room        *semaphore.Weighted
+	slots       *semaphore.Weighted
 	penalty     atomic.Int64
 	clockOffset atomic.Int64
 	reached     atomic.Bool
 }
 
 func newTransport() *transport {
-	return &transport{room: semaphore.NewWeighted(Concurrency)}
+	return &transport{slots: semaphore.NewWeighted(Concurrency)}
 }
 
 func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	// Two requests always fit, so that a slow one cannot hold up a lock's renewal.
 	weight := min(1+t.penalty.Load(), Concurrency/2)
-	if err := t.room.Acquire(request.Context(), weight); err != nil {
+	if err := t.slots.Acquire(request.Context(), weight); err != nil {
 		return nil, err
 	}
-	defer t.room.Release(weight)
+	defer t.slots.Release(weight)
 
 	response, err := t.next.RoundTrip(request)
 	if err != nil {

@@ -81,7 +81,7 @@ func (c *Client) delete(ctx context.Context, o *resources.Object, conditions met
 
 // writeObject keeps the values of a Secret out of the server's refusal and warnings.
 func (c *Client) writeObject(ctx context.Context, o *resources.Object, verb string, ref Ref, contentType string, body any, options Write) (*resources.Object, error) {
-	written, err := c.hiding(o).write(ctx, verb, ref, contentType, body, options)
+	written, err := c.withRedactedWarnings(o).write(ctx, verb, ref, contentType, body, options)
 	return written, redact(err, o)
 }
 

@@ -98,7 +98,7 @@ func carvel(o *resources.Object) State {
 }
 
 func customResource(o *resources.Object) State {
-	if verdictLags(o) {
+	if conditionIsOutdated(o) {
 		return unobserved(o)
 	}
 	result, err := kstatus.Compute(&o.Unstructured)
@@ -113,14 +113,14 @@ func customResource(o *resources.Object) State {
 	return ready
 }
 
-// verdictLags reports whether the condition that kstatus would go by is of an
+// conditionIsOutdated reports whether the condition that kstatus would go by is of an
 // earlier generation. kstatus reads only the status's own observedGeneration.
-func verdictLags(o *resources.Object) bool {
-	verdict := conditionOf(o, "Ready")
+func conditionIsOutdated(o *resources.Object) bool {
+	deciding := conditionOf(o, "Ready")
 	if stalled := conditionOf(o, "Stalled"); stalled.isTrue() {
-		verdict = stalled
+		deciding = stalled
 	}
-	if verdict["observedGeneration"] == nil || current(o, verdict) || manifest.Map(o.Object, "status")["observedGeneration"] != nil {
+	if deciding["observedGeneration"] == nil || isCurrent(o, deciding) || manifest.Map(o.Object, "status")["observedGeneration"] != nil {
 		return false
 	}
 	// Without a status subresource, writing the condition itself raises the generation.

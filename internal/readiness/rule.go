@@ -30,7 +30,7 @@ func byConditions(matchers []config.ConditionMatcher, o *resources.Object) State
 	state := ongoing("No failing or successful conditions found")
 	for _, m := range matchers {
 		c := conditionOf(o, m.Type)
-		if c["status"] != m.Status || m.SupportsObservedGeneration && !current(o, c) {
+		if c["status"] != m.Status || m.SupportsObservedGeneration && !isCurrent(o, c) {
 			continue
 		}
 		met := withDetail("condition "+m.Type+" == "+m.Status, c.why())

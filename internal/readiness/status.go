@@ -12,6 +12,8 @@ import (
 )
 
 // condition is one item of status.conditions. It is nil if the object has none of that type.
+// meta.FindStatusCondition needs metav1.Condition, which lacks a Deployment's
+// lastUpdateTime and rejects the odd field types that custom resources use.
 type condition map[string]any
 
 func conditionOf(o *resources.Object, conditionType string) condition {
@@ -62,8 +64,8 @@ func count(o *resources.Object, field string) int64 {
 	return n
 }
 
-// current reports whether a status or a condition describes the object's generation.
-func current(o *resources.Object, part map[string]any) bool {
+// isCurrent reports whether a status or a condition describes the object's generation.
+func isCurrent(o *resources.Object, part map[string]any) bool {
 	switch observed := part["observedGeneration"].(type) {
 	case int64:
 		return observed >= o.GetGeneration()
@@ -75,7 +77,7 @@ func current(o *resources.Object, part map[string]any) bool {
 	return o.GetGeneration() == 0
 }
 
-func observed(o *resources.Object) bool { return current(o, manifest.Map(o.Object, "status")) }
+func observed(o *resources.Object) bool { return isCurrent(o, manifest.Map(o.Object, "status")) }
 
 func unobserved(o *resources.Object) State {
 	return ongoing("Waiting for generation %d to be observed", o.GetGeneration())

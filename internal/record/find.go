@@ -11,13 +11,13 @@ import (
 	"github.com/deployer/deployer/pkg/resources"
 )
 
-// Lookup is what stands under the two names that an app's record can have.
+// Lookup is the result of reading both names that an app's record can have: APP and APP.apps.k14s.io.
 type Lookup struct {
 	// Record is nil if the app does not exist.
 	Record *Record
 	// PlainTaken means that an ordinary ConfigMap has the app's name.
 	PlainTaken bool
-	// Leftover is the plain record that an interrupted move left behind.
+	// Leftover is the old copy of the record, if a rename was interrupted before it deleted that.
 	Leftover *resources.Object
 }
 

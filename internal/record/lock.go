@@ -70,9 +70,9 @@ func Acquire(ctx context.Context, client *cluster.Client, r *Record, holder stri
 	h := &Held{client: client, id: rand.Text(), record: new(*r)}
 	h.record.Lock = Lock{Count: r.Lock.Count + 1, Holder: holder, ID: h.id}
 	// A signal must not leave it unknown whether the lock was taken.
-	steady, cancel := context.WithTimeout(context.WithoutCancel(ctx), lease)
+	uninterrupted, cancel := context.WithTimeout(context.WithoutCancel(ctx), lease)
 	defer cancel()
-	if err := h.save(steady, edit); errors.Is(err, errLockLost) {
+	if err := h.save(uninterrupted, edit); errors.Is(err, errLockLost) {
 		return nil, nil, ErrMoved
 	} else if err != nil {
 		return nil, nil, err
@@ -92,7 +92,7 @@ func (h *Held) Check() error {
 	return nil
 }
 
-// passed asks both clocks: the monotonic one stands still during a sleep; the wall clock does not.
+// passed checks the wall clock too, because the monotonic clock stops while the machine is suspended.
 func passed(deadline time.Time) bool {
 	return time.Now().After(deadline) || time.Now().Round(0).After(deadline)
 }

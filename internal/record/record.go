@@ -62,7 +62,7 @@ type Spec struct {
 	UsedGKs []schema.GroupKind `json:"usedGKs,omitzero"`
 }
 
-// Change tells of one deploy or delete, in kapp's format.
+// Change describes one deploy or delete, in kapp's format.
 type Change struct {
 	StartedAt  time.Time `json:"startedAt"`
 	FinishedAt time.Time `json:"finishedAt"`
@@ -72,7 +72,7 @@ type Change struct {
 	Namespaces  []string `json:"namespaces,omitempty"`
 }
 
-// Succeeded reports whether the change has ended well.
+// Succeeded reports whether the change finished without an error.
 func (c Change) Succeeded() bool { return c.Successful != nil && *c.Successful }
 
 // Settings are what deployer remembers about an app. kapp's apps have none.

@@ -1,0 +1,149 @@
+package redact
+
+import (
+	"encoding/base64"
+	"encoding/hex"
+	"encoding/json"
+	"strconv"
+	"strings"
+)
+
+const (
+	spaces = " \t\r\n"
+	// minWrappedLine is below the widths at which base64 is wrapped: 64 in PEM, 76 in MIME.
+	minWrappedLine = 60
+)
+
+// decoded is a text with one kind of escape undone.
+type decoded struct {
+	text string
+	// from has, for each byte of text, what stood for it in the original.
+	from []span
+}
+
+// decode undoes escapes. The function reads one from the start of a text, or gives length 0.
+func decode(text string, escape func(string) (plain string, length int)) decoded {
+	var out strings.Builder
+	from := make([]span, 0, len(text))
+	for i := 0; i < len(text); {
+		plain, length := escape(text[i:])
+		if length == 0 {
+			plain, length = text[i:i+1], 1
+		}
+		out.WriteString(plain)
+		for range len(plain) {
+			from = append(from, span{i, i + length})
+		}
+		i += length
+	}
+	return decoded{out.String(), from}
+}
+
+// original moves spans of the decoded text to the text that it came from.
+func (d decoded) original(spans []span) []span {
+	for i, s := range spans {
+		spans[i] = span{d.from[s.start].start, d.from[s.end-1].end}
+	}
+	return spans
+}
+
+func withoutSpace(text string) decoded {
+	return decode(text, func(rest string) (string, int) { return "", len(rest) - len(strings.TrimLeft(rest, spaces)) })
+}
+
+// unescapings reads a text as a URL and as a quoted string, where that changes it.
+func unescapings(text string) []decoded {
+	var all []decoded
+	add := func(mark string, escape func(string) (string, int)) {
+		if strings.Contains(text, mark) {
+			if d := decode(text, escape); d.text != text {
+				all = append(all, d)
+			}
+		}
+	}
+	add("%", percentEscape)
+	add(`\`, backslashEscape)
+	return all
+}
+
+func percentEscape(text string) (string, int) {
+	if text[0] == '%' && len(text) >= len("%00") {
+		if plain, err := hex.DecodeString(text[1:3]); err == nil {
+			return string(plain), len("%00")
+		}
+	}
+	return "", 0
+}
+
+// backslashEscape reads an escape of Go, JSON, YAML or a shell.
+func backslashEscape(text string) (string, int) {
+	const surrogatePair = len(`\ud83d\ude00`)
+	if text[0] != '\\' || len(text) < 2 {
+		return "", 0
+	}
+	if char, multibyte, rest, err := strconv.UnquoteChar(text, '"'); err == nil {
+		if multibyte {
+			return string(char), len(text) - len(rest)
+		}
+		return string([]byte{byte(char)}), len(text) - len(rest)
+	}
+	var plain string
+	if text[1] == 'u' && len(text) >= surrogatePair && json.Unmarshal([]byte(`"`+text[:surrogatePair]+`"`), &plain) == nil {
+		return plain, surrogatePair
+	}
+	return text[1:2], 2
+}
+
+// base64Runs returns the stretches of a text that could be base64 with a value in it.
+func base64Runs(text string) []span {
+	var runs []span
+	for i := 0; i < len(text); {
+		end := base64End(text, i)
+		if end-i > base64.RawStdEncoding.EncodedLen(MinLength)-1 {
+			padding := len(text[end:]) - len(strings.TrimLeft(text[end:], "="))
+			runs = append(runs, span{i, end + min(padding, 2)})
+		}
+		i = end + 1
+	}
+	return runs
+}
+
+// base64End follows base64 from a position to its end, over line breaks if it is wrapped.
+func base64End(text string, start int) int {
+	end := start
+	for end < len(text) && isBase64(text[end]) {
+		end++
+	}
+	next := len(text) - len(strings.TrimLeft(text[end:], spaces))
+	if end-start >= minWrappedLine && strings.Contains(text[end:next], "\n") && next < len(text) && isBase64(text[next]) {
+		return base64End(text, next)
+	}
+	return end
+}
+
+func isBase64(c byte) bool {
+	return 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' || '0' <= c && c <= '9' || c == '+' || c == '/' || c == '-' || c == '_'
+}
+
+// base64Readings decodes a run from each of its first four characters, since
+// what comes before the base64, such as a URL's path, may look like it.
+func base64Readings(run string) []string {
+	run = strings.Map(func(c rune) rune {
+		switch c {
+		case '-':
+			return '+'
+		case '_':
+			return '/'
+		case '=', ' ', '\t', '\r', '\n':
+			return -1
+		}
+		return c
+	}, run)
+	readings := make([]string, 4)
+	for i := range readings {
+		// Only a last character on its own can fail, and what came before it is returned.
+		plain, _ := base64.RawStdEncoding.DecodeString(run[i:])
+		readings[i] = string(plain)
+	}
+	return readings
+}

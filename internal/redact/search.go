@@ -1,0 +1,117 @@
+package redact
+
+import (
+	"cmp"
+	"encoding/base64"
+	"encoding/hex"
+	"html"
+	"slices"
+	"strings"
+	"unicode/utf8"
+)
+
+// maxEncodings is how many encodings deep the search goes. A registry login has
+// three: base64 in JSON in a Secret's base64.
+const maxEncodings = 3
+
+// span is a range of bytes in a text.
+type span struct{ start, end int }
+
+// index finds any number of patterns in one pass over a text.
+type index struct {
+	byPrefix map[string][]string
+	// starts spares most positions of a text the look-up in byPrefix.
+	starts [1 << 16]bool
+	// hasSpace means that a value has white space, which a template may indent or fold.
+	hasSpace bool
+}
+
+// addValue adds a value as it is, and in the spellings that find cannot decode.
+func (x *index) addValue(value string) {
+	if len(value) < MinLength {
+		return
+	}
+	compact := withoutSpace(value).text
+	x.hasSpace = x.hasSpace || compact != value
+	x.add(value, compact, strings.ReplaceAll(value, " ", "+"), strings.ReplaceAll(value, "'", "''"),
+		html.EscapeString(value), hex.EncodeToString([]byte(value)))
+	// Logs and diffs are printed a line at a time.
+	for line := range strings.Lines(value) {
+		x.add(strings.TrimSpace(line))
+	}
+	// A value in a Secret's data is given in base64, but used plain.
+	if plain, err := base64.StdEncoding.DecodeString(value); err == nil && utf8.Valid(plain) {
+		x.addValue(string(plain))
+	}
+}
+
+func (x *index) add(patterns ...string) {
+	for _, pattern := range patterns {
+		if len(pattern) >= MinLength && !slices.Contains(x.byPrefix[pattern[:MinLength]], pattern) {
+			x.byPrefix[pattern[:MinLength]] = append(x.byPrefix[pattern[:MinLength]], pattern)
+			x.starts[pair(pattern)] = true
+		}
+	}
+}
+
+func pair(text string) int { return int(text[0])<<8 | int(text[1]) }
+
+// find returns where a text holds a value, plain or under so many encodings. The spans may overlap.
+func (x *index) find(text string, encodings int) []span {
+	if len(text) < MinLength || len(x.byPrefix) == 0 {
+		return nil
+	}
+	spans := x.findPlain(text)
+	if x.hasSpace && strings.ContainsAny(text, spaces) {
+		compact := withoutSpace(text)
+		spans = append(spans, compact.original(x.findPlain(compact.text))...)
+	}
+	if encodings == 0 {
+		return spans
+	}
+	for _, decoded := range unescapings(text) {
+		spans = append(spans, decoded.original(x.find(decoded.text, encodings-1))...)
+	}
+	for _, run := range base64Runs(text) {
+		holdsValue := func(decoded string) bool { return len(x.find(decoded, encodings-1)) > 0 }
+		if slices.ContainsFunc(base64Readings(text[run.start:run.end]), holdsValue) {
+			spans = append(spans, run)
+		}
+	}
+	return spans
+}
+
+func (x *index) findPlain(text string) []span {
+	var spans []span
+	for i := 0; i+MinLength <= len(text); i++ {
+		if !x.starts[pair(text[i:])] {
+			continue
+		}
+		for _, pattern := range x.byPrefix[text[i:i+MinLength]] {
+			if strings.HasPrefix(text[i:], pattern) {
+				spans = append(spans, span{i, i + len(pattern)})
+			}
+		}
+	}
+	return spans
+}
+
+// replace puts a placeholder in the place of each span, or of several that overlap.
+func replace(text string, spans []span, placeholder func(hidden string) string) string {
+	if len(spans) == 0 {
+		return text
+	}
+	slices.SortFunc(spans, func(a, b span) int { return cmp.Compare(a.start, b.start) })
+	var out strings.Builder
+	done := 0
+	for i := 0; i < len(spans); {
+		start, end := spans[i].start, spans[i].end
+		for ; i < len(spans) && spans[i].start < end; i++ {
+			end = max(end, spans[i].end)
+		}
+		out.WriteString(text[done:start])
+		out.WriteString(placeholder(text[start:end]))
+		done = end
+	}
+	return out.String() + text[done:]
+}

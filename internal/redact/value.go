@@ -1,0 +1,56 @@
+// Package redact finds given secret values, such as decrypted ones, wherever
+// they land in objects and text, and hides them.
+package redact
+
+import (
+	"encoding/json"
+	"fmt"
+)
+
+// MinLength is the length in bytes of the shortest value that is searched for.
+// A shorter one would match ordinary words, and the gaps would spell it out.
+const MinLength = 8
+
+// Value is a secret value.
+type Value struct {
+	Text string `json:"text"`
+	// Field is set for a value shorter than MinLength, which is hidden there only.
+	Field Field `json:"field,omitzero"`
+}
+
+// Field is the place where a value was given. In a chart's values it has only a Path.
+type Field struct {
+	Kind string `json:"kind,omitempty"`
+	Name string `json:"name,omitempty"`
+	// Path has a dot before each key, and nothing for a list's index: ".spec.ports.port".
+	Path string `json:"path,omitempty"`
+}
+
+// NewValue returns the Value of a string, number or boolean that was given in a field.
+func NewValue(scalar any, field Field) Value {
+	text := scalarText(scalar)
+	if len(text) >= MinLength {
+		return Value{Text: text}
+	}
+	return Value{Text: text, Field: field}
+}
+
+// IsIdentity reports whether a path leads to what says which object this is. That is never hidden.
+func IsIdentity(path string) bool {
+	switch path {
+	case ".apiVersion", ".kind", ".metadata.name", ".metadata.generateName", ".metadata.namespace":
+		return true
+	}
+	return false
+}
+
+// scalarText spells a number the same whether it is an integer or a float.
+func scalarText(scalar any) string {
+	if text, ok := scalar.(string); ok {
+		return text
+	}
+	if text, err := json.Marshal(scalar); err == nil {
+		return string(text)
+	}
+	return fmt.Sprint(scalar)
+}

@@ -1,0 +1,123 @@
+// Package kustomize builds kustomizations, and applies Kustomize's patches to any objects.
+package kustomize
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strings"
+	"sync"
+
+	"sigs.k8s.io/kustomize/api/krusty"
+	"sigs.k8s.io/kustomize/api/resource"
+
+	"github.com/deployer/deployer/internal/redact"
+	"github.com/deployer/deployer/pkg/resources"
+)
+
+// library guards Kustomize's library, which keeps its OpenAPI schema in global variables.
+var library sync.Mutex
+
+// Build builds the kustomization in a folder or at a git URL as kubectl does.
+// It decrypts the files that SOPS encrypted, and returns their secret values.
+func Build(ctx context.Context, dir string) ([]*resources.Object, []redact.Value, error) {
+	if isKustomization(dir) {
+		dir = filepath.Dir(dir)
+	}
+	files := newFiles(ctx)
+	var objects []*resources.Object
+	err := exclusively(ctx, func() (err error) {
+		objects, err = files.build(dir)
+		return err
+	})
+	values := files.decrypter.Values()
+	if err != nil {
+		return nil, nil, redact.New(values).Error(err)
+	}
+	return objects, relocate(values, objects), nil
+}
+
+// exclusively uses the library, which takes no context: a cancelled call is abandoned.
+func exclusively(ctx context.Context, use func() error) error {
+	done := make(chan error, 1)
+	go func() {
+		library.Lock()
+		defer library.Unlock()
+		defer func() {
+			// The library panics on some malformed input, such as a label that is a list.
+			if cause := recover(); cause != nil {
+				done <- fmt.Errorf("Kustomize cannot handle the input: %v", cause)
+			}
+		}()
+		done <- use()
+	}()
+	select {
+	case err := <-done:
+		return err
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
+
+func (f *files) build(dir string) ([]*resources.Object, error) {
+	options := krusty.MakeDefaultOptions()
+	options.Reorder = krusty.ReorderOptionUnspecified
+	built, err := krusty.MakeKustomizer(options).Run(f, dir)
+	// Kustomize takes a file that it cannot read for a folder, and reports that instead.
+	if f.failure != nil {
+		return nil, f.failure
+	} else if err != nil {
+		return nil, f.explain(dir, err)
+	}
+	var objects []*resources.Object
+	var errs []error
+	for _, r := range built.Resources() {
+		source, err := f.sourceOf(r)
+		if err != nil {
+			return nil, err
+		}
+		o, err := toObject(r, source)
+		objects, errs = append(objects, o), append(errs, err)
+	}
+	return objects, errors.Join(errs...)
+}
+
+// toObject goes through the loader, so that an object is checked as one from a file is.
+func toObject(r *resource.Resource, source resources.Source) (*resources.Object, error) {
+	text, err := r.MarshalJSON()
+	if err != nil {
+		return nil, fmt.Errorf("%s: %s: %w", source, r.CurId(), err)
+	}
+	const name = "built"
+	objects, err := resources.Parse(name, text)
+	if err != nil {
+		return nil, errors.New(strings.ReplaceAll(err.Error(), name+":1:", source.String()+":"))
+	} else if len(objects) != 1 {
+		return nil, fmt.Errorf("%s: %s is not one object", source, r.CurId())
+	}
+	objects[0].Source = source
+	return objects[0], nil
+}
+
+// relocate follows the values that are masked in their own field only to the
+// objects that hold them now. Kustomize adds to both ends of a name.
+func relocate(values []redact.Value, objects []*resources.Object) []redact.Value {
+	var moved []redact.Value
+	for _, value := range values {
+		if len(value.Text) >= redact.MinLength {
+			moved = append(moved, value)
+			continue
+		}
+		from := value.Field
+		for _, o := range objects {
+			// A generator's file names no object.
+			generated := from.Kind == "" && o.GetKind() == "ConfigMap" && isKustomization(o.Source.File)
+			if generated || from.Kind == o.GetKind() && strings.Contains(o.GetName(), from.Name) {
+				moved = append(moved, redact.NewValue(value.Text, redact.Field{Kind: o.GetKind(), Name: o.GetName(), Path: from.Path}))
+			}
+		}
+	}
+	return moved
+}
+

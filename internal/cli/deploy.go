@@ -25,9 +25,13 @@ func (s *session) deployCommand() *cobra.Command {
 	target := s.addAppFlags(cmd)
 	addFileFlags(cmd.Flags(), &paths)
 	cmd.Flags().StringVar(&planPath, "plan", "", "Apply the plan that diff --out saved in this `file`, or refuse if the cluster has moved")
+	s.planKeys.addIdentityFlag(cmd.Flags())
 	c := s.addDeployFlags(cmd, prevAppFlag)
 
 	cmd.RunE = s.run(func(ctx context.Context) error {
+		if err := s.planKeys.check(planPath); err != nil {
+			return err
+		}
 		if planPath != "" {
 			return c.exit(s.deploySaved(ctx, planPath, target, c))
 		}

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"io"
 
 	"github.com/spf13/cobra"
 
@@ -41,10 +42,14 @@ func (s *session) diffCommand() *cobra.Command {
 	addFileFlags(cmd.Flags(), &f.paths)
 	addOldFilesFlag(cmd, &f.oldPaths)
 	cmd.Flags().StringVar(&f.out, "out", "", "Save the plan in this `file` for deploy --plan; it holds the app's Secrets")
+	s.planKeys.addEncryptFlag(cmd.Flags())
 	cmd.Flags().BoolVar(&f.exitCode, "exit-code", false, "Exit 0 for no changes, 2 for changes and 1 for an error")
 	s.addOutputFlag(cmd, formatMarkdown, formatMermaid)
 
 	cmd.RunE = s.run(func(ctx context.Context) error {
+		if err := s.planKeys.check(f.out); err != nil {
+			return err
+		}
 		plan, err := s.planDiff(ctx, f)
 		if err != nil {
 			return err
@@ -53,7 +58,7 @@ func (s *session) diffCommand() *cobra.Command {
 			return err
 		}
 		if f.out != "" {
-			if err := savePlan(ctx, plan, f.out); err != nil {
+			if err := s.writePlanFile(f.out, func(w io.Writer) error { return plan.Save(ctx, w) }); err != nil {
 				return err
 			}
 			s.ui.Notice("Saved the plan in " + f.out)

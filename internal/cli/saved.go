@@ -5,18 +5,52 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
 
+	"github.com/spf13/pflag"
+
+	"github.com/deployer/deployer/internal/encrypt"
 	"github.com/deployer/deployer/internal/record"
 	"github.com/deployer/deployer/pkg/app"
 	"github.com/deployer/deployer/pkg/diff"
 )
 
-// savePlan writes a new file and renames it, so that neither the permissions
+// planKeys are the flags that encrypt and decrypt a saved plan.
+type planKeys struct {
+	publicKeys, identityFiles []string
+	recipients                encrypt.Recipients
+}
+
+func (k *planKeys) addEncryptFlag(flags *pflag.FlagSet) {
+	flags.StringArrayVar(&k.publicKeys, "encrypt-to", nil, "Encrypt the saved plan with age to this public `key` (repeatable)")
+}
+
+func (k *planKeys) addIdentityFlag(flags *pflag.FlagSet) {
+	flags.StringArrayVar(&k.identityFiles, "identity", nil, "Decrypt the saved plan with the private key in this `file` (repeatable)")
+}
+
+// check parses the keys here and not as flags, because a flag's error would quote a private key given by mistake.
+func (k *planKeys) check(planPath string) error {
+	switch {
+	case planPath == "" && len(k.publicKeys) > 0:
+		return errors.New("--encrypt-to needs --out")
+	case planPath == "" && len(k.identityFiles) > 0:
+		return errors.New("--identity needs --plan; SOPS finds its key by itself, as in $SOPS_AGE_KEY_FILE")
+	}
+	for _, key := range k.publicKeys {
+		if err := k.recipients.Add(key); err != nil {
+			return fmt.Errorf("--encrypt-to: %w", err)
+		}
+	}
+	return nil
+}
+
+// writePlanFile writes a new file and renames it, so that neither the permissions
 // of an old one nor half a plan can remain.
-func savePlan(ctx context.Context, plan *app.Plan, path string) error {
+func (s *session) writePlanFile(path string, save func(io.Writer) error) error {
 	if info, err := os.Lstat(path); path == "-" || err == nil && !info.Mode().IsRegular() {
 		return fmt.Errorf("--out: %s is not a regular file; a plan holds Secrets, so it goes to no link or stream", path)
 	}
@@ -25,7 +59,7 @@ func savePlan(ctx context.Context, plan *app.Plan, path string) error {
 		return fmt.Errorf("saving the plan: %w", err)
 	}
 	defer os.Remove(file.Name())
-	if err = errors.Join(plan.Save(ctx, file), file.Close()); err == nil {
+	if err = errors.Join(s.planKeys.recipients.Write(file, save), file.Close()); err == nil {
 		err = os.Rename(file.Name(), path)
 	}
 	if err != nil {
@@ -34,17 +68,20 @@ func savePlan(ctx context.Context, plan *app.Plan, path string) error {
 	return nil
 }
 
-func loadPlan(path string) (*app.SavedPlan, error) {
+func (s *session) readPlanFile(path string, load func(io.Reader) error) error {
 	file, err := os.Open(path)
 	if err != nil {
-		return nil, fmt.Errorf("reading the plan: %w", err)
+		return fmt.Errorf("reading the plan: %w", err)
 	}
 	defer file.Close()
-	saved, err := app.LoadPlan(file)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
+	plain, err := encrypt.Open(file, s.planKeys.identityFiles)
+	if err == nil {
+		err = load(plain)
 	}
-	return saved, nil
+	if err != nil {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	return nil
 }
 
 // deploySaved is deploy --plan.
@@ -54,7 +91,11 @@ func (s *session) deploySaved(ctx context.Context, path string, target *appFlags
 			return fmt.Errorf("--%s cannot be used with --plan; give it to the diff that saves the plan", name)
 		}
 	}
-	saved, err := loadPlan(path)
+	var saved *app.SavedPlan
+	err := s.readPlanFile(path, func(r io.Reader) (err error) {
+		saved, err = app.LoadPlan(r)
+		return err
+	})
 	if err != nil {
 		return err
 	}

@@ -33,7 +33,7 @@ type document struct {
 }
 
 func unreadable(file string, err error) *document {
-	return &document{err: fmt.Errorf("%s: %w", file, err)}
+	return &document{file: file, err: fmt.Errorf("%s: %w", file, err)}
 }
 
 // fileLine turns a line of the document into a line of its file.

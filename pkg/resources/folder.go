@@ -59,6 +59,8 @@ func (w *walker) descend(ctx context.Context, folder, target string) {
 		switch {
 		case strings.HasPrefix(entry.Name(), ".."):
 			// A mounted ConfigMap keeps its versions here, and links to the current files.
+		case entry.Name() == ".sops.yaml":
+			// It says how the files beside it are encrypted.
 		case entry.Type()&fs.ModeSymlink != 0:
 			w.follow(ctx, path)
 		default:

@@ -18,6 +18,9 @@ type LoadOptions struct {
 	// not fail the load. Of a repeated key, the last value wins. It is called
 	// in input order, from the goroutine that called Load.
 	Warn func(error)
+	// Decrypt, when set, turns the content of each file into the text to parse.
+	// It is called for several files at once.
+	Decrypt func(ctx context.Context, content []byte) ([]byte, error)
 }
 
 // Load reads the objects in files, folders, HTTP(S) URLs and "-", in input
@@ -26,10 +29,17 @@ type LoadOptions struct {
 func Load(ctx context.Context, paths []string, opts LoadOptions) ([]*Object, error) {
 	// A read from a terminal or a pipe cannot be cancelled, only abandoned.
 	read := make(chan []*document, 1)
-	go func() { read <- readPaths(ctx, paths, opts.Stdin) }()
+	go func() { read <- splitAll(ctx, readPaths(ctx, paths, opts.Stdin), opts.Decrypt) }()
 	select {
 	case documents := <-read:
-		return parseAll(ctx, documents, opts.Warn)
+		results := parseAll(ctx, documents, opts.Warn != nil)
+		if ctx.Err() != nil {
+			return nil, context.Cause(ctx)
+		}
+		if err := otherToolsInput(documents, results); err != nil {
+			return nil, err
+		}
+		return gather(results, opts.Warn)
 	case <-ctx.Done():
 		return nil, context.Cause(ctx)
 	}
@@ -37,7 +47,7 @@ func Load(ctx context.Context, paths []string, opts LoadOptions) ([]*Object, err
 
 // Parse reads the objects in YAML or JSON text as Load does for a file of that name.
 func Parse(name string, data []byte) ([]*Object, error) {
-	return parseAll(context.Background(), split(name, data), nil)
+	return gather(parseAll(context.Background(), split(name, data), false), nil)
 }
 
 // parsed is what one document yields.
@@ -47,7 +57,7 @@ type parsed struct {
 	warnings []error
 }
 
-func parseAll(ctx context.Context, documents []*document, warn func(error)) ([]*Object, error) {
+func parseAll(ctx context.Context, documents []*document, lenient bool) []parsed {
 	results := make([]parsed, len(documents))
 	var taken, mistakes, aliasBytes atomic.Int64
 	var workers sync.WaitGroup
@@ -58,18 +68,18 @@ func parseAll(ctx context.Context, documents []*document, warn func(error)) ([]*
 				if i >= len(documents) {
 					return
 				}
-				d := decoder{document: documents[i], lenient: warn != nil, aliasBytes: &aliasBytes}
+				d := decoder{document: documents[i], lenient: lenient, aliasBytes: &aliasBytes}
 				results[i] = d.decode()
 				mistakes.Add(int64(len(results[i].errs)))
 			}
 		})
 	}
 	workers.Wait()
-	if ctx.Err() != nil {
-		return nil, context.Cause(ctx)
-	}
+	return results
+}
 
-	objects := make([]*Object, 0, len(documents))
+func gather(results []parsed, warn func(error)) ([]*Object, error) {
+	objects := make([]*Object, 0, len(results))
 	var errs []error
 	for _, result := range results {
 		if len(result.errs) == 0 {

@@ -10,25 +10,37 @@ import (
 	"net/http"
 	"net/url"
 	"os"
+	"slices"
 	"strings"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 )
 
 const (
 	stdinName    = "stdin"
 	fetchTimeout = time.Minute
+	// concurrentFiles is above the number of cores because decrypting may wait for a key service.
+	concurrentFiles = 8
 )
 
 var errInputTooLarge = fmt.Errorf("the input is larger than the limit of %d MiB", maxInputBytes/mebibyte)
 
-// reader gathers the documents of all paths, within the limit on their size.
-type reader struct {
-	documents []*document
-	size      int64
-	marks     int
+// file is the content of a file or URL, or the reason why there is none.
+type file struct {
+	name    string
+	content []byte
+	err     error
 }
 
-func readPaths(ctx context.Context, paths []string, stdin io.Reader) []*document {
+// reader gathers the files of all paths, within the limit on their size.
+type reader struct {
+	files []file
+	size  int64
+	marks int
+}
+
+func readPaths(ctx context.Context, paths []string, stdin io.Reader) []file {
 	var r reader
 	for _, path := range paths {
 		switch {
@@ -37,13 +49,37 @@ func readPaths(ctx context.Context, paths []string, stdin io.Reader) []*document
 		case path == "-":
 			r.read(stdinName, stdin, 0)
 			stdin = nil
+		case strings.HasPrefix(path, "oci://"):
+			r.fail("oci://...", errors.New("-f reads no registry; give a Helm chart with --chart"))
 		case isURL(path):
 			r.fetch(ctx, path)
 		default:
 			r.readPath(ctx, path)
 		}
 	}
-	return r.documents
+	return r.files
+}
+
+// splitAll decrypts files and cuts them into documents.
+func splitAll(ctx context.Context, files []file, decrypt func(context.Context, []byte) ([]byte, error)) []*document {
+	documents := make([][]*document, len(files))
+	var group errgroup.Group
+	group.SetLimit(concurrentFiles)
+	for i, f := range files {
+		group.Go(func() error {
+			if f.err == nil && decrypt != nil {
+				f.content, f.err = decrypt(ctx, f.content)
+			}
+			if f.err != nil {
+				documents[i] = []*document{unreadable(f.name, f.err)}
+			} else {
+				documents[i] = split(f.name, f.content)
+			}
+			return nil
+		})
+	}
+	_ = group.Wait()
+	return slices.Concat(documents...)
 }
 
 // isURL accepts any scheme, so that a mistyped one does not get a password
@@ -102,7 +138,7 @@ func (r *reader) fetch(ctx context.Context, address string) {
 	r.read(name, response.Body, max(response.ContentLength, 0))
 }
 
-// read adds the documents of one file. The size is 0 where it is not known.
+// read adds one file. The size is 0 where it is not known.
 func (r *reader) read(name string, from io.Reader, size int64) {
 	room := maxInputBytes - r.size
 	if room < 0 || r.marks > maxInputMarks {
@@ -126,10 +162,10 @@ func (r *reader) read(name string, from io.Reader, size int64) {
 		r.fail(name, fmt.Errorf("the input has more than the limit of %d million values", maxInputMarks/1_000_000))
 		return
 	}
-	r.documents = append(r.documents, split(name, text.Bytes())...)
+	r.files = append(r.files, file{name: name, content: text.Bytes()})
 }
 
-// fail records an unreadable path in its place among the documents.
+// fail records an unreadable path in its place among the files.
 func (r *reader) fail(name string, err error) {
 	// These two repeat the name, the first with its credentials.
 	if wrapper, ok := errors.AsType[*url.Error](err); ok {
@@ -137,5 +173,5 @@ func (r *reader) fail(name string, err error) {
 	} else if wrapper, ok := errors.AsType[*fs.PathError](err); ok {
 		err = wrapper.Err
 	}
-	r.documents = append(r.documents, unreadable(name, err))
+	r.files = append(r.files, file{name: name, err: err})
 }

@@ -120,4 +120,3 @@ func relocate(values []redact.Value, objects []*resources.Object) []redact.Value
 	}
 	return moved
 }
-

@@ -173,5 +173,10 @@ func (e edit) apply(o *resources.Object) (*resources.Object, error) {
 		return nil, nil
 	}
 	r.RemoveBuildAnnotations()
-	return toObject(r, o.Source)
+	patched, err := toObject(r, o.Source)
+	if err == nil && patched.GetName() == "" {
+		// Kustomize leaves a null for the name of an object that has a generateName.
+		patched.SetName("")
+	}
+	return patched, err
 }

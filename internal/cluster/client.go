@@ -5,7 +5,6 @@ package cluster
 import (
 	"context"
 	"fmt"
-	"net/http"
 	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -18,13 +17,13 @@ import (
 type Client struct {
 	host      string
 	rest      *rest.RESTClient
-	dynamic   *dynamic.DynamicClient
 	discovery *discovery.DiscoveryClient
 	transport *transport
 	kinds     *kindCache
 	schemas   *schemaCache
 	warnings  rest.WarningHandler
-	guard     func() error
+	guard     func(context.Context) error
+	urgent    bool
 }
 
 // New returns a client without sending a request. The config's warning
@@ -37,10 +36,7 @@ func New(config *rest.Config) (*Client, error) {
 	if config.QPS == 0 {
 		config.QPS = -1
 	}
-	config.Wrap(func(next http.RoundTripper) http.RoundTripper {
-		c.transport.next = next
-		return c.transport
-	})
+	c.transport.install(config)
 	httpClient, err := rest.HTTPClientFor(config)
 	if err != nil {
 		return nil, fmt.Errorf("setting up the connection: %w", err)
@@ -48,7 +44,6 @@ func New(config *rest.Config) (*Client, error) {
 	if c.rest, err = rest.UnversionedRESTClientForConfigAndClient(config, httpClient); err != nil {
 		return nil, err
 	}
-	c.dynamic = dynamic.New(c.rest)
 	c.discovery, err = discovery.NewDiscoveryClientForConfigAndClient(config, httpClient)
 	return c, err
 }
@@ -63,10 +58,17 @@ func (c *Client) Now() time.Time {
 }
 
 // Guarded returns a client that asks guard before every attempt at a write.
-func (c *Client) Guarded(guard func() error) *Client {
+func (c *Client) Guarded(guard func(context.Context) error) *Client {
 	guarded := *c
 	guarded.guard = guard
 	return &guarded
+}
+
+// Urgent returns a client whose requests never queue behind others.
+func (c *Client) Urgent() *Client {
+	urgent := *c
+	urgent.urgent = true
+	return &urgent
 }
 
 // Ref names one object at one API version.
@@ -83,7 +85,11 @@ func (c *Client) request(ctx context.Context, verb string, ref Ref) (*rest.Reque
 		return nil, err
 	}
 	request := c.rest.Verb(verb).AbsPath(apiRoot(ref.Kind.Group), ref.Kind.Group, ref.Kind.Version).
-		NamespaceIfScoped(ref.Namespace, kind.Namespaced && ref.Namespace != "").Resource(kind.Resource)
+		NamespaceIfScoped(ref.Namespace, kind.Namespaced && ref.Namespace != "").Resource(kind.Resource).
+		MaxRetries(0) // client-go's own would multiply with ours
+	if c.urgent {
+		request.Throttle(nil)
+	}
 	if ref.Name != "" {
 		request = request.Name(ref.Name)
 	}

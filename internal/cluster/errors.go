@@ -2,20 +2,19 @@ package cluster
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"regexp"
 	"slices"
 	"strings"
-	"time"
+	"syscall"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	utilnet "k8s.io/apimachinery/pkg/util/net"
-	"k8s.io/apimachinery/pkg/util/wait"
 )
 
 // Status returns the API server's answer behind an error; zero if it has none.
@@ -42,9 +41,14 @@ func IsStale(err error) bool {
 	return apierrors.IsConflict(err) && mentions(err, "the object has been modified", "ResourceVersion in ") && !isQuotaRace(err)
 }
 
-// IsGone reports whether the object that a write named by uid no longer exists.
+// IsGone reports whether the object that a request named, by name or by uid, no longer exists.
 func IsGone(err error) bool {
-	return apierrors.IsNotFound(err) || mentions(err, "uid mismatch", "Precondition failed: UID", "UID in the precondition", "metadata.uid: Invalid value")
+	return errors.Is(err, errKindRemoved) || !isDeniedByAdmission(err) &&
+		(apierrors.IsNotFound(err) || mentions(err, "uid mismatch", "Precondition failed: UID", "UID in the precondition", "metadata.uid: Invalid value"))
+}
+
+func isDeniedByAdmission(err error) bool {
+	return mentions(err, "denied the request", "denied request")
 }
 
 // IsFieldConflict reports whether an apply would change another manager's field.
@@ -76,49 +80,32 @@ func isTransient(err error) bool {
 	code := Status(err).Code
 	switch {
 	case code == 0:
-		return utilnet.IsProbableEOF(err) || errors.Is(err, io.ErrUnexpectedEOF) || utilnet.IsConnectionReset(err) ||
-			utilnet.IsConnectionRefused(err) || utilnet.IsHTTP2ConnectionLost(err) || utilnet.IsTimeout(err) ||
-			strings.Contains(err.Error(), "stream error")
-	case IsWebhookDown(err), IsMalformed(err), mentions(err, "denied the request", "failed to create typed live object", "request to convert CR"):
+		return errors.Is(err, errBadAnswer) || isUnreachable(err) || isBrokenConnection(err)
+	case IsWebhookDown(err), IsMalformed(err), isDeniedByAdmission(err), isTooLarge(err),
+		mentions(err, "failed to create typed live object", "request to convert CR"):
 		return false
 	}
-	return code == http.StatusTooManyRequests || code >= http.StatusInternalServerError || isQuotaRace(err)
+	return code == http.StatusTooManyRequests || code == http.StatusRequestTimeout || code >= http.StatusInternalServerError || isQuotaRace(err)
+}
+
+// isTooLarge recognises etcd's size limits, which the server reports as a 500.
+func isTooLarge(err error) bool {
+	return mentions(err, "etcdserver: request is too large", "trying to send message larger than max")
+}
+
+func isUnreachable(err error) bool {
+	failed, ok := errors.AsType[*net.OpError](err)
+	return ok && (failed.Op == "dial" || failed.Op == "proxyconnect") || utilnet.IsTimeout(err) || errors.Is(err, errNoAnswer)
+}
+
+func isBrokenConnection(err error) bool {
+	return utilnet.IsProbableEOF(err) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, syscall.EPIPE) ||
+		utilnet.IsConnectionReset(err) || utilnet.IsHTTP2ConnectionLost(err) || strings.Contains(err.Error(), "stream error")
 }
 
 func mentions(err error, phrases ...string) bool {
 	message := Status(err).Message
 	return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(message, phrase) })
-}
-
-// retry repeats a request through transient errors for about six seconds.
-// client-go's retry.OnError cannot be cancelled, and wait's loops drop the last error.
-func (c *Client) retry(ctx context.Context, attempt func() error) error {
-	backoff := wait.Backoff{Duration: 50 * time.Millisecond, Factor: 2, Jitter: 0.2, Steps: 7}
-	for {
-		err := attempt()
-		if err == nil || ctx.Err() != nil || backoff.Steps == 0 || !isTransient(err) || c.neverReached(err) {
-			return err
-		}
-		if err := Sleep(ctx, backoff.Step()); err != nil {
-			return err
-		}
-	}
-}
-
-// neverReached tells a wrong address, which should fail at once, from a server that is restarting.
-func (c *Client) neverReached(err error) bool {
-	return !c.transport.reached.Load() && (utilnet.IsConnectionRefused(err) || utilnet.IsTimeout(err))
-}
-
-// Sleep waits for a while, or returns why the context ended. The loops in
-// apimachinery's wait return ctx.Err(), which loses that cause.
-func Sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	case <-time.After(d):
-		return nil
-	}
 }
 
 // Says marks an error as the API server's own answer, if it is one.

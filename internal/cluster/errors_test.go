@@ -27,6 +27,7 @@ func TestErrorsAreToldApart(t *testing.T) {
 		answer(403, `exceeded quota`):                           "refusal",
 		answer(500, `admission webhook "w" denied the request`): "refusal",
 		answer(500, `failed calling webhook "w"`):               "webhook down",
+		answer(500, "etcdserver: request is too large"):         "refusal",
 		errors.New("something else"):                            "",
 	} {
 		for name, is := range classes {

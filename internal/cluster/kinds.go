@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -9,8 +10,10 @@ import (
 	"sync"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/discovery"
 )
 
@@ -38,6 +41,9 @@ type Kinds struct {
 	versions map[schema.GroupKind][]Kind
 	// Failing holds the API groups that did not answer.
 	Failing map[string]error
+
+	hasStatus    sets.Set[schema.GroupVersionKind]
+	readyColumns sync.Map
 }
 
 // Exact returns a kind at one version.
@@ -80,6 +86,9 @@ type kindCache struct {
 	sync.Mutex
 	kinds   *Kinds
 	started time.Time
+	// known holds each kind that any discovery has found. Only a request can
+	// tell whether one that has left discovery is gone, or back again.
+	known sync.Map
 }
 
 // Kinds runs discovery once. A failing API group is not an error.
@@ -99,13 +108,25 @@ func (c *Client) kindsSince(ctx context.Context, since time.Time) (*Kinds, error
 		return c.kinds.kinds, nil
 	}
 	started := time.Now()
-	err := c.retry(ctx, func() error {
+	err := c.retry(ctx, &call{}, func(ctx context.Context) error {
 		groups, lists, err := discovery.ServerGroupsAndResourcesWithContext(ctx, c.discovery)
 		failing, partial := discovery.GroupDiscoveryFailedErrorGroups(err)
-		if err != nil && !partial {
+		if syntax := (*json.SyntaxError)(nil); errors.As(err, &syntax) || apierrors.IsNotFound(err) {
+			return fmt.Errorf("%w: %v", errBadAnswer, err)
+		} else if err != nil && !partial {
 			return err
 		}
-		c.kinds.kinds, c.kinds.started = indexKinds(groups, lists, failing), started
+		kinds := indexKinds(groups, lists, failing)
+		// client-go takes a 404 for /api, and any JSON at all, for a list without kinds.
+		if _, found := kinds.Exact(ConfigMaps); !found || len(groups) < 2 {
+			return fmt.Errorf("%w: it lacks the built-in kinds", errBadAnswer)
+		}
+		for _, versions := range kinds.versions {
+			for _, kind := range versions {
+				c.kinds.known.Store(kind.GroupVersionKind, kind)
+			}
+		}
+		c.kinds.kinds, c.kinds.started = kinds, started
 		return nil
 	})
 	if err != nil {
@@ -115,7 +136,7 @@ func (c *Client) kindsSince(ctx context.Context, since time.Time) (*Kinds, error
 }
 
 func indexKinds(groups []*metav1.APIGroup, lists []*metav1.APIResourceList, failing map[schema.GroupVersion]error) *Kinds {
-	kinds := &Kinds{versions: map[schema.GroupKind][]Kind{}, Failing: map[string]error{}}
+	kinds := &Kinds{versions: map[schema.GroupKind][]Kind{}, Failing: map[string]error{}, hasStatus: sets.New[schema.GroupVersionKind]()}
 	for gv, err := range failing {
 		kinds.Failing[gv.Group] = err
 	}
@@ -127,10 +148,13 @@ func indexKinds(groups []*metav1.APIGroup, lists []*metav1.APIResourceList, fail
 	for _, group := range groups {
 		for _, version := range group.Versions {
 			for _, resource := range served[version.GroupVersion] {
+				gvk := schema.GroupVersionKind{Group: group.Name, Version: version.Version, Kind: resource.Kind}
+				if strings.HasSuffix(resource.Name, "/status") {
+					kinds.hasStatus.Insert(gvk)
+				}
 				if strings.Contains(resource.Name, "/") {
 					continue
 				}
-				gvk := schema.GroupVersionKind{Group: group.Name, Version: version.Version, Kind: resource.Kind}
 				kind := Kind{gvk, resource.Name, resource.Namespaced, slices.Contains(resource.Verbs, "list")}
 				kinds.versions[gvk.GroupKind()] = append(kinds.versions[gvk.GroupKind()], kind)
 			}
@@ -150,9 +174,14 @@ func (c *Client) kind(ctx context.Context, gvk schema.GroupVersionKind) (Kind, e
 	if err != nil {
 		return Kind{}, err
 	}
-	kind, found := kinds.Exact(gvk)
-	if !found {
-		return Kind{}, fmt.Errorf("%w: %s %s", ErrUnknownKind, gvk.GroupVersion(), gvk.Kind)
+	if kind, found := kinds.Exact(gvk); found {
+		return kind, nil
 	}
-	return kind, nil
+	if kind, found := c.kinds.known.Load(gvk); found {
+		return kind.(Kind), nil
+	}
+	if err := kinds.Failing[gvk.Group]; err != nil {
+		return Kind{}, fmt.Errorf("%w now: %s %s: %v", ErrUnknownKind, gvk.GroupVersion(), gvk.Kind, err)
+	}
+	return Kind{}, fmt.Errorf("%w: %s %s", ErrUnknownKind, gvk.GroupVersion(), gvk.Kind)
 }

@@ -2,21 +2,20 @@ package cluster
 
 import (
 	"context"
-	"fmt"
-	"io"
+	"errors"
 	"net/http"
+	"strings"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/json"
-	"k8s.io/apimachinery/pkg/watch"
-	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/pager"
 
+	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
@@ -35,12 +34,27 @@ func (c *Client) Get(ctx context.Context, ref Ref) (*resources.Object, error) {
 		return nil, err
 	}
 	var content map[string]any
-	if err = c.do(ctx, request, nil, &content); apierrors.IsNotFound(err) {
+	err = c.do(ctx, ref, request, nil, func(body []byte) (err error) {
+		if content, err = decodeObject(body); err == nil && manifest.String(content, "metadata", "name") != ref.Name {
+			return errors.New("it holds another object")
+		}
+		return err
+	})
+	if IsGone(err) {
 		return nil, nil
 	} else if err != nil {
 		return nil, err
 	}
 	return resources.New(content), nil
+}
+
+// GetAtAnyVersion is Get for an object whose API version may no longer be served.
+func (c *Client) GetAtAnyVersion(ctx context.Context, ref Ref) (o *resources.Object, err error) {
+	err = c.atServedVersion(ctx, ref, func(ref Ref) (err error) {
+		o, err = c.Get(ctx, ref)
+		return err
+	})
+	return o, err
 }
 
 // Query selects objects of one kind.
@@ -53,20 +67,37 @@ type Query struct {
 	MetadataOnly   bool
 }
 
+// matcher returns the query's test of an object's namespace and labels. It is
+// applied to every answer, because some aggregated APIs ignore selectors.
+func (q Query) matcher() (func(metav1.Object) bool, error) {
+	selector, err := labels.Parse(q.Labels)
+	return func(o metav1.Object) bool {
+		elsewhere := q.Namespace != "" && o.GetNamespace() != "" && o.GetNamespace() != q.Namespace
+		return !elsewhere && (selector.Empty() || selector.Matches(labels.Set(o.GetLabels())))
+	}, err
+}
+
 // List is the answer to a Query, with the version from which to watch it.
 type List struct {
 	Items           []*resources.Object
 	ResourceVersion string
 }
 
-// List runs a query. When a continuation expires it starts again, unpaged.
+// List runs a query. When a continuation expires it starts again, unpaged. A
+// kind that has been removed since discovery has no objects.
 func (c *Client) List(ctx context.Context, query Query) (List, error) {
+	matches, err := query.matcher()
+	if err != nil {
+		return List{}, err
+	}
 	pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 		return c.page(ctx, query, options)
 	})
 	pages.PageSize = pageSize
 	all, _, err := pages.List(ctx, metav1.ListOptions{LabelSelector: query.Labels, FieldSelector: query.Fields})
-	if err != nil {
+	if IsGone(err) {
+		return List{}, nil
+	} else if err != nil {
 		return List{}, err
 	}
 	var list List
@@ -76,7 +107,9 @@ func (c *Client) List(ctx context.Context, query Query) (List, error) {
 	err = meta.EachListItem(all, func(item runtime.Object) error {
 		o := resources.New(item.(*unstructured.Unstructured).Object)
 		o.SetGroupVersionKind(query.Kind)
-		list.Items = append(list.Items, o)
+		if matches(o) {
+			list.Items = append(list.Items, o)
+		}
 		return nil
 	})
 	return list, err
@@ -84,7 +117,8 @@ func (c *Client) List(ctx context.Context, query Query) (List, error) {
 
 // page decodes a list in one pass; the dynamic client takes three.
 func (c *Client) page(ctx context.Context, query Query, options metav1.ListOptions) (*unstructured.UnstructuredList, error) {
-	request, err := c.request(ctx, http.MethodGet, Ref{Kind: query.Kind, Namespace: query.Namespace})
+	ref := Ref{Kind: query.Kind, Namespace: query.Namespace}
+	request, err := c.request(ctx, http.MethodGet, ref)
 	if err != nil {
 		return nil, err
 	}
@@ -92,11 +126,8 @@ func (c *Client) page(ctx context.Context, query Query, options metav1.ListOptio
 	if query.MetadataOnly {
 		request.SetHeader("Accept", "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json")
 	}
-	var answer struct {
-		Metadata map[string]any   `json:"metadata"`
-		Items    []map[string]any `json:"items"`
-	}
-	if err := c.do(ctx, request, nil, &answer); err != nil {
+	var answer listBody
+	if err := c.do(ctx, ref, request, nil, answer.decode); err != nil {
 		return nil, err
 	}
 	page := &unstructured.UnstructuredList{Object: map[string]any{"metadata": answer.Metadata}}
@@ -106,41 +137,20 @@ func (c *Client) page(ctx context.Context, query Query, options metav1.ListOptio
 	return page, nil
 }
 
-// Watch reports what changes in a query's answer after a resourceVersion.
-func (c *Client) Watch(ctx context.Context, query Query, resourceVersion string) (watch.Interface, error) {
-	kind, err := c.kind(ctx, query.Kind)
-	if err != nil {
-		return nil, err
-	}
-	options := metav1.ListOptions{LabelSelector: query.Labels, FieldSelector: query.Fields, ResourceVersion: resourceVersion, AllowWatchBookmarks: true}
-	return c.dynamic.Resource(kind.GroupVersion().WithResource(kind.Resource)).Namespace(query.Namespace).Watch(ctx, options)
+type listBody struct {
+	Kind     string           `json:"kind"`
+	Metadata map[string]any   `json:"metadata"`
+	Items    []map[string]any `json:"items"`
 }
 
-// Logs streams a container's log. Its params are those of the pods/log subresource.
-func (c *Client) Logs(ctx context.Context, namespace, pod string, params map[string]string) (io.ReadCloser, error) {
-	request := c.rest.Get().AbsPath("/api/v1").Namespace(namespace).Resource("pods").Name(pod).SubResource("log")
-	for name, value := range params {
-		request.Param(name, value)
+func (l *listBody) decode(body []byte) error {
+	*l = listBody{}
+	if err := json.Unmarshal(body, l); err != nil {
+		return err
 	}
-	return request.SetHeader("Accept", "*/*").Stream(ctx)
-}
-
-// do sends a request, after the guard if there is one, and decodes the answer.
-func (c *Client) do(ctx context.Context, request *rest.Request, guard func() error, into any) error {
-	return c.retry(ctx, func() error {
-		if guard != nil {
-			if err := guard(); err != nil {
-				return err
-			}
-		}
-		result := request.Do(ctx)
-		if err := result.Error(); err != nil {
-			return err
-		}
-		body, _ := result.Raw()
-		if err := json.Unmarshal(body, into); err != nil {
-			return fmt.Errorf("reading the API server's answer: %w", err)
-		}
-		return nil
-	})
+	// A CRD may give its lists any kind, and some APIs write no items for an empty list.
+	if l.Items == nil && !strings.HasSuffix(l.Kind, "List") {
+		return errors.New("it holds no list")
+	}
+	return nil
 }

@@ -24,7 +24,7 @@ func (c *Client) Types(ctx context.Context, gv schema.GroupVersion) (managedfiel
 		return types, nil
 	}
 	var types managedfields.TypeConverter
-	err := c.retry(ctx, func() error {
+	err := c.retry(ctx, &call{}, func(ctx context.Context) error {
 		paths, err := c.discovery.OpenAPIV3WithContext(ctx).PathsWithContext(ctx)
 		if err != nil {
 			return err

@@ -2,7 +2,6 @@ package cluster
 
 import (
 	"context"
-	"encoding/json"
 	"net/http"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -72,7 +71,11 @@ func (c *Client) DeleteUnchanged(ctx context.Context, o *resources.Object) (gone
 
 func (c *Client) delete(ctx context.Context, o *resources.Object, conditions metav1.Preconditions) (gone bool, err error) {
 	options := metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationBackground), Preconditions: &conditions}
-	answer, err := c.write(ctx, http.MethodDelete, RefTo(o), runtime.ContentTypeJSON, options, Write{})
+	var answer *resources.Object
+	err = c.atServedVersion(ctx, RefTo(o), func(ref Ref) (err error) {
+		answer, err = c.write(ctx, http.MethodDelete, ref, runtime.ContentTypeJSON, options, Write{})
+		return err
+	})
 	if IsGone(err) {
 		return true, nil
 	}
@@ -90,7 +93,7 @@ func (c *Client) write(ctx context.Context, verb string, ref Ref, contentType st
 	if err != nil {
 		return nil, err
 	}
-	raw, err := json.Marshal(body)
+	raw, err := encode(body)
 	if err != nil {
 		return nil, err
 	}
@@ -113,7 +116,11 @@ func (c *Client) write(ctx context.Context, verb string, ref Ref, contentType st
 		request.WarningHandler(c.warnings)
 	}
 	var content map[string]any
-	if err := c.do(ctx, request, guard, &content); err != nil {
+	err = c.do(ctx, ref, request, guard, func(body []byte) (err error) {
+		content, err = decodeObject(body)
+		return err
+	})
+	if err != nil {
 		return nil, err
 	}
 	return resources.New(content), nil

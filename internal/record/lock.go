@@ -1,6 +1,7 @@
 package record
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -12,6 +13,7 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/client-go/util/retry"
 
 	"github.com/deployer/deployer/internal/cluster"
 	"github.com/deployer/deployer/internal/manifest"
@@ -19,12 +21,14 @@ import (
 )
 
 const (
-	lease      = 20 * time.Second
+	// minLease is how long a lock lasts after each renewal, unless the server is slow.
+	minLease   = 20 * time.Second
+	maxLease   = 90 * time.Second
 	renewEvery = 5 * time.Second
-	// retryEvery follows a failed renewal. It is well within the margin, so that a
-	// write which client-go is repeating past the guard is cancelled in time.
-	retryEvery = time.Second
-	// margin stops a holder's writes before anyone else may see its lock as
+	// retryEvery is the time between failing renewals, and giveUpAfter how long they may go on.
+	retryEvery  = time.Second
+	giveUpAfter = 2 * time.Minute
+	// margin pauses a holder's writes before anyone else may see its lock as
 	// lapsed. The server's clock is only known to the second.
 	margin = 4 * time.Second
 )
@@ -52,44 +56,74 @@ type Lock struct {
 func (l Lock) HeldAt(now time.Time) bool { return l.Holder != "" && now.Before(l.Expires) }
 
 // Held is a lock that this process has. It is renewed until Release or Remove.
+//
+// A lock that lapses is not lost yet. Writes pause, and go on when a renewal
+// finds that nobody else has taken it in the meantime.
 type Held struct {
-	client *cluster.Client
-	id     string
-	// deadline is when the last renewal runs out, by the local clock.
-	deadline     atomic.Pointer[time.Time]
+	client       *cluster.Client
+	id           string
+	term         atomic.Pointer[term]
+	record       atomic.Pointer[Record]
+	lost         context.Context
 	lose         context.CancelCauseFunc
 	stopRenewing context.CancelFunc
 
-	mu     sync.Mutex
-	record *Record
+	// saving lets one write of the record run at a time, and guards lease.
+	saving sync.Mutex
+	lease  time.Duration
+}
+
+// term is the time that one renewal has secured, by the local clock.
+type term struct {
+	start, end time.Time
+	// renewed is closed when the next term begins.
+	renewed chan struct{}
 }
 
 // Acquire edits and stores the record with its lock taken, provided it has not
 // changed since it was read. The returned context ends when the lock is lost.
 func Acquire(ctx context.Context, client *cluster.Client, r *Record, holder string, edit func(*Record)) (*Held, context.Context, error) {
-	h := &Held{client: client, id: rand.Text(), record: new(*r)}
-	h.record.Lock = Lock{Count: r.Lock.Count + 1, Holder: holder, ID: h.id}
-	// A signal must not leave it unknown whether the lock was taken.
-	uninterrupted, cancel := context.WithTimeout(context.WithoutCancel(ctx), lease)
+	h := &Held{client: client.Urgent(), id: rand.Text(), lease: minLease}
+	locked := *r
+	locked.Lock = Lock{Count: r.Lock.Count + 1, Holder: holder, ID: h.id}
+	h.record.Store(&locked)
+	h.term.Store(&term{renewed: make(chan struct{})})
+
+	// The write outlasts a signal, so that it is known whether there is a lock to free.
+	uninterrupted, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancel()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(minLease, cancel) })()
 	if err := h.save(uninterrupted, edit); errors.Is(err, errLockLost) {
 		return nil, nil, ErrMoved
 	} else if err != nil {
 		return nil, nil, err
 	}
-	renewing, stop := context.WithCancel(context.WithoutCancel(ctx))
-	ctx, h.lose = context.WithCancelCause(ctx)
+
+	h.lost, h.lose = context.WithCancelCause(context.WithoutCancel(ctx))
+	renewing, stop := context.WithCancel(h.lost)
 	h.stopRenewing = stop
 	go h.renew(renewing)
+	ctx, end := context.WithCancelCause(ctx)
+	context.AfterFunc(h.lost, func() { end(context.Cause(h.lost)) })
 	return h, ctx, nil
 }
 
-// Check fails once the lock may have lapsed, as after a laptop's sleep.
-func (h *Held) Check() error {
-	if passed(*h.deadline.Load()) {
-		return errLockLost
+// Check returns once it is safe to write. While the lock may have lapsed, as
+// after a laptop's sleep, it waits for a renewal. It fails if the lock is lost.
+func (h *Held) Check(ctx context.Context) error {
+	for h.lost.Err() == nil {
+		current := h.term.Load()
+		if !passed(current.end) {
+			return nil
+		}
+		select {
+		case <-current.renewed:
+		case <-h.lost.Done():
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
 	}
-	return nil
+	return context.Cause(h.lost)
 }
 
 // passed checks the wall clock too, because the monotonic clock stops while the machine is suspended.
@@ -98,19 +132,14 @@ func passed(deadline time.Time) bool {
 }
 
 // Record returns the record as last stored. The caller must not change it.
-func (h *Held) Record() *Record {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	return h.record
-}
+func (h *Held) Record() *Record { return h.record.Load() }
 
 // Update edits and stores the record, and renews the lock.
 func (h *Held) Update(ctx context.Context, edit func(*Record)) error {
-	h.mu.Lock()
-	defer h.mu.Unlock()
+	h.saving.Lock()
+	defer h.saving.Unlock()
 	err := h.save(ctx, edit)
 	if errors.Is(err, errLockLost) {
-		h.deadline.Store(&time.Time{})
 		h.lose(err)
 	}
 	return err
@@ -119,13 +148,13 @@ func (h *Held) Update(ctx context.Context, edit func(*Record)) error {
 // Release edits the record one last time and frees the lock.
 func (h *Held) Release(ctx context.Context, edit func(*Record)) error {
 	h.stopRenewing()
-	deadline := *h.deadline.Load()
+	deadline, lostBefore := h.term.Load().end, h.lost.Err() != nil
 	err := h.Update(ctx, func(r *Record) {
 		edit(r)
 		r.Lock.Holder, r.Lock.Expires = "", time.Time{}
 	})
 	// Nobody takes a lock before it lapses, so an attempt whose answer was lost has freed it.
-	if errors.Is(err, errLockTaken) && !passed(deadline) {
+	if errors.Is(err, errLockTaken) && !lostBefore && !passed(deadline) {
 		return nil
 	}
 	return err
@@ -134,24 +163,30 @@ func (h *Held) Release(ctx context.Context, edit func(*Record)) error {
 // Remove deletes the record, and so the lock.
 func (h *Held) Remove(ctx context.Context) error {
 	h.stopRenewing()
-	_, err := h.client.Guarded(h.Check).Delete(ctx, h.Record().ConfigMap)
-	return err
+	return retry.OnError(retry.DefaultRetry, cluster.IsStale, func() error {
+		// Somebody who has taken the lock since has also changed the record.
+		_, err := h.client.DeleteUnchanged(ctx, h.Record().ConfigMap)
+		if cluster.IsStale(err) {
+			return cmp.Or(h.Update(ctx, func(*Record) {}), err)
+		}
+		return err
+	})
 }
 
 // Move gives the record another name or namespace, with the lock held throughout.
 func (h *Held) Move(ctx context.Context, namespace, configMapName string) error {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	old := h.record
+	h.saving.Lock()
+	defer h.saving.Unlock()
+	old := h.Record()
 	moved := *old
 	moved.ConfigMap = newConfigMap(namespace, configMapName, old.ConfigMap.GetLabels())
 	moved.ConfigMap.SetAnnotations(old.ConfigMap.GetAnnotations())
 	if configMapName == moved.Name()+Suffix {
 		manifest.SetAnnotation(moved.ConfigMap, migrated, "")
 	}
-	h.record = &moved
+	h.record.Store(&moved)
 	if err := h.save(ctx, func(*Record) {}); err != nil {
-		h.record = old
+		h.record.Store(old)
 		if errors.Is(err, errLockLost) {
 			return fmt.Errorf("%s exists already", moved.ConfigMap)
 		}
@@ -159,23 +194,6 @@ func (h *Held) Move(ctx context.Context, namespace, configMapName string) error 
 	}
 	_, err := h.client.Delete(ctx, old.ConfigMap)
 	return err
-}
-
-func (h *Held) renew(ctx context.Context) {
-	for pause := renewEvery; cluster.Sleep(ctx, pause) == nil; {
-		attempt, cancel := context.WithDeadline(ctx, *h.deadline.Load())
-		err := h.Update(attempt, func(*Record) {})
-		cancel()
-		switch {
-		case err == nil:
-			pause = renewEvery
-		case h.Check() == nil:
-			pause = retryEvery
-		case ctx.Err() == nil:
-			h.lose(errLockLost)
-			return
-		}
-	}
 }
 
 // save writes the edited record. Where that meets a newer version, it goes on
@@ -189,11 +207,11 @@ func (h *Held) save(ctx context.Context, edit func(*Record)) error {
 			return err
 		}
 		write := h.client.Create
-		if h.record.Stored() {
+		if h.Record().Stored() {
 			write = h.client.Update
 		}
 		stored, err := write(ctx, sent, cluster.Write{})
-		moved := apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || apierrors.IsNotFound(err) && h.record.Stored()
+		moved := apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || cluster.IsGone(err) && h.Record().Stored()
 		if moved {
 			stored, err = h.client.Get(ctx, cluster.RefTo(sent))
 		}
@@ -210,8 +228,8 @@ func (h *Held) save(ctx context.Context, edit func(*Record)) error {
 		if err != nil || current.Lock.ID != h.id {
 			return errLockTaken
 		}
-		if h.record = current; !moved || sameContent(sent, stored) {
-			h.deadline.Store(new(started.Add(lease - margin)))
+		if h.record.Store(current); !moved || sameContent(sent, stored) {
+			h.beginTerm(started)
 			return nil
 		}
 	}
@@ -220,10 +238,11 @@ func (h *Held) save(ctx context.Context, edit func(*Record)) error {
 
 // edited returns the record's ConfigMap after an edit, with the lock renewed.
 func (h *Held) edited(edit func(*Record)) (*resources.Object, error) {
-	edited := *h.record
+	edited := *h.Record()
 	edited.ConfigMap = edited.ConfigMap.Clone()
 	if edited.Lock.Holder != "" {
-		edited.Lock.Expires = h.client.Now().Add(lease).UTC().Truncate(time.Second)
+		// The end never moves back, since writes rely on the old one until this is stored.
+		edited.Lock.Expires = latest(edited.Lock.Expires, h.client.Now().Add(h.lease).UTC().Truncate(time.Second))
 	}
 	edit(&edited)
 	return edited.encode()

@@ -1,109 +1,129 @@
 package ytt
 
 import (
+	"bytes"
+	"encoding/gob"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
+	"os"
+	"os/exec"
 	"strings"
 	"sync"
 	"time"
 
-	"carvel.dev/ytt/pkg/cmd/template"
-	"carvel.dev/ytt/pkg/cmd/ui"
-	"carvel.dev/ytt/pkg/files"
-	"carvel.dev/ytt/pkg/orderedmap"
-	"github.com/k14s/starlark-go/starlark"
 	kjson "k8s.io/apimachinery/pkg/util/json"
-	"k8s.io/apimachinery/pkg/util/sets"
 )
+
+// idleTime is how long a worker is kept for the next script.
+const idleTime = 3 * time.Second
 
 var (
-	timeLimit  = 30 * time.Second
-	errEndless = fmt.Errorf("the script did not finish within %s", timeLimit)
+	timeLimit = 30 * time.Second
 
-	// running serialises ytt, which sets package variables each time it compiles.
+	errStopped = errors.New("the script was stopped")
+	errEndless = fmt.Errorf("%w: it did not finish within %s", errStopped, timeLimit)
+	errTooDeep = fmt.Errorf("%w: it recursed too deeply", errStopped)
+	errTooBig  = fmt.Errorf("%w: it needed more than %d MiB of memory", errStopped, memoryLimit>>20)
+
+	// running lets one script run at a time, and guards the variables below.
 	running sync.Mutex
-	// endless holds the scripts that ran out of time. Starlark cannot be
-	// stopped, only abandoned, so none of them is started again.
-	endless = sets.New[string]()
+	current *worker
+	// stopped holds why scripts were stopped. None is started again, or each
+	// further object would take as long to fail.
+	stopped = map[string]error{}
 )
 
-// silencePrint disarms Starlark's print, which ytt lets write to the process's own streams.
-var silencePrint = sync.OnceFunc(func() {
-	starlark.Universe["print"] = starlark.NewBuiltin("print",
-		func(*starlark.Thread, *starlark.Builtin, starlark.Tuple, []starlark.Tuple) (starlark.Value, error) {
-			return starlark.None, nil
-		})
-})
-
 // run evaluates files that must yield one map. script is the user's part of them.
-func run(script string, values map[string]any, input ...*files.File) (map[string]any, error) {
-	running.Lock()
-	defer running.Unlock()
-	if endless.Has(script) {
-		return nil, errEndless
-	}
-	var result map[string]any
-	done := make(chan error, 1)
-	go func() {
-		var err error
-		result, err = evaluate(values, input...)
-		done <- err
-	}()
-	select {
-	case err := <-done:
-		return result, err
-	case <-time.After(timeLimit):
-		endless.Insert(script)
-		return nil, errEndless
-	}
-}
-
-func evaluate(values map[string]any, input ...*files.File) (result map[string]any, err error) {
+func run(script string, values map[string]any, files ...file) (map[string]any, error) {
 	valuesText, err := json.Marshal(values)
 	if err != nil {
 		return nil, err
 	}
-	options := template.NewOptions()
-	options.DataValuesFlags.FromFiles = []string{"values.yml"}
-	options.DataValuesFlags.ReadFilesFunc = func(name string) ([]*files.File, error) {
-		return []*files.File{file(name, string(valuesText))}, nil
-	}
-
-	silencePrint()
-	defer func() {
-		// ytt panics on values that it cannot convert, such as a key that is no string.
-		if cause := recover(); cause != nil {
-			result, err = nil, fmt.Errorf("ytt: %v", cause)
-		}
-	}()
-	output := options.RunWithFiles(template.Input{Files: files.NewSortedFiles(input)}, ui.NewCustomWriterTTY(false, io.Discard, io.Discard))
-	if output.Err != nil {
-		return nil, fmt.Errorf("ytt: %s", strings.TrimSpace(output.Err.Error()))
-	}
-	return onlyMap(output)
-}
-
-func onlyMap(output template.Output) (map[string]any, error) {
-	var documents []any
-	for _, document := range output.DocSet.Items {
-		if !document.IsEmpty() {
-			documents = append(documents, orderedmap.Conversion{Object: document.AsInterface()}.AsUnorderedStringMaps())
-		}
-	}
-	if len(documents) != 1 {
-		return nil, fmt.Errorf("ytt yielded %d documents, not one", len(documents))
-	}
-	if _, isMap := documents[0].(map[string]any); !isMap {
-		return nil, errors.New("ytt yielded something other than a map")
-	}
-	// The round trip gives numbers the types that all other manifest data has.
-	text, err := json.Marshal(documents[0])
+	answer, err := ask(script, request{files, valuesText})
 	if err != nil {
 		return nil, err
 	}
-	var content map[string]any
-	err = kjson.Unmarshal(text, &content)
-	return content, err
+	if answer.Error != "" {
+		return nil, errors.New(answer.Error)
+	}
+	// This decoder gives numbers the types that all other manifest data has.
+	var result map[string]any
+	err = kjson.Unmarshal(answer.Result, &result)
+	return result, err
+}
+
+func ask(script string, r request) (answer response, err error) {
+	running.Lock()
+	defer running.Unlock()
+	if err := stopped[script]; err != nil {
+		return answer, err
+	}
+	// If the timer has fired, the worker has been killed.
+	if current == nil || !current.kill.Stop() {
+		if current, err = startWorker(); err != nil {
+			return answer, fmt.Errorf("%w: starting a process for it: %w", errStopped, err)
+		}
+	}
+	if answer, err = current.exchange(r); err != nil {
+		current, stopped[script] = nil, err
+	}
+	return answer, err
+}
+
+// worker is the parent's end of a worker process.
+type worker struct {
+	cmd      *exec.Cmd
+	requests *gob.Encoder
+	answers  *gob.Decoder
+	stderr   bytes.Buffer
+	// kill runs down both a script's time and the idle time after it.
+	kill *time.Timer
+	// wait returns once the process has ended.
+	wait func() error
+}
+
+func startWorker() (*worker, error) {
+	program, err := os.Executable()
+	if err != nil {
+		return nil, err
+	}
+	w := &worker{cmd: &exec.Cmd{Path: program, Args: []string{workerName}}}
+	w.cmd.Stderr = &w.stderr
+	stdin, stdinErr := w.cmd.StdinPipe()
+	stdout, stdoutErr := w.cmd.StdoutPipe()
+	if err := errors.Join(stdinErr, stdoutErr, w.cmd.Start()); err != nil {
+		return nil, err
+	}
+	w.requests, w.answers, w.wait = gob.NewEncoder(stdin), gob.NewDecoder(stdout), sync.OnceValue(w.cmd.Wait)
+	w.kill = time.AfterFunc(timeLimit, func() { _ = w.end() })
+	return w, nil
+}
+
+func (w *worker) end() error {
+	_ = w.cmd.Process.Kill() // it may have ended by itself
+	return w.wait()
+}
+
+// exchange sends a request and reads the answer. After an error the worker is gone.
+func (w *worker) exchange(r request) (answer response, err error) {
+	w.kill.Reset(timeLimit)
+	if err = w.requests.Encode(r); err == nil {
+		err = w.answers.Decode(&answer)
+	}
+	if !w.kill.Stop() {
+		return answer, errEndless
+	}
+	if err == nil {
+		w.kill.Reset(idleTime)
+		return answer, nil
+	}
+	exit := w.end()
+	switch crash := w.stderr.String(); {
+	case strings.Contains(crash, "stack overflow"):
+		return answer, errTooDeep
+	case w.cmd.ProcessState.ExitCode() == exitOutOfMemory, strings.Contains(crash, "out of memory"):
+		return answer, errTooBig
+	}
+	return answer, fmt.Errorf("%w: its process ended: %w", errStopped, exit)
 }

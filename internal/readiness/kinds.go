@@ -2,15 +2,27 @@ package readiness
 
 import (
 	"cmp"
-	"slices"
-
-	kstatus "sigs.k8s.io/cli-utils/pkg/kstatus/status"
 
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
 const loadBalancer = "LoadBalancer"
+
+// jobOrSuspended lets a Job that its manifest suspends, or allows no pods, count
+// as ready. One that a queue or a person has suspended has yet to run.
+func (j Judge) jobOrSuspended(o *resources.Object) State {
+	state := job(o)
+	if state.Status == Ongoing && isSuspended(o) && isSuspended(cmp.Or(j.Manifest, o)) {
+		return State{Status: OK, Message: "Suspended"}
+	}
+	return state
+}
+
+func isSuspended(job *resources.Object) bool {
+	spec := manifest.Map(job.Object, "spec")
+	return spec["suspend"] == true || spec["parallelism"] == int64(0)
+}
 
 func job(o *resources.Object) State {
 	if conditionOf(o, "Complete").isTrue() {
@@ -95,34 +107,4 @@ func carvel(o *resources.Object) State {
 		return Leaving(o)
 	}
 	return ready
-}
-
-func customResource(o *resources.Object) State {
-	if conditionIsOutdated(o) {
-		return unobserved(o)
-	}
-	result, err := kstatus.Compute(&o.Unstructured)
-	switch {
-	case err != nil:
-		return ready // a status of its own shape says nothing about readiness
-	case result.Status == kstatus.FailedStatus:
-		return failed("%s", cmp.Or(result.Message, "Stalled"))
-	case result.Status == kstatus.InProgressStatus:
-		return ongoing("%s", cmp.Or(result.Message, "Waiting to become ready"))
-	}
-	return ready
-}
-
-// conditionIsOutdated reports whether the condition that kstatus would go by is of an
-// earlier generation. kstatus reads only the status's own observedGeneration.
-func conditionIsOutdated(o *resources.Object) bool {
-	deciding := conditionOf(o, "Ready")
-	if stalled := conditionOf(o, "Stalled"); stalled.isTrue() {
-		deciding = stalled
-	}
-	if deciding["observedGeneration"] == nil || isCurrent(o, deciding) || manifest.Map(o.Object, "status")["observedGeneration"] != nil {
-		return false
-	}
-	// Without a status subresource, writing the condition itself raises the generation.
-	return slices.ContainsFunc(manifest.Maps(o.Object, "metadata", "managedFields"), func(entry map[string]any) bool { return entry["subresource"] == "status" })
 }

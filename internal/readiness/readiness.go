@@ -29,17 +29,29 @@ type State struct {
 	Message string
 	// Unblocks releases the object's dependents although the wait goes on.
 	Unblocks bool
+	// Timed means that the verdict can change with time alone, so it must be asked for again.
+	Timed bool
 }
 
 // Judge holds the settings that readiness depends on. The zero Judge has no wait rules.
 type Judge struct {
 	Config *config.Config
-	// KappRules follows kapp: old replicas may remain in a Deployment, OnDelete
-	// workloads wait for their pods, and custom resources are ready once they exist.
+	// KappRules follows kapp: old replicas may remain in a Deployment, OnDelete workloads
+	// wait for their pods to be updated, and ReplicaSets, ReplicationControllers
+	// and custom resources are ready once they exist.
 	KappRules bool
 	// IgnoreFailingAPIServices counts every APIService as ready.
 	IgnoreFailingAPIServices bool
+
+	// Manifest is what a deploy asked of the object being judged, and Before is
+	// that object ahead of the deploy. Either may be nil.
+	Manifest, Before *resources.Object
+
+	// clockOffset is how far the API server's clock is ahead.
+	clockOffset time.Duration
 }
+
+func (j Judge) now() time.Time { return time.Now().Add(j.clockOffset) }
 
 // State judges a live object. The wait began at started, and replicaSets
 // matters only where needsReplicaSets says so.
@@ -51,7 +63,9 @@ func (j Judge) State(o *resources.Object, started time.Time, replicaSets []*reso
 		return Leaving(o)
 	}
 	if rule := j.waitRule(o); rule != nil {
-		return j.byRule(rule, o, started)
+		state := j.byRule(rule, o, started)
+		state.Timed = rule.Script() != "" && state.Status == Ongoing
+		return state
 	}
 	switch manifest.Kind(o) {
 	case manifest.Deployment:
@@ -71,7 +85,9 @@ func (j Judge) State(o *resources.Object, started time.Time, replicaSets []*reso
 func (j Judge) byKind(o *resources.Object) func(*resources.Object) State {
 	switch kind := manifest.Kind(o); {
 	case kind == manifest.Job:
-		return job
+		return j.jobOrSuspended
+	case (kind == manifest.ReplicaSet || kind == replicationController) && !j.KappRules:
+		return replicaSet
 	case kind == manifest.Pod:
 		return pod
 	case kind == manifest.Service:

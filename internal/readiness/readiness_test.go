@@ -81,12 +81,25 @@ func TestState(t *testing.T) {
 		{sample{statefulKind, "", "replicas: 2", up}, "ongoing Waiting for 1 replicas to be updated", ""},
 		{sample{statefulKind, "", "replicas: 2, updateStrategy: {rollingUpdate: {partition: 1}}", up}, "ongoing Waiting for 1 replicas to be ready", ""},
 		{sample{statefulKind, "", "replicas: 0", up}, "ongoing Waiting for 1 replicas to be deleted", ""},
-		{sample{statefulKind, "", "updateStrategy: {type: OnDelete}", seen}, "ok", "ongoing Waiting for 1 replicas to be updated"},
+		{sample{statefulKind, "", "updateStrategy: {type: OnDelete}", seen}, "ongoing Waiting for 1 replicas to be ready", "ongoing Waiting for 1 replicas to be updated"},
+		{sample{statefulKind, "", "updateStrategy: {type: OnDelete}", seen + "replicas: 1, readyReplicas: 1"}, "ok", "ongoing Waiting for 1 replicas to be updated"},
+		{sample{statefulKind, "", "minReadySeconds: 9", up}, "ongoing Waiting for 1 replicas to be available", ""},
+		{sample{statefulKind, "", "minReadySeconds: 9", up + "availableReplicas: 1"}, "ok", ""},
+		{sample{"apps/v1 ReplicaSet", "", "", ""}, "ongoing Waiting for generation 2 to be observed", "ok"},
+		{sample{"apps/v1 ReplicaSet", "", "", seen + conditions("ReplicaFailure=True")}, "ongoing Waiting for 1 replicas to be ready: R (message: M)", "ok"},
+		{sample{"apps/v1 ReplicaSet", "", "replicas: 0", seen}, "ok", ""},
+		{sample{"v1 ReplicationController", "", "replicas: 2", up}, "ongoing Waiting for 1 replicas to be ready", "ok"},
+		{sample{"v1 ReplicationController", "", "", up}, "ok", ""},
+		{sample{daemonKind, "", "updateStrategy: {type: OnDelete}", seen + "numberUnavailable: 1"}, "ongoing Waiting for 1 unavailable pods", ""},
 		{sample{daemonKind, "", "", seen}, "ok", ""},
 		{sample{daemonKind, "", "", seen + "numberUnavailable: 1"}, "ongoing Waiting for 1 unavailable pods", ""},
 		{sample{daemonKind, "", "updateStrategy: {type: OnDelete}", seen + "desiredNumberScheduled: 1"}, "ok", "ongoing Waiting for 1 updated pods to be scheduled"},
 
 		{sample{"batch/v1 Job", "", "", "active: 1"}, "ongoing Waiting to complete (1 active, 0 failed, 0 succeeded)", ""},
+		{sample{"batch/v1 Job", "", "suspend: true", ""}, "ok Suspended", ""},
+		{sample{"batch/v1 Job", "", "parallelism: 0", ""}, "ok Suspended", ""},
+		{sample{"batch/v1 Job", "", "suspend: false", conditions("Suspended=True")}, "ongoing Suspended", ""},
+		{sample{"batch/v1 Job", "", "suspend: true", conditions("Failed=True")}, "fail Failed with reason R: M", ""},
 		{sample{"batch/v1 Job", "", "", conditions("Complete=True")}, "ok Completed", ""},
 		{sample{"batch/v1 Job", "", "", conditions("Failed=True")}, "fail Failed with reason R: M", ""},
 		{sample{"v1 Pod", "", "", ""}, "ongoing Pending", ""},
@@ -137,9 +150,31 @@ func TestStaleProgressWithoutManagedFields(t *testing.T) {
 	assert.Equal(t, Ongoing, Judge{}.State(o, noon.Add(time.Minute), nil).Status)
 }
 
+func TestADeploymentPastItsDeadline(t *testing.T) {
+	stuck := func(written, spec string) *resources.Object {
+		return sample{deploymentKind, specWritten(written), spec, seen + conditions("Progressing=False")}.object(t)
+	}
+	const spec = "progressDeadlineSeconds: 600"
+	at := func(minute int, before *resources.Object) State {
+		judge := Judge{Before: before, clockOffset: time.Until(time.Date(2024, 1, 1, 13, minute, 0, 0, time.UTC))}
+		return judge.State(stuck("13:00:00", spec), time.Now(), nil)
+	}
+	assert.Equal(t, Failed, at(0, stuck("11:00:00", spec)).Status, "only its metadata changed")
+	rescaled := stuck("11:00:00", spec+", replicas: 9")
+	assert.Equal(t, State{Status: Ongoing, Message: "Waiting for 1 replicas to be ready", Timed: true}, at(9, rescaled))
+	assert.Equal(t, Failed, at(11, rescaled).Status, "the new spec has had its deadline too")
+}
+
+func TestAJobThatSomebodyElseSuspendedIsNotReady(t *testing.T) {
+	suspended := sample{"batch/v1 Job", "", "suspend: true", conditions("Suspended=True")}.object(t)
+	assert.Equal(t, Ongoing, Judge{Manifest: sample{kind: "batch/v1 Job"}.object(t)}.State(suspended, time.Now(), nil).Status)
+	assert.Equal(t, OK, Judge{Manifest: suspended}.State(suspended, time.Now(), nil).Status)
+	assert.Equal(t, Ongoing, Completed(suspended).Status, "a hook must have run")
+}
+
 func TestReadyOnceItExists(t *testing.T) {
 	for kind, judge := range map[string]Judge{
-		"v1 Secret": {}, "v1 Service": {}, "batch/v1 CronJob": {}, "apps/v1 ReplicaSet": {},
+		"v1 Secret": {}, "v1 Service": {}, "batch/v1 CronJob": {}, "apps/v1 ReplicaSet": {KappRules: true},
 		customKind: {KappRules: true}, apiKind: {IgnoreFailingAPIServices: true},
 	} {
 		o := sample{kind: kind, spec: "clusterIP: a"}.object(t)

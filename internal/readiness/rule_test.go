@@ -61,7 +61,7 @@ if resource.currentTime - resource.startTime > 60:
 end
 return {"done": state in ["good", "bad"], "successful": state == "good", "message": state, "unblockChanges": state == "half"}`))
 	for state, want := range map[string]State{
-		"good": {OK, "good", false}, "bad": {Failed, "bad", false}, "half": {Ongoing, "half", true}, "new": {Ongoing, "new", false},
+		"good": {OK, "good", false, false}, "bad": {Failed, "bad", false, false}, "half": {Ongoing, "half", true, true}, "new": {Ongoing, "new", false, true},
 	} {
 		o := sample{kind: customKind, status: "state: " + state}.object(t)
 		assert.Equal(t, want, judge.State(o, time.Now(), nil))

@@ -2,16 +2,20 @@ package readiness
 
 import (
 	"fmt"
+	"reflect"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/manifest/names"
 	"github.com/deployer/deployer/pkg/resources"
 )
+
+var replicationController = schema.GroupKind{Kind: "ReplicationController"}
 
 // needsReplicaSets reports whether judging the object takes its ReplicaSets.
 func needsReplicaSets(o *resources.Object) bool {
@@ -26,14 +30,16 @@ func (j Judge) deployment(o *resources.Object, started time.Time, replicaSets []
 		return unobserved(o)
 	case manifest.Map(o.Object, "spec")["paused"] == true:
 		return State{Status: OK, Message: "Deployment is paused"}
-	case progress["status"] == "False" && wanted > 0 && !predatesSpec(progress, o, started):
+	case progress["status"] == "False" && wanted > 0 && j.describesSpec(progress, o, started):
 		return failed("%s", withDetail("Deployment is not progressing", progress.why()))
 	case failure.isTrue() && wanted > 0:
 		return ongoing("%s", withDetail("Deployment has encountered replica failure", failure.why()))
 	case needsReplicaSets(o) && wanted > 0:
 		return minimumAvailable(o, replicaSets)
 	}
-	return j.deploymentReplicas(o, wanted)
+	state := j.deploymentReplicas(o, wanted)
+	state.Timed = state.Status == Ongoing && progress["status"] == "False"
+	return state
 }
 
 func (j Judge) deploymentReplicas(o *resources.Object, wanted int64) State {
@@ -53,23 +59,32 @@ func (j Judge) deploymentReplicas(o *resources.Object, wanted int64) State {
 	return ready
 }
 
-// predatesSpec reports whether a condition is about an earlier rollout. The
-// controller can observe a generation and still leave Progressing as it was.
-// managedFields dates the spec by the cluster's own clock; without them, the
-// start of the wait must do.
-func predatesSpec(c condition, o *resources.Object, started time.Time) bool {
-	var written time.Time
+// describesSpec reports whether a Deployment's Progressing condition is about its
+// present spec. After a change of the spec the controller leaves a False
+// condition as it is until it sees progress, so the new spec gets a deadline of its own.
+func (j Judge) describesSpec(c condition, o *resources.Object, started time.Time) bool {
+	written := specWrittenAt(o)
+	if j.Before != nil && j.Before.GetUID() == o.GetUID() && reflect.DeepEqual(j.Before.Object["spec"], o.Object["spec"]) {
+		// A manager has one time for all its fields, which a change of metadata moves too.
+		written = specWrittenAt(j.Before)
+	}
+	if written.IsZero() {
+		written = started
+	}
+	updated, err := time.Parse(time.RFC3339, c.text("lastUpdateTime"))
+	deadline, hasDeadline, _ := unstructured.NestedInt64(o.Object, "spec", "progressDeadlineSeconds")
+	return err != nil || updated.After(written) || hasDeadline && j.now().Sub(written) > time.Duration(deadline)*time.Second
+}
+
+// specWrittenAt returns when a manager of the spec last wrote, by the cluster's clock; zero without managedFields.
+func specWrittenAt(o *resources.Object) (written time.Time) {
 	for _, entry := range manifest.Maps(o.Object, "metadata", "managedFields") {
 		at, _ := time.Parse(time.RFC3339, manifest.String(entry, "time"))
 		if manifest.Map(entry, "fieldsV1", "f:spec") != nil && at.After(written) {
 			written = at
 		}
 	}
-	if written.IsZero() {
-		written = started
-	}
-	updated, err := time.Parse(time.RFC3339, c.text("lastUpdateTime"))
-	return err == nil && !updated.After(written)
+	return written
 }
 
 func minimumAvailable(o *resources.Object, replicaSets []*resources.Object) State {
@@ -93,36 +108,55 @@ func minimumAvailable(o *resources.Object, replicaSets []*resources.Object) Stat
 }
 
 // rollout judges a StatefulSet or a DaemonSet, whose pods the given function counts.
-func (j Judge) rollout(o *resources.Object, pods func(*resources.Object) State) State {
-	switch {
-	case !observed(o):
+func (j Judge) rollout(o *resources.Object, pods func(o *resources.Object, updates bool) State) State {
+	if !observed(o) {
 		return unobserved(o)
-	case !j.KappRules && manifest.String(o.Object, "spec", "updateStrategy", "type") == "OnDelete":
-		return ready
 	}
-	return pods(o)
+	// With OnDelete the controller updates no pod by itself, but it still starts those that are missing.
+	return pods(o, j.KappRules || manifest.String(o.Object, "spec", "updateStrategy", "type") != "OnDelete")
 }
 
-func statefulSet(o *resources.Object) State {
-	wanted := replicas(o)
+func statefulSet(o *resources.Object, updates bool) State {
 	partition, _, _ := unstructured.NestedInt64(o.Object, "spec", "updateStrategy", "rollingUpdate", "partition")
-	switch {
-	case count(o, "updatedReplicas") < wanted-partition:
-		return ongoing("Waiting for %d replicas to be updated", wanted-partition-count(o, "updatedReplicas"))
-	case count(o, "readyReplicas") < wanted:
-		return ongoing("Waiting for %d replicas to be ready", wanted-count(o, "readyReplicas"))
-	case count(o, "replicas") > wanted:
-		return ongoing("Waiting for %d replicas to be deleted", count(o, "replicas")-wanted)
+	if outdated := replicas(o) - partition - count(o, "updatedReplicas"); updates && outdated > 0 {
+		return ongoing("Waiting for %d replicas to be updated", outdated)
 	}
-	return ready
+	return replicasUp(o)
 }
 
-func daemonSet(o *resources.Object) State {
-	if outdated := count(o, "desiredNumberScheduled") - count(o, "updatedNumberScheduled"); outdated > 0 {
+func daemonSet(o *resources.Object, updates bool) State {
+	if outdated := count(o, "desiredNumberScheduled") - count(o, "updatedNumberScheduled"); updates && outdated > 0 {
 		return ongoing("Waiting for %d updated pods to be scheduled", outdated)
 	}
 	if unavailable := count(o, "numberUnavailable"); unavailable > 0 {
 		return ongoing("Waiting for %d unavailable pods", unavailable)
+	}
+	return ready
+}
+
+// replicaSet also judges a ReplicationController. Neither ever updates a pod.
+func replicaSet(o *resources.Object) State {
+	if !observed(o) {
+		return unobserved(o)
+	}
+	state := replicasUp(o)
+	if failure := conditionOf(o, "ReplicaFailure"); state.Status == Ongoing && failure.isTrue() {
+		state.Message = withDetail(state.Message, failure.why())
+	}
+	return state
+}
+
+// replicasUp is ready when there are just the wanted pods, and each has been ready for minReadySeconds.
+func replicasUp(o *resources.Object) State {
+	wanted := replicas(o)
+	minReady, _, _ := unstructured.NestedInt64(o.Object, "spec", "minReadySeconds")
+	switch {
+	case count(o, "readyReplicas") < wanted:
+		return ongoing("Waiting for %d replicas to be ready", wanted-count(o, "readyReplicas"))
+	case minReady > 0 && count(o, "availableReplicas") < wanted:
+		return ongoing("Waiting for %d replicas to be available", wanted-count(o, "availableReplicas"))
+	case count(o, "replicas") > wanted:
+		return ongoing("Waiting for %d replicas to be deleted", count(o, "replicas")-wanted)
 	}
 	return ready
 }

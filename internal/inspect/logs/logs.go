@@ -5,6 +5,7 @@ package logs
 import (
 	"cmp"
 	"context"
+	"errors"
 	"maps"
 	"slices"
 
@@ -40,8 +41,8 @@ func (o Options) choose(pod *corev1.Pod, container string) (lines int, chosen bo
 
 // Stream shows the logs of the pods among roots and their descendants. When
 // following, it also picks up later pods and restarted containers, and returns
-// nil once the context ends. A log that cannot be read is a warning, but a
-// missing permission is an error. Calls of emit and warn never overlap.
+// nil once the context ends. A log that cannot be read is a warning. It is an
+// error if none can be read, or a permission is missing. Calls of emit and warn never overlap.
 func Stream(ctx context.Context, c *cluster.Client, roots []*resources.Object, o Options, emit func(Line), warn func(error)) error {
 	s := newSession(c, o.choose, emit, warn)
 	namespaces := map[string]bool{}
@@ -54,16 +55,29 @@ func Stream(ctx context.Context, c *cluster.Client, roots []*resources.Object, o
 	if o.Follow {
 		return s.followAll(ctx, slices.Collect(maps.Keys(namespaces)))
 	}
+	var seen tally
 	for _, namespace := range slices.Sorted(maps.Keys(namespaces)) {
-		if err := s.show(ctx, namespace); err != nil {
+		if err := s.show(ctx, namespace, &seen); err != nil {
 			return err
 		}
+	}
+	switch {
+	case seen.read > 0:
+	case seen.failed > 0:
+		return errors.New("no log could be read")
+	case seen.notStarted > 0:
+		return errors.New("there is no log to read: none of the containers has started")
+	default:
+		warn(errors.New("there is no log to read: the app has no pod with a matching container"))
 	}
 	return nil
 }
 
+// tally counts the chosen containers by what became of their logs.
+type tally struct{ read, failed, notStarted int }
+
 // show reads one log after the other, so that the output has a stable order.
-func (s *session) show(ctx context.Context, namespace string) error {
+func (s *session) show(ctx context.Context, namespace string, seen *tally) error {
 	w := s.newWatcher(namespace)
 	if _, err := w.list(ctx); err != nil {
 		return err
@@ -72,7 +86,16 @@ func (s *session) show(ctx context.Context, namespace string) error {
 		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
 	})
 	for _, pod := range pods {
-		for _, log := range w.newLogs(ctx, pod) {
+		logs := w.newLogs(ctx, pod)
+		chosen := func(c corev1.Container) bool { _, chosen := s.choose(pod, c.Name); return chosen }
+		if len(logs) == 0 && slices.ContainsFunc(slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers), chosen) {
+			if belongs, err := w.ancestry.Reaches(ctx, pod, s.isRoot); err != nil {
+				seen.failed++
+			} else if belongs {
+				seen.notStarted++
+			}
+		}
+		for _, log := range logs {
 			switch _, err := s.read(ctx, log, false); {
 			case ctx.Err() != nil:
 				return context.Cause(ctx)
@@ -80,6 +103,9 @@ func (s *session) show(ctx context.Context, namespace string) error {
 				return err
 			case err != nil:
 				s.warn(err)
+				seen.failed++
+			default:
+				seen.read++
 			}
 		}
 	}

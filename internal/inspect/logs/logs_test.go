@@ -104,6 +104,21 @@ func TestStreamSurvivesLongLinesAndBadLogs(t *testing.T) {
 	assert.Equal(t, []string{"p side ", "p side unfinished"}, lines[2:])
 }
 
+func TestStreamFailsWithoutAnyLog(t *testing.T) {
+	s := newStage(t)
+	s.Logs = func(w http.ResponseWriter, r *http.Request, _ string) { http.NotFound(w, r) }
+	var out output
+	stream := func(pod *resources.Object, options Options) error {
+		return Stream(t.Context(), s.Client, []*resources.Object{pod}, options, out.emit, out.warn)
+	}
+	pending := newPod(s, "pending", "", "phase: Pending")
+	require.ErrorContains(t, stream(pending, Options{}), "none of the containers has started")
+	require.NoError(t, stream(pending, Options{PodName: "other"}))
+	assert.Contains(t, out.all()[0], "no pod with a matching container")
+	require.ErrorContains(t, stream(newPod(s, "p", "", running), Options{}), "no log could be read")
+	assert.Contains(t, out.all()[1], "404 Not Found")
+}
+
 func TestStreamFailsWithoutPermission(t *testing.T) {
 	s := newStage(t)
 	roots := []*resources.Object{newPod(s, "p", "", running)}

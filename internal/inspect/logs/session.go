@@ -12,7 +12,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/deployer/deployer/internal/cluster"
@@ -144,7 +143,7 @@ func (s *session) read(ctx context.Context, log containerLog, follow bool) (show
 		shown, err = s.emitAll(log, stream)
 		_ = stream.Close()
 	}
-	if err == nil || apierrors.IsNotFound(err) {
+	if err == nil || cluster.IsGone(err) {
 		return shown, nil
 	}
 	return shown, fmt.Errorf("reading the log of container %s in pod %s/%s: %w", log.container, log.namespace, log.pod, err)

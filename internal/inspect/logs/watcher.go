@@ -3,6 +3,7 @@ package logs
 import (
 	"context"
 	"fmt"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -14,6 +15,9 @@ import (
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/pkg/resources"
 )
+
+// maxSilence is how long a watch without events is trusted. A proxy may be holding them back.
+const maxSilence = 9 * time.Second
 
 // watcher finds the logs to read in one namespace, or in all of them for a
 // cluster-scoped root. One goroutine uses it.
@@ -97,6 +101,8 @@ func (w *watcher) followChanges(ctx context.Context, version string) {
 	for {
 		select {
 		case <-w.stopping:
+			return
+		case <-time.After(maxSilence):
 			return
 		case <-w.newRoots:
 			w.followPods(ctx)

@@ -7,12 +7,18 @@ import (
 	"fmt"
 	"net/url"
 	"strings"
+	"syscall"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/deployer/deployer/internal/cluster"
 	"github.com/deployer/deployer/internal/ui"
 )
+
+var errClosedPipe = errors.New("the output's pipe was closed")
+
+// exitClosedPipe is what a shell reports for a process that SIGPIPE has ended.
+const exitClosedPipe = 141
 
 // exitStatus ends a command that worked with a code other than 0. It may have nothing to say.
 type exitStatus struct {
@@ -39,6 +45,11 @@ func (f failure) Unwrap() error { return f.Err }
 
 // finish prints the error, if any, and returns the exit code.
 func (s *session) finish(ctx context.Context, err error) int {
+	// As in "deployer logs | head": only a change that was cut short is worth a word.
+	if _, applying := errors.AsType[failure](err); !applying && errors.Is(context.Cause(ctx), errClosedPipe) &&
+		(errors.Is(err, errClosedPipe) || errors.Is(err, context.Canceled)) {
+		err = exitStatus{code: exitClosedPipe}
+	}
 	code := 0
 	if status, ok := errors.AsType[exitStatus](err); ok {
 		if code = status.code; status.message != "" {
@@ -48,7 +59,12 @@ func (s *session) finish(ctx context.Context, err error) int {
 		code = 1
 		s.report(ctx, err)
 	}
-	if err := s.ui.Close(); err != nil {
+	if err := s.ui.Close(); errors.Is(err, syscall.EPIPE) {
+		if code == 1 {
+			return code
+		}
+		return exitClosedPipe
+	} else if err != nil {
 		s.ui.Error(fmt.Errorf("writing the output: %w", err))
 		_ = s.ui.Close() // Only stderr is left to try.
 		return 1

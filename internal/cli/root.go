@@ -25,6 +25,9 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	}
 	s := &session{persona: personaOf(program), stdin: stdin}
 	s.ui = ui.New(stdout, stderr, s.style)
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	s.ui.OnClosedPipe(func() { stop(errClosedPipe) })
 	root := s.rootCommand()
 	root.SetArgs(args)
 	root.SetOut(stdout)

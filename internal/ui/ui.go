@@ -77,6 +77,7 @@ const (
 
 type stream struct {
 	*bufio.Writer
+	sink   *sink
 	device device
 	color  bool
 	// bare leaves out everything but the data.
@@ -97,7 +98,8 @@ func New(stdout, stderr io.Writer, style Style) *UI {
 }
 
 func newStream(w io.Writer) *stream {
-	return &stream{Writer: bufio.NewWriterSize(w, 64<<10), device: deviceOf(w), last: new(spacing)}
+	below := &sink{Writer: w}
+	return &stream{Writer: bufio.NewWriterSize(below, 64<<10), sink: below, device: deviceOf(w), last: new(spacing)}
 }
 
 // Configure sets the options. It must come before any output.

@@ -21,7 +21,7 @@ var (
 )
 
 // do sends a request about ref, and passes the body of a successful answer to decode.
-func (c *Client) do(ctx context.Context, ref Ref, request *rest.Request, guard func(context.Context) error, decode func([]byte) error) error {
+func (c *Client) do(ctx context.Context, ref Ref, request *rest.Request, guard func() error, decode func([]byte) error) error {
 	return c.retry(ctx, &call{guard: guard, urgent: c.urgent}, func(ctx context.Context) error {
 		result := request.Do(ctx)
 		err := result.Error()

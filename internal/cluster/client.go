@@ -22,7 +22,7 @@ type Client struct {
 	kinds     *kindCache
 	schemas   *schemaCache
 	warnings  rest.WarningHandler
-	guard     func(context.Context) error
+	guard     func() error
 	urgent    bool
 }
 
@@ -58,7 +58,7 @@ func (c *Client) Now() time.Time {
 }
 
 // Guarded returns a client that asks guard before every attempt at a write.
-func (c *Client) Guarded(guard func(context.Context) error) *Client {
+func (c *Client) Guarded(guard func() error) *Client {
 	guarded := *c
 	guarded.guard = guard
 	return &guarded

@@ -1,7 +1,6 @@
 package cluster
 
 import (
-	"context"
 	"errors"
 	"io"
 	"net/http"
@@ -223,7 +222,7 @@ func TestAGuardIsAskedAfterTheWaitForASlot(t *testing.T) {
 		}
 		synctest.Wait()
 		lapsed, started := errors.New("lapsed"), time.Now()
-		_, err := client.Guarded(func(context.Context) error {
+		_, err := client.Guarded(func() error {
 			if time.Since(started) > 0 {
 				return lapsed
 			}

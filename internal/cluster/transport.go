@@ -63,7 +63,7 @@ func (t *transport) install(config *rest.Config) {
 // call is shared, through a request's context, by the transport and the code that sends the request.
 type call struct {
 	// guard is asked right before the request is sent.
-	guard func(context.Context) error
+	guard func() error
 	// urgent requests do not wait for a slot.
 	urgent bool
 	// stream is set for a response that may stay silent for long once it has begun.
@@ -79,11 +79,11 @@ type callKey struct{}
 // guardError carries a guard's refusal through the HTTP client.
 type guardError struct{ error }
 
-func (c *call) askGuard(ctx context.Context) error {
+func (c *call) askGuard() error {
 	if c.guard == nil {
 		return nil
 	}
-	if err := c.guard(ctx); err != nil {
+	if err := c.guard(); err != nil {
 		return guardError{err}
 	}
 	return nil
@@ -97,7 +97,7 @@ func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	}
 	// The guard may block, and should do so without a slot. It is asked again
 	// because the wait for a slot can be long.
-	if err := c.askGuard(ctx); err != nil {
+	if err := c.askGuard(); err != nil {
 		return nil, err
 	}
 	weight := min(1+t.penalty.Load(), Concurrency/2)
@@ -107,7 +107,7 @@ func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
 		}
 		defer t.slots.Release(weight)
 	}
-	if err := c.askGuard(ctx); err != nil {
+	if err := c.askGuard(); err != nil {
 		return nil, err
 	}
 

@@ -67,6 +67,8 @@ type Held struct {
 	lost         context.Context
 	lose         context.CancelCauseFunc
 	stopRenewing context.CancelFunc
+	// interrupted ends the wait for a renewal, on a signal.
+	interrupted <-chan struct{}
 
 	// saving lets one write of the record run at a time, and guards lease.
 	saving sync.Mutex
@@ -83,7 +85,7 @@ type term struct {
 // Acquire edits and stores the record with its lock taken, provided it has not
 // changed since it was read. The returned context ends when the lock is lost.
 func Acquire(ctx context.Context, client *cluster.Client, r *Record, holder string, edit func(*Record)) (*Held, context.Context, error) {
-	h := &Held{client: client.Urgent(), id: rand.Text(), lease: minLease}
+	h := &Held{client: client.Urgent(), id: rand.Text(), lease: minLease, interrupted: ctx.Done()}
 	locked := *r
 	locked.Lock = Lock{Count: r.Lock.Count + 1, Holder: holder, ID: h.id}
 	h.record.Store(&locked)
@@ -110,7 +112,7 @@ func Acquire(ctx context.Context, client *cluster.Client, r *Record, holder stri
 
 // Check returns once it is safe to write. While the lock may have lapsed, as
 // after a laptop's sleep, it waits for a renewal. It fails if the lock is lost.
-func (h *Held) Check(ctx context.Context) error {
+func (h *Held) Check() error {
 	for h.lost.Err() == nil {
 		current := h.term.Load()
 		if !passed(current.end) {
@@ -119,8 +121,8 @@ func (h *Held) Check(ctx context.Context) error {
 		select {
 		case <-current.renewed:
 		case <-h.lost.Done():
-		case <-ctx.Done():
-			return context.Cause(ctx)
+		case <-h.interrupted:
+			return errLockLost
 		}
 	}
 	return context.Cause(h.lost)

@@ -82,6 +82,7 @@ func (s *session) planApp(ctx context.Context, f *appFlags, flags *planFlags, vi
 	if err != nil {
 		return nil, nil, err
 	}
+	view.Target = s.target()
 	plan, err := makePlan(ctx, target, options)
 	return target, plan, err
 }

@@ -79,13 +79,13 @@ func TestCommandsWithoutACluster(t *testing.T) {
 		code       int
 		has, lacks string
 	}{
-		{"deployer diff -f new.yml --file2 old.yml --ssa -y", 0, "@@ update secret/key (v1) namespace: ns @@", "bmV3"},
-		{"deployer diff -f new.yml --file2 old.yml --diff-mask=false", 0, "password: bmV3", "not shown"},
-		{"deployer diff -f new.yml --file2 old.yml --exit-code", 2, "1 update", "Error"},
-		{"deployer diff -f a,b.yml --file2 new.yml --exit-code", 0, "0 update", "@@"},
+		{"deployer diff -f new.yml --file2 old.yml --ssa -y -c", 0, "@@ update secret/key (v1) namespace: ns @@", "bmV3"},
+		{"deployer diff -f new.yml --file2 old.yml --diff-mask=false", 0, "data.password: b2xk → bmV3", "not shown"},
+		{"deployer diff -f new.yml --file2 old.yml --exit-code", 2, "1 to update", "Error"},
+		{"deployer diff -f a,b.yml --file2 new.yml --exit-code", 0, "No changes", "@@"},
 		{"deployer diff -f new.yml --file2 old.yml -o json", 0, `"hasChanges": true`, "Changes\n"},
 		{"deployer tools diff -f new.yml --file2 old.yml -c --context 0", 0, "value not shown", "kind: Secret"},
-		{`deployer tools diff -f new.yml --file2 old.yml --filter {"ops":["add"]}`, 0, "0 update", "key"},
+		{`deployer tools diff -f new.yml --file2 old.yml --filter {"ops":["add"]}`, 0, "No changes", "key"},
 		{"kapp tools diff -f new.yml --file2 old.yml -c", 0, "password: bmV3", "@@"},
 		{"kapp t diff -f new.yml --file2 old.yml --run --exit-status", 3, "pending changes (exit status 3)", "Succeeded"},
 		{"kapp t diff -f new.yml --file2 new.yml --run --exit-status", 2, "no pending changes (exit status 2)", "Succeeded"},

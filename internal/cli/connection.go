@@ -35,6 +35,8 @@ type connection struct {
 	config    *rest.Config
 	client    *cluster.Client
 	namespace string
+	// contextName is the kubeconfig context in use, if any.
+	contextName string
 }
 
 func (s *session) addConnectionFlags(root *cobra.Command) {
@@ -80,6 +82,9 @@ func (s *session) loadConfig() error {
 	if s.namespace, _, err = loader.Namespace(); err != nil {
 		return kubeconfigError(err)
 	}
+	if raw, err := loader.RawConfig(); err == nil {
+		s.contextName = cmp.Or(s.contextName, raw.CurrentContext)
+	}
 	// With in-cluster credentials clientcmd ignores --as, and the pod's own rights would be used.
 	if as := s.overrides.AuthInfo; as.Impersonate != "" {
 		s.config.Impersonate.UserName, s.config.Impersonate.UID, s.config.Impersonate.Groups = as.Impersonate, as.ImpersonateUID, as.ImpersonateGroups
@@ -110,6 +115,7 @@ func (c *connection) kubeconfigLoader() (clientcmd.ClientConfig, error) {
 		return clientcmd.NewDefaultClientConfig(*config, &overrides), nil
 	}
 	overrides.CurrentContext = cmp.Or(overrides.CurrentContext, os.Getenv("KAPP_KUBECONFIG_CONTEXT"))
+	c.contextName = overrides.CurrentContext
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
 	rules.ExplicitPath = cmp.Or(c.kubeconfig, os.Getenv("KAPP_KUBECONFIG"))
 	return clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &overrides), nil

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"strconv"
 	"strings"
 	"time"
 
@@ -32,10 +33,21 @@ func addViewFlags(cmd *cobra.Command, prefix string, diffs, masked bool) *viewFl
 }
 
 func addDiffLayoutFlags(flags *pflag.FlagSet, f *viewFlags, prefix string, diffs, masked bool) {
-	flags.BoolVarP(&f.Diff, prefix+"changes", "c", diffs, "Show each change as a line diff")
-	flags.BoolVar(&f.Table, prefix+"summary", true, "Show the table of changes")
-	flags.IntVar(&f.Context, prefix+"context", 2, "Lines to show around a change; negative shows all")
-	flags.BoolVar(&f.LineNumbers, prefix+"line-numbers", true, "Number the lines of a diff")
+	f.Diff, f.DiffByDefault = diffs, true
+	flags.VarPF(&setter{kind: "bool", set: func(text string) (err error) {
+		f.Diff, err = strconv.ParseBool(text)
+		f.DiffByDefault = false
+		return err
+	}}, prefix+"changes", "c", "Show each object's full line diff too").NoOptDefVal = "true"
+	flags.BoolVar(&f.Table, prefix+"summary", true, "Show the summary, or the table of changes")
+	// Whoever says how to lay the line diffs out wants to see them.
+	f.Context, f.LineNumbers = 2, true
+	flags.Var(&setter{kind: "int", text: "2", set: func(text string) (err error) {
+		f.Context, err = strconv.Atoi(text)
+		f.DiffByDefault = false
+		return err
+	}}, prefix+"context", "Lines to show around a change; negative shows all")
+	boolFlag(flags, prefix+"line-numbers", true, "Number the lines of a diff", func(b bool) { f.LineNumbers, f.DiffByDefault = b, false })
 	addMaskFlag(flags, &f.showSecrets, prefix, masked)
 }
 

@@ -38,7 +38,7 @@ type persona struct {
 var (
 	asDeployer = persona{
 		name: "deployer", command: "deployer",
-		style:   ui.Style{Name: "deployer", LiveProgress: true, Remarks: true, FitTables: true, Singulars: true},
+		style:   ui.Style{Name: "deployer", LiveProgress: true, Remarks: true, Summaries: true, FitTables: true, Singulars: true},
 		maskAll: true, tty: true, explain: true, shortHelp: true,
 	}
 	asKapp = persona{

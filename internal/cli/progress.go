@@ -35,6 +35,9 @@ func (s *session) showProgress(ctx context.Context, plan *app.Plan) (progress *u
 			}
 		})
 	}
+	if s.explain {
+		lookups.Go(func() { s.tellCauses(ctx, progress) })
+	}
 	return progress, func() {
 		cancel()
 		lookups.Wait()

@@ -65,7 +65,7 @@ func Diagnose(ctx context.Context, c *cluster.Client, o *resources.Object) []Fin
 	var causes []cause
 	switch {
 	case !manifest.Terminating(o):
-		causes = whyNotReady(ctx, c, o)
+		causes = whyNotReady(ctx, c, o)[0]
 	case manifest.Expires(o) && len(conditionCauses(o)) > 0:
 		causes = conditionCauses(o) // it is going only because it has failed
 	default:
@@ -75,14 +75,20 @@ func Diagnose(ctx context.Context, c *cluster.Client, o *resources.Object) []Fin
 	groups := merge(causes)
 	findings := make([]Finding, min(len(groups), maxFindings))
 	_ = cluster.Each(groups[:len(findings)], func(i int, group []cause) error {
-		first := group[0]
-		findings[i] = Finding{first.object.String(), shorten(first.reason), shorten(first.message), lastLines(ctx, c, first)}
-		if len(group) > 1 {
-			findings[i].Object += fmt.Sprintf(" and %d more", len(group)-1)
-		}
+		findings[i] = newFinding(group)
+		findings[i].LogLines = lastLines(ctx, c, group[0])
 		return nil
 	})
 	return findings
+}
+
+func newFinding(group []cause) Finding {
+	first := group[0]
+	finding := Finding{Object: first.object.String(), Reason: shorten(first.reason), Message: shorten(first.message)}
+	if len(group) > 1 {
+		finding.Object += fmt.Sprintf(" and %d more", len(group)-1)
+	}
+	return finding
 }
 
 // merge groups the causes that are really one, in the order of their first appearance.

@@ -2,11 +2,13 @@ package inspect
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/deployer/deployer/internal/cluster"
 	"github.com/deployer/deployer/internal/manifest"
@@ -14,14 +16,21 @@ import (
 	"github.com/deployer/deployer/pkg/resources"
 )
 
-// whyNotReady looks at the newest objects first, since a parent's conditions
-// mostly repeat what went wrong below.
-func whyNotReady(ctx context.Context, c *cluster.Client, root *resources.Object) []cause {
-	descendants, _ := Descendants(ctx, c, []*resources.Object{root})
-	objects := current(root, descendants, c.Now())
-	slices.Reverse(objects)
-	objects = append(awaitedClaims(ctx, c, objects), objects...)
-	events := readEvents(ctx, c, objects)
+// whyNotReady returns the causes for each root. It looks at the newest objects
+// first, since a parent's conditions mostly repeat what went wrong below.
+func whyNotReady(ctx context.Context, c *cluster.Client, roots ...*resources.Object) [][]cause {
+	descendants, _ := Descendants(ctx, c, roots)
+	families := make([][]*resources.Object, len(roots))
+	for i, root := range roots {
+		families[i] = current(root, descendants, c.Now())
+		slices.Reverse(families[i])
+	}
+	all := slices.Concat(families...)
+	claims := listClaims(ctx, c, all)
+	for i, family := range families {
+		families[i] = append(awaitedClaims(claims, family), family...)
+	}
+	events := readEvents(ctx, c, slices.Concat(families...))
 	newestChild := map[types.UID]time.Time{}
 	for _, o := range descendants {
 		if owner, created := controllerOf(o).UID, o.GetCreationTimestamp().Time; created.After(newestChild[owner]) {
@@ -29,6 +38,14 @@ func whyNotReady(ctx context.Context, c *cluster.Client, root *resources.Object)
 		}
 	}
 
+	causes := make([][]cause, len(roots))
+	for i, root := range roots {
+		causes[i] = familyCauses(root, families[i], events, newestChild)
+	}
+	return causes
+}
+
+func familyCauses(root *resources.Object, objects []*resources.Object, events map[types.UID]events, newestChild map[types.UID]time.Time) []cause {
 	var causes []cause
 	for _, o := range objects {
 		// A controller that has made a child since an event has got past it.
@@ -47,7 +64,12 @@ func whyNotReady(ctx context.Context, c *cluster.Client, root *resources.Object)
 func current(root *resources.Object, descendants []*resources.Object, now time.Time) []*resources.Object {
 	objects := []*resources.Object{root}
 	byUID := map[types.UID]*resources.Object{root.GetUID(): root}
+	family := maps.Clone(byUID)
 	for _, o := range descendants {
+		if ownerAmong(family, o) == nil {
+			continue
+		}
+		family[o.GetUID()] = o
 		// A pod that outlives its grace period holds up a rollout, whichever revision it is of.
 		stuck := manifest.Terminating(o) && now.After(o.GetDeletionTimestamp().Time)
 		if parent := ownerAmong(byUID, o); stuck || parent != nil && !outdated(o, parent) {
@@ -78,24 +100,34 @@ func outdated(o, parent *resources.Object) bool {
 	return false
 }
 
-// awaitedClaims returns the other claims that the pending pods among these objects name.
-func awaitedClaims(ctx context.Context, c *cluster.Client, objects []*resources.Object) []*resources.Object {
-	wanted := map[resources.Key]bool{}
-	var queries []cluster.Query
+// pendingClaims returns the claims that the pending pods among these objects name.
+func pendingClaims(objects []*resources.Object) []resources.Key {
+	var claims []resources.Key
 	for _, o := range objects {
-		if manifest.Kind(o) != manifest.Pod || phase(o) != string(corev1.PodPending) {
-			continue
-		}
-		for _, claim := range claimsOf(o) {
-			wanted[claim] = true
-			queries = appendNew(queries, queryFor(manifest.PersistentVolumeClaim, claim.Namespace))
+		if manifest.Kind(o) == manifest.Pod && phase(o) == string(corev1.PodPending) {
+			claims = append(claims, claimsOf(o)...)
 		}
 	}
-	for _, o := range objects {
-		delete(wanted, o.Key())
+	return claims
+}
+
+// listClaims reads the namespaces in which a pending pod names a claim.
+func listClaims(ctx context.Context, c *cluster.Client, objects []*resources.Object) []*resources.Object {
+	var queries []cluster.Query
+	for _, claim := range pendingClaims(objects) {
+		queries = appendNew(queries, queryFor(manifest.PersistentVolumeClaim, claim.Namespace))
 	}
 	claims, _ := listAll(ctx, c, queries...)
-	return slices.DeleteFunc(claims, func(claim *resources.Object) bool { return !wanted[claim.Key()] })
+	return claims
+}
+
+// awaitedClaims picks the claims that these objects wait for, and that are not among them.
+func awaitedClaims(claims, objects []*resources.Object) []*resources.Object {
+	wanted := sets.New(pendingClaims(objects)...)
+	for _, o := range objects {
+		wanted.Delete(o.Key())
+	}
+	return slices.DeleteFunc(slices.Clone(claims), func(claim *resources.Object) bool { return !wanted.Has(claim.Key()) })
 }
 
 func claimsOf(pod *resources.Object) []resources.Key {

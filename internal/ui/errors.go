@@ -29,7 +29,7 @@ func (u *UI) complain(spans ...span) {
 		u.writeLines(u.stderr, paragraph, spans...)
 	}
 	if u.envelope == nil || !u.style.NoticesOnStdout {
-		u.write(u.stderr, paragraph, render(u.stderr.color, spans...)+"\n")
+		u.write(u.stderr, paragraph, noCommands(render(u.stderr.color, spans...))+"\n")
 	}
 }
 

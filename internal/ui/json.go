@@ -46,8 +46,8 @@ func (u *UI) document(v any) error {
 	return u.writeJSON(v, "  ")
 }
 
-// laterControls are the control characters that the encoder leaves unescaped.
-var laterControls = regexp.MustCompile(`[\x7f-\x9f]`)
+// unescaped matches what the encoder leaves as it is, though it could disturb a terminal or disguise a line.
+var unescaped = regexp.MustCompile(`[\x7f-\x9f\x{061c}\x{200e}\x{200f}\x{202a}-\x{202e}\x{2066}-\x{2069}]`)
 
 func (u *UI) writeJSON(v any, indent string) error {
 	var text strings.Builder
@@ -57,7 +57,7 @@ func (u *UI) writeJSON(v any, indent string) error {
 	if err := encoder.Encode(v); err != nil {
 		return err
 	}
-	escaped := laterControls.ReplaceAllStringFunc(text.String(), func(control string) string { return fmt.Sprintf(`\u%04x`, []rune(control)[0]) })
+	escaped := unescaped.ReplaceAllStringFunc(text.String(), func(control string) string { return fmt.Sprintf(`\u%04x`, []rune(control)[0]) })
 	u.write(u.stdout, flowing, escaped)
 	return nil
 }

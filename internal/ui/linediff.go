@@ -3,8 +3,6 @@ package ui
 import (
 	"fmt"
 
-	"go.yaml.in/yaml/v2"
-
 	"github.com/deployer/deployer/internal/ui/textdiff"
 	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/resources"
@@ -85,6 +83,5 @@ func yamlText(content map[string]any) (string, error) {
 	if len(content) == 0 {
 		return "", nil
 	}
-	text, err := yaml.Marshal(content)
-	return string(text), err
+	return textdiff.YAML(content)
 }

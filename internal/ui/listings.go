@@ -29,7 +29,7 @@ type ConfigItem struct {
 func (u *UI) ConfigItems(title string, items []ConfigItem, values bool) error {
 	t := table{title: title, content: "config map items", columns: []column{
 		{key: "namespace", title: "Namespace"}, {key: "name", title: "Name"}, {key: "key", title: "Key"},
-		{key: "value", title: "Value", hidden: !values},
+		{key: "value", title: "Value", hidden: !values, multiline: true},
 	}}
 	return list(u, "items", items, t, func(item ConfigItem) []string {
 		return []string{item.Namespace, item.Name, item.Key, ptr.Deref(item.Value, "")}

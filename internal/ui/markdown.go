@@ -18,6 +18,19 @@ const (
 
 // Markdown prints a plan as a comment for a pull request.
 func (u *UI) Markdown(plan *app.Plan, view View) error {
+	layout := tableMarkdown
+	if u.style.Summaries && view.Table {
+		layout = summaryMarkdown
+	}
+	page, err := layout(plan, view)
+	if err == nil {
+		u.block(u.stdout, plain(page))
+	}
+	return err
+}
+
+// tableMarkdown is the page without a summary.
+func tableMarkdown(plan *app.Plan, view View) (string, error) {
 	var page strings.Builder
 	if plan.Mode != "" {
 		fmt.Fprintf(&page, "### %s\n\n", markdownText(headline(plan)))
@@ -25,22 +38,26 @@ func (u *UI) Markdown(plan *app.Plan, view View) error {
 	if len(plan.Steps) == 0 {
 		page.WriteString("No changes.\n")
 	} else {
-		counts := summarize(plan.Steps)
+		counts := countOps(plan.Steps)
 		fmt.Fprintf(&page, "**%d to create, %d to update, %d to delete**\n", counts.Create, counts.Update, counts.Delete)
 	}
-	if plan.Refusal != nil {
-		page.WriteString("\n**A deploy would refuse:**\n\n" + fence("text", truncate(plan.Refusal.Error(), refusalLimit)))
-	}
+	page.WriteString(markdownRefusal(plan))
 	if view.Table && len(plan.Steps) > 0 {
 		page.WriteString(markdownTable(plan.Steps))
 	}
 	if view.Diff {
 		if err := markdownDiffs(&page, plan.Steps, view); err != nil {
-			return err
+			return "", err
 		}
 	}
-	u.block(u.stdout, plain(page.String()))
-	return nil
+	return page.String(), nil
+}
+
+func markdownRefusal(plan *app.Plan) string {
+	if plan.Refusal == nil {
+		return ""
+	}
+	return "\n**A deploy would refuse:**\n\n" + fence("text", truncate(plan.Refusal.Error(), refusalLimit))
 }
 
 func markdownTable(steps []*clusterapply.Step) string {
@@ -94,7 +111,7 @@ func markdownDiffs(page *strings.Builder, steps []*clusterapply.Step, view View)
 
 // fence is longer than any run of backticks in the text.
 func fence(language, text string) string {
-	text = strings.TrimSuffix(clean(text), "\n")
+	text = noCommands(strings.TrimSuffix(clean(text), "\n"))
 	longest, run := 2, 0
 	for _, r := range text {
 		if run++; r != '`' {

@@ -40,7 +40,7 @@ func (u *UI) Objects(title string, rows []Row) error {
 	t := table{title: title, content: "resources", columns: append(identityColumns(),
 		column{key: "owner", title: "Owner", minor: true},
 		column{key: "reconcile_state", title: "Rs", colored: true},
-		column{key: "reconcile_info", title: "Ri"},
+		column{key: "reconcile_info", title: "Ri", multiline: true},
 		column{key: "age", title: "Age", minor: true},
 	)}
 	return list(u, "objects", convert(rows, newObjectJSON), t, func(o objectJSON) []string {
@@ -110,7 +110,7 @@ func (u *UI) Statuses(title string, objects []*resources.Object) error {
 			return err
 		}
 	}
-	t := table{title: title, content: "resources", transpose: true, columns: append(identityColumns(), column{key: "status", title: "Status"})}
+	t := table{title: title, content: "resources", transpose: true, columns: append(identityColumns(), column{key: "status", title: "Status", multiline: true})}
 	return list(u, "objects", items, t, func(s statusJSON) []string { return append(s.cells(), strings.TrimSpace(s.text)) })
 }
 

@@ -43,9 +43,9 @@ func (u *UI) Explain(outcome *Outcome) {
 }
 
 func findingText(f inspect.Finding) string {
-	text := f.Object + ": " + f.Reason
+	text := oneLine(f.Object + ": " + f.Reason)
 	if f.Message != "" {
-		text += "\n" + indent(strings.TrimSpace(f.Message), "  ")
+		text += "\n" + indent(oneLine(f.Message), "  ")
 	}
 	if len(f.LogLines) > 0 {
 		text += "\n" + indent(strings.Join(f.LogLines, "\n"), "  | ")

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/deployer/deployer/internal/applying"
+	"github.com/deployer/deployer/internal/manifest/escape"
 	"github.com/deployer/deployer/pkg/app"
 	"github.com/deployer/deployer/pkg/clusterapply"
 	"github.com/deployer/deployer/pkg/diff"
@@ -15,8 +16,11 @@ import (
 
 // View says which parts of a plan are shown, and how.
 type View struct {
-	// Table is the change table, Diff the line diffs, and YAML what would be sent.
+	// Table is the summary or the change table, Diff the line diffs, and YAML what would be sent.
 	Table, Diff, YAML bool
+	// DiffByDefault means that nobody asked for the line diffs, so a summary stands in for them.
+	DiffByDefault bool
+	Target        Target
 	// Context is how many lines surround a change; a negative one shows all.
 	Context     int
 	LineNumbers bool
@@ -27,9 +31,27 @@ const messageWidth = 35
 
 // Plan prints a plan. One that compares files or revisions has no mode.
 func (u *UI) Plan(plan *app.Plan, view View) error {
-	if u.style.Remarks && plan.Mode != "" {
-		u.Line(headline(plan))
+	if u.forPeople() && view.Table {
+		return u.summaryPlan(plan, view)
 	}
+	if u.style.Remarks && plan.Mode != "" {
+		u.Line(escape.Line(headline(plan)))
+	}
+	if err := u.changes(plan, view); err != nil {
+		return err
+	}
+	if view.YAML {
+		if err := u.sentYAML(plan.Steps); err != nil {
+			return err
+		}
+	}
+	if !view.Table {
+		return nil
+	}
+	return u.table(u.changeTable(plan.Steps))
+}
+
+func (u *UI) changes(plan *app.Plan, view View) error {
 	for _, step := range plan.Steps {
 		var notes []string
 		// In SSA mode a diff can be empty or take another manager's field, which no style may hide.
@@ -44,15 +66,7 @@ func (u *UI) Plan(plan *app.Plan, view View) error {
 			return err
 		}
 	}
-	if view.YAML {
-		if err := u.sentYAML(plan.Steps); err != nil {
-			return err
-		}
-	}
-	if !view.Table {
-		return nil
-	}
-	return u.table(u.changeTable(plan.Steps))
+	return nil
 }
 
 func headline(plan *app.Plan) string {
@@ -113,7 +127,7 @@ func (u *UI) changeTable(steps []*clusterapply.Step) table {
 		column{key: "op_strategy", title: "Op st.", minor: !slices.ContainsFunc(steps, hasStrategy)},
 		column{key: "wait_to", title: "Wait to", minor: true},
 		column{key: "reconcile_state", title: "Rs", colored: true},
-		column{key: "reconcile_info", title: "Ri", minor: true},
+		column{key: "reconcile_info", title: "Ri", minor: true, multiline: true},
 		column{key: "marks", title: "Marks", hidden: !u.style.Remarks || u.envelope != nil || !slices.ContainsFunc(steps, hasMarks)},
 	)}
 	for _, step := range steps {
@@ -143,8 +157,8 @@ func strategyText(change *diff.Change) string {
 	return "???"
 }
 
-// summary counts the steps of a plan.
-type summary struct {
+// opCounts counts the steps of a plan.
+type opCounts struct {
 	Create int `json:"create"`
 	Update int `json:"update"`
 	Delete int `json:"delete"`
@@ -152,9 +166,9 @@ type summary struct {
 	Exists int `json:"exists"`
 }
 
-func summarize(steps []*clusterapply.Step) summary {
+func countOps(steps []*clusterapply.Step) opCounts {
 	ops := applying.Count(steps).Ops
-	return summary{ops[diff.Create], ops[diff.Update], ops[diff.Delete], ops[diff.Noop], ops[diff.Exists]}
+	return opCounts{ops[diff.Create], ops[diff.Update], ops[diff.Delete], ops[diff.Noop], ops[diff.Exists]}
 }
 
 // identity names an object in a table or in JSON.

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/deployer/deployer/internal/inspect"
+	"github.com/deployer/deployer/internal/ui/summary"
 	"github.com/deployer/deployer/pkg/app"
 	"github.com/deployer/deployer/pkg/clusterapply"
 	"github.com/deployer/deployer/pkg/diff"
@@ -12,15 +13,17 @@ import (
 // The types with JSON names in this package are the schema that docs/output.md promises.
 
 type planJSON struct {
-	App        string       `json:"app,omitempty"`
-	Namespace  string       `json:"namespace,omitempty"`
-	Mode       diff.Mode    `json:"mode,omitempty"`
-	HasChanges bool         `json:"hasChanges"`
-	Summary    summary      `json:"summary"`
-	Unchanged  int          `json:"unchanged"`
-	Changes    []changeJSON `json:"changes"`
-	Refusal    string       `json:"refusal,omitempty"`
-	Result     *resultJSON  `json:"result,omitempty"`
+	App        string        `json:"app,omitempty"`
+	Namespace  string        `json:"namespace,omitempty"`
+	Mode       diff.Mode     `json:"mode,omitempty"`
+	HasChanges bool          `json:"hasChanges"`
+	Summary    opCounts      `json:"summary"`
+	Unchanged  int           `json:"unchanged"`
+	Changes    []changeJSON  `json:"changes"`
+	Target     Target        `json:"target,omitzero"`
+	Sections   []sectionJSON `json:"sections,omitempty"`
+	Refusal    string        `json:"refusal,omitempty"`
+	Result     *resultJSON   `json:"result,omitempty"`
 }
 
 type changeJSON struct {
@@ -75,16 +78,27 @@ func HasChanges(plan *app.Plan) bool {
 
 // PlanJSON prints a plan and, unless it is nil, how its apply ended.
 func (u *UI) PlanJSON(plan *app.Plan, view View, outcome *Outcome) error {
+	doc, err := u.newPlanJSON(plan, view, outcome)
+	if err != nil {
+		return err
+	}
+	return u.document(doc)
+}
+
+func (u *UI) newPlanJSON(plan *app.Plan, view View, outcome *Outcome) (planJSON, error) {
 	doc := planJSON{
 		App: plan.App.Name, Namespace: stateNamespace(plan), Mode: plan.Mode, HasChanges: HasChanges(plan),
-		Summary: summarize(plan.Steps), Unchanged: plan.Unchanged, Refusal: errorText(plan.Refusal),
+		Summary: countOps(plan.Steps), Unchanged: plan.Unchanged, Refusal: errorText(plan.Refusal),
 		Changes: convert(plan.Steps, newChangeJSON),
+	}
+	if u.style.Summaries {
+		doc.Target, doc.Sections = view.Target, convert(summary.Of(plan).Sections, newSectionJSON)
 	}
 	if view.Diff {
 		for i, step := range plan.Steps {
 			var err error
 			if doc.Changes[i].Diff, err = diffText(step.Change, view); err != nil {
-				return err
+				return doc, err
 			}
 		}
 	}
@@ -98,7 +112,7 @@ func (u *UI) PlanJSON(plan *app.Plan, view View, outcome *Outcome) error {
 			doc.Changes[i].Outcome = fateOf(step)
 		}
 	}
-	return u.document(doc)
+	return doc, nil
 }
 
 func newChangeJSON(step *clusterapply.Step) changeJSON {

@@ -6,15 +6,17 @@ import (
 	"slices"
 	"time"
 
+	"github.com/deployer/deployer/internal/inspect"
 	"github.com/deployer/deployer/pkg/clusterapply"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
 // Progress shows one apply. An event only changes counters; output is made at each refresh.
 type Progress struct {
-	ui      *UI
-	live    bool
-	started time.Time
+	ui *UI
+	// live redraws a few lines, and brief leaves the routine events out of the log.
+	live, brief bool
+	started     time.Time
 
 	total, applied, done, failed int
 	// active holds the steps that have begun and not ended.
@@ -32,6 +34,8 @@ type activity struct {
 	since time.Time
 	// event is the newest one of the step.
 	event clusterapply.Event
+	// causes say why the step is still awaited.
+	causes []inspect.Finding
 }
 
 func (a *activity) written() bool {
@@ -45,6 +49,9 @@ func (u *UI) StartProgress(steps int) *Progress {
 	u.progress = &Progress{
 		ui: u, started: u.now(), total: steps, active: map[*clusterapply.Step]*activity{},
 		live: u.style.LiveProgress && u.envelope == nil && u.notices.device.takesEscapes(),
+	}
+	if u.forPeople() && steps > manySteps {
+		u.progress.brief, u.progress.journal.repeated = true, u.now()
 	}
 	u.refreshSoon()
 	return u.progress
@@ -61,7 +68,7 @@ func (p *Progress) Event(event clusterapply.Event) {
 	case clusterapply.Applied:
 		p.applied++
 	}
-	if !p.live {
+	if !p.live && (!p.brief || !routine(event)) {
 		p.record(event)
 	}
 	switch event.Type {

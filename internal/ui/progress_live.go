@@ -35,6 +35,9 @@ func (p *Progress) frame(width, height int) []span {
 		what, why := writeText(a.event.Step), errorText(a.event.Err)
 		if a.event.Type == clusterapply.Waiting {
 			what, why = waitText(a.event.Step), cmp.Or(a.event.State.Message, "Waiting")
+			if len(a.causes) > 0 {
+				why = causeText(a.causes[0])
+			}
 		}
 		lines = append(lines, plain(fmt.Sprintf("%6s  %s", now.Sub(a.since).Truncate(time.Second), oneLine(what))))
 		if why != "" {

@@ -34,7 +34,7 @@ func (p *Progress) record(event clusterapply.Event) {
 	case clusterapply.Applying:
 		p.add(false, plain(writeText(event.Step))).changes++
 	case clusterapply.Retrying:
-		p.addNews(false, plain(writeText(event.Step)), span{yellow, " ^ Retryable error: " + errorText(event.Err)})
+		p.addNews(false, plain(writeText(event.Step)), span{yellow, " ^ Retryable error: " + oneLine(errorText(event.Err))})
 	case clusterapply.Waiting:
 		p.addNews(true, stateLines("", "ongoing", waitText(event.Step), event.State.Message)...)
 	case clusterapply.Done:
@@ -71,13 +71,21 @@ func stateLines(prefix, status, what, message string) []span {
 
 // addNews adds lines unless the same ones were printed a short while ago.
 func (p *Progress) addNews(waiting bool, lines ...span) {
+	if p.isNews(render(false, lines...)) {
+		p.add(waiting, lines...)
+	}
+}
+
+// isNews reports whether a message is due, and takes it for told.
+func (p *Progress) isNews(message string) bool {
+	if p.ui.now().Sub(p.journal.told[message]) < repeatInterval {
+		return false
+	}
 	if p.journal.told == nil {
 		p.journal.told = map[string]time.Time{}
 	}
-	if message := render(false, lines...); p.ui.now().Sub(p.journal.told[message]) >= repeatInterval {
-		p.journal.told[message] = p.ui.now()
-		p.add(waiting, lines...)
-	}
+	p.journal.told[message] = p.ui.now()
+	return true
 }
 
 func (p *Progress) add(waiting bool, lines ...span) *batch {
@@ -95,6 +103,10 @@ func (p *Progress) add(waiting bool, lines ...span) *batch {
 }
 
 func (p *Progress) printJournal() {
+	if p.brief {
+		p.printBrief()
+		return
+	}
 	j, now := &p.journal, p.ui.now()
 	// A long wait shows signs of life, so that CI does not take it for a hang.
 	if now.Sub(j.repeated) >= repeatInterval/10 {

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	uitable "github.com/cppforlife/go-cli-ui/ui/table"
+
+	"github.com/deployer/deployer/internal/manifest/escape"
 )
 
 // table holds rows in the order in which they are shown.
@@ -28,6 +30,8 @@ type column struct {
 	minor bool
 	// colored columns hold the words that colorOf knows.
 	colored bool
+	// multiline columns may break a cell into lines. In the others a line break is spelt out.
+	multiline bool
 }
 
 func (u *UI) table(t table) error {
@@ -52,7 +56,7 @@ func (u *UI) table(t table) error {
 	if err := t.layout(to).Print(&text); err != nil {
 		return err
 	}
-	u.write(to, paragraph, text.String())
+	u.write(to, paragraph, noCommands(text.String()))
 	return nil
 }
 
@@ -104,7 +108,7 @@ func (t *table) width(column int) int {
 }
 
 func (t *table) layout(to *stream) uitable.Table {
-	out := uitable.Table{Title: clean(t.title), Content: t.content, Notes: t.notes, Transpose: t.transpose, FillFirstColumn: t.transpose}
+	out := uitable.Table{Title: escape.Line(clean(t.title)), Content: t.content, Notes: t.notes, Transpose: t.transpose, FillFirstColumn: t.transpose}
 	if to.bare {
 		out = uitable.Table{DataOnly: true, FillFirstColumn: true, BorderStr: "\t", Transpose: t.transpose}
 	}
@@ -114,7 +118,10 @@ func (t *table) layout(to *stream) uitable.Table {
 	for _, row := range t.rows {
 		values := make([]uitable.Value, len(row))
 		for i, cell := range row {
-			values[i] = uitable.NewValueString(strings.ReplaceAll(clean(cell), "\t", " "))
+			if cell = strings.ReplaceAll(clean(cell), "\t", " "); !t.columns[i].multiline {
+				cell = escape.Line(cell)
+			}
+			values[i] = uitable.NewValueString(cell)
 			if to.color && t.columns[i].colored {
 				values[i] = uitable.ValueFmt{V: values[i], Func: paintWord}
 			}

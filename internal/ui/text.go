@@ -9,6 +9,8 @@ import (
 	"unicode"
 
 	"k8s.io/apimachinery/pkg/util/duration"
+
+	"github.com/deployer/deployer/internal/manifest/escape"
 )
 
 // color is the parameter of an SGR escape; empty for none.
@@ -51,6 +53,7 @@ var escapes = sync.OnceValue(func() *regexp.Regexp {
 })
 
 // clean drops terminal escapes, and every control character but newline and tab.
+// It spells out the characters that could disguise a line.
 func clean(text string) string {
 	if strings.Contains(text, "\x1b") {
 		text = escapes().ReplaceAllString(text, "")
@@ -60,8 +63,14 @@ func clean(text string) string {
 			return -1
 		}
 		return r
-	}, text)
+	}, escape.Runes(text, escape.Disguises))
 }
+
+var workflowCommand = regexp.MustCompile(`(?m)^([\pZ\t]*)::`)
+
+// noCommands is for text of several lines, such as a server's error. GitHub
+// Actions obeys a line of a log that starts with "::", however far it is indented.
+func noCommands(text string) string { return workflowCommand.ReplaceAllString(text, `$1\::`) }
 
 // oneLine cleans text for a place where a line break or a tab would do harm.
 func oneLine(text string) string { return strings.Join(strings.Fields(clean(text)), " ") }

@@ -20,6 +20,8 @@ type Style struct {
 	LiveProgress bool
 	// Remarks adds the mode, marks, conflicts and notes to a plan.
 	Remarks bool
+	// Summaries shows a plan as its summary, and keeps the log of a large apply short.
+	Summaries bool
 	// FitTables drops minor columns from a table that is wider than the window.
 	FitTables bool
 	// Singulars ends a table of one row with "1 app" where kapp says "1 apps".
@@ -180,7 +182,7 @@ func (u *UI) writeLines(to *stream, space spacing, spans ...span) {
 	if u.envelope != nil {
 		u.envelope.Lines = append(u.envelope.Lines, render(false, spans...))
 	} else if !to.bare {
-		u.write(to, space, render(to.color, spans...)+"\n")
+		u.write(to, space, noCommands(render(to.color, spans...))+"\n")
 	}
 }
 

@@ -8,6 +8,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/deployer/deployer/internal/manifest/escape"
 )
 
 // Object is a Kubernetes object, read from a manifest or from the cluster.
@@ -38,13 +40,13 @@ func (o *Object) Key() Key {
 	return Key{Namespace: namespace, Group: gvk.Group, Kind: gvk.Kind, Name: name}
 }
 
-// String describes the object, as in "deployment/web (apps/v1) namespace: default".
+// String describes the object on one line, as in "deployment/web (apps/v1) namespace: default".
 func (o *Object) String() string {
 	scope := "cluster"
 	if namespace := o.GetNamespace(); namespace != "" {
 		scope = "namespace: " + namespace
 	}
-	return strings.ToLower(o.GetKind()) + "/" + o.GetName() + " (" + o.GetAPIVersion() + ") " + scope
+	return escape.Line(strings.ToLower(o.GetKind()) + "/" + o.GetName() + " (" + o.GetAPIVersion() + ") " + scope)
 }
 
 // Key identifies an object. It leaves out the API version, because every

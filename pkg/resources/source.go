@@ -1,6 +1,10 @@
 package resources
 
-import "fmt"
+import (
+	"fmt"
+
+	"github.com/deployer/deployer/internal/manifest/escape"
+)
 
 // Source is the place in the input where an object starts.
 type Source struct {
@@ -25,7 +29,7 @@ func (s Source) String() string {
 	if s.File == "" {
 		return ""
 	}
-	return fmt.Sprintf("%s:%d", s.File, s.Line)
+	return fmt.Sprintf("%s:%d", escape.Line(s.File), s.Line)
 }
 
 // Errorf returns an error that names the object's file and line and the object.

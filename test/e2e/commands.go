@@ -60,10 +60,10 @@ func (e *Env) DeployFails(m Manifest, flags ...string) Result {
 	return e.Fail(e.DeployArgs(m, flags...)...)
 }
 
-// Diff runs `diff --exit-code`, which must end with 0 (no changes) or 2 (changes).
+// Diff runs `diff -c --exit-code`, which must end with 0 (no changes) or 2 (changes).
 func (e *Env) Diff(m Manifest, flags ...string) Result {
 	e.t.Helper()
-	result := e.Try(append([]string{"diff", "-a", e.App, "-f", e.input(m), "--exit-code"}, flags...)...)
+	result := e.Try(append([]string{"diff", "-a", e.App, "-f", e.input(m), "-c", "--exit-code"}, flags...)...)
 	require.Contains(e.t, []int{0, 2}, result.Code, "the diff failed: %s", result.Stderr)
 	return result
 }

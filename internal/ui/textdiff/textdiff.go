@@ -4,8 +4,6 @@ package textdiff
 import (
 	"fmt"
 	"strings"
-
-	"go.yaml.in/yaml/v2"
 )
 
 // Op says on which side a line is.
@@ -41,17 +39,15 @@ func Objects(before, after map[string]any) ([]Line, error) {
 	return Lines(left, right), nil
 }
 
-// render gives the text of sigs.k8s.io/yaml, which uses this encoder after a
-// slow trip through JSON.
 func render(content map[string]any) ([]string, error) {
 	if content == nil {
 		return nil, nil
 	}
-	text, err := yaml.Marshal(content)
+	text, err := YAML(content)
 	if err != nil {
 		return nil, fmt.Errorf("writing YAML: %w", err)
 	}
-	return strings.Split(string(text), "\n"), nil
+	return strings.Split(text, "\n"), nil
 }
 
 // Lines returns every line of both sides. In each changed run the removed lines

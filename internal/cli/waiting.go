@@ -1,0 +1,34 @@
+package cli
+
+import (
+	"context"
+	"time"
+
+	"github.com/deployer/deployer/internal/cluster"
+	"github.com/deployer/deployer/internal/inspect"
+	"github.com/deployer/deployer/internal/ui"
+	"github.com/deployer/deployer/pkg/clusterapply"
+	"github.com/deployer/deployer/pkg/resources"
+)
+
+// causesInterval is how often a wait is looked into. A wait that ends sooner costs no request.
+const causesInterval = 2 * time.Second
+
+// tellCauses shows what holds up the awaited objects, until the context ends.
+func (s *session) tellCauses(ctx context.Context, progress *ui.Progress) {
+	for pause := causesInterval; cluster.Sleep(ctx, pause) == nil; {
+		started := time.Now()
+		var steps []*clusterapply.Step
+		var roots []*resources.Object
+		for _, event := range progress.Awaited() {
+			if event.Object != nil {
+				steps, roots = append(steps, event.Step), append(roots, event.Object)
+			}
+		}
+		for i, findings := range inspect.WhyWaiting(ctx, s.client, roots) {
+			progress.Causes(steps[i], findings)
+		}
+		// Where listing the pods takes long, the server gets a longer rest.
+		pause = max(causesInterval, 5*time.Since(started))
+	}
+}

@@ -1,0 +1,81 @@
+package summary
+
+import (
+	"slices"
+
+	"github.com/deployer/deployer/internal/manifest"
+	"github.com/deployer/deployer/pkg/clusterapply"
+	"github.com/deployer/deployer/pkg/diff"
+	"github.com/deployer/deployer/pkg/resources"
+)
+
+// Effect is what a change means to those who run the app.
+type Effect string
+
+// The effects. Their values are part of the JSON output.
+const (
+	Refused  Effect = "refused"
+	Replaces Effect = "replace"
+	Deletes  Effect = "delete"
+	Restarts Effect = "restart"
+	// MayRestart is a change to the pods of a custom resource, where its operator decides.
+	MayRestart Effect = "may-restart"
+	// LaterImages is a new image that no running pod gets, as in a CronJob.
+	LaterImages Effect = "image"
+	Creates     Effect = "create"
+	Changes     Effect = "change"
+	Hooks       Effect = "hook"
+	Leaves      Effect = "leave"
+	Waits       Effect = "wait"
+)
+
+// effects is the order of the sections.
+var effects = []Effect{Refused, Replaces, Deletes, Restarts, MayRestart, LaterImages, Creates, Changes, Hooks, Leaves, Waits}
+
+// CanHurt reports whether a reviewer must not miss the effect.
+func (e Effect) CanHurt() bool { return slices.Index(effects, e) < slices.Index(effects, Creates) }
+
+// effectOf is the effect of a step, but for what its fields do to pods.
+func effectOf(step *clusterapply.Step) Effect {
+	replaces := step.Replace || step.Op == diff.Update && step.Strategy == diff.AlwaysReplace
+	switch {
+	case step.Hook && (!replaces || !manifest.HoldsData(step.Object())):
+		return Hooks
+	case step.Strategy == diff.Orphan, step.Op == diff.Update && step.Strategy == diff.Skip:
+		return Leaves
+	case replaces:
+		return Replaces
+	case step.Op == diff.Delete:
+		return Deletes
+	case step.Op == diff.Create:
+		return Creates
+	case step.Op == diff.Update:
+		return Changes
+	}
+	return Waits
+}
+
+// effectOnPods is the effect of one changed field of an object that is updated in place.
+func effectOnPods(after *resources.Object, field Field) Effect {
+	kind := manifest.Kind(after)
+	inTemplate := field.path.startsWith(".spec", ".template")
+	switch {
+	case rollsOut(after) && inTemplate, kind == manifest.Pod && field.Image:
+		return Restarts
+	case rollsOut(after) && field.path.startsWith(".spec", ".paused"):
+		// The Deployment now rolls out whatever was changed while it was paused.
+		return MayRestart
+	case !manifest.BuiltIn(kind.Group) && (field.Image || inTemplate && manifest.Map(after.Object, "spec", "template", "spec")["containers"] != nil):
+		return MayRestart
+	case field.Image && manifest.PodSpecPath(kind) != nil:
+		return LaterImages
+	}
+	return Changes
+}
+
+// rollsOut reports whether Kubernetes replaces a workload's pods when its template changes.
+func rollsOut(o *resources.Object) bool {
+	kind, spec := manifest.Kind(o), manifest.Map(o.Object, "spec")
+	return (kind == manifest.Deployment || kind == manifest.StatefulSet || kind == manifest.DaemonSet) &&
+		spec["paused"] != true && spec["replicas"] != int64(0) && manifest.String(spec, "updateStrategy", "type") != "OnDelete"
+}

@@ -1,0 +1,142 @@
+package summary
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/deployer/deployer/internal/manifest"
+	"github.com/deployer/deployer/pkg/clusterapply"
+	"github.com/deployer/deployer/pkg/diff"
+	"github.com/deployer/deployer/pkg/resources"
+)
+
+// entry is all that is said of one step.
+type entry struct {
+	object *resources.Object
+	op     diff.Op
+	// effect is the worst that the step has, short of being refused.
+	effect     Effect
+	statements []statement
+}
+
+// statement is a field, or a note, and the section that it asks for. One that
+// asks for Changes may also stand beside what else is said of its objects.
+type statement struct {
+	Field
+	effect Effect
+}
+
+func entriesOf(steps []*clusterapply.Step) []entry {
+	var entries []entry
+	hooks := map[resources.Key]bool{}
+	for _, step := range steps {
+		// A hook has a step for each run and each removal, and the first run stands for them all.
+		if key := step.Object().Key(); step.Hook && !hooks[key] {
+			hooks[key] = true
+			entries = append(entries, newEntry(firstRun(steps, step)))
+		} else if !step.Hook {
+			entries = append(entries, newEntry(step))
+		}
+	}
+	return entries
+}
+
+func firstRun(steps []*clusterapply.Step, hook *clusterapply.Step) *clusterapply.Step {
+	for _, step := range steps {
+		if step.Hook && step.Op != diff.Delete && step.Object().Key() == hook.Object().Key() {
+			return step
+		}
+	}
+	return hook
+}
+
+func newEntry(step *clusterapply.Step) entry {
+	e := entry{object: step.Object(), op: step.Op, effect: effectOf(step)}
+	e.statements = notesOf(step, e.effect)
+	inPlace := e.effect == Changes
+	for _, field := range fieldsOf(step.Change) {
+		effect := e.effect
+		if inPlace {
+			effect = effectOnPods(step.After, field)
+			e.effect = worse(e.effect, effect)
+		}
+		e.statements = append(e.statements, statement{field, effect})
+	}
+	return e
+}
+
+// fieldsOf returns what an update changes, or the images that a new object brings.
+func fieldsOf(change *diff.Change) []Field {
+	switch {
+	case change.After == nil || change.Op == diff.Delete:
+		return nil
+	case change.Before == nil && manifest.Kind(change.After) == manifest.CRD:
+		return nil
+	case change.Before == nil:
+		return imagesIn(nil, change.After.Object, Added)
+	}
+	return comparer{crd: manifest.Kind(change.After) == manifest.CRD}.maps(nil, change.Before.Object, change.After.Object)
+}
+
+func worse(a, b Effect) Effect {
+	return effects[min(slices.Index(effects, a), slices.Index(effects, b))]
+}
+
+// shared is a statement with the positions of the entries that make it.
+type shared struct {
+	statement
+	entries []int
+}
+
+func share(entries []entry) []*shared {
+	var all []*shared
+	byText := map[string]*shared{}
+	for i, e := range entries {
+		for _, s := range e.statements {
+			text := fmt.Sprintf("%s %s %s", e.op, s.effect, s.identity())
+			if byText[text] == nil {
+				byText[text] = &shared{statement: s}
+				all = append(all, byText[text])
+			}
+			if known := byText[text]; len(known.entries) == 0 || known.entries[len(known.entries)-1] != i {
+				known.entries = append(known.entries, i)
+			}
+		}
+	}
+	return all
+}
+
+// section keeps a minor change of one object with the rest of that object.
+func (s *shared) section(entries []entry) Effect {
+	if s.effect == Changes && len(s.entries) == 1 {
+		return entries[s.entries[0]].effect
+	}
+	return s.effect
+}
+
+// groupByObjects makes one group of the statements that the same objects make.
+func groupByObjects(entries []entry) map[Effect][]Group {
+	groups := map[Effect][]Group{}
+	positions := map[string]int{}
+	named := make([]bool, len(entries))
+	for _, s := range share(entries) {
+		effect := s.section(entries)
+		key := fmt.Sprint(effect, s.entries)
+		if _, found := positions[key]; !found {
+			group := Group{Op: entries[s.entries[0]].op}
+			for _, i := range s.entries {
+				group.Objects = append(group.Objects, entries[i].object)
+				named[i] = named[i] || entries[i].effect == effect
+			}
+			positions[key], groups[effect] = len(groups[effect]), append(groups[effect], group)
+		}
+		group := &groups[effect][positions[key]]
+		group.Fields = append(group.Fields, s.Field)
+	}
+	for i, e := range entries {
+		if !named[i] {
+			groups[e.effect] = append(groups[e.effect], Group{Op: e.op, Objects: []*resources.Object{e.object}})
+		}
+	}
+	return groups
+}

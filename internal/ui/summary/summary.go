@@ -1,0 +1,112 @@
+// Package summary is the one model of what a person reads of a plan: what can
+// hurt comes first, and a change that objects share is said once. It reads only
+// the masked sides of a change. Package ui writes it as text, Markdown and JSON.
+package summary
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/deployer/deployer/pkg/app"
+	"github.com/deployer/deployer/pkg/diff"
+	"github.com/deployer/deployer/pkg/resources"
+)
+
+// Summary covers every step of a plan, and every field that it changes.
+type Summary struct {
+	// Namespace is the app's.
+	Namespace string
+	// Sections are in the order of their effects, and none is empty.
+	Sections []Section
+
+	plan *app.Plan
+}
+
+// Section holds what has one effect.
+type Section struct {
+	Effect Effect
+	// Objects counts the distinct objects of the groups.
+	Objects int
+	Groups  []Group
+}
+
+// Group says what is true of each of its objects. An object is in one group
+// for what is its own, and in another for each set of objects that it shares a change with.
+type Group struct {
+	Op      diff.Op
+	Objects []*resources.Object
+	Fields  []Field
+}
+
+// Of sums a plan up.
+func Of(plan *app.Plan) *Summary {
+	s := &Summary{Namespace: plan.App.Namespace, plan: plan}
+	groups := groupByObjects(entriesOf(plan.Steps))
+	for _, effect := range effects {
+		if len(groups[effect]) > 0 {
+			s.Sections = append(s.Sections, newSection(effect, groups[effect]))
+		}
+	}
+	return s
+}
+
+func newSection(effect Effect, groups []Group) Section {
+	keys := map[resources.Key]bool{}
+	for i, group := range groups {
+		groups[i].Fields = shorten(group.Fields)
+		for _, o := range group.Objects {
+			keys[o.Key()] = true
+		}
+	}
+	slices.SortStableFunc(groups, func(a, b Group) int {
+		return cmp.Or(cmp.Compare(b.weight(), a.weight()), cmp.Compare(len(a.Objects), len(b.Objects)))
+	})
+	return Section{Effect: effect, Objects: len(keys), Groups: groups}
+}
+
+func (g Group) weight() (most weight) {
+	for _, field := range g.Fields {
+		most = max(most, field.weight())
+	}
+	return most
+}
+
+// Totals is as in "1 to create, 74 to update, 1 to delete, 62 unchanged".
+func (s *Summary) Totals() string {
+	ops := map[diff.Op]int{}
+	hooks := map[resources.Key]bool{}
+	for _, step := range s.plan.Steps {
+		if step.Hook {
+			hooks[step.Object().Key()] = true
+		} else {
+			ops[step.Op]++
+		}
+	}
+	var parts []string
+	add := func(n int, text string) {
+		if n > 0 {
+			parts = append(parts, fmt.Sprintf("%d %s", n, text))
+		}
+	}
+	add(ops[diff.Create], "to create")
+	add(ops[diff.Update], "to update")
+	add(ops[diff.Delete], "to delete")
+	add(len(hooks), plural(len(hooks), "hook"))
+	if len(parts) == 0 {
+		parts = []string{"No changes"}
+	}
+	add(ops[diff.Noop]+ops[diff.Exists], "to wait for")
+	add(s.plan.Unchanged, "unchanged")
+	return strings.Join(parts, ", ")
+}
+
+func plural(n int, noun string) string {
+	if n == 1 {
+		return noun
+	}
+	return noun + "s"
+}
+
+func count(n int, noun string) string { return fmt.Sprintf("%d %s", n, plural(n, noun)) }

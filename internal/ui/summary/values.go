@@ -1,0 +1,89 @@
+package summary
+
+import (
+	"encoding/json"
+	"fmt"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/deployer/deployer/internal/manifest/digest"
+)
+
+const (
+	// maxValue is the longest value that stands on its field's line.
+	maxValue = 160
+	// maskPrefix starts the placeholder of a secret value.
+	maskPrefix = "<-- value not shown"
+)
+
+// wholeValue tells of a value that is added, removed or changed as one.
+func wholeValue(at path, before, after any) []Field {
+	field := newField(Changed, at)
+	if before == (absent{}) {
+		field.Op = Added
+	} else if after == (absent{}) {
+		field.Op = Removed
+	}
+	field.Image = isImage(at, before) || isImage(at, after)
+	was, is := inline(before), inline(after)
+	switch {
+	case isMasked(before) || isMasked(after):
+		// Each value has a number of its own, which would keep like changes apart.
+		field.Note, field.Image = "(value not shown)", false
+	case field.Image && !isText(before) && !isText(after), fits(before, was) && fits(after, is):
+		field.Old, field.New = was, is
+	default:
+		field.Note, field.Lines = excerpt(before, after)
+		field.Image, field.digest = false, digest.Of([]any{was, is})
+	}
+	return append(append([]Field{field}, imagesBelow(at, before, Removed)...), imagesBelow(at, after, Added)...)
+}
+
+func isMasked(value any) bool {
+	text, _ := value.(string)
+	return strings.HasPrefix(text, maskPrefix)
+}
+
+// isText reports whether a value is a string of several lines.
+func isText(value any) bool {
+	text, _ := value.(string)
+	return strings.Contains(strings.TrimSuffix(text, "\n"), "\n")
+}
+
+func fits(value any, written string) bool { return len(written) <= maxValue && !isText(value) }
+
+// inline writes a value on one line, so that no two values look the same.
+func inline(value any) string {
+	var parts []string
+	switch value := value.(type) {
+	case absent:
+		return ""
+	case nil:
+		return "null"
+	case string:
+		if json.Valid([]byte(value)) || strings.HasPrefix(value, "{") || strings.HasPrefix(value, "[") {
+			return strconv.Quote(value)
+		}
+		return quoteIfNeeded(value)
+	case map[string]any:
+		for _, key := range keysOf(value, nil) {
+			parts = append(parts, quoteIfNeeded(key)+": "+inline(value[key]))
+		}
+		return "{" + strings.Join(parts, ", ") + "}"
+	case []any:
+		for _, item := range value {
+			parts = append(parts, inline(item))
+		}
+		return "[" + strings.Join(parts, ", ") + "]"
+	}
+	return fmt.Sprint(value)
+}
+
+// quoteIfNeeded leaves one visible word as it is.
+func quoteIfNeeded(text string) string {
+	if text == "" || strings.ContainsFunc(text, func(r rune) bool { return r == ' ' || r == '"' || !unicode.IsPrint(r) }) {
+		return strconv.Quote(text)
+	}
+	return text
+}

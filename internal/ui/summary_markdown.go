@@ -1,0 +1,103 @@
+package ui
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/deployer/deployer/internal/ui/summary"
+	"github.com/deployer/deployer/pkg/app"
+)
+
+// summaryMarkdown gives the line diffs only the room that the summary leaves.
+func summaryMarkdown(plan *app.Plan, view View) (string, error) {
+	var page strings.Builder
+	s := summary.Of(plan)
+	if plan.Mode != "" {
+		fmt.Fprintf(&page, "### %s\n\n", markdownText(destination(plan, view.Target)))
+	}
+	fmt.Fprintf(&page, "**%s**\n%s", s.Totals(), markdownRefusal(plan))
+	page.WriteString(markdownSections(pageLimit-page.Len(), s)[0])
+	if view.Diff && !view.DiffByDefault {
+		if err := markdownDiffs(&page, plan.Steps, view); err != nil {
+			return "", err
+		}
+	}
+	return page.String(), nil
+}
+
+// markdownSection holds its lines in a code block, where no manifest's text is markup.
+type markdownSection struct {
+	title string
+	lines []*markdownLine
+}
+
+type markdownLine struct {
+	summaryLine
+	kept bool
+}
+
+const (
+	// sectionOverhead is room for a section's title, its fence and what it says it left out.
+	sectionOverhead = 200
+	// markdownWidth keeps one line, such as the removed fields of a CRD, from filling the page.
+	markdownWidth = 2000
+)
+
+// markdownSections returns the body of each summary. Together they take at most
+// budget bytes, for which the least important lines of all are left out first.
+func markdownSections(budget int, summaries ...*summary.Summary) []string {
+	sections := make([][]markdownSection, len(summaries))
+	var all []*markdownLine
+	for i, s := range summaries {
+		for _, section := range s.Sections {
+			lines := convert(sectionLines(s, section), func(line summaryLine) *markdownLine {
+				line.text = truncate(line.text, markdownWidth)
+				return &markdownLine{summaryLine: line}
+			})
+			sections[i], all = append(sections[i], markdownSection{sectionTitle(section), lines}), append(all, lines...)
+			budget -= sectionOverhead
+		}
+	}
+	slices.SortStableFunc(all, func(a, b *markdownLine) int { return cmp.Compare(a.rank, b.rank) })
+	for _, line := range all {
+		// Backticks in a line can make both ends of its fence longer.
+		budget -= len(line.text) + len("\n") + 2*strings.Count(line.text, "`")
+		line.kept = budget >= 0
+	}
+	return convert(sections, func(sections []markdownSection) string {
+		return strings.Join(convert(sections, markdownSection.String), "")
+	})
+}
+
+func (s markdownSection) String() string {
+	var kept []string
+	var objects, fields, details int
+	for _, line := range s.lines {
+		switch {
+		case line.kept:
+			kept = append(kept, line.text)
+		case line.rank >= hurtingDetail:
+			details++
+		case strings.HasPrefix(line.text, "    "):
+			fields++
+		default:
+			objects++
+		}
+	}
+	text := "\n#### " + s.title + "\n"
+	if len(kept) > 0 {
+		text += "\n" + fence("diff", strings.Join(kept, "\n"))
+	}
+	var lost []string
+	for i, n := range []int{objects, fields, details} {
+		if n > 0 {
+			lost = append(lost, Count(n, "line")+" of "+[]string{"objects", "fields", "long values"}[i])
+		}
+	}
+	if len(lost) > 0 {
+		text += "\nLeft out for length: " + strings.Join(lost, ", ") + ".\n"
+	}
+	return text
+}

@@ -1,0 +1,70 @@
+package ui
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/deployer/deployer/internal/manifest/escape"
+	"github.com/deployer/deployer/internal/ui/summary"
+	"github.com/deployer/deployer/pkg/app"
+)
+
+// Target is the cluster that a plan goes to.
+type Target struct {
+	// Context is empty where the credentials come from no kubeconfig context.
+	Context string `json:"context,omitempty"`
+	Server  string `json:"server"`
+}
+
+// forPeople reports whether text may be laid out freely. Scripts read the change
+// table and the line per event, so those stay wherever a flag asks for kapp's format.
+func (u *UI) forPeople() bool {
+	return u.style.Summaries && u.options.TTY && u.envelope == nil && len(u.options.Columns) == 0
+}
+
+// summaryPlan prints where a plan goes, its summary, any line diffs, and last the totals, next to the prompt.
+func (u *UI) summaryPlan(plan *app.Plan, view View) error {
+	s := summary.Of(plan)
+	if plan.Mode != "" {
+		u.lines(u.results, paragraph, span{bold, destination(plan, view.Target)})
+	}
+	u.sections(s)
+	if view.Diff && !view.DiffByDefault {
+		if err := u.changes(plan, view); err != nil {
+			return err
+		}
+	}
+	if view.YAML {
+		if err := u.sentYAML(plan.Steps); err != nil {
+			return err
+		}
+	}
+	u.lines(u.results, paragraph, span{bold, s.Totals()})
+	return nil
+}
+
+// destination is as in "App 'shop' → production (https://prod.example.com), namespace shop, ssa mode".
+func destination(plan *app.Plan, target Target) string {
+	text := "App '" + plan.App.Name + "'"
+	if target.Context != "" {
+		text += fmt.Sprintf(" → %s (%s)", target.Context, target.Server)
+	} else if target.Server != "" {
+		text += " → " + target.Server
+	}
+	text += ", namespace " + plan.App.Namespace
+	if state := stateNamespace(plan); state != plan.App.Namespace {
+		text += " (state in " + state + ")"
+	}
+	return escape.Line(fmt.Sprintf("%s, %s mode", text, plan.Mode))
+}
+
+// sections prints the body of a summary.
+func (u *UI) sections(s *summary.Summary) {
+	for _, section := range s.Sections {
+		spans := []span{{bold, sectionTitle(section)}}
+		for _, line := range sectionLines(s, section) {
+			spans = append(spans, plain("\n  "), span{line.color, strings.TrimRight(line.text, " ")})
+		}
+		u.lines(u.results, paragraph, spans...)
+	}
+}

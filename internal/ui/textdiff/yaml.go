@@ -1,0 +1,56 @@
+package textdiff
+
+import (
+	"crypto/rand"
+	"fmt"
+	"strings"
+
+	"go.yaml.in/yaml/v2"
+
+	"github.com/deployer/deployer/internal/manifest/escape"
+)
+
+// YAML gives the text of sigs.k8s.io/yaml, which uses this encoder after a slow
+// trip through JSON. Characters that could disguise a line are written as YAML's
+// own escapes, so the text still means the same.
+func YAML(content map[string]any) (string, error) {
+	text, err := yaml.Marshal(content)
+	if err != nil || !strings.ContainsFunc(string(text), escape.Disguises) {
+		return string(text), err
+	}
+	// The encoder escapes only what it cannot print, so each such character goes
+	// through it as a NUL, a word that no manifest holds, and the character's code.
+	word := rand.Text()
+	text, err = yaml.Marshal(mapStrings(content, func(s string) string {
+		var out strings.Builder
+		for _, r := range s {
+			if escape.Disguises(r) {
+				fmt.Fprintf(&out, "\x00%s%04X", word, r)
+			} else {
+				out.WriteRune(r)
+			}
+		}
+		return out.String()
+	}))
+	return strings.ReplaceAll(string(text), `\0`+word, `\u`), err
+}
+
+func mapStrings(value any, to func(string) string) any {
+	switch value := value.(type) {
+	case string:
+		return to(value)
+	case []any:
+		list := make([]any, len(value))
+		for i, item := range value {
+			list[i] = mapStrings(item, to)
+		}
+		return list
+	case map[string]any:
+		content := make(map[string]any, len(value))
+		for key, item := range value {
+			content[to(key)] = mapStrings(item, to)
+		}
+		return content
+	}
+	return value
+}

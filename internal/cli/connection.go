@@ -44,6 +44,7 @@ func (s *session) addConnectionFlags(root *cobra.Command) {
 	names := clientcmd.RecommendedConfigOverrideFlags("")
 	names.ContextOverrideFlags.Namespace.Description = "Namespace of the app, and of objects that name none ($KAPP_NAMESPACE)"
 	names.ClusterOverrideFlags.APIServer.ShortName = "s"
+	names.Timeout.Description = "Give up on a request that gets no answer for this long, and on its retries after twice that; 0 means 75s"
 	clientcmd.BindOverrideFlags(&s.overrides, flags, names)
 	flags.StringVar(&s.kubeconfig, "kubeconfig", "", "Path to the kubeconfig `file` ($KAPP_KUBECONFIG, $KUBECONFIG)")
 	flags.StringVar(&s.overrides.CurrentContext, "kubeconfig-context", "", "Same as --context ($KAPP_KUBECONFIG_CONTEXT)")

@@ -3,6 +3,7 @@ package source
 import (
 	"time"
 
+	"github.com/deployer/deployer/internal/redact"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
@@ -13,9 +14,9 @@ type Release struct {
 	// Values are the user's, and Defaults the chart's own.
 	Values   map[string]any `json:"values,omitempty"`
 	Defaults map[string]any `json:"defaults,omitempty"`
-	// Decrypted holds the paths of the values that came encrypted.
-	Decrypted [][]string `json:"decrypted,omitempty"`
-	Notes     string     `json:"notes,omitempty"`
+	// Decrypted holds the values that came encrypted.
+	Decrypted []redact.Value `json:"decrypted,omitempty"`
+	Notes     string         `json:"notes,omitempty"`
 	// CRDs are the objects of the chart's crds/ folders.
 	CRDs []resources.Key `json:"crds,omitempty"`
 

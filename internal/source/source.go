@@ -6,6 +6,7 @@ import (
 	"context"
 
 	"github.com/deployer/deployer/internal/cluster"
+	"github.com/deployer/deployer/internal/redact"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
@@ -40,7 +41,7 @@ type Target struct {
 type Rendered struct {
 	Objects []*resources.Object
 	// Secrets are values to mask wherever they land.
-	Secrets []string
+	Secrets []redact.Value
 	// Remarks are shown with the plan.
 	Remarks []string
 	// Release is nil unless a chart was rendered.

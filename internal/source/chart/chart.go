@@ -1,0 +1,176 @@
+// Package chart renders Helm charts with Helm's SDK, and reads the records
+// that Helm keeps of its releases.
+package chart
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+
+	helmchart "helm.sh/helm/v4/pkg/chart/v2"
+	"helm.sh/helm/v4/pkg/chart/v2/loader"
+	chartutil "helm.sh/helm/v4/pkg/chart/v2/util"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/deployer/deployer/internal/redact"
+	"github.com/deployer/deployer/internal/source"
+)
+
+// Source is a chart with its values. It must not be changed or copied once it has rendered.
+type Source struct {
+	// Ref is a folder, a package, a URL, oci://..., REPO/NAME from Helm's list
+	// of repositories, or a name in Repo.
+	Ref, Repo string
+	// Version is a version or a range; empty means the newest.
+	Version string
+	// PlainHTTP reaches registries without TLS.
+	PlainHTTP bool
+
+	Values Values
+	// ReuseValues lays Values over those of the last deploy, and keeps that
+	// deploy's defaults too unless ResetDefaults is set.
+	ReuseValues, ResetDefaults bool
+	// Regenerate makes the chart's random values anew.
+	Regenerate bool
+	// SkipCRDs leaves the crds/ folders out.
+	SkipCRDs bool
+
+	// KubeVersion and APIVersions describe the cluster for a render that has none.
+	KubeVersion string
+	APIVersions []string
+
+	// Progress, if set, hears of downloads.
+	Progress func(string)
+
+	// Stdin can be read only once, and a range must mean the same version for every target.
+	once   sync.Once
+	values userValues
+	chart  *loadedChart
+	err    error
+}
+
+// Render renders the chart so that the same input gives the same objects as last time.
+func (s *Source) Render(ctx context.Context, target source.Target) (*source.Rendered, error) {
+	s.once.Do(func() { s.err = s.load(ctx) })
+	if s.err != nil {
+		return nil, redact.New(s.values.decrypted).Error(s.err)
+	}
+	for _, warning := range s.chart.warnings {
+		target.Warn(warning)
+	}
+	last, err := s.lastRelease(target)
+	if err != nil {
+		return nil, err
+	}
+	values := s.valuesAfter(last)
+	rendered, err := s.render(ctx, target, values, last)
+	if err != nil {
+		return nil, redact.New(slices.Concat(values.decrypted, secretsOf(cmp.Or(last, &source.Release{}).Calls))).Error(err)
+	}
+	return rendered, nil
+}
+
+// valuesAfter returns the values for the deploy that follows a release.
+func (s *Source) valuesAfter(last *source.Release) userValues {
+	if !s.ReuseValues || last == nil {
+		return s.values
+	}
+	reused := slices.DeleteFunc(slices.Clone(last.Decrypted), func(v redact.Value) bool { return slices.Contains(s.values.decrypted, v) })
+	return userValues{
+		values:    loader.MergeMaps(last.Values, s.values.values),
+		decrypted: slices.Concat(s.values.decrypted, reused),
+	}
+}
+
+func (s *Source) render(ctx context.Context, target source.Target, values userValues, last *source.Release) (*source.Rendered, error) {
+	r, err := s.newRenderer(ctx, target, values, last)
+	if err != nil {
+		return nil, err
+	}
+	rendered, err := r.renderStable(ctx, last, s.Regenerate)
+	if err != nil {
+		return nil, err
+	}
+	rendered.Secrets = slices.Concat(rendered.Secrets, secretsOf(rendered.Release.Calls), values.decrypted)
+	if last != nil && len(last.Values) > 0 && len(r.values.values) == 0 {
+		rendered.Remarks = append(rendered.Remarks, "the last deploy was given values and this one has none; --reuse-values keeps them")
+	}
+	if !s.SkipCRDs {
+		r.addCRDs(rendered)
+	}
+	return rendered, nil
+}
+
+func (s *Source) load(ctx context.Context) (err error) {
+	f := &fetcher{plainHTTP: s.PlainHTTP, progress: s.Progress}
+	if s.values, err = s.Values.merge(ctx, f); err != nil {
+		return err
+	}
+	if s.chart, err = f.load(ctx, s.Ref, s.Repo, s.Version); err != nil {
+		return fmt.Errorf("chart %s: %w", withoutCredentials(s.Ref), err)
+	}
+	s.chart.warnings = append(s.chart.warnings, unknownValues(s.chart.Chart, s.values.values)...)
+	return nil
+}
+
+// lastRelease goes on without a release that cannot be read only if nothing of it is wanted.
+func (s *Source) lastRelease(target source.Target) (*source.Release, error) {
+	if target.Last == nil {
+		return nil, nil
+	}
+	last, err := target.Last()
+	if err != nil && s.Regenerate && !s.ReuseValues {
+		return nil, nil
+	}
+	return last, err
+}
+
+func (s *Source) newRenderer(ctx context.Context, target source.Target, values userValues, last *source.Release) (*renderer, error) {
+	r := &renderer{target: target, chart: copyChart(s.chart.Chart), folder: s.chart.folder, values: values}
+	if s.ReuseValues && !s.ResetDefaults && last != nil {
+		r.chart.Values = loader.MergeMaps(r.chart.Values, runtime.DeepCopyJSON(last.Defaults))
+	}
+	if err := chartutil.ProcessDependencies(r.chart, runtime.DeepCopyJSON(r.values.values)); err != nil {
+		return nil, fmt.Errorf("chart %s: %w", r.chart.Name(), err)
+	}
+	r.origin = describe(r.chart.Metadata)
+	r.origin.Ref, r.origin.Repo = withoutCredentials(s.Ref), withoutCredentials(s.Repo)
+
+	var err error
+	if r.crds, err = readCRDs(ctx, r.chart, r.folder); err != nil {
+		return nil, err
+	}
+	upcoming := target.CRDs
+	// Helm installs crds/ before it asks what the cluster serves.
+	if target.Cluster != nil && !s.SkipCRDs {
+		upcoming = slices.Concat(r.crds, upcoming)
+	}
+	if r.capabilities, err = s.capabilities(ctx, target.Cluster, upcoming); err != nil {
+		return nil, err
+	}
+	r.live = newLiveObjects(target.Cluster, target.Namespace)
+	return r, r.check()
+}
+
+func describe(metadata *helmchart.Metadata) source.Chart {
+	return source.Chart{Name: metadata.Name, Version: metadata.Version, AppVersion: metadata.AppVersion}
+}
+
+// copyChart copies what Helm changes when it applies aliases, conditions and
+// imported values, and prepares the copy's templates.
+func copyChart(original *helmchart.Chart) *helmchart.Chart {
+	copied, metadata := *original, *original.Metadata
+	copied.Metadata, metadata.Dependencies = &metadata, nil
+	for _, dependency := range original.Metadata.Dependencies {
+		metadata.Dependencies = append(metadata.Dependencies, new(*dependency))
+	}
+	copied.Values = runtime.DeepCopyJSON(original.Values)
+	copied.Templates = instrument(original.Templates)
+	copied.SetDependencies()
+	for _, subchart := range original.Dependencies() {
+		copied.AddDependency(copyChart(subchart))
+	}
+	return &copied
+}

@@ -1,0 +1,35 @@
+package chart
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+const maxErrorLines = 24
+
+// explain tidies an error of Helm's engine: real paths, nothing of what
+// instrument added, and one line for a recursion instead of a thousand.
+func (r *renderer) explain(err error) error {
+	// The column is dropped because instrument shifts it.
+	place := regexp.MustCompile(`(` + regexp.QuoteMeta(r.chart.Name()) + `/(?:templates|charts)/[^\s:"]+)(:\d+)(?::\d+)?`)
+	text := err.Error()
+	recursion := strings.Contains(text, "has a nested reference name") || strings.Contains(text, "exceeded maximum template depth") ||
+		strings.Contains(text, errRecursion.Error())
+	if where := place.FindStringSubmatch(text); recursion && where != nil {
+		return fmt.Errorf("%s%s: %w", displayName(where[1], r.folder), where[2], errRecursion)
+	}
+	text = place.ReplaceAllStringFunc(text, func(match string) string {
+		where := place.FindStringSubmatch(match)
+		return displayName(where[1], r.folder) + where[2]
+	})
+	lines := strings.Split(guardedArgument.ReplaceAllString(text, "$1"), "\n")
+	if len(lines) > maxErrorLines {
+		lines = slices.Concat(lines[:maxErrorLines/2], []string{"..."}, lines[len(lines)-maxErrorLines/2:])
+	}
+	return errors.New(strings.Join(lines, "\n"))
+}
+
+var guardedArgument = regexp.MustCompile(`\(` + guardFunction + ` ((?:[^()]|\([^()]*\))*)\)`)

@@ -1,0 +1,140 @@
+package chart
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"helm.sh/helm/v4/pkg/chart/common"
+	"helm.sh/helm/v4/pkg/chart/common/util"
+	helmchart "helm.sh/helm/v4/pkg/chart/v2"
+	chartutil "helm.sh/helm/v4/pkg/chart/v2/util"
+	"helm.sh/helm/v4/pkg/engine"
+
+	"github.com/deployer/deployer/internal/cluster"
+	"github.com/deployer/deployer/internal/redact"
+	"github.com/deployer/deployer/internal/source"
+	"github.com/deployer/deployer/pkg/resources"
+)
+
+// renderer renders one chart for one target, as often as needed.
+type renderer struct {
+	target       source.Target
+	chart        *helmchart.Chart
+	origin       source.Chart
+	folder       string
+	crds         []*resources.Object
+	values       userValues
+	capabilities *common.Capabilities
+	live         *liveObjects
+}
+
+// pass is what may differ between two renders of a chart.
+type pass struct {
+	values   map[string]any
+	revision int
+	install  bool
+	time     time.Time
+	// calls and lookups are replayed.
+	calls   map[string]source.Call
+	lookups map[string]source.Lookup
+}
+
+// output is the result of one render.
+type output struct {
+	objects []*resources.Object
+	notes   string
+	// calls are those that the templates made, and answers what their lookups gave.
+	calls   map[string]source.Call
+	answers *lookupAnswers
+}
+
+// check refuses a cluster or values that the chart does not accept.
+func (r *renderer) check() error {
+	version := r.capabilities.KubeVersion
+	if wanted := r.chart.Metadata.KubeVersion; wanted != "" && !chartutil.IsCompatibleRange(wanted, version.String()) {
+		return fmt.Errorf("chart %s needs kubeVersion %s, and Kubernetes is %s", r.chart.Name(), wanted, version.Version)
+	}
+	values, err := util.CoalesceValues(r.chart, r.values.values)
+	if err != nil {
+		return fmt.Errorf("chart %s: %w", r.chart.Name(), err)
+	}
+	if err := util.ValidateAgainstSchema(r.chart, values); err != nil {
+		return fmt.Errorf("the values do not fit values.schema.json of chart %s", strings.TrimSpace(err.Error()))
+	}
+	return nil
+}
+
+func (r *renderer) render(ctx context.Context, p pass) (*output, error) {
+	release := common.ReleaseOptions{Name: r.target.App, Namespace: r.target.Namespace, Revision: p.revision, IsInstall: p.install, IsUpgrade: !p.install}
+	values, err := util.ToRenderValuesWithSchemaValidation(r.chart, p.values, release, r.capabilities, true)
+	if err != nil {
+		return nil, err
+	}
+	calls, answers := newRecorder(p.calls), r.live.answers(p.lookups)
+	functions := calls.functions()
+	maps.Copy(functions, repeatableFunctions(p.time))
+	functions[guardFunction] = guardTpl
+	functions["lookup"] = func(apiVersion, kind, namespace, name string) (map[string]any, error) {
+		return answers.lookup(ctx, apiVersion, kind, namespace, name)
+	}
+	files, err := abandonable(ctx, func() (map[string]string, error) {
+		return engine.Engine{CustomTemplateFuncs: functions}.RenderWithContext(ctx, r.chart, values)
+	})
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	} else if err != nil {
+		return nil, redact.New(secretsOf(calls.made)).Error(r.explain(err))
+	}
+	out := &output{notes: files[path.Join(r.chart.Name(), "templates", notesFile)], calls: calls.made, answers: answers}
+	out.objects, err = r.parse(ctx, files)
+	return out, err
+}
+
+const notesFile = "NOTES.txt"
+
+func (r *renderer) parse(ctx context.Context, files map[string]string) ([]*resources.Object, error) {
+	names := slices.DeleteFunc(slices.Sorted(maps.Keys(files)), func(name string) bool { return strings.HasSuffix(name, notesFile) })
+	parsed := make([][]*resources.Object, len(names))
+	err := cluster.Each(names, func(i int, name string) (err error) {
+		parsed[i], err = parseManifests(ctx, displayName(name, r.folder)+" (rendered)", files[name])
+		return err
+	})
+	return slices.Concat(parsed...), err
+}
+
+// Helm takes any line that starts with three dashes for a separator, and drops the blanks around it.
+var looseSeparator = regexp.MustCompile(`(?m)(\A|^---)\s*`)
+
+// parseManifests reads text as leniently as Helm: published charts repeat keys.
+func parseManifests(ctx context.Context, name, text string) ([]*resources.Object, error) {
+	if strings.HasPrefix(text, " ") || strings.Contains(text, "---") {
+		text = looseSeparator.ReplaceAllStringFunc(text, func(match string) string {
+			dashes := strings.TrimSpace(match)
+			return dashes + strings.Repeat("\n", max(strings.Count(match, "\n"), min(len(dashes), 1)))
+		})
+	}
+	objects, err := resources.Load(ctx, []string{"-"}, resources.LoadOptions{Stdin: strings.NewReader(text + "\n"), Warn: func(error) {}})
+	if err != nil {
+		return nil, errors.New(strings.ReplaceAll("\n"+err.Error(), "\nstdin:", "\n"+name+":")[1:])
+	}
+	for _, o := range objects {
+		o.Source.File = name
+	}
+	return objects, nil
+}
+
+// displayName turns Helm's name of a chart's file into its path, where the chart has one.
+func displayName(name, folder string) string {
+	if _, inChart, found := strings.Cut(name, "/"); found && folder != "" {
+		return filepath.Join(folder, inChart)
+	}
+	return name
+}

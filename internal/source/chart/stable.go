@@ -1,0 +1,101 @@
+package chart
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/deployer/deployer/internal/manifest"
+	"github.com/deployer/deployer/internal/manifest/digest"
+	"github.com/deployer/deployer/internal/source"
+	"github.com/deployer/deployer/pkg/resources"
+)
+
+// renderStable renders as the last revision was rendered, and only if that
+// gives other objects than it did then, as the next revision.
+func (r *renderer) renderStable(ctx context.Context, last *source.Release, regenerate bool) (*source.Rendered, error) {
+	next := pass{values: r.values.values, revision: max(r.target.Revision, 1), install: r.target.Install, time: time.Now().Round(0)}
+	calls, err := r.callsToReplay(ctx, last, next, regenerate)
+	if err != nil {
+		return nil, err
+	}
+	expiring := dropExpiring(calls, next.time)
+	// What failed is tried again as a new revision, so that a Job named after the revision runs again.
+	if last != nil && !r.target.Retry {
+		again := asRendered(last, r.values.values, calls)
+		rendered, err := r.renderRelease(ctx, again, last.Imported)
+		// An error may come from the revision alone: a new chart may refuse to render as an install.
+		if err == nil && rendered.Release.Digest == last.Digest {
+			return rendered, nil
+		} else if err == nil {
+			maps.Copy(calls, rendered.Release.Calls)
+		}
+	}
+	next.calls = selectCalls(calls, func(_ string, call source.Call) bool { return !call.InName })
+	rendered, err := r.renderRelease(ctx, next, false)
+	if err != nil {
+		return nil, err
+	}
+	rendered.Remarks = append(rendered.Remarks, renewalRemarks(expiring, rendered)...)
+	return rendered, r.markNames(ctx, next, rendered, last)
+}
+
+// asRendered repeats the circumstances of a release.
+func asRendered(release *source.Release, values map[string]any, calls map[string]source.Call) pass {
+	return pass{values: values, revision: release.Revision, install: release.Install, time: release.Time, calls: calls, lookups: release.Lookups}
+}
+
+func (r *renderer) callsToReplay(ctx context.Context, last *source.Release, next pass, regenerate bool) (map[string]source.Call, error) {
+	calls := map[string]source.Call{}
+	switch {
+	case regenerate:
+	case last != nil && (len(last.Calls) > 0 || !last.Imported):
+		maps.Copy(calls, last.Calls)
+	case last != nil:
+		if inherited, err := r.inheritCalls(ctx, asRendered(last, last.Values, nil)); err == nil {
+			return inherited, nil
+		}
+		// The old values need not suit a newer chart.
+		return r.inheritCalls(ctx, next)
+	case !r.target.Install:
+		// The app ran before, from manifests that were rendered elsewhere.
+		return r.inheritCalls(ctx, next)
+	}
+	return calls, nil
+}
+
+// renderRelease renders once, and describes how.
+func (r *renderer) renderRelease(ctx context.Context, p pass, imported bool) (*source.Rendered, error) {
+	out, err := r.render(ctx, p)
+	if err != nil {
+		return nil, err
+	}
+	// A value outlasts its use: a database that is turned off and on again finds its password.
+	calls := selectCalls(p.calls, func(_ string, call source.Call) bool { return !slices.Contains(derivingFunctions, call.Function) })
+	maps.Copy(calls, out.calls)
+	rendered := &source.Rendered{Objects: out.objects}
+	if err := r.keepLiveValues(ctx, p, out, imported, rendered); err != nil {
+		return nil, err
+	}
+	rendered.Release = &source.Release{
+		Chart: r.origin, Values: p.values, Defaults: r.chart.Values, Decrypted: r.values.decrypted, Notes: out.notes,
+		Revision: p.revision, Time: p.time, Install: p.install, Digest: digestOf(out.objects, imported), Imported: imported,
+		Calls: calls, Lookups: out.answers.record(ctx, out.objects),
+	}
+	return rendered, nil
+}
+
+// digestOf fingerprints objects in any order. Those of an imported release
+// count without hooks, whose random parts no live object could give back.
+func digestOf(objects []*resources.Object, imported bool) string {
+	var digests []string
+	for _, o := range objects {
+		if !imported || manifest.Annotation(o, "helm.sh/hook") == "" {
+			digests = append(digests, digest.Of(o.Object))
+		}
+	}
+	slices.Sort(digests)
+	return digest.Of(strings.Join(digests, " "))
+}

@@ -1,0 +1,25 @@
+package source
+
+import "github.com/deployer/deployer/pkg/resources"
+
+// HelmRelease is a release as Helm recorded it.
+type HelmRelease struct {
+	Name, Namespace string
+	// Revisions are oldest first, and there is at least one.
+	Revisions []HelmRevision
+	// Records are the Secrets or ConfigMaps that hold them.
+	Records []*resources.Object
+}
+
+// Newest returns the revision that Helm made last.
+func (r *HelmRelease) Newest() HelmRevision { return r.Revisions[len(r.Revisions)-1] }
+
+// HelmRevision is one install, upgrade or rollback by Helm.
+type HelmRevision struct {
+	Number int
+	// Status is Helm's word, such as deployed, superseded, failed or pending-upgrade.
+	Status, Description string
+	// Objects are the manifests with the hooks.
+	Objects []*resources.Object
+	Release *Release
+}

@@ -20,7 +20,7 @@ var sectionTitles = map[summary.Effect]string{
 	summary.Replaces:    "Deletes and creates again",
 	summary.Deletes:     "Deletes",
 	summary.Restarts:    "Restarts pods",
-	summary.MayRestart:  "May restart pods, as their controller decides",
+	summary.MayRestart:  "May restart pods",
 	summary.LaterImages: "Changes images, for pods that start later",
 	summary.Creates:     "Creates",
 	summary.Changes:     "Changes",
@@ -156,6 +156,9 @@ func (l sectionLayout) objects(objects []*resources.Object) string {
 	// What is deleted is always named.
 	if len(objects) > limit && l.effect != summary.Deletes && l.effect != summary.Replaces {
 		parts = l.countByKind(objects)
+	}
+	if len(parts) == 1 {
+		return fmt.Sprintf("%d %s objects", len(objects), kindName(objects[0]))
 	}
 	text, width := fmt.Sprintf("%d objects: %s", len(objects), parts[0]), len(parts[0])
 	for _, part := range parts[1:] {

@@ -54,6 +54,7 @@ func schemaChange(at path, before, after map[string]any) []Field {
 	field.Note, field.Count = strings.Join(parts, ", "), len(d.removed)+len(d.added)+len(d.changed)+d.descriptions
 	field.Lines = d.changed[:min(len(d.changed), namedSchemaChanges)]
 	field.digest, field.narrowsAPI = digest.Of([]any{before, after}), len(d.removed) > 0
+	field.long = true
 	return []Field{field}
 }
 

@@ -18,7 +18,7 @@ const (
 	Replaces Effect = "replace"
 	Deletes  Effect = "delete"
 	Restarts Effect = "restart"
-	// MayRestart is a change to the pods of a custom resource, where its operator decides.
+	// MayRestart is where the plan cannot know, as with the pods of a custom resource.
 	MayRestart Effect = "may-restart"
 	// LaterImages is a new image that no running pod gets, as in a CronJob.
 	LaterImages Effect = "image"
@@ -56,10 +56,13 @@ func effectOf(step *clusterapply.Step) Effect {
 }
 
 // effectOnPods is the effect of one changed field of an object that is updated in place.
-func effectOnPods(after *resources.Object, field Field) Effect {
+func effectOnPods(after *resources.Object, field Field, mode diff.Mode) Effect {
 	kind := manifest.Kind(after)
 	inTemplate := field.path.startsWith(".spec", ".template")
 	switch {
+	case rollsOut(after) && inTemplate && mode == diff.Rebase && (field.Op == Removed || field.respelt):
+		// That mode shows as changes the defaults and spellings that the server will put back.
+		return MayRestart
 	case rollsOut(after) && inTemplate, kind == manifest.Pod && field.Image:
 		return Restarts
 	case rollsOut(after) && field.path.startsWith(".spec", ".paused"):

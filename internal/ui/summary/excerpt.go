@@ -16,7 +16,7 @@ import (
 
 // The bounds of the line diff of a long value.
 const (
-	excerptLines = 8
+	excerptLines = 6
 	// wholeLines is for a value that is all new or all gone, of which the start tells enough.
 	wholeLines   = 4
 	excerptWidth = 140
@@ -24,28 +24,37 @@ const (
 	leadIn = 30
 )
 
-// excerpt returns a count of the lines that differ, and the first of them.
-func excerpt(before, after any) (note string, lines []string) {
+// lineDiff returns the runs of lines in which two values differ.
+func lineDiff(before, after any) []run {
 	was, is := linesOf(before, true), linesOf(after, true)
 	if slices.Equal(was, is) {
 		was, is = linesOf(before, false), linesOf(after, false)
 	}
+	return mergeEqual(changedRuns(textdiff.Lines(was, is)))
+}
+
+// describe gives a field a count of the lines that differ, and the first of them.
+func (f *Field) describe(runs []run) {
 	limit := excerptLines
-	if len(was) == 0 || len(is) == 0 {
+	if f.Op != Changed {
 		limit = wholeLines
 	}
-	var removed, added int
-	for _, run := range changedRuns(textdiff.Lines(was, is)) {
-		removed, added = removed+len(run.removed), added+len(run.added)
-		lines = append(lines, run.lines(limit-len(lines))...)
+	f.runs, f.long, f.Lines = runs, true, nil
+	var removed, added, shown int
+	for _, r := range runs {
+		removed, added = removed+r.times*len(r.removed), added+r.times*len(r.added)
+		lines := r.lines(limit - len(f.Lines))
+		f.Lines, shown = append(f.Lines, lines...), shown+r.times*len(lines)
+		if len(lines) > 0 && r.times > 1 {
+			f.Lines[len(f.Lines)-1] += fmt.Sprintf("   (%d times)", r.times)
+		}
 	}
-	if more := removed + added - len(lines); more > 0 {
-		lines = append(lines, "… "+count(more, "more line"))
+	if more := removed + added - shown; more > 0 {
+		f.Lines = append(f.Lines, "… "+count(more, "more line"))
 	}
-	if limit == wholeLines {
-		return "(" + count(removed+added, "line") + ")", lines
+	if f.Note = "(" + count(removed+added, "line") + ")"; f.Op == Changed {
+		f.Note = fmt.Sprintf("(%s removed, %d added)", count(removed, "line"), added)
 	}
-	return fmt.Sprintf("(%s removed, %d added)", count(removed, "line"), added), lines
 }
 
 // linesOf can lay JSON out, since a dashboard often comes as one line. Where
@@ -70,8 +79,23 @@ func linesOf(value any, layOut bool) []string {
 	return strings.Split(text, "\n")
 }
 
-// run is lines that were replaced by others.
-type run struct{ removed, added []string }
+// run is lines that were replaced by others, in so many places.
+type run struct {
+	removed, added []string
+	times          int
+}
+
+func mergeEqual(runs []run) []run {
+	var merged []run
+	positions := map[string]int{}
+	for _, r := range runs {
+		if _, found := positions[r.key()]; !found {
+			positions[r.key()], merged = len(merged), append(merged, r)
+		}
+		merged[positions[r.key()]].times++
+	}
+	return merged
+}
 
 func changedRuns(lines []textdiff.Line) []run {
 	var runs []run

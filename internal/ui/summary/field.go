@@ -38,6 +38,11 @@ type Field struct {
 	digest string
 	// narrowsAPI marks a CRD that loses a field or a version.
 	narrowsAPI bool
+	// long marks a long value or a schema, and runs holds a long value's whole line diff.
+	long bool
+	runs []run
+	// respelt marks a quantity that is only written differently, such as 1 and 1000m.
+	respelt bool
 }
 
 func newField(op FieldOp, at path) Field {
@@ -52,7 +57,8 @@ func (f Field) identity() string {
 type weight int
 
 const (
-	ordinary weight = iota
+	longValue weight = iota
+	ordinary
 	narrowing
 	imageInText
 	imageField
@@ -66,6 +72,8 @@ func (f Field) weight() weight {
 		return imageInText
 	case f.narrowsAPI:
 		return narrowing
+	case f.long:
+		return longValue
 	}
 	return ordinary
 }

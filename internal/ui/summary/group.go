@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/deployer/deployer/internal/manifest"
+	"github.com/deployer/deployer/pkg/app"
 	"github.com/deployer/deployer/pkg/clusterapply"
 	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/resources"
@@ -26,16 +27,16 @@ type statement struct {
 	effect Effect
 }
 
-func entriesOf(steps []*clusterapply.Step) []entry {
+func entriesOf(plan *app.Plan) []entry {
 	var entries []entry
 	hooks := map[resources.Key]bool{}
-	for _, step := range steps {
+	for _, step := range plan.Steps {
 		// A hook has a step for each run and each removal, and the first run stands for them all.
 		if key := step.Object().Key(); step.Hook && !hooks[key] {
 			hooks[key] = true
-			entries = append(entries, newEntry(firstRun(steps, step)))
+			entries = append(entries, newEntry(firstRun(plan.Steps, step), plan.Mode))
 		} else if !step.Hook {
-			entries = append(entries, newEntry(step))
+			entries = append(entries, newEntry(step, plan.Mode))
 		}
 	}
 	return entries
@@ -50,17 +51,23 @@ func firstRun(steps []*clusterapply.Step, hook *clusterapply.Step) *clusterapply
 	return hook
 }
 
-func newEntry(step *clusterapply.Step) entry {
+func newEntry(step *clusterapply.Step, mode diff.Mode) entry {
 	e := entry{object: step.Object(), op: step.Op, effect: effectOf(step)}
 	e.statements = notesOf(step, e.effect)
 	inPlace := e.effect == Changes
 	for _, field := range fieldsOf(step.Change) {
 		effect := e.effect
 		if inPlace {
-			effect = effectOnPods(step.After, field)
+			effect = effectOnPods(step.After, field, mode)
 			e.effect = worse(e.effect, effect)
 		}
 		e.statements = append(e.statements, statement{field, effect})
+	}
+	for i, s := range e.statements {
+		// Where the pods restart anyway, nothing is left open.
+		if s.effect == MayRestart {
+			e.statements[i].effect = e.effect
+		}
 	}
 	return e
 }

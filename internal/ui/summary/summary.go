@@ -43,7 +43,9 @@ type Group struct {
 // Of sums a plan up.
 func Of(plan *app.Plan) *Summary {
 	s := &Summary{Namespace: plan.App.Namespace, plan: plan}
-	groups := groupByObjects(entriesOf(plan.Steps))
+	entries := entriesOf(plan)
+	splitOffCommonEdits(entries)
+	groups := groupByObjects(entries)
 	for _, effect := range effects {
 		if len(groups[effect]) > 0 {
 			s.Sections = append(s.Sections, newSection(effect, groups[effect]))

@@ -8,6 +8,7 @@ import (
 	"unicode"
 
 	"github.com/deployer/deployer/internal/manifest/digest"
+	"github.com/deployer/deployer/internal/manifest/fields"
 )
 
 const (
@@ -26,6 +27,7 @@ func wholeValue(at path, before, after any) []Field {
 		field.Op = Removed
 	}
 	field.Image = isImage(at, before) || isImage(at, after)
+	field.respelt = field.Op == Changed && fields.IsScalar(after) && fields.Satisfies(before, after)
 	was, is := inline(before), inline(after)
 	switch {
 	case isMasked(before) || isMasked(after):
@@ -34,7 +36,7 @@ func wholeValue(at path, before, after any) []Field {
 	case field.Image && !isText(before) && !isText(after), fits(before, was) && fits(after, is):
 		field.Old, field.New = was, is
 	default:
-		field.Note, field.Lines = excerpt(before, after)
+		field.describe(lineDiff(before, after))
 		field.Image, field.digest = false, digest.Of([]any{was, is})
 	}
 	return append(append([]Field{field}, imagesBelow(at, before, Removed)...), imagesBelow(at, after, Added)...)

@@ -10,9 +10,9 @@ import (
 	"github.com/deployer/deployer/internal/config"
 	"github.com/deployer/deployer/internal/kapp/filter"
 	"github.com/deployer/deployer/internal/manifest"
-	"github.com/deployer/deployer/internal/mask"
 	"github.com/deployer/deployer/internal/ui"
 	"github.com/deployer/deployer/pkg/app"
+	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
@@ -123,7 +123,7 @@ func (s *session) printRawFiles(objects, all []*resources.Object, f rawFlags) er
 		if err != nil {
 			return err
 		}
-		masker := mask.New(cfg)
+		masker := diff.NewMasker((*diff.Config)(cfg))
 		for i, o := range objects {
 			objects[i] = masker.Object(o)
 		}

@@ -24,6 +24,8 @@ type Client struct {
 	warnings  rest.WarningHandler
 	guard     func() error
 	urgent    bool
+
+	impersonates string
 }
 
 // New returns a client without sending a request. The config's warning
@@ -31,6 +33,7 @@ type Client struct {
 // rate limit unless the config sets one.
 func New(config *rest.Config) (*Client, error) {
 	c := &Client{host: config.Host, transport: newTransport(), kinds: &kindCache{}, schemas: &schemaCache{}, warnings: config.WarningHandler}
+	c.impersonates = config.Impersonate.UserName
 	config = dynamic.ConfigFor(config)
 	config.WarningHandler = rest.NoWarnings{}
 	if config.QPS == 0 {
@@ -70,6 +73,19 @@ func (c *Client) Urgent() *Client {
 	urgent.urgent = true
 	return &urgent
 }
+
+// WithWarnings returns a client that passes the server's warnings to a handler,
+// unless the config named one. It shares everything else with c.
+func (c *Client) WithWarnings(handler rest.WarningHandler) *Client {
+	copied := *c
+	if copied.warnings == nil {
+		copied.warnings = handler
+	}
+	return &copied
+}
+
+// Impersonates returns the user whom the requests impersonate, if any.
+func (c *Client) Impersonates() string { return c.impersonates }
 
 // Ref names one object at one API version.
 type Ref struct {

@@ -46,6 +46,13 @@ func (c *Client) Types(ctx context.Context, gv schema.GroupVersion) (managedfiel
 	return types, nil
 }
 
+// ForgetSchemas makes Types download each schema again.
+func (c *Client) ForgetSchemas() {
+	c.schemas.Lock()
+	defer c.schemas.Unlock()
+	c.schemas.types = nil
+}
+
 // oneDocument narrows an OpenAPI client, since a type converter downloads all that it lists.
 type oneDocument struct {
 	ctx context.Context

@@ -9,8 +9,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/deployer/deployer/internal/config/changerule"
 	"github.com/deployer/deployer/internal/manifest"
-	"github.com/deployer/deployer/internal/order"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
@@ -55,7 +55,7 @@ func (b *ruleBinding) check(at place) {
 
 // Ordering returns the groups that an object is in and the rules that order it,
 // from its annotations and from the bindings.
-func (c *Config) Ordering(o *resources.Object) (groups []string, rules []order.Rule, err error) {
+func (c *Config) Ordering(o *resources.Object) (groups []string, rules []changerule.Rule, err error) {
 	s := subjectOf(o)
 	values := placeholders{Key: s.Key}
 	if s.GroupKind() == manifest.CRD {
@@ -88,7 +88,7 @@ func (c *Config) groupsOf(o *resources.Object, s *subject, values *placeholders)
 	return slices.Compact(groups), errs
 }
 
-func (c *Config) rulesOf(o *resources.Object, s *subject, values *placeholders) (rules []order.Rule, errs []error) {
+func (c *Config) rulesOf(o *resources.Object, s *subject, values *placeholders) (rules []changerule.Rule, errs []error) {
 	for _, key := range annotationFamily(o, ruleAnnotation) {
 		rule, err := values.rule(manifest.Annotation(o, key))
 		rules, errs = append(rules, rule), append(errs, annotationError(o, key, err))
@@ -98,7 +98,7 @@ func (c *Config) rulesOf(o *resources.Object, s *subject, values *placeholders) 
 			continue
 		}
 		for _, text := range binding.Rules {
-			rule, err := order.ParseRule(text)
+			rule, err := changerule.ParseRule(text)
 			if err == nil {
 				rule.Group, err = values.bound(rule.Group)
 			}
@@ -112,8 +112,8 @@ func (c *Config) rulesOf(o *resources.Object, s *subject, values *placeholders) 
 	return rules, errs
 }
 
-func (p *placeholders) rule(text string) (order.Rule, error) {
-	rule, err := order.ParseRule(text)
+func (p *placeholders) rule(text string) (changerule.Rule, error) {
+	rule, err := changerule.ParseRule(text)
 	if err == nil {
 		rule.Group, err = p.group(rule.Group)
 	}

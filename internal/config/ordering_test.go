@@ -8,12 +8,12 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/deployer/deployer/internal/order"
+	"github.com/deployer/deployer/internal/config/changerule"
 )
 
 // brief writes a rule as +>group (upsert after) or -<group (delete before), with ? if it is optional.
-func brief(rule order.Rule) string {
-	return map[order.Op]string{order.Upsert: "+", order.Delete: "-"}[rule.Op] +
+func brief(rule changerule.Rule) string {
+	return map[changerule.Op]string{changerule.Upsert: "+", changerule.Delete: "-"}[rule.Op] +
 		map[bool]string{true: "<", false: ">"}[rule.Before] + rule.Group + map[bool]string{true: "?"}[rule.Optional]
 }
 
@@ -59,7 +59,7 @@ changeRuleBindings: [{rules: [delete before upserting later], ignoreIfCyclical: 
 	require.NoError(t, err)
 	assert.Equal(t, []string{"a.io/Node-x", long}, groups)
 	require.Len(t, rules, 3)
-	assert.Equal(t, order.Rule{Op: order.Upsert, TargetOp: order.Delete, Group: "old-x"}, rules[0])
+	assert.Equal(t, changerule.Rule{Op: changerule.Upsert, TargetOp: changerule.Delete, Group: "old-x"}, rules[0])
 	assert.Equal(t, "-<later?", brief(rules[2]))
 	assert.Greater(t, rules[2].Weight, rules[1].Weight, "later bindings are tried first")
 }

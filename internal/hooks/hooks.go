@@ -1,13 +1,10 @@
-// Package hooks reads the annotations with which charts steer Helm.
+// Package hooks reads Helm's hook annotations, and arranges the hooks around a deploy's other steps.
 package hooks
 
 import (
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
-
-	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/pkg/resources"
@@ -51,7 +48,7 @@ func ParseHook(o *resources.Object) (*Hook, error) {
 			return nil, o.At("metadata.annotations."+weightAnnotation).Errorf("%s must be a whole number", weightAnnotation)
 		}
 	}
-	// These come before any hook as it is, and making them anew would delete all that they hold.
+	// These are ordinary objects: they are applied before any hook anyway, and recreating one would delete all that it holds.
 	if kind := manifest.Kind(o); hook.Deploys() && (kind == manifest.Namespace || kind == manifest.CRD) {
 		return nil, nil
 	}
@@ -90,21 +87,4 @@ func Alternatives(a, b *resources.Object) bool {
 
 func commaList(o *resources.Object, key string) []string {
 	return strings.Fields(strings.ToLower(strings.ReplaceAll(manifest.Annotation(o, key), ",", " ")))
-}
-
-// Keeps reports whether an object must outlive its place in the app.
-func Keeps(o *resources.Object) bool {
-	return slices.Equal(commaList(o, "helm.sh/resource-policy"), []string{"keep"})
-}
-
-// ReleaseWarning says how to keep Helm from deleting an adopted object, or
-// nothing if it is not Helm's.
-func ReleaseWarning(live *resources.Object) string {
-	name, namespace := manifest.Annotation(live, "meta.helm.sh/release-name"), manifest.Annotation(live, "meta.helm.sh/release-namespace")
-	// Only real names go into a command that somebody will paste.
-	if len(validation.IsDNS1123Subdomain(name))+len(validation.IsDNS1123Label(namespace)) > 0 {
-		return ""
-	}
-	return fmt.Sprintf("Helm still records these objects as release %q, so `helm uninstall` would delete them. "+
-		"After this deploy, remove that record with: kubectl delete secret -n %s -l owner=helm,name=%s", name, namespace, name)
 }

@@ -88,7 +88,7 @@ func TestServicesKeepTheirPods(t *testing.T) {
 		}
 		deployment, service := build("Deployment", test.pods), build("Service", test.service)
 		live := map[*resources.Object]*resources.Object{deployment: build("Deployment", test.livePods), service: build("Service", test.liveService)}
-		Labelling{Key: "owner", Scoped: test.scoped}.CarryAll([]*resources.Object{service, deployment}, func(o *resources.Object) *resources.Object { return live[o] })
+		Labelling{Key: "owner", Scoped: test.scoped}.KeepAllLiveLabels([]*resources.Object{service, deployment}, func(o *resources.Object) *resources.Object { return live[o] })
 		assert.Equal(t, test.wantPods, manifest.String(deployment.Object, "spec", "template", "metadata", "labels", "owner"), name)
 		assert.Equal(t, test.wantService, manifest.String(service.Object, "spec", "selector", "owner"), name)
 	}

@@ -27,9 +27,9 @@ func (l Labelling) keys() []string {
 	return slices.Compact([]string{l.Key, names.AppLabel, names.AssociationLabel})
 }
 
-// carry replaces the app labels in one map of labels with those of another.
+// copyLabels replaces the app labels in one map of labels with those of another.
 // Where the app adds none, a label of that name is the author's, and stays.
-func (l Labelling) carry(to, from map[string]any, path ...string) {
+func (l Labelling) copyLabels(to, from map[string]any, path ...string) {
 	for _, key := range l.keys() {
 		if l.Scoped {
 			delete(manifest.Map(to, path...), key)
@@ -40,25 +40,25 @@ func (l Labelling) carry(to, from map[string]any, path ...string) {
 	}
 }
 
-// Carry gives a workload's selector and templates the app labels that the live
+// KeepLiveLabels gives a workload's selector and templates the app labels that the live
 // object has there, whichever app wrote them. A selector cannot change, and a
 // changed template restarts the pods.
-func (l Labelling) Carry(o, live *resources.Object) {
+func (l Labelling) KeepLiveLabels(o, live *resources.Object) {
 	podLabels := podLabelsPath(o)
 	if podLabels == nil {
 		return
 	}
 	if !l.Scoped || !manifest.HasAnnotation(o, names.DisableOwnershipLabels) {
-		l.carry(o.Object, live.Object, podLabels...)
+		l.copyLabels(o.Object, live.Object, podLabels...)
 	}
 	if manifest.Map(o.Object, "spec", "selector", "matchLabels") != nil {
-		l.carry(o.Object, live.Object, "spec", "selector", "matchLabels")
+		l.copyLabels(o.Object, live.Object, "spec", "selector", "matchLabels")
 	}
 	// Claim templates are as immutable as the selector.
 	liveClaims := manifest.Maps(live.Object, "spec", "volumeClaimTemplates")
 	for i, claim := range manifest.Maps(o.Object, "spec", "volumeClaimTemplates") {
 		if i < len(liveClaims) {
-			l.carry(claim, liveClaims[i], "metadata", "labels")
+			l.copyLabels(claim, liveClaims[i], "metadata", "labels")
 		}
 	}
 }
@@ -72,10 +72,10 @@ func podLabelsPath(o *resources.Object) []string {
 	return slices.Concat(podSpec[:len(podSpec)-1], []string{"metadata", "labels"})
 }
 
-// CarryAll is Carry for the manifests that have a live object. It then takes the
-// app label out of each Service selector in which it would shut out the pods of
-// a workload that the selector was written for.
-func (l Labelling) CarryAll(manifests []*resources.Object, liveOf func(*resources.Object) *resources.Object) {
+// KeepAllLiveLabels is KeepLiveLabels for every manifest that has a live object. A workload may so
+// keep another app's label, or none. The app label is then removed from each Service selector that
+// would no longer match that workload's pods.
+func (l Labelling) KeepAllLiveLabels(manifests []*resources.Object, liveOf func(*resources.Object) *resources.Object) {
 	var services []*resources.Object
 	// Usually all pods have the same app label, and no selector needs matching.
 	workloads := map[string][]*resources.Object{}
@@ -86,13 +86,13 @@ func (l Labelling) CarryAll(manifests []*resources.Object, liveOf func(*resource
 		live := liveOf(o)
 		if path := podLabelsPath(o); path != nil {
 			if live != nil {
-				l.Carry(o, live)
+				l.KeepLiveLabels(o, live)
 			}
 			value := manifest.String(o.Object, append(path, l.Key)...)
 			workloads[value] = append(workloads[value], o)
-		} else if manifest.Kind(o) == manifest.Service && l.steers(manifest.Map(o.Object, "spec", "selector")) {
+		} else if manifest.Kind(o) == manifest.Service && l.managesSelector(manifest.Map(o.Object, "spec", "selector")) {
 			if live != nil {
-				l.carry(o.Object, live.Object, "spec", "selector")
+				l.copyLabels(o.Object, live.Object, "spec", "selector")
 			}
 			services = append(services, o)
 		}
@@ -107,9 +107,9 @@ func (l Labelling) CarryAll(manifests []*resources.Object, liveOf func(*resource
 	}
 }
 
-// steers reports whether a selector's app label is left to the app. It is not
-// where the author has written one, or has opted out of a scoped app's.
-func (l Labelling) steers(selector map[string]any) bool {
+// managesSelector reports whether deployer decides about the app label in a selector. It does not
+// if the manifest's author wrote that label, or turned label scoping off for the Service.
+func (l Labelling) managesSelector(selector map[string]any) bool {
 	_, labelled := selector[l.Key]
 	return len(selector) > 0 && labelled == l.Scoped
 }

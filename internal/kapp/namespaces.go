@@ -23,8 +23,8 @@ func (o Options) Namespace(written, fallback string) (string, error) {
 	return mapped, nil
 }
 
-// CheckAllowed refuses the objects outside the namespaces that --allow-check permits.
-func (o Options) CheckAllowed(objects []*resources.Object, defaultNamespace string) error {
+// checkAllowed refuses the objects outside the namespaces that --allow-check permits.
+func (o Options) checkAllowed(objects []*resources.Object, defaultNamespace string) error {
 	if !o.Allow.Check {
 		return nil
 	}

@@ -1,6 +1,6 @@
 // Package kapp holds what deployer does for the sake of kapp's users: the
-// options that only kapp's command line has, and the annotations that edit an
-// object before it is planned.
+// options that only kapp's command line has, the annotations that edit an
+// object before it is planned, and kapp's wording.
 package kapp
 
 import (

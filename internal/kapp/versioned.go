@@ -26,8 +26,8 @@ type Versions struct {
 	all []*series
 }
 
-// Point rewrites a further manifest's references to versioned objects, in place.
-func (v Versions) Point(o *resources.Object, cfg *config.Config) error {
+// RewriteReferences rewrites a further manifest's references to versioned objects, in place.
+func (v Versions) RewriteReferences(o *resources.Object, cfg *config.Config) error {
 	return rewriteReferences(o, v.all, cfg)
 }
 

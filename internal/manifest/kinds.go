@@ -81,3 +81,11 @@ func PodSpecPath(kind schema.GroupKind) []string {
 	}
 	return nil
 }
+
+// NamespaceKey returns the key of a Namespace.
+func NamespaceKey(name string) resources.Key { return resources.Key{Kind: Namespace.Kind, Name: name} }
+
+// KindKey returns a key that stands for every object of a kind.
+func KindKey(kind schema.GroupKind) resources.Key {
+	return resources.Key{Group: kind.Group, Kind: kind.Kind}
+}

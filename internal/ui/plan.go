@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/deployer/deployer/internal/applying"
+	"github.com/deployer/deployer/internal/kapp"
 	"github.com/deployer/deployer/internal/manifest/escape"
 	"github.com/deployer/deployer/pkg/app"
 	"github.com/deployer/deployer/pkg/clusterapply"
@@ -120,7 +120,7 @@ func (u *UI) sentYAML(steps []*clusterapply.Step) error {
 }
 
 func (u *UI) changeTable(steps []*clusterapply.Step) table {
-	tally := applying.Count(steps)
+	tally := kapp.Count(steps)
 	t := table{title: "Changes", notes: []string{"Op:      " + tally.OpsText(), "Wait to: " + tally.WaitsText()}, columns: append(identityColumns(),
 		column{key: "age", title: "Age", minor: true},
 		column{key: "op", title: "Op", colored: true},
@@ -167,7 +167,7 @@ type opCounts struct {
 }
 
 func countOps(steps []*clusterapply.Step) opCounts {
-	ops := applying.Count(steps).Ops
+	ops := kapp.Count(steps).Ops
 	return opCounts{ops[diff.Create], ops[diff.Update], ops[diff.Delete], ops[diff.Noop], ops[diff.Exists]}
 }
 

@@ -1,7 +1,7 @@
 // Package app deploys a set of Kubernetes manifests as one named app.
 //
-// A Plan method works out what would change, and never writes. Apply carries
-// a plan out, under the app's lock.
+// A Plan method works out what would change, and never writes; stages.go lists the
+// stages of each plan. Apply carries a plan out, under the app's lock.
 package app
 
 import (
@@ -20,6 +20,7 @@ import (
 	"github.com/deployer/deployer/internal/cluster"
 	"github.com/deployer/deployer/internal/manifest/names"
 	"github.com/deployer/deployer/internal/record"
+	"github.com/deployer/deployer/pkg/connection"
 )
 
 // ErrNotFound is behind the error for an app that does not exist.
@@ -69,27 +70,32 @@ func (r Ref) checked() (Ref, error) {
 type App struct {
 	client *cluster.Client
 	ref    Ref
-	// actsAs is the impersonated user, if any.
-	actsAs string
 	warn   warner
 }
 
-// New returns an app without sending a request. warn, which may be nil, gets
-// each warning once, and never concurrently. It gets the API server's too,
-// unless config has a handler for them.
+// New returns an app on a connection of its own, without sending a request.
+// warn, which may be nil, gets each warning once, and never concurrently. It gets
+// the API server's too, unless config has a handler for them.
 func New(config *rest.Config, ref Ref, warn func(string)) (*App, error) {
+	conn, err := connection.New(config)
+	if err != nil {
+		return nil, err
+	}
+	return On(conn, ref, warn)
+}
+
+// On is New for a connection that several apps share.
+func On(conn *connection.Connection, ref Ref, warn func(string)) (*App, error) {
 	ref, err := ref.checked()
 	if err != nil {
 		return nil, err
 	}
-	a := &App{ref: ref, actsAs: config.Impersonate.UserName, warn: once(warn)}
-	if config = rest.CopyConfig(config); config.WarningHandler == nil {
-		config.WarningHandler = a.warn
-	}
-	config.UserAgent = cmp.Or(config.UserAgent, "deployer")
-	a.client, err = cluster.New(config)
-	return a, err
+	a := &App{ref: ref, warn: once(warn)}
+	a.client = (*cluster.Client)(conn).WithWarnings(a.warn)
+	return a, nil
 }
+
+func (a *App) connection() *connection.Connection { return (*connection.Connection)(a.client) }
 
 func (a *App) notFound() error {
 	return fmt.Errorf("App '%s' (namespace: %s) %w", a.ref.Name, a.ref.StateNamespace, ErrNotFound)
@@ -104,8 +110,8 @@ func (a *App) user() string {
 	if host, err := os.Hostname(); err == nil {
 		name += "@" + host
 	}
-	if a.actsAs != "" {
-		name += " as " + a.actsAs
+	if other := a.client.Impersonates(); other != "" {
+		name += " as " + other
 	}
 	return name
 }

@@ -1,22 +1,18 @@
 package app
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
 	"time"
 
-	"github.com/deployer/deployer/internal/applying"
-	"github.com/deployer/deployer/internal/cluster"
 	"github.com/deployer/deployer/internal/kapp"
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/record"
+	"github.com/deployer/deployer/pkg/clusterapply"
 	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/resources"
 )
-
-const defaultTimeout = 15 * time.Minute
 
 // Result tells what an apply did to the app's history.
 type Result struct {
@@ -35,12 +31,11 @@ func (a *App) Apply(ctx context.Context, plan *Plan, options ApplyOptions) (resu
 	if err := a.mayApply(plan, options); err != nil {
 		return Result{}, err
 	}
-	options.Kapp = cmp.Or(options.Kapp, &kapp.ApplyOptions{})
 	if plan.onlyWaits() {
 		_, err := a.unlocked(options).run(ctx, plan, plan.steps)
 		return Result{}, err
 	}
-	// A terminating Namespace takes the state along, and admits no record to lock.
+	// The app's state goes with its Namespace, and no record can be created in a terminating one to take the lock.
 	if step := plan.stateNamespaceStep(diff.Delete); step != nil && plan.purpose == toDelete && manifest.Terminating(step.Live) {
 		return Result{}, a.unlocked(options).delete(ctx, plan)
 	}
@@ -50,7 +45,7 @@ func (a *App) Apply(ctx context.Context, plan *Plan, options ApplyOptions) (resu
 		return Result{}, err
 	}
 	if plan.purpose == toDeploy && !plan.state.Record.Stored() {
-		plan.state.Record.ConfigMap.SetName(plan.deployment.recordName)
+		plan.state.Record.ConfigMap.SetName(plan.recordName)
 	}
 	s, ctx, err := a.lock(ctx, plan.purpose, plan.state, plan.request, options, plan.begin())
 	if err != nil {
@@ -78,9 +73,9 @@ func (a *App) Apply(ctx context.Context, plan *Plan, options ApplyOptions) (resu
 
 func (a *App) mayApply(plan *Plan, options ApplyOptions) error {
 	switch {
-	case plan.app != a:
+	case plan.scope == nil || plan.app != a:
 		return errors.New("the plan was made by another App")
-	case !slices.Equal(plan.Steps, applying.Shown(plan.steps)):
+	case !slices.Equal(plan.Steps, plan.steps):
 		return errors.New("the plan's list of steps was edited: change the input and plan again")
 	case options.HistoryMax != nil && *options.HistoryMax < 0:
 		return errors.New("--history-max cannot be negative")
@@ -93,8 +88,9 @@ func (p *Plan) onlyWaits() bool {
 	return p.purpose == toWait || !p.writes() && (p.purpose == toRestart || p.purpose == toDeploy && p.stateIsCurrent())
 }
 
-// planAgain replaces a plan that another deploy has overtaken. done, if not nil, is a step of it that has run.
-func (s *session) planAgain(ctx context.Context, stale *Plan, done *applying.Step) (*Plan, error) {
+// planAgain replaces a plan after another deploy of the app came in between. done, if not nil, is
+// a step of the old plan that has already run.
+func (s *session) planAgain(ctx context.Context, stale *Plan, done *clusterapply.Step) (*Plan, error) {
 	// The other deploy may have brought CRDs.
 	if _, err := s.app.client.Rediscover(ctx); err != nil {
 		return nil, err
@@ -130,40 +126,33 @@ func (p *Plan) begin() func(*record.Record) {
 		case toDelete:
 			r.Spec.LastChange = record.Change{StartedAt: started, Description: "delete", Namespaces: r.Spec.LastChange.Namespaces}
 		case toDeploy:
-			tally := applying.Count(p.Steps)
-			description := "update: Op: " + tally.OpsText() + " / Wait to: " + tally.WaitsText()
-			r.Spec.LastChangeName, r.Spec.LastChange = changeName, record.Change{StartedAt: started, Description: description}
+			r.Spec.LastChangeName, r.Spec.LastChange = changeName, record.Change{StartedAt: started, Description: kapp.Count(p.steps).Description()}
 			r.Spec.LabelKey, r.Spec.LabelValue = p.state.Record.Spec.LabelKey, p.state.Record.Spec.LabelValue
-			settings := p.deployment.settings
-			r.Mode, r.FieldManager, r.Scoping = settings.Mode, settings.FieldManager, settings.Scoping
+			r.Mode, r.FieldManager, r.Scoping = p.settings.Mode, p.settings.FieldManager, p.settings.Scoping
 			r.Installing = r.Installing && !p.deployment.takesOver
-			p.footprint(nil).storeIn(r)
-			_, _ = r.AddLabels(p.request.kapp.RecordLabels) // the plan has checked them
+			p.usage(nil).storeIn(r)
+			_, _ = r.AddLabels(p.request.recordLabels) // the plan has checked them
 		}
 	}
 }
 
 // run applies a plan's steps, or some of them.
-func (s *session) run(ctx context.Context, plan *Plan, steps []*applying.Step) (_ map[resources.Key]string, err error) {
+func (s *session) run(ctx context.Context, plan *Plan, steps []*clusterapply.Step) (_ map[resources.Key]string, err error) {
 	graph := plan.graph
 	if len(steps) != len(plan.steps) {
-		if graph, err = applying.Order(steps, plan.config); err != nil {
+		if graph, err = clusterapply.Order(steps, (*diff.Config)(plan.config)); err != nil {
 			return nil, err
 		}
 	}
-	extra := s.options.Kapp
-	return applying.Apply(ctx, steps, graph, applying.Settings{
-		Client: s.client, Factory: plan.factory, Judge: plan.judge(),
-		Manager: plan.request.manager(plan.state.Record), Selector: plan.state.selector, ListedAt: plan.survey.listedAt,
-		Concurrency: cmp.Or(max(extra.Concurrency, 0), cluster.Concurrency),
-		WaitTimeout: cmp.Or(s.options.WaitTimeout, defaultTimeout), ObjectTimeout: extra.ObjectTimeout, RetryTimeout: cmp.Or(extra.RetryTimeout, defaultTimeout),
-		ContinueOnApplyError: extra.ContinueOnApplyError, ContinueOnWaitError: extra.ContinueOnWaitError,
-	}, s.options.OnEvent)
+	options, r := s.options.forSteps(), plan.request
+	options.FieldManager, options.Selector, options.ListedAt = r.manager(plan.state.Record), plan.state.selector, plan.live.listedAt
+	options.BasicReadiness, options.IgnoreFailingAPIServices = r.basicReadiness, r.ignoreFailingAPIServices
+	return graph.Apply(ctx, s.connection(), options)
 }
 
 // stateNamespaceStep returns the step for the Namespace that holds the app's state, or nil.
-func (p *Plan) stateNamespaceStep(op diff.Op) *applying.Step {
-	if i := slices.IndexFunc(p.steps, func(step *applying.Step) bool { return step.Op == op && p.holdsState(step.Object()) }); i >= 0 {
+func (p *Plan) stateNamespaceStep(op diff.Op) *clusterapply.Step {
+	if i := slices.IndexFunc(p.steps, func(step *clusterapply.Step) bool { return step.Op == op && p.holdsState(step.Object()) }); i >= 0 {
 		return p.steps[i]
 	}
 	return nil
@@ -171,18 +160,18 @@ func (p *Plan) stateNamespaceStep(op diff.Op) *applying.Step {
 
 // makeStateNamespace creates the Namespace that the record needs, ahead of the
 // lock, and returns its step if it did.
-func (a *App) makeStateNamespace(ctx context.Context, plan *Plan, options ApplyOptions) (*applying.Step, error) {
+func (a *App) makeStateNamespace(ctx context.Context, plan *Plan, options ApplyOptions) (*clusterapply.Step, error) {
 	step := plan.stateNamespaceStep(diff.Create)
 	if step == nil {
 		return nil, nil
 	}
 	if step.Live != nil {
-		// The old Namespace takes the old record along.
+		// The record that was read goes with the old Namespace, so the lock must read the state again.
 		plan.state.locked = true
 	}
-	_, err := a.unlocked(options).run(ctx, plan, []*applying.Step{step})
+	_, err := a.unlocked(options).run(ctx, plan, []*clusterapply.Step{step})
 	if err != nil {
-		// Another first deploy may have been quicker. Then it is for the lock to sort out.
+		// Another first deploy may have created it just now. Then take the lock and plan again.
 		if later, laterErr := a.readState(ctx, "", plan.request.now); laterErr == nil && later.exists {
 			plan.state.locked = true
 			return nil, nil
@@ -191,6 +180,6 @@ func (a *App) makeStateNamespace(ctx context.Context, plan *Plan, options ApplyO
 	return step, err
 }
 
-func without(steps []*applying.Step, step *applying.Step) []*applying.Step {
-	return slices.DeleteFunc(slices.Clone(steps), func(s *applying.Step) bool { return s == step })
+func without(steps []*clusterapply.Step, step *clusterapply.Step) []*clusterapply.Step {
+	return slices.DeleteFunc(slices.Clone(steps), func(s *clusterapply.Step) bool { return s == step })
 }

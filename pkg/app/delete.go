@@ -1,107 +1,80 @@
 package app
 
 import (
-	"cmp"
 	"context"
-	"errors"
-	"fmt"
-	"time"
+	"slices"
 
-	"github.com/deployer/deployer/internal/applying"
-	"github.com/deployer/deployer/internal/cluster"
-	"github.com/deployer/deployer/internal/config"
-	"github.com/deployer/deployer/internal/planning"
-	"github.com/deployer/deployer/internal/record"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/deployer/deployer/internal/hooks"
+	"github.com/deployer/deployer/internal/manifest"
+	"github.com/deployer/deployer/internal/manifest/names"
+	"github.com/deployer/deployer/pkg/clusterapply"
 	"github.com/deployer/deployer/pkg/diff"
+	"github.com/deployer/deployer/pkg/resources"
 )
 
 // PlanDelete plans the removal of the app: its objects, history and record.
 func (a *App) PlanDelete(ctx context.Context, options PlanOptions) (*Plan, error) {
-	return a.planExisting(ctx, options, a.planDelete)
+	return a.planExisting(ctx, toDelete, options, planDelete)
 }
 
-// planExisting makes a plan that needs no input, in a way that can be repeated under the lock.
-func (a *App) planExisting(ctx context.Context, options PlanOptions, plan func(context.Context, *request, *state, *survey) (*Plan, error)) (*Plan, error) {
-	r, err := newRequest(options)
-	if err != nil {
-		return nil, err
-	}
-	go a.client.Kinds(ctx) //nolint:errcheck // whoever needs the kinds gets the error
-	s, err := a.existingState(ctx, r.kapp.PrevApp)
-	if err != nil {
-		return nil, err
-	}
-	var again func(context.Context, *state) (*Plan, error)
-	again = func(ctx context.Context, s *state) (*Plan, error) {
-		v, err := a.newSurvey(ctx, s, r)
-		if err != nil {
-			return nil, err
+// computeDeletes returns the steps that take live objects out of the app, and whether a
+// filter leaves any alone. What a controller made with copies of the app's labels is left to it.
+func computeDeletes(ctx context.Context, sc *scope, objects []*resources.Object) (steps []*clusterapply.Step, partial bool) {
+	r := sc.request
+	var children []*resources.Object
+	deleted := sets.New[types.UID]()
+	for _, o := range objects {
+		ours := manifest.Deployed(o) || r.deleteChildren || sc.purpose == toDelete && manifest.HasAnnotation(o, names.OwnedForDeletion)
+		if !ours {
+			children = append(children, o)
+			continue
 		}
-		p, err := plan(ctx, r, s, v)
-		if err != nil {
-			return nil, err
+		change := deleteChange(sc, o)
+		if !r.selects(o) || !r.selectsChange(change) {
+			partial = true
+			continue
 		}
-		p.again = again
-		return p.finish()
+		if change.Strategy != diff.Orphan {
+			deleted.Insert(o.GetUID())
+		}
+		steps = append(steps, newStep(ctx, sc, change))
 	}
-	return again(ctx, s)
-}
-
-func (a *App) planDelete(ctx context.Context, r *request, s *state, v *survey) (*Plan, error) {
-	if err := v.run(ctx, s, nil, true); err != nil {
-		return nil, err
-	}
-	// The Config that masked a field when it was deployed masks it now. Nothing else of it counts.
-	p := a.newPlan(toDelete, r, s, v, config.Default().WithMasksOf(a.storedConfig(ctx, s)))
-	p.factory = planning.NewFactory(a.client, p.config, p.Mode, planning.Settings{})
-	p.steps = p.removals(ctx, v.sorted())
-	if err := p.guardRemovals(ctx); err != nil {
-		return nil, err
-	}
-	p.Refusal = errors.Join(p.Refusal, p.tooManyDeletes())
-	if !r.kapp.IgnoreFailingAPIServices {
-		p.Refusal = errors.Join(p.Refusal, refusal("The app may have objects that would be left behind", v.gaps(),
-			"To delete it all the same, pass --dangerous-ignore-failing-api-services."))
-	}
-	return p, nil
-}
-
-// delete removes the objects, then the state, and last the Namespace that held
-// the state. Its annotation lets a rerun find it without a record.
-func (s *session) delete(ctx context.Context, plan *Plan) error {
-	last := plan.stateNamespaceStep(diff.Delete)
-	_, err := s.run(ctx, plan, without(plan.steps, last))
-	if err == nil && (!plan.Partial || last != nil && last.Strategy != diff.Orphan) {
-		err = s.forget(ctx, plan)
-	}
-	ok, finished := err == nil, time.Now().UTC()
-	err = cmp.Or(err, s.release(ctx, func(r *record.Record) { r.Spec.LastChange.FinishedAt, r.Spec.LastChange.Successful = finished, &ok }))
-	if err != nil || last == nil {
-		return err
-	}
-	_, err = s.app.unlocked(s.options).run(ctx, plan, []*applying.Step{last})
-	return err
-}
-
-// forget deletes the app's state, the record last.
-func (s *session) forget(ctx context.Context, plan *Plan) error {
-	if s.held == nil {
-		return nil
-	}
-	if _, _, err := s.held.Record().TrimChanges(ctx, s.client, 0); err != nil {
-		return err
-	}
-	if err := s.store().Clear(ctx); cluster.IsDenied(err) {
-		s.app.warn(fmt.Sprintf("any revisions of the app stay behind: %v", err))
-	} else if err != nil {
-		return err
-	}
-	if leftover := plan.state.Leftover; leftover != nil {
-		if _, err := s.client.Delete(ctx, leftover); err != nil {
-			return err
+	if r.awaitChildren && !r.NoWait {
+		for _, o := range deletedWithOwners(sc, children, deleted) {
+			step := newStep(ctx, sc, &diff.Change{Op: diff.Noop, Live: o})
+			step.Wait = clusterapply.Deletion
+			steps = append(steps, step)
 		}
 	}
-	held := s.held
-	s.held = nil
-	return held.Remove(ctx)
+	return steps, partial
+}
+
+func deleteChange(sc *scope, o *resources.Object) *diff.Change {
+	return sc.factory.Delete(o, sc.request.Orphan || !sc.request.ignoreHelm && hooks.Keeps(o))
+}
+
+// deletedWithOwners returns the children that the cluster deletes after their owners.
+// Waiting for any other would never end.
+func deletedWithOwners(sc *scope, children []*resources.Object, deleted sets.Set[types.UID]) []*resources.Object {
+	var going []*resources.Object
+	for found := true; found; {
+		found = false
+		for _, o := range children {
+			owners := sets.New[types.UID]()
+			for _, owner := range o.GetOwnerReferences() {
+				owners.Insert(owner.UID)
+			}
+			if service := sc.live.objects[resources.Key{Namespace: o.GetNamespace(), Kind: "Service", Name: o.GetName()}]; service != nil && o.GetKind() == "Endpoints" {
+				owners.Insert(service.GetUID())
+			}
+			if owners.Len() > 0 && deleted.IsSuperset(owners) && !deleted.Has(o.GetUID()) {
+				deleted.Insert(o.GetUID())
+				going, found = append(going, o), true
+			}
+		}
+	}
+	return slices.DeleteFunc(going, func(o *resources.Object) bool { return manifest.HasAnnotation(o, names.DisableWait) })
 }

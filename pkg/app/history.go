@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/deployer/deployer/internal/store"
 	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/history"
 )
@@ -45,14 +44,14 @@ func (a *App) revisions(ctx context.Context) (*state, []history.Revision, error)
 	if s.store == nil {
 		return nil, nil, errNoHistory
 	}
-	if s.foreign {
+	if s.storeOrphaned {
 		return s, nil, nil
 	}
 	revisions, err := s.store.List(ctx)
 	return s, revisions, err
 }
 
-func (a *App) revision(ctx context.Context, secrets *store.Store, stored []history.Revision, number int) (history.Revision, error) {
+func (a *App) revision(ctx context.Context, secrets *history.Store, stored []history.Revision, number int) (history.Revision, error) {
 	if !slices.ContainsFunc(stored, func(r history.Revision) bool { return r.Number == number }) {
 		return history.Revision{}, fmt.Errorf("app '%s' has no revision %d: see its history", a.ref.Name, number)
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/deployer/deployer/internal/cluster"
 	"github.com/deployer/deployer/internal/record"
+	"github.com/deployer/deployer/pkg/connection"
 )
 
 // cleanupTime bounds the bookkeeping that has to happen even after a signal.
@@ -22,7 +23,7 @@ type session struct {
 	options ApplyOptions
 	// held is nil for a labelled app, which has no lock.
 	held *record.Held
-	// later is the state that was locked, unless that is the one that was planned from.
+	// later is set if the state had to be read again to take the lock. The plan must then be made again.
 	later *state
 	// client stops writing when the lock is lost.
 	client *cluster.Client
@@ -30,14 +31,16 @@ type session struct {
 	stateless bool
 }
 
+func (s *session) connection() *connection.Connection { return (*connection.Connection)(s.client) }
+
 // unlocked returns a session for work that no lock can or need cover.
 func (a *App) unlocked(options ApplyOptions) *session {
 	return &session{app: a, options: options, client: a.client}
 }
 
-// lock takes the app's lock, and returns a context that ends with it. Only a
-// deploy may find the app gone. The write that takes the lock also makes an
-// edit, unless the record has changed since it was read.
+// lock takes the app's lock, and returns a context that ends if the lock is lost. The write that
+// takes it also makes an edit, unless the record has changed since it was read. If the app is gone
+// by now, only a deploy goes on.
 func (a *App) lock(ctx context.Context, why purpose, read *state, r *request, options ApplyOptions, edit func(*record.Record)) (*session, context.Context, error) {
 	s := a.unlocked(options)
 	if read.store == nil {
@@ -49,7 +52,7 @@ func (a *App) lock(ctx context.Context, why purpose, read *state, r *request, op
 		current, first := read.Record, edit
 		if stale {
 			var err error
-			if s.later, err = a.readState(ctx, r.kapp.PrevApp, r.now); err != nil {
+			if s.later, err = a.readState(ctx, r.formerName, r.now); err != nil {
 				return nil, nil, err
 			}
 			switch current = s.later.Record; {
@@ -58,7 +61,7 @@ func (a *App) lock(ctx context.Context, why purpose, read *state, r *request, op
 			case !s.later.exists && why != toDeploy:
 				return nil, nil, a.notFound()
 			default:
-				// A new record needs the edit, since one without settings passes for kapp's.
+				// A new record is written with the edit, because one without settings would look like kapp's.
 				if !s.later.PlainTaken {
 					current.ConfigMap.SetName(read.Record.ConfigMap.GetName())
 				}
@@ -105,15 +108,15 @@ func (s *session) release(ctx context.Context, edit func(*record.Record)) error 
 	if s.held == nil {
 		return nil
 	}
-	ctx, cancel := lasting(ctx)
+	ctx, cancel := cleanupContext(ctx)
 	defer cancel()
 	held := s.held
 	s.held = nil
 	return held.Release(ctx, edit)
 }
 
-// lasting returns a context that outlives ctx by the time for cleaning up.
-func lasting(ctx context.Context) (context.Context, context.CancelFunc) {
+// cleanupContext returns a context that outlives ctx by the time for cleaning up.
+func cleanupContext(ctx context.Context) (context.Context, context.CancelFunc) {
 	outliving, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	stop := context.AfterFunc(ctx, func() { time.AfterFunc(cleanupTime, cancel) })
 	return outliving, func() { stop(); cancel() }

@@ -3,11 +3,10 @@ package app
 import (
 	"context"
 	"slices"
-	"time"
 
 	"github.com/deployer/deployer/internal/manifest"
-	"github.com/deployer/deployer/internal/mask"
 	"github.com/deployer/deployer/pkg/clusterapply"
+	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
@@ -22,27 +21,24 @@ type Member struct {
 // Members returns the app's objects of every kind. Unless options.ShowSecrets is
 // set, they are masked by the Config that was last deployed.
 func (a *App) Members(ctx context.Context, options PlanOptions) ([]Member, error) {
+	sc, err := a.readExisting(ctx, toWait, options, true)
+	if err != nil {
+		return nil, err
+	}
+	warnOfUnlisted(sc)
 	var members []Member
-	_, err := a.planExisting(ctx, options, func(ctx context.Context, r *request, s *state, v *survey) (*Plan, error) {
-		p := a.newPlan(toWait, r, s, v, a.storedConfig(ctx, s))
-		err := v.run(ctx, s, nil, true)
-		for _, gap := range v.gaps() {
-			a.warn(gap)
+	masker := diff.NewMasker((*diff.Config)(sc.config))
+	for _, o := range sc.live.sorted() {
+		if !sc.request.selects(o) {
+			continue
 		}
-		masker := mask.New(p.config)
-		for _, o := range v.sorted() {
-			if !r.filter.Matches(o, time.Now()) {
-				continue
-			}
-			member := Member{o, manifest.Deployed(o), p.stateOf(ctx, o)}
-			if !r.ShowSecrets {
-				member.Object = masker.Object(o)
-				member.SetManagedFields(o.GetManagedFields())
-			}
-			members = append(members, member)
+		member := Member{o, manifest.Deployed(o), sc.readinessOf(ctx, o)}
+		if !options.ShowSecrets {
+			member.Object = masker.Object(o)
+			member.SetManagedFields(o.GetManagedFields())
 		}
-		return p, err
-	})
+		members = append(members, member)
+	}
 	slices.SortStableFunc(members, func(a, b Member) int { return manifest.Compare(a.Object, b.Object) })
-	return members, err
+	return members, nil
 }

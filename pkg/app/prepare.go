@@ -3,81 +3,80 @@ package app
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"sync"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/deployer/deployer/internal/cluster"
 	"github.com/deployer/deployer/internal/config"
+	"github.com/deployer/deployer/internal/hooks"
 	"github.com/deployer/deployer/internal/kapp"
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/manifest/names"
-	"github.com/deployer/deployer/internal/planning"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
-// selected returns prepared copies of the manifests that pass the filter.
-func (p *planner) selected() []*resources.Object {
-	prepared := make([]*resources.Object, len(p.set.objects))
-	_ = cluster.Each(p.set.objects, func(i int, o *resources.Object) error {
-		prepared[i] = p.prepare(o)
+// prepared is the manifests as they go to the cluster, but for versioned names.
+type prepared struct {
+	objects []*resources.Object
+	hooks   []hooks.Manifest
+	// leftOut are the manifests that the filter excludes.
+	leftOut sets.Set[resources.Key]
+}
+
+// prepareManifests labels copies of the manifests, filters them and sets the hooks apart.
+func prepareManifests(sc *scope, set *desiredSet) (prepared, error) {
+	input := prepared{objects: make([]*resources.Object, len(set.objects)), leftOut: sets.New[resources.Key]()}
+	_ = cluster.Each(set.objects, func(i int, o *resources.Object) error {
+		input.objects[i] = withAppLabels(sc, o)
 		return nil
 	})
-	return slices.DeleteFunc(prepared, func(o *resources.Object) bool {
-		excluded := !p.request.filter.Matches(o, p.request.now)
+	input.objects = slices.DeleteFunc(input.objects, func(o *resources.Object) bool {
+		excluded := !sc.request.selects(o)
 		if excluded {
-			p.leftOut.Insert(o.Key())
+			input.leftOut.Insert(o.Key())
 		}
 		return excluded
 	})
+	if len(input.objects) == 0 && !sc.request.AllowEmpty && !sc.request.noPrune && set.mistakes == nil {
+		return prepared{}, errors.New("Trying to apply empty set of resources will result in deletion of resources on cluster. " +
+			"Refusing to continue unless --dangerous-allow-empty-list-of-resources is specified")
+	}
+	if !sc.request.ignoreHelm {
+		input.objects, input.hooks = hooks.Split(input.objects)
+	}
+	return input, nil
 }
 
-// prepare returns a copy of a manifest with the app's labels.
-func (p *planner) prepare(o *resources.Object) *resources.Object {
+// withAppLabels returns a copy of a manifest with the app's labels and its nonce.
+func withAppLabels(sc *scope, o *resources.Object) *resources.Object {
 	if manifest.Unowned(o) {
 		return o
 	}
 	o = o.Clone()
-	spec := p.state.Record.Spec
-	p.config.ApplyLabels(o, spec.LabelKey, spec.LabelValue, kapp.Association(o.Key()), scopes[p.settings.Scoping])
-	kapp.SetNonce(o, p.request.now)
-	if p.holdsState(o) {
-		manifest.SetAnnotation(o, names.StateOf, p.App.Name)
+	spec := sc.state.Record.Spec
+	sc.config.ApplyLabels(o, spec.LabelKey, spec.LabelValue, kapp.Association(o.Key()), scopes[sc.settings.Scoping])
+	kapp.SetNonce(o, sc.request.now)
+	if sc.holdsState(o) {
+		manifest.SetAnnotation(o, names.StateOf, sc.app.ref.Name)
 	}
 	return o
 }
 
-func (p *Plan) holdsState(o *resources.Object) bool {
-	return p.state.store != nil && o.Key() == planning.NamespaceKey(p.App.StateNamespace)
-}
-
-// inputFor gives a prepared manifest what it takes over from its live object.
-func (p *planner) inputFor(o, live *resources.Object) planning.Input {
-	in := planning.Input{Desired: o, Live: live, Upcoming: p.upcoming}
-	if live != nil && !manifest.Unowned(o) {
-		kapp.Renew(o, live, p.request.now)
-		p.factory.KeepLaterRestart(o, live)
-		in.Digest, in.Adopting = p.state.digests.Objects[o.Key().String()], !p.labelled(live) || !manifest.Deployed(live)
-	}
-	return in
-}
-
-func (p *planner) labelling() kapp.Labelling {
-	return kapp.Labelling{Key: p.state.Record.Spec.LabelKey, Scoped: scopes[p.settings.Scoping] != config.ScopeNone}
-}
-
-func (p *planner) labelled(live *resources.Object) bool {
-	spec := p.state.Record.Spec
-	return manifest.HasLabel(live, spec.LabelKey) && manifest.Label(live, spec.LabelKey) == spec.LabelValue
+func (sc *scope) labelling() kapp.Labelling {
+	return kapp.Labelling{Key: sc.state.Record.Spec.LabelKey, Scoped: scopes[sc.settings.Scoping] != config.ScopeNone}
 }
 
 // previousManifests returns a lookup in the last successful revision, which it reads only if asked.
-func (p *planner) previousManifests() func(context.Context, resources.Key) *resources.Object {
+func previousManifests(sc *scope) func(context.Context, resources.Key) *resources.Object {
 	var read sync.Once
 	manifests := map[resources.Key]*resources.Object{}
 	return func(ctx context.Context, key resources.Key) *resources.Object {
 		read.Do(func() {
-			if revision, err := p.state.lastRevision(ctx, succeeded); err != nil {
-				p.app.warn.err(err)
+			if revision, err := sc.state.lastRevision(ctx, succeeded); err != nil {
+				sc.app.warn.err(err)
 			} else if revision != nil {
 				for _, o := range revision.Objects {
 					manifests[o.Key()] = o
@@ -85,10 +84,9 @@ func (p *planner) previousManifests() func(context.Context, resources.Key) *reso
 			}
 		})
 		base, _ := manifest.BaseKey(key)
-		previous := cmp.Or(manifests[key], manifests[base])
-		if previous == nil {
-			return nil
+		if previous := cmp.Or(manifests[key], manifests[base]); previous != nil {
+			return withAppLabels(sc, previous)
 		}
-		return p.prepare(previous)
+		return nil
 	}
 }

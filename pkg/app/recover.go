@@ -5,10 +5,15 @@ import (
 	"encoding/json"
 	"fmt"
 
+	"k8s.io/apimachinery/pkg/labels"
+
 	"github.com/deployer/deployer/internal/cluster"
 	"github.com/deployer/deployer/internal/manifest"
+	"github.com/deployer/deployer/internal/manifest/fields"
 	"github.com/deployer/deployer/internal/manifest/names"
 	"github.com/deployer/deployer/internal/record"
+	"github.com/deployer/deployer/pkg/diff"
+	"github.com/deployer/deployer/pkg/resources"
 )
 
 // backup is the part of the record that is kept beside each revision.
@@ -29,11 +34,11 @@ func decodeBackup(text string) (b backup) {
 	return b
 }
 
-// recover rebuilds a missing record from the app's revisions, or from the
-// Namespace that was made for it by a deploy that got no further.
+// recover rebuilds a missing record from the backup in the app's revisions. Without one it uses
+// the label of the app's own Namespace, which a first deploy creates before the record.
 func (a *App) recover(ctx context.Context, s *state) error {
 	var saved backup
-	if !s.blind {
+	if !s.storeDenied {
 		text, err := s.store.Record(ctx)
 		if err != nil && !cluster.IsDenied(err) {
 			return err
@@ -51,8 +56,8 @@ func (a *App) recover(ctx context.Context, s *state) error {
 		}
 		saved = backup{LabelKey: names.AppLabel, LabelValue: manifest.Label(namespace, names.AppLabel), Settings: s.Record.Settings}
 	}
-	// kapp's rename leaves the revisions behind, and two apps must never share a label.
-	if apps, err := a.allApps(ctx); err != nil || apps.withLabel(saved.LabelKey, saved.LabelValue) != nil {
+	// kapp's rename leaves the revisions under the old name. They must not give a second app the same label.
+	if apps, err := record.VisibleApps(ctx, a.client, a.ref.StateNamespace); err != nil || apps.WithLabel(saved.LabelKey, saved.LabelValue) != nil {
 		return err
 	}
 	if hadRecord {
@@ -61,4 +66,18 @@ func (a *App) recover(ctx context.Context, s *state) error {
 	s.exists, s.Record.Settings = true, saved.Settings
 	s.Record.Spec = record.Spec{LabelKey: saved.LabelKey, LabelValue: saved.LabelValue}
 	return nil
+}
+
+// recoveredFrom returns the state of an app whose record is gone, as far as one of its objects
+// shows it.
+func (s *state) recoveredFrom(live *resources.Object) *state {
+	recovered, value := *s, manifest.Label(live, names.AppLabel)
+	recovered.exists, recovered.selector = true, labels.SelectorFromSet(labels.Set{names.AppLabel: value})
+	recovered.Record = record.New(s.Record.Namespace(), s.Record.Name(), value)
+	recovered.Record.Spec.UsedGKs, recovered.Record.Installing = nil, false
+	entries, _ := fields.Decode(live)
+	if !entries.Applied(names.DefaultManager).Empty() {
+		recovered.Record.Mode, recovered.Record.Scoping = string(diff.SSA), "none"
+	}
+	return &recovered
 }

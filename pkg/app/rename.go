@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/deployer/deployer/internal/cluster"
 	"github.com/deployer/deployer/internal/record"
@@ -17,7 +18,7 @@ func (a *App) Rename(ctx context.Context, to Ref, options PlanOptions, applyOpti
 	if err != nil {
 		return err
 	}
-	r, err := newRequest(options)
+	r, err := newRequest(options, time.Now())
 	if err != nil {
 		return err
 	}
@@ -42,7 +43,7 @@ func (a *App) Rename(ctx context.Context, to Ref, options PlanOptions, applyOpti
 		return fmt.Errorf("App '%s' (namespace: %s) already exists", to.Name, to.StateNamespace)
 	}
 	name := to.Name
-	if target.PlainTaken || r.kapp.SuffixedNames || strings.HasSuffix(state.Record.ConfigMap.GetName(), record.Suffix) {
+	if target.PlainTaken || r.suffixRecordName || strings.HasSuffix(state.Record.ConfigMap.GetName(), record.Suffix) {
 		name += record.Suffix
 	}
 
@@ -60,7 +61,7 @@ func (a *App) Rename(ctx context.Context, to Ref, options PlanOptions, applyOpti
 }
 
 func (a *App) mayMoveState(ctx context.Context, s *state, namespace string) error {
-	if hasRevisions := s.Record.Mode != "" && !s.Record.Stateless; hasRevisions && s.blind {
+	if hasRevisions := s.Record.Mode != "" && !s.Record.Stateless; hasRevisions && s.storeDenied {
 		return fmt.Errorf("you may not read Secrets in namespace %s, so the app's revisions would be left behind", a.ref.StateNamespace)
 	}
 	if found, err := a.client.Get(ctx, cluster.Ref{Kind: cluster.Namespaces, Name: namespace}); found == nil && err == nil {

@@ -10,8 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/deployer/deployer/internal/config"
+	"github.com/deployer/deployer/internal/hooks"
 	"github.com/deployer/deployer/internal/kapp"
-	"github.com/deployer/deployer/internal/kapp/filter"
 	"github.com/deployer/deployer/internal/manifest/names"
 	"github.com/deployer/deployer/internal/record"
 	"github.com/deployer/deployer/pkg/diff"
@@ -19,14 +19,10 @@ import (
 	"github.com/deployer/deployer/pkg/resources"
 )
 
-const defaultManager = "deployer"
-
-// request is a plan's options, checked.
+// request is a plan's options, checked. It does not change once planning has begun.
 type request struct {
 	PlanOptions
-	kapp       kapp.Options
-	filter     *filter.Objects
-	diffFilter *filter.Changes
+	extras
 	// now gives nonces, generated names and a new app's label, so that a plan can be made again.
 	now time.Time
 
@@ -38,35 +34,88 @@ type request struct {
 	description string
 }
 
-func newRequest(options PlanOptions) (*request, error) {
-	r := &request{PlanOptions: options, now: time.Now()}
-	if options.Kapp != nil {
-		r.kapp = *options.Kapp
-	}
-	var filterErr, diffFilterErr error
-	r.filter, filterErr = r.kapp.Filter.Compile()
-	r.diffFilter, diffFilterErr = filter.ParseChanges(r.kapp.DiffFilter)
-	errs := []error{
-		filterErr, diffFilterErr, kapp.CheckPaths(options.ForceFields), kapp.CheckPaths(options.YieldFields),
-		kapp.CheckChoice(names.UpdateStrategy, r.kapp.DefaultUpdateStrategy),
-	}
-	if options.MaxDeletes != nil && *options.MaxDeletes < 0 {
+// extras are the options that PlanOptions has no field of its own for. kapp.go fills them in.
+type extras struct {
+	// formerName is an app that is renamed to this one, if this one does not exist.
+	formerName   string
+	recordLabels map[string]string
+	// suffixRecordName keeps the app's plain name free for an ordinary ConfigMap.
+	suffixRecordName bool
+
+	// noPrune turns pruning off.
+	noPrune bool
+	// filtered means that selects or selectsChange leaves something out.
+	filtered      bool
+	selects       func(*resources.Object) bool
+	selectsChange func(*diff.Change) bool
+	// mapNamespace returns where an object goes, given the namespace in its manifest and the app's.
+	mapNamespace func(written, fallback string) (string, error)
+
+	// scopeLabels, if set, says whether the app's label goes into selectors. Otherwise
+	// an existing app stays as it is, and a new one follows scopeLabelsByDefault.
+	scopeLabels          *bool
+	scopeLabelsByDefault bool
+	updateStrategy       diff.Strategy
+
+	// overrideOwnership takes objects from any other app.
+	overrideOwnership bool
+	// skipLookup does not look for the manifests' objects outside the app.
+	skipLookup bool
+	// listAllKinds looks for the app's objects beyond the recorded kinds, and
+	// listKnownNamespaces only in the recorded namespaces.
+	listAllKinds, listKnownNamespaces bool
+	// deleteChildren also deletes the objects that controllers made with copies
+	// of the app's label. awaitChildren waits until the cluster has deleted them.
+	deleteChildren, awaitChildren bool
+	// prunesApp means that a delete is part of the deploy of a set of apps.
+	prunesApp bool
+
+	// lenient makes warnings of the harmless mistakes in the input.
+	lenient bool
+	// ignoreHelm treats hooks as ordinary objects, and ignores helm.sh/resource-policy.
+	ignoreHelm                               bool
+	basicReadiness, ignoreFailingAPIServices bool
+}
+
+func newRequest(options PlanOptions, now time.Time) (*request, error) {
+	r := &request{PlanOptions: options, now: now}
+	return r, r.check()
+}
+
+// check validates the options and fills in the extras.
+func (r *request) check() error {
+	errs := []error{r.setExtras(), kapp.CheckPaths(r.ForceFields), kapp.CheckPaths(r.YieldFields)}
+	if r.MaxDeletes != nil && *r.MaxDeletes < 0 {
 		errs = append(errs, errors.New("--max-deletes cannot be negative"))
 	}
-	return r, errors.Join(errs...)
+	return errors.Join(errs...)
 }
 
 // partial reports whether the plan leaves some of the app alone.
-func (r *request) partial() bool { return r.kapp.Patch || r.filter != nil || r.diffFilter != nil }
+func (r *request) partial() bool { return r.noPrune || r.filtered }
 
-// lenient returns where the mistakes that kapp lets pass go, or nil if they are errors.
-func (r *request) lenient(warn warner) func(error) {
-	if r.kapp.Lenient {
+// hook returns nil for an ordinary object.
+func (r *request) hook(o *resources.Object) (*hooks.Hook, error) {
+	if r.ignoreHelm {
+		return nil, nil
+	}
+	return hooks.ParseHook(o)
+}
+
+func (r *request) isHook(o *resources.Object) bool {
+	hook, _ := r.hook(o)
+	return hook != nil
+}
+
+// tolerate returns where the input's harmless mistakes go, or nil if they are errors.
+func (r *request) tolerate(warn warner) func(error) {
+	if r.lenient {
 		return warn.err
 	}
 	return nil
 }
 
+// mode chooses the mode of a deploy. An app stays in SSA mode until it is told to leave it.
 func (r *request) mode(remembered *record.Record) (diff.Mode, error) {
 	ssa := remembered.Mode == string(diff.SSA)
 	if r.SSA != nil {
@@ -84,16 +133,17 @@ func (r *request) mode(remembered *record.Record) (diff.Mode, error) {
 }
 
 func (r *request) manager(remembered *record.Record) string {
-	return cmp.Or(r.FieldManager, remembered.FieldManager, defaultManager)
+	return cmp.Or(r.FieldManager, remembered.FieldManager, names.DefaultManager)
 }
 
-// scopes are the values of the record's Scoping. kapp's apps have none, and are scoped.
+// scopes are the values of the record's Scoping. An app that kapp made has none, and has its label
+// in selectors.
 var scopes = map[string]config.Scope{"": config.ScopeSelectors, "templates": config.ScopeTemplates, "none": config.ScopeNone}
 
-// scoping returns how far the app's labels reach. Selectors are immutable, so
-// an app that began without them stays so.
+// scoping returns whether the app's label goes into selectors, only into pod templates, or into
+// neither. Selectors are immutable, so an app that began without the label there stays so.
 func (r *request) scoping(s *state, warn warner) string {
-	asked := r.kapp.ScopeLabels
+	asked := r.scopeLabels
 	if s.Record.Stored() || s.Record.Mode != "" {
 		if s.Record.Scoping != "" && asked != nil && *asked {
 			warn(fmt.Sprintf("app %q was created without label scoping, and stays so", s.Record.Name()))
@@ -104,9 +154,9 @@ func (r *request) scoping(s *state, warn warner) string {
 		return s.Record.Scoping
 	}
 	switch {
-	case asked != nil && *asked, asked == nil && r.kapp.ScopeByDefault:
+	case asked != nil && *asked, asked == nil && r.scopeLabelsByDefault:
 		return ""
-	case r.kapp.ScopeByDefault:
+	case r.scopeLabelsByDefault:
 		return "templates"
 	}
 	return "none"

@@ -9,7 +9,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/deployer/deployer/internal/kapp"
 	"github.com/deployer/deployer/internal/record"
 	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/history"
@@ -22,16 +21,12 @@ const rollbackTo = "rollback to %d"
 // PlanRollback plans an ordinary deploy of a revision. With 0 that is the
 // newest successful one before the current one, or the target of a rollback that did not succeed.
 func (a *App) PlanRollback(ctx context.Context, to int, options PlanOptions) (*Plan, error) {
-	r, err := newRequest(options)
-	if err != nil {
-		return nil, err
-	}
 	s, revisions, err := a.revisions(ctx)
 	if err != nil {
 		return nil, err
 	}
 	if to == 0 {
-		if to = wayBack(revisions, s.Record.Stateless); to == 0 {
+		if to = defaultRollbackTarget(revisions, s.Record.Stateless); to == 0 {
 			return nil, fmt.Errorf("app '%s' has no successful revision before the current one", a.ref.Name)
 		}
 	}
@@ -39,15 +34,14 @@ func (a *App) PlanRollback(ctx context.Context, to int, options PlanOptions) (*P
 	if err != nil {
 		return nil, err
 	}
-	r.description = fmt.Sprintf(rollbackTo, to)
-	return a.planRevision(ctx, r, revision)
+	return a.planRevision(ctx, revision, request{PlanOptions: options, now: time.Now(), description: fmt.Sprintf(rollbackTo, to)})
 }
 
-// wayBack returns the default target of a rollback, or 0. stateless means that the current deploy stored no revision.
-func wayBack(revisions []history.Revision, stateless bool) (to int) {
+// defaultRollbackTarget returns the default target of a rollback, or 0. stateless means that the current deploy stored no revision.
+func defaultRollbackTarget(revisions []history.Revision, stateless bool) (to int) {
 	if len(revisions) > 0 && !stateless {
 		current := revisions[len(revisions)-1]
-		// A retry must not bring back the release that it was to leave.
+		// Repeating a failed rollback must go to the same revision, not back to the one that it was leaving.
 		if _, err := fmt.Sscanf(current.Description, rollbackTo, &to); err == nil && !succeeded(current) {
 			return to
 		}
@@ -63,10 +57,6 @@ func wayBack(revisions []history.Revision, stateless bool) (to int) {
 
 // PlanDrift plans a deploy of the last revision, which shows how the cluster has moved since.
 func (a *App) PlanDrift(ctx context.Context, options PlanOptions) (*Plan, error) {
-	r, err := newRequest(options)
-	if err != nil {
-		return nil, err
-	}
 	s, revisions, err := a.revisions(ctx)
 	if err != nil {
 		return nil, err
@@ -81,14 +71,19 @@ func (a *App) PlanDrift(ctx context.Context, options PlanOptions) (*Plan, error)
 	if err != nil {
 		return nil, err
 	}
-	r.drift, r.now = true, revision.PlannedAt
-	return a.planRevision(ctx, r, revision)
+	return a.planRevision(ctx, revision, request{PlanOptions: options, now: revision.PlannedAt, drift: true})
 }
 
-func (a *App) planRevision(ctx context.Context, r *request, revision history.Revision) (*Plan, error) {
+// planRevision plans a deploy of a stored revision. The request has not been checked yet.
+func (a *App) planRevision(ctx context.Context, revision history.Revision, r request) (*Plan, error) {
+	if revision.Partial {
+		r.PlanOptions = r.withoutPruning()
+	}
+	if err := r.check(); err != nil {
+		return nil, err
+	}
 	r.AllowEmpty, r.YieldFields = true, r.yieldsWith(&revision)
-	r.kapp.Patch = r.kapp.Patch || revision.Partial
-	return a.planDeploy(ctx, r, func() (*desiredSet, error) { return a.newDesiredSet(ctx, revision.Objects, r, kapp.Options{}) })
+	return a.planFrom(ctx, &r, a.fromStored(ctx, &r, revision.Objects))
 }
 
 // rollBack deploys a revision under the lock that a failed deploy still holds.
@@ -104,15 +99,14 @@ func (s *session) rollBack(ctx context.Context, failed *Plan, to int) (end func(
 	if err != nil {
 		return end, err
 	}
-	r := *failed.request
-	r.filter, r.diffFilter, r.kapp.Patch, r.MaxDeletes, r.now = nil, nil, false, nil, time.Now()
-	r.description, r.prunesOnly = fmt.Sprintf(rollbackTo, to), sets.New[resources.Key]()
+	r := request{PlanOptions: failed.request.forWholeApp(), now: time.Now(), drift: failed.request.drift, description: fmt.Sprintf(rollbackTo, to)}
+	r.MaxDeletes, r.prunesOnly = nil, sets.New[resources.Key]()
 	for _, step := range failed.steps {
 		if step.Op == diff.Create {
 			r.prunesOnly.Insert(step.Desired.Key())
 		}
 	}
-	plan, err := s.app.planRevision(ctx, &r, revision)
+	plan, err := s.app.planRevision(ctx, revision, r)
 	if err != nil {
 		return end, err
 	}

@@ -6,15 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"slices"
 	"time"
 
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/deployer/deployer/internal/cluster"
-	"github.com/deployer/deployer/internal/kapp"
-	"github.com/deployer/deployer/internal/manifest/digest"
 	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/resources"
 )
@@ -46,13 +43,6 @@ type planFile struct {
 type savedObject struct {
 	Source  resources.Source `json:"source,omitzero"`
 	Content map[string]any   `json:"content"`
-}
-
-// fingerprint stands for what a plan does to one object.
-type fingerprint struct {
-	Op     diff.Op `json:"op"`
-	Object string  `json:"object"`
-	Digest string  `json:"digest"`
 }
 
 // clusterID is the uid of kube-system, or the address where that may not be read.
@@ -94,7 +84,6 @@ func (p *Plan) Save(ctx context.Context, w io.Writer) error {
 		Kind: planKind, Format: planFormat, Cluster: id, App: p.App, Mode: p.Mode, Time: r.now,
 		Options: r.PlanOptions, Drift: r.drift, Description: r.description, Changes: p.fingerprints(),
 	}
-	file.Options.Kapp = &r.kapp
 	for _, o := range p.deployment.set.withDocuments() {
 		file.Objects = append(file.Objects, savedObject{o.Source, o.Object})
 	}
@@ -142,23 +131,17 @@ func (a *App) Resume(ctx context.Context, saved *SavedPlan, options PlanOptions)
 	if !id.same(file.Cluster) {
 		return nil, fmt.Errorf("the plan was made for another cluster, at %s", file.Cluster.Server)
 	}
-	r, err := newRequest(file.Options)
+	r, err := newRequest(file.Options.withPreflightsOf(options), file.Time)
 	if err != nil {
 		return nil, err
 	}
-	r.now, r.drift, r.description, r.ShowSecrets = file.Time, file.Drift, file.Description, options.ShowSecrets
-	r.NoWait = r.NoWait || options.NoWait
-	if options.Kapp != nil {
-		r.kapp.Preflights = options.Kapp.Preflights
+	r.drift, r.description, r.ShowSecrets, r.NoWait = file.Drift, file.Description, options.ShowSecrets, r.NoWait || options.NoWait
+	objects := make([]*resources.Object, len(file.Objects))
+	for i, o := range file.Objects {
+		objects[i] = resources.New(o.Content).Clone()
+		objects[i].Source = o.Source
 	}
-	plan, err := a.planDeploy(ctx, r, func() (*desiredSet, error) {
-		objects := make([]*resources.Object, len(file.Objects))
-		for i, o := range file.Objects {
-			objects[i] = resources.New(o.Content).Clone()
-			objects[i].Source = o.Source
-		}
-		return a.newDesiredSet(ctx, objects, r, kapp.Options{})
-	})
+	plan, err := a.planFrom(ctx, r, a.fromStored(ctx, r, objects))
 	if err != nil {
 		return nil, fmt.Errorf("the plan no longer holds: %w", err)
 	}
@@ -170,38 +153,4 @@ func (a *App) Resume(ctx context.Context, saved *SavedPlan, options PlanOptions)
 	}
 	plan.exact = true
 	return plan, nil
-}
-
-func (p *Plan) fingerprints() map[string]fingerprint {
-	prints := map[string]fingerprint{}
-	for _, step := range p.steps {
-		if step.Op == diff.Noop || step.Op == diff.Exists || step.Op == diff.Delete && step.Hook {
-			continue
-		}
-		change := fingerprint{Op: step.Op, Object: step.Object().String(), Digest: digest.Of(step.Object().GetUID())}
-		if p.factory != nil {
-			change.Digest = p.factory.Fingerprint(step.Planned)
-		}
-		prints[step.Object().Key().String()] = change
-	}
-	return prints
-}
-
-// compareChanges names what differs between the changes that were reviewed and those due now.
-func compareChanges(reviewed, due map[string]fingerprint) error {
-	var lines []string
-	all := maps.Clone(due)
-	maps.Copy(all, reviewed)
-	for _, key := range slices.Sorted(maps.Keys(all)) {
-		switch was, is := reviewed[key], due[key]; {
-		case was == is:
-		case was.Op == "":
-			lines = append(lines, fmt.Sprintf("%s now needs a change that the plan lacks: %s", is.Object, is.Op))
-		case is.Op == "":
-			lines = append(lines, fmt.Sprintf("%s no longer needs the planned %s", was.Object, was.Op))
-		default:
-			lines = append(lines, fmt.Sprintf("%s has changed", was.Object))
-		}
-	}
-	return refusal("The plan is stale, because the cluster has moved since it was made", lines, "Make a new plan and review that.")
 }

@@ -51,7 +51,7 @@ func FuzzLoadPlan(f *testing.F) {
 		require.Equal(t, planFormat, saved.file.Format)
 		require.NoError(t, compareChanges(saved.file.Changes, saved.file.Changes))
 		_, _ = saved.App.checked()
-		_, _ = newRequest(saved.file.Options)
+		_, _ = newRequest(saved.file.Options, saved.file.Time)
 		var objects []*resources.Object
 		for _, o := range saved.file.Objects {
 			objects = append(objects, resources.New(o.Content))

@@ -12,8 +12,8 @@ import (
 
 	"github.com/deployer/deployer/internal/cluster"
 	"github.com/deployer/deployer/internal/record"
-	"github.com/deployer/deployer/internal/store"
 	"github.com/deployer/deployer/pkg/history"
+	"github.com/deployer/deployer/pkg/resources"
 )
 
 // state is what the cluster remembers of an app.
@@ -24,26 +24,26 @@ type state struct {
 	exists bool
 	// selector finds them.
 	selector labels.Selector
-	// locked means that somebody was changing them.
+	// locked means that somebody held the app's lock.
 	locked bool
 
 	// store is nil for a labelled app.
-	store   *store.Store
-	digests store.Digests
-	// blind means that the user may not read the store.
-	blind bool
-	// foreign means that the store is what an earlier app of this name has left, as after kapp's delete or rename.
-	foreign bool
+	store   *history.Store
+	digests history.Digests
+	// storeDenied means that the user may not read the store.
+	storeDenied bool
+	// storeOrphaned means that the store is of an earlier app of this name, which kapp deleted or renamed.
+	storeOrphaned bool
 }
 
-// readState reads the app's state, or else that of prevApp. A new app gets its label from now.
-func (a *App) readState(ctx context.Context, prevApp string, now time.Time) (*state, error) {
+// readState reads the app's state, or else that of formerName. A new app gets its label from now.
+func (a *App) readState(ctx context.Context, formerName string, now time.Time) (*state, error) {
 	if text, labelled := a.ref.selector(); labelled {
 		return a.labelledState(text)
 	}
 	s, err := a.readNamed(ctx, a.ref.Name)
-	if err == nil && prevApp != "" {
-		s, err = a.withPrevious(ctx, s, prevApp)
+	if err == nil && formerName != "" {
+		s, err = a.withPrevious(ctx, s, formerName)
 	}
 	if err != nil {
 		return nil, err
@@ -59,7 +59,7 @@ func (a *App) readState(ctx context.Context, prevApp string, now time.Time) (*st
 		}
 	}
 	if last := decodeBackup(s.digests.Record); last.LabelValue != "" && last.LabelValue != s.Record.Spec.LabelValue {
-		s.foreign, s.digests = true, store.Digests{}
+		s.storeOrphaned, s.digests = true, history.Digests{}
 	}
 	s.locked = s.Record.Lock.HeldAt(a.client.Now())
 	s.selector, err = labels.ValidatedSelectorFromSet(labels.Set{s.Record.Spec.LabelKey: s.Record.Spec.LabelValue})
@@ -67,8 +67,8 @@ func (a *App) readState(ctx context.Context, prevApp string, now time.Time) (*st
 }
 
 // withPrevious lets the app's former name stand in for a missing record.
-func (a *App) withPrevious(ctx context.Context, s *state, prevApp string) (*state, error) {
-	previous, err := a.readNamed(ctx, prevApp)
+func (a *App) withPrevious(ctx context.Context, s *state, formerName string) (*state, error) {
+	previous, err := a.readNamed(ctx, formerName)
 	switch {
 	case err != nil || previous.Record == nil:
 	case s.Record == nil:
@@ -82,8 +82,8 @@ func (a *App) withPrevious(ctx context.Context, s *state, prevApp string) (*stat
 }
 
 // existingState is readState for what needs the app to exist.
-func (a *App) existingState(ctx context.Context, prevApp string) (*state, error) {
-	s, err := a.readState(ctx, prevApp, time.Now())
+func (a *App) existingState(ctx context.Context, formerName string) (*state, error) {
+	s, err := a.readState(ctx, formerName, time.Now())
 	if err == nil && !s.exists {
 		return nil, a.notFound()
 	}
@@ -103,17 +103,22 @@ func (a *App) labelledState(text string) (*state, error) {
 }
 
 func (a *App) readNamed(ctx context.Context, name string) (*state, error) {
-	s := &state{store: store.New(a.client, a.ref.StateNamespace, name)}
+	s := &state{store: history.NewStore(a.connection(), a.ref.StateNamespace, name)}
 	var digestsErr error
 	var reading sync.WaitGroup
 	reading.Go(func() { s.digests, digestsErr = s.store.Digests(ctx) })
 	var err error
 	s.Lookup, err = record.Find(ctx, a.client, a.ref.StateNamespace, name)
 	reading.Wait()
-	if s.blind = cluster.IsDenied(digestsErr); err == nil && !s.blind {
+	if s.storeDenied = cluster.IsDenied(digestsErr); err == nil && !s.storeDenied {
 		err = digestsErr
 	}
 	return s, err
+}
+
+// isRecord reports whether a key is that of the app's own record.
+func (s *state) isRecord(key resources.Key) bool {
+	return key.Kind == "ConfigMap" && (s.Record.Stored() && key == s.Record.ConfigMap.Key() || s.Leftover != nil && key == s.Leftover.Key())
 }
 
 // sameAs reports whether nobody has written the record between two readings.
@@ -124,7 +129,7 @@ func (s *state) sameAs(other *state) bool {
 // lastRevision returns the newest revision that passes a test, whole, or nil
 // if there is none or the user may not read it.
 func (s *state) lastRevision(ctx context.Context, test func(history.Revision) bool) (*history.Revision, error) {
-	if s.store == nil || s.blind || s.foreign {
+	if s.store == nil || s.storeDenied || s.storeOrphaned {
 		return nil, nil
 	}
 	revisions, err := s.store.List(ctx)

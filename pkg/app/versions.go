@@ -18,25 +18,25 @@ import (
 	"github.com/deployer/deployer/pkg/resources"
 )
 
-// version gives the versioned manifests their names.
-func (p *planner) version(ctx context.Context, manifests []*resources.Object) (kapp.Versions, error) {
-	live, err := p.versionsToAdopt(ctx, manifests)
+// nameVersions gives the versioned manifests their names, and points the other manifests at them.
+func nameVersions(ctx context.Context, sc *scope, manifests []*resources.Object) (kapp.Versions, error) {
+	live, err := versionsToAdopt(ctx, sc, manifests)
 	if err != nil {
 		return kapp.Versions{}, err
 	}
 	if len(live) == 0 {
-		live = p.survey.live
+		live = sc.live.objects
 	} else {
-		maps.Copy(live, p.survey.live)
+		maps.Copy(live, sc.live.objects)
 	}
-	return kapp.Version(manifests, live, p.Partial, p.config, func(candidate, live *resources.Object) (bool, error) {
-		p.labelling().Carry(candidate, live)
-		change, err := p.factory.Plan(ctx, p.inputFor(candidate, live))
+	return kapp.Version(manifests, live, sc.request.partial(), sc.config, func(candidate, live *resources.Object) (bool, error) {
+		sc.labelling().KeepLiveLabels(candidate, live)
+		change, err := sc.factory.Plan(ctx, factoryInput(sc, candidate, live))
 		if err != nil || change.Op == diff.Noop || change.OwnershipOnly {
 			return false, err
 		}
 		// Adoption changes the labels, which is no reason to roll the object's users.
-		return p.labelled(live) || change.Before == nil || slices.ContainsFunc(fields.Changed(change.Before.Object, change.After.Object), outsideLabels), nil
+		return ownership(sc).Owns(live) || change.Before == nil || slices.ContainsFunc(fields.Changed(change.Before.Object, change.After.Object), outsideLabels), nil
 	})
 }
 
@@ -46,14 +46,14 @@ func outsideLabels(path fieldpath.Path) bool {
 
 // versionsToAdopt returns, for each versioned manifest that is new to the app,
 // the newest version that exists outside it. The numbering goes on from there.
-func (p *planner) versionsToAdopt(ctx context.Context, manifests []*resources.Object) (map[resources.Key]*resources.Object, error) {
-	if r := p.request; !r.Adopt && len(r.AdoptFrom) == 0 && !r.kapp.OverrideOwnership || r.kapp.SkipExistingCheck {
+func versionsToAdopt(ctx context.Context, sc *scope, manifests []*resources.Object) (map[resources.Key]*resources.Object, error) {
+	if r := sc.request; !r.Adopt && len(r.AdoptFrom) == 0 && !r.overrideOwnership || r.skipLookup {
 		return nil, nil
 	}
 	newest := map[resources.Key]*resources.Object{}
-	wanted, places := p.newSeries(manifests)
+	wanted, places := newlyVersioned(sc, manifests)
 	for place := range places {
-		list, err := inventory.List(ctx, p.app.client, cluster.Query{Kind: place.Kind, Namespace: place.Namespace, Labels: names.AssociationLabel})
+		list, err := inventory.List(ctx, sc.app.client, cluster.Query{Kind: place.Kind, Namespace: place.Namespace, Labels: names.AssociationLabel})
 		if cluster.IsDenied(err) {
 			continue
 		} else if err != nil {
@@ -67,37 +67,25 @@ func (p *planner) versionsToAdopt(ctx context.Context, manifests []*resources.Ob
 	}
 	found := map[resources.Key]*resources.Object{}
 	for _, o := range newest {
-		if p.mayContinue(o) {
+		// Numbering on from a version that stays another app's would take that app's next name.
+		if ownership(sc).MayAdopt(o) {
 			found[o.Key()] = o
 		}
 	}
 	return found, nil
 }
 
-// mayContinue reports whether the request could adopt a version. Numbering on from any other would block its app.
-func (p *planner) mayContinue(version *resources.Object) bool {
-	key, value := p.foreignLabel(version)
-	if value == "" || p.request.kapp.OverrideOwnership {
-		return p.request.Adopt || p.request.kapp.OverrideOwnership
-	}
-	apps, err := p.apps()
-	if owner := apps.withLabel(key, value); owner != nil {
-		return p.mayTakeFrom(owner)
-	}
-	return err == nil && apps.complete && p.request.Adopt && p.mayHaveDeployed(version, value)
-}
-
-// newSeries returns the versioned manifests of which the app holds no version, and their kinds and namespaces.
-func (p *planner) newSeries(manifests []*resources.Object) (sets.Set[resources.Key], sets.Set[cluster.Ref]) {
+// newlyVersioned returns the versioned manifests of which the app holds no version, and their kinds and namespaces.
+func newlyVersioned(sc *scope, manifests []*resources.Object) (sets.Set[resources.Key], sets.Set[cluster.Ref]) {
 	held := sets.New[resources.Key]()
-	for key := range p.survey.live {
+	for key := range sc.live.objects {
 		if base, version := manifest.BaseKey(key); version > 0 {
 			held.Insert(base)
 		}
 	}
 	keys, places := sets.New[resources.Key](), sets.New[cluster.Ref]()
 	for _, o := range manifests {
-		if kind, served := p.survey.kinds.Closest(o.GroupVersionKind()); served && manifest.HasAnnotation(o, names.Versioned) && !held.Has(o.Key()) {
+		if kind, served := sc.live.kinds.Closest(o.GroupVersionKind()); served && manifest.HasAnnotation(o, names.Versioned) && !held.Has(o.Key()) {
 			keys.Insert(o.Key())
 			places.Insert(cluster.Ref{Kind: kind.GroupVersionKind, Namespace: o.GetNamespace()})
 		}

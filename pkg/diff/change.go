@@ -1,7 +1,14 @@
-// Package diff describes what a plan of package app does to each object.
+// Package diff works out what a deploy would do to each object.
+//
+// A [Factory] makes a [Change] from a manifest and its live object, in one of
+// three modes: last-applied, rebase or server-side apply. It only reads and
+// dry-runs; package clusterapply carries the changes out.
 package diff
 
 import (
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+
+	"github.com/deployer/deployer/internal/cluster/write"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
@@ -73,7 +80,26 @@ type Change struct {
 	Immutable *Immutable
 	// Notes tell of what the diff alone does not show.
 	Notes []string
+
+	// factory is nil for a change that was not made from a manifest.
+	factory *Factory
+	input   Input
+	write   *write.Requests
+	// digest is set where the live object is known to match the manifest.
+	digest string
+	// effects holds a digest of the old value at each changed path. Replan uses
+	// it to tell whether a change is still the one that was approved.
+	effects map[string]string
+	// omitsExclusiveField means that the body depends on another manager's
+	// field, which no digest covers.
+	omitsExclusiveField bool
+	// conflictPaths holds the path of each conflict's field, where it is known.
+	conflictPaths map[string]fieldpath.Path
 }
+
+// Requests returns what package clusterapply sends for a create or an update.
+// It is nil if nothing is sent; other programs have no further use for it.
+func (c *Change) Requests() *write.Requests { return c.write }
 
 // Object returns the manifest, or the live object where there is none.
 func (c *Change) Object() *resources.Object {

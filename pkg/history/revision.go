@@ -1,4 +1,4 @@
-// Package history describes the revisions of an app, which package app stores and reads.
+// Package history keeps the revisions of an app in Secrets. A [Store] adds, lists, reads and trims them.
 package history
 
 import (

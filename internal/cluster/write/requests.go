@@ -25,6 +25,8 @@ type Requests struct {
 	Options      cluster.Write
 	// New makes an apply fail if the object exists, as a post does.
 	New bool
+	// Final means that planning the change again would not help if the write fails.
+	Final bool
 	// Ownership is sent first.
 	Ownership *Ownership
 }

@@ -10,7 +10,6 @@ import (
 	"sigs.k8s.io/structured-merge-diff/v6/value"
 
 	"github.com/deployer/deployer/internal/manifest"
-	"github.com/deployer/deployer/internal/planning"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
@@ -21,7 +20,7 @@ var (
 )
 
 // checkCRDs objects to updates of a CRD that could strand or invalidate its stored objects.
-func checkCRDs(changes []*planning.Change) error {
+func checkCRDs(changes []*Change) error {
 	var problems []problem
 	for _, change := range changes {
 		if upserts(change) && change.Live != nil && manifest.Kind(change.Live) == manifest.CRD {

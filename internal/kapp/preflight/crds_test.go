@@ -8,7 +8,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/deployer/deployer/internal/config"
-	"github.com/deployer/deployer/internal/planning"
 	"github.com/deployer/deployer/internal/testcluster/stage"
 	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/resources"
@@ -53,7 +52,7 @@ func TestCRDUpgradeSafety(t *testing.T) {
 	live, desired := crd(t, "Namespaced", "v1", "{}"), crd(t, "Cluster", "v2", "{}")
 	desired.Source = resources.Source{File: "crd.yml", Line: 3}
 	run := func(change diff.Change) error {
-		return Run(t.Context(), nil, []string{config.CRDUpgradeSafety}, []*planning.Change{planning.Plain(change)})
+		return Run(t.Context(), nil, []string{config.CRDUpgradeSafety}, []*Change{{Change: &change}})
 	}
 	const where = "\n  for customresourcedefinition/as.example.com (apiextensions.k8s.io/v1) cluster (crd.yml:3)"
 	require.EqualError(t, run(diff.Change{Op: diff.Update, Live: live, Desired: desired}),

@@ -11,7 +11,6 @@ import (
 
 	"github.com/deployer/deployer/internal/cluster"
 	"github.com/deployer/deployer/internal/manifest"
-	"github.com/deployer/deployer/internal/planning"
 	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/resources"
 )
@@ -31,8 +30,8 @@ type reviewer struct {
 	answers sync.Map // from access to func() (bool, error)
 }
 
-func checkPermissions(ctx context.Context, c *cluster.Client, changes []*planning.Change) error {
-	changes = slices.DeleteFunc(slices.Clone(changes), func(change *planning.Change) bool { return verbs(change) == nil })
+func checkPermissions(ctx context.Context, c *cluster.Client, changes []*Change) error {
+	changes = slices.DeleteFunc(slices.Clone(changes), func(change *Change) bool { return verbs(change) == nil })
 	if len(changes) == 0 {
 		return nil
 	}
@@ -50,7 +49,7 @@ func checkPermissions(ctx context.Context, c *cluster.Client, changes []*plannin
 		}
 	}
 	problems := make([][]problem, len(changes))
-	err = cluster.Each(changes, func(i int, change *planning.Change) (err error) {
+	err = cluster.Each(changes, func(i int, change *Change) (err error) {
 		if problems[i], err = r.review(ctx, change); err != nil {
 			return change.Object().Errorf("%w", err)
 		}
@@ -64,7 +63,7 @@ func checkPermissions(ctx context.Context, c *cluster.Client, changes []*plannin
 
 // verbs returns the permissions that a change needs on its object. Like kapp,
 // it asks for both create and update outside SSA mode.
-func verbs(change *planning.Change) []string {
+func verbs(change *Change) []string {
 	switch {
 	case change.Op == diff.Delete && change.Strategy == diff.Orphan:
 		return []string{"patch"}
@@ -86,9 +85,9 @@ func verbs(change *planning.Change) []string {
 	return needed
 }
 
-func applies(change *planning.Change) bool { return change.Write != nil && change.Write.Apply }
+func applies(change *Change) bool { return change.Write != nil && change.Write.Apply }
 
-func (r *reviewer) review(ctx context.Context, change *planning.Change) ([]problem, error) {
+func (r *reviewer) review(ctx context.Context, change *Change) ([]problem, error) {
 	o := change.Object()
 	resource, err := r.resourceOf(o.GroupVersionKind())
 	if err != nil {
@@ -118,7 +117,7 @@ func (r *reviewer) review(ctx context.Context, change *planning.Change) ([]probl
 }
 
 // nameIn returns the name that the authorizer will see. The URL of a POST holds none.
-func nameIn(change *planning.Change, verb string) string {
+func nameIn(change *Change, verb string) string {
 	if verb == "create" && !applies(change) {
 		return ""
 	}

@@ -12,7 +12,6 @@ import (
 
 	"github.com/deployer/deployer/internal/cluster"
 	"github.com/deployer/deployer/internal/cluster/write"
-	"github.com/deployer/deployer/internal/planning"
 	"github.com/deployer/deployer/internal/testcluster/stage"
 	"github.com/deployer/deployer/pkg/diff"
 )
@@ -20,7 +19,7 @@ import (
 const rbac = "apiVersion: rbac.authorization.k8s.io/v1"
 
 // change names the object "a" unless it has a name, and puts it in the stage's namespace.
-func change(t *testing.T, s *stage.Stage, c diff.Change, text string) *planning.Change {
+func change(t *testing.T, s *stage.Stage, c diff.Change, text string) *Change {
 	o := stage.Parse(t, "{"+text+"}")
 	if o.GetName() == "" {
 		o.SetName("a")
@@ -31,7 +30,7 @@ func change(t *testing.T, s *stage.Stage, c diff.Change, text string) *planning.
 	} else {
 		c.Desired = o
 	}
-	return planning.Plain(c)
+	return &Change{Change: &c}
 }
 
 func TestVerbsThatChangesNeed(t *testing.T) {
@@ -61,7 +60,7 @@ func TestVerbsThatChangesNeed(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			planned := change(t, s, c.change, "apiVersion: v1, kind: "+c.kind)
 			planned.Write = c.write
-			err := Run(t.Context(), user, Checks, []*planning.Change{planned})
+			err := Run(t.Context(), user, Checks, []*Change{planned})
 			if c.want == "" {
 				assert.NoError(t, err)
 			} else {
@@ -93,7 +92,7 @@ func TestEscalationAgreesWithTheServer(t *testing.T) {
 			create := change(t, s, diff.Change{Op: diff.Create}, text)
 			_, err := user.Create(t.Context(), create.Desired, cluster.Write{DryRun: true})
 			require.Equal(t, refused, err != nil, "%s: %v", text, err)
-			if err = Run(t.Context(), user, Checks, []*planning.Change{create}); refused {
+			if err = Run(t.Context(), user, Checks, []*Change{create}); refused {
 				assert.ErrorContains(t, err, `preflight checks failed: running preflight check "PermissionValidation": `+
 					`potential privilege escalation, not permitted to "create" rbac.authorization.k8s.io/v1, Kind=`+create.Desired.GetKind()+"\n")
 			} else {
@@ -102,15 +101,15 @@ func TestEscalationAgreesWithTheServer(t *testing.T) {
 		}
 	}
 	create := diff.Change{Op: diff.Create}
-	assert.NoError(t, Run(t.Context(), plain, Checks, []*planning.Change{change(t, s, create, binding("new")), change(t, s, create, role("new", held))}),
+	assert.NoError(t, Run(t.Context(), plain, Checks, []*Change{change(t, s, create, binding("new")), change(t, s, create, role("new", held))}),
 		"a role of the same deploy counts")
-	assert.ErrorContains(t, Run(t.Context(), plain, Checks, []*planning.Change{change(t, s, create, role("bad", "7"))}), "role/bad")
+	assert.ErrorContains(t, Run(t.Context(), plain, Checks, []*Change{change(t, s, create, role("bad", "7"))}), "role/bad")
 }
 
 func TestOneReviewServesAKind(t *testing.T) {
 	s := stage.New(t)
 	create := diff.Change{Op: diff.Create}
-	changes := []*planning.Change{change(t, s, create, "apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, spec: {group: new.example.com, names: {kind: Mouse, plural: mice}}")}
+	changes := []*Change{change(t, s, create, "apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, spec: {group: new.example.com, names: {kind: Mouse, plural: mice}}")}
 	for i := range 100 {
 		changes = append(changes, change(t, s, create, fmt.Sprintf("apiVersion: new.example.com/v1, kind: Mouse, metadata: {name: m%d}", i)))
 	}

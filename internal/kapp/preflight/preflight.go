@@ -10,14 +10,20 @@ import (
 	"strings"
 
 	"github.com/deployer/deployer/internal/cluster"
+	"github.com/deployer/deployer/internal/cluster/write"
 	"github.com/deployer/deployer/internal/config"
-	"github.com/deployer/deployer/internal/planning"
 	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
 // Checks are the names that Run takes.
 var Checks = []string{config.PermissionValidation, config.CRDUpgradeSafety}
+
+// Change is a change with the requests that make it.
+type Change struct {
+	*diff.Change
+	Write *write.Requests
+}
 
 // problem is one objection of a check to one object.
 type problem struct {
@@ -26,7 +32,7 @@ type problem struct {
 }
 
 // Run runs the named checks and reports all that they object to.
-func Run(ctx context.Context, c *cluster.Client, checks []string, changes []*planning.Change) error {
+func Run(ctx context.Context, c *cluster.Client, checks []string, changes []*Change) error {
 	if err := Validate(checks); err != nil {
 		return err
 	}
@@ -88,6 +94,6 @@ func report(problems []problem) error {
 }
 
 // upserts reports whether a change sends its manifest to the server.
-func upserts(change *planning.Change) bool {
+func upserts(change *Change) bool {
 	return change.Op == diff.Create || change.Op == diff.Update && change.Strategy != diff.Skip
 }

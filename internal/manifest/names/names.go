@@ -11,7 +11,7 @@ const (
 	AppGroupLabel    = "kapp.k14s.io/app-group"
 )
 
-// Annotations in which deploy tools keep their books.
+// Annotations in which tools and controllers record what they did.
 const (
 	Identity           = "kapp.k14s.io/identity"
 	Original           = "kapp.k14s.io/original"
@@ -75,6 +75,9 @@ var (
 	JobUIDLabels  = []string{"controller-uid", "batch.kubernetes.io/controller-uid"}
 	JobNameLabels = []string{"job-name", "batch.kubernetes.io/job-name"}
 )
+
+// DefaultManager is the field manager of an app that names none.
+const DefaultManager = "deployer"
 
 // RestartManager is not the app's manager, so that no later deploy removes what a restart sets.
 const RestartManager = "deployer-restart"

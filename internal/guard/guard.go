@@ -1,0 +1,85 @@
+// Package guard decides what a plan is refused for. A guard is a function of the
+// plan's steps and of what was read from the cluster; it sends no request.
+package guard
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/deployer/deployer/internal/manifest"
+	"github.com/deployer/deployer/pkg/clusterapply"
+	"github.com/deployer/deployer/pkg/diff"
+	"github.com/deployer/deployer/pkg/resources"
+)
+
+// Plan is what the guards judge.
+type Plan struct {
+	Action Action
+	// Steps have been masked, because a refusal may quote their values.
+	Steps []*clusterapply.Step
+
+	// Live is the app's objects.
+	Live map[resources.Key]*resources.Object
+	// Dependents are what the cluster would delete along with the steps' objects.
+	Dependents []Dependent
+	// Unreadable holds an error for each manifest whose object the user may not read.
+	Unreadable []error
+	// Unlisted says, a line a kind, which of the app's objects could not be listed.
+	Unlisted []string
+
+	AllowDataLoss, AllowUnlisted bool
+	// MaxDeletes is nil for no limit.
+	MaxDeletes *int
+}
+
+// Action is what the user has asked for.
+type Action int
+
+// The actions.
+const (
+	Deploy Action = iota
+	// DeleteApp was asked for by name, so it covers the app's own volumes and namespaces.
+	DeleteApp
+	// PruneApp deletes an app because it has left a set of apps. It is guarded as a prune is.
+	PruneApp
+)
+
+// Dependent is an object that a deletion would take along, and that somebody would miss.
+type Dependent struct {
+	// Description names the object, what takes it along, and why it matters.
+	Description string
+	Protected   bool
+}
+
+// guards are all the guards, in the order in which their refusals are shown.
+var guards = []func(Plan) error{conflicts, unreadable, immutable, protected, dataLoss, maxDeletes, unlisted}
+
+// Check returns the refusals of all guards, each with the way to consent, or nil.
+func Check(p Plan) error {
+	refusals := make([]error, len(guards))
+	for i, guard := range guards {
+		refusals[i] = guard(p)
+	}
+	return errors.Join(refusals...)
+}
+
+// Destroys reports whether a step deletes a live object, for good or to replace it.
+func Destroys(step *clusterapply.Step) bool {
+	return step.Replace || step.Op == diff.Delete && step.Strategy != diff.Orphan && !step.Hook && !manifest.Terminating(step.Live)
+}
+
+// describeDestruction says what a step that Destroys does.
+func describeDestruction(step *clusterapply.Step) string {
+	if step.Replace {
+		return step.Live.String() + " would be replaced"
+	}
+	return step.Live.String() + " would be deleted"
+}
+
+// Refusal returns lines under a heading and followed by advice, or nil if there are no lines.
+func Refusal(heading string, lines []string, advice string) error {
+	if len(lines) == 0 {
+		return nil
+	}
+	return fmt.Errorf("%w\n%s", manifest.ErrorList(heading, lines), advice)
+}

@@ -1,0 +1,140 @@
+package app
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/deployer/deployer/internal/config"
+	"github.com/deployer/deployer/internal/hooks"
+	"github.com/deployer/deployer/internal/kapp"
+	"github.com/deployer/deployer/internal/manifest"
+	"github.com/deployer/deployer/internal/record"
+	"github.com/deployer/deployer/pkg/diff"
+	"github.com/deployer/deployer/pkg/resources"
+)
+
+// desiredSet is an app's manifests, cleaned, named and in their namespaces:
+// what a revision stores. Planning does not change them.
+type desiredSet struct {
+	config *config.Config
+	// objects are sorted by key.
+	objects []*resources.Object
+	// mistakes are those of the manifests that were left out. The rest is
+	// still planned, so that all mistakes are reported at once.
+	mistakes error
+}
+
+// withDocuments returns the objects and the Config documents.
+func (d *desiredSet) withDocuments() []*resources.Object {
+	return slices.Concat(d.objects, d.config.Documents())
+}
+
+// newDesiredSet checks manifests, and cleans, names and places them in place.
+func (a *App) newDesiredSet(ctx context.Context, objects []*resources.Object, r *request, mapNamespace func(written, fallback string) (string, error)) (*desiredSet, error) {
+	cfg, objects, err := config.Extract(objects, a.warn.err)
+	if err != nil {
+		return nil, err
+	}
+	kinds, err := a.client.Kinds(ctx)
+	if err != nil {
+		return nil, err
+	}
+	table := kindTable{kinds, map[schema.GroupKind]*resources.Object{}}
+	for _, o := range objects {
+		if manifest.Kind(o) == manifest.CRD {
+			table.crds[manifest.DefinedKind(o)] = o
+		}
+	}
+
+	set := &desiredSet{config: cfg}
+	var mistakes []error
+	var records []string
+	for i, o := range objects {
+		hook, err := r.hook(o)
+		if hook != nil && !hook.Deploys() {
+			continue
+		}
+		if o.GetName() == "" {
+			o.SetName(a.generatedName(o, r, i, hook != nil))
+		}
+		err = errors.Join(err, diff.Normalize(o), kapp.CheckAnnotations(o, r.tolerate(a.warn)), table.place(o, mapNamespace, a.ref.Namespace))
+		switch {
+		case err != nil:
+			mistakes = append(mistakes, err)
+		case record.IsRecord(o):
+			records = append(records, fmt.Sprintf("Resource '%s' has a disallowed label 'kapp.k14s.io/is-app' (%s)", o, o.Source))
+		default:
+			set.objects = append(set.objects, o)
+		}
+	}
+	sortByKey(set.objects)
+	set.mistakes = errors.Join(errors.Join(mistakes...), manifest.ErrorList("Disallowed labels errors", records), set.dropRepeats(r, r.tolerate(a.warn)))
+	return set, nil
+}
+
+// generatedName completes a generateName as the server would, because a plan needs each object's
+// name. A hook gets the same name each time; otherwise every deploy would count as a change and
+// run it.
+func (a *App) generatedName(o *resources.Object, r *request, position int, hook bool) string {
+	seed := strconv.FormatInt(r.now.UnixNano(), 10)
+	if hook {
+		seed = a.ref.StateNamespace + "/" + a.ref.Name
+	}
+	sum := sha256.Sum256(fmt.Appendf(nil, "%s %d", seed, position))
+	return fmt.Sprintf("%.57s%x", o.GetGenerateName(), sum[:3])
+}
+
+func sortByKey(objects []*resources.Object) {
+	type keyed struct {
+		key    string
+		object *resources.Object
+	}
+	sorted := make([]keyed, len(objects))
+	for i, o := range objects {
+		sorted[i] = keyed{o.Key().String(), o}
+	}
+	slices.SortStableFunc(sorted, func(a, b keyed) int { return strings.Compare(a.key, b.key) })
+	for i := range sorted {
+		objects[i] = sorted[i].object
+	}
+}
+
+// dropRepeats keeps one of each object. A file that is named twice is no mistake,
+// nor is a pair of hooks of which one is for the install and one for upgrades.
+func (d *desiredSet) dropRepeats(r *request, lenient func(error)) error {
+	var lines []string
+	var kept []*resources.Object
+	sameKey := 0 // where the kept objects of the current key begin
+	for _, again := range d.objects {
+		if len(kept) > 0 && kept[sameKey].Key() != again.Key() {
+			sameKey = len(kept)
+		}
+		i := slices.IndexFunc(kept[sameKey:], func(first *resources.Object) bool { return r.ignoreHelm || !hooks.Alternatives(first, again) })
+		if i < 0 {
+			kept = append(kept, again)
+			continue
+		}
+		first := kept[sameKey+i]
+		places := fmt.Sprintf("(%s and %s)", first.Source, again.Source)
+		line := fmt.Sprintf("Found resource '%s' multiple times %s", first, places)
+		switch {
+		case !reflect.DeepEqual(first.Object, again.Object):
+			lines = append(lines, fmt.Sprintf("Found resource '%s' multiple times with different content %s", first, places))
+		case first.Source.String() == again.Source.String():
+		case lenient != nil:
+			lenient(errors.New(line))
+		default:
+			lines = append(lines, line)
+		}
+	}
+	d.objects = kept
+	return manifest.ErrorList("Uniqueness errors", lines)
+}

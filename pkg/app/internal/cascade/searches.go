@@ -1,0 +1,99 @@
+package cascade
+
+import (
+	"slices"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/deployer/deployer/internal/cluster"
+	"github.com/deployer/deployer/internal/manifest"
+	"github.com/deployer/deployer/internal/record"
+	"github.com/deployer/deployer/pkg/resources"
+)
+
+// search is one list request. If cause is set, it is a deleted Namespace or CRD that takes all the
+// listed objects along. Otherwise a listed object goes only if its owners do.
+type search struct {
+	query cluster.Query
+	cause *resources.Object
+	// claimOwner is a deleted StatefulSet whose retention policy deletes its PersistentVolumeClaims.
+	claimOwner *resources.Object
+	list       cluster.List
+	err        error
+}
+
+// inconclusive reports whether a failed list may have missed data.
+func (s *search) inconclusive() bool {
+	claims := s.query.Kind.GroupKind() == manifest.PersistentVolumeClaim
+	if s.cause == nil {
+		return s.err != nil && claims && s.claimOwner != nil
+	}
+	return s.err != nil && (claims || !manifest.BuiltIn(s.query.Kind.Group) || !cluster.IsDenied(s.err))
+}
+
+// searchesInside lists all that the deleted Namespaces and CRDs hold.
+func (f Finder) searchesInside(deleted []*resources.Object) []*search {
+	var searches []*search
+	for _, o := range deleted {
+		switch manifest.Kind(o) {
+		case manifest.Namespace:
+			for _, kind := range f.Kinds.Listable() {
+				if kind.Namespaced {
+					searches = append(searches, &search{cause: o, query: cluster.Query{Kind: kind.GroupVersionKind, Namespace: o.GetName(), MetadataOnly: true}})
+				}
+			}
+		case manifest.CRD:
+			if defined, served := f.Kinds.Closest(manifest.DefinedKind(o).WithVersion(storageVersion(o))); served {
+				searches = append(searches, &search{cause: o, query: cluster.Query{Kind: defined.GroupVersionKind, MetadataOnly: true}})
+			}
+		}
+	}
+	return searches
+}
+
+// searchesForOwned lists what the garbage collector may delete: PersistentVolumeClaims, and the
+// objects of other apps in the namespaces of the deleted objects.
+func (f Finder) searchesForOwned(deleted []*resources.Object, apps []*record.Record) []*search {
+	namespaces := sets.New[string]()
+	for _, o := range deleted {
+		namespaces.Insert(o.GetNamespace())
+	}
+	queries := sets.New[cluster.Query]()
+	for namespace := range namespaces {
+		queries.Insert(cluster.Query{Kind: manifest.PersistentVolumeClaim.WithVersion("v1"), Namespace: namespace, MetadataOnly: true})
+		for _, other := range apps {
+			if other.Selector() == f.Record.Selector() || namespace != "" && !slices.Contains(other.KnownNamespaces(), namespace) {
+				continue
+			}
+			for _, used := range other.Spec.UsedGKs {
+				if kind, served := f.Kinds.Closest(used.WithVersion("")); served && (kind.Namespaced || namespace == "") {
+					queries.Insert(cluster.Query{Kind: kind.GroupVersionKind, Namespace: namespace, Labels: other.Spec.LabelKey, MetadataOnly: true})
+				}
+			}
+		}
+	}
+	var searches []*search
+	for query := range queries {
+		s := &search{query: query}
+		if i := slices.IndexFunc(deleted, func(o *resources.Object) bool { return deletesClaims(o) && o.GetNamespace() == query.Namespace }); i >= 0 {
+			s.claimOwner = deleted[i]
+		}
+		searches = append(searches, s)
+	}
+	return searches
+}
+
+func deletesClaims(o *resources.Object) bool {
+	return manifest.Kind(o) == manifest.StatefulSet && manifest.String(o.Object, "spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted") == "Delete"
+}
+
+// storageVersion returns the version of a CRD that can be listed even when its conversion webhook
+// is down.
+func storageVersion(crd *resources.Object) string {
+	for name, version := range manifest.Versions(crd) {
+		if version.Storage {
+			return name
+		}
+	}
+	return ""
+}

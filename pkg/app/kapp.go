@@ -1,0 +1,79 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"github.com/deployer/deployer/internal/kapp"
+	"github.com/deployer/deployer/internal/kapp/filter"
+	"github.com/deployer/deployer/internal/manifest/names"
+	"github.com/deployer/deployer/pkg/clusterapply"
+	"github.com/deployer/deployer/pkg/diff"
+)
+
+// This file is where kapp's interface meets the engine. It turns the Kapp
+// fields of the options into ordinary ones, and no other file reads them.
+
+func (r *request) setExtras() error {
+	k := *cmp.Or(r.Kapp, &kapp.Options{})
+	r.Kapp = &k
+	filters, err := k.Filters(r.now)
+	r.extras = extras{
+		formerName: k.PrevApp, recordLabels: k.RecordLabels, suffixRecordName: k.SuffixedNames,
+		noPrune: k.Patch, filtered: filters.Any(), selects: filters.Object, selectsChange: filters.Change, mapNamespace: k.Namespace,
+		scopeLabels: k.ScopeLabels, scopeLabelsByDefault: k.ScopeByDefault, updateStrategy: diff.Strategy(k.DefaultUpdateStrategy),
+		overrideOwnership: k.OverrideOwnership, skipLookup: k.SkipExistingCheck,
+		listAllKinds: k.SearchAllKinds, listKnownNamespaces: k.KnownNamespacesOnly,
+		deleteChildren: k.ApplyIgnored, awaitChildren: k.WaitIgnored, prunesApp: k.LeftGroup,
+		lenient: k.Lenient, ignoreHelm: k.IgnoreHelm, basicReadiness: k.Readiness, ignoreFailingAPIServices: k.IgnoreFailingAPIServices,
+	}
+	return errors.Join(err, kapp.CheckChoice(names.UpdateStrategy, k.DefaultUpdateStrategy))
+}
+
+func (o PlanOptions) editKapp(edit func(*kapp.Options)) PlanOptions {
+	o.Kapp = new(*cmp.Or(o.Kapp, &kapp.Options{}))
+	edit(o.Kapp)
+	return o
+}
+
+func (o PlanOptions) withoutPruning() PlanOptions {
+	return o.editKapp(func(k *kapp.Options) { k.Patch = true })
+}
+
+// forWholeApp returns the options without what narrows a deploy to a part of the app.
+func (o PlanOptions) forWholeApp() PlanOptions {
+	return o.editKapp(func(k *kapp.Options) { k.Patch, k.Filter, k.DiffFilter = false, filter.Flags{}, "" })
+}
+
+func (o PlanOptions) withPreflightsOf(other PlanOptions) PlanOptions {
+	return o.editKapp(func(k *kapp.Options) { k.Preflights = cmp.Or(other.Kapp, k).Preflights })
+}
+
+// forSteps returns the options that package clusterapply knows.
+func (o ApplyOptions) forSteps() clusterapply.Options {
+	k := cmp.Or(o.Kapp, &kapp.ApplyOptions{})
+	return clusterapply.Options{
+		OnEvent: o.OnEvent, Concurrency: k.Concurrency,
+		WaitTimeout: o.WaitTimeout, ObjectTimeout: k.ObjectTimeout, RetryTimeout: k.RetryTimeout,
+		ContinueOnApplyError: k.ContinueOnApplyError, ContinueOnWaitError: k.ContinueOnWaitError,
+	}
+}
+
+// changesToKeep bounds the ConfigMaps in which kapp keeps the changes of an app.
+func (o ApplyOptions) changesToKeep() int {
+	return *cmp.Or(cmp.Or(o.Kapp, &kapp.ApplyOptions{}).ChangesToKeep, new(200))
+}
+
+func (sc *scope) kappChecks() kapp.Checks {
+	return kapp.Checks{Options: *sc.request.Kapp, Client: sc.app.client, Config: sc.config}
+}
+
+// Preflight runs the checks that the preflightRules of the input's Config turn on. It writes nothing.
+func (p *Plan) Preflight(ctx context.Context) error {
+	changes := make([]*diff.Change, len(p.steps))
+	for i, step := range p.steps {
+		changes[i] = step.Change
+	}
+	return p.kappChecks().Preflight(ctx, changes...)
+}

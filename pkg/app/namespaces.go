@@ -1,0 +1,100 @@
+package app
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/api/validate/content"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/deployer/deployer/internal/cluster"
+	"github.com/deployer/deployer/internal/manifest"
+	"github.com/deployer/deployer/pkg/resources"
+)
+
+// kindTable knows which kinds are namespaced once the input's CRDs are applied.
+type kindTable struct {
+	kinds *cluster.Kinds
+	crds  map[schema.GroupKind]*resources.Object
+}
+
+// place gives an object its namespace, or takes it away.
+func (t kindTable) place(o *resources.Object, mapNamespace func(written, fallback string) (string, error), fallback string) error {
+	if problems := content.IsPathSegmentName(o.GetName()); len(problems) > 0 {
+		return o.At("metadata.name").Errorf("its name %s", problems[0])
+	}
+	namespaced, err := t.namespaced(o)
+	if err != nil {
+		return o.At("kind").Errorf("%w", err)
+	}
+	namespace := ""
+	if namespaced {
+		if namespace, err = mapNamespace(o.GetNamespace(), fallback); err != nil {
+			return o.Errorf("%w", err)
+		}
+	}
+	o.SetNamespace(namespace)
+	return nil
+}
+
+func (t kindTable) namespaced(o *resources.Object) (bool, error) {
+	gvk := o.GroupVersionKind()
+	kind, served := t.kinds.Exact(gvk)
+	if crd := t.crds[gvk.GroupKind()]; crd != nil {
+		switch {
+		case manifest.Unowned(crd) && served:
+			return kind.Namespaced, nil
+		case manifest.Versions(crd)[gvk.Version].Served || manifest.Unowned(crd):
+			return manifest.String(crd.Object, "spec", "scope") != "Cluster", nil
+		}
+		return false, fmt.Errorf("its CRD (%s) does not serve version %s", crd.Source, gvk.Version)
+	}
+	if served {
+		return kind.Namespaced, nil
+	}
+	hint := "check its spelling, or add its CRD to the input"
+	if err := t.kinds.Failing[gvk.Group]; err != nil {
+		hint = "its API group is not available: " + err.Error()
+	} else if other, found := t.kinds.Closest(gvk); found {
+		hint = "the cluster serves it as " + other.GroupVersion().String()
+	}
+	return false, fmt.Errorf("Expected to find kind '%s/%s/%s', but did not: %s", gvk.Group, gvk.Version, gvk.Kind, hint)
+}
+
+// checkNamespaces reports the namespaces that neither exist nor are in the
+// input. The server would only say so halfway through the deploy.
+func checkNamespaces(ctx context.Context, sc *scope, input, manifests []*resources.Object, live map[resources.Key]*resources.Object) error {
+	needed, known := sets.New[string](), sets.New("")
+	if sc.state.Record.Stored() {
+		known.Insert(sc.app.ref.StateNamespace)
+	} else if sc.state.store != nil {
+		needed.Insert(sc.app.ref.StateNamespace)
+	}
+	for _, o := range input {
+		if manifest.Kind(o) == manifest.Namespace {
+			known.Insert(o.GetName())
+		}
+	}
+	for _, o := range manifests {
+		if live[o.Key()] != nil {
+			known.Insert(o.GetNamespace())
+		} else if !manifest.Unowned(o) {
+			needed.Insert(o.GetNamespace())
+		}
+	}
+	return cluster.Each(sets.List(needed.Difference(known)), func(_ int, name string) error {
+		namespace, err := sc.app.client.Get(ctx, cluster.Ref{Kind: cluster.Namespaces, Name: name})
+		if namespace != nil || cluster.IsDenied(err) {
+			return nil
+		}
+		if err == nil {
+			err = fmt.Errorf("namespaces %q not found: create it, or add it to the input", name)
+		}
+		if i := slices.IndexFunc(manifests, func(o *resources.Object) bool { return o.GetNamespace() == name }); i >= 0 {
+			return manifests[i].At("metadata.namespace").Errorf("%w", err)
+		}
+		return fmt.Errorf("the app's state needs a namespace: %w", err)
+	})
+}

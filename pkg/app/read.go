@@ -1,0 +1,108 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/deployer/deployer/internal/guard"
+	"github.com/deployer/deployer/internal/manifest"
+	"github.com/deployer/deployer/internal/manifest/names"
+)
+
+// planFrom reads a source, the cluster's kinds and the app's state all at once, and plans the deploy.
+func (a *App) planFrom(ctx context.Context, r *request, read source) (*Plan, error) {
+	var s *state
+	var search *liveSearch
+	var reading errgroup.Group
+	go a.client.Kinds(ctx) //nolint:errcheck // whoever needs the kinds gets the error
+	reading.Go(func() (err error) {
+		if s, err = a.readState(ctx, r.formerName, r.now); err == nil {
+			search, err = a.startSearch(ctx, r, s)
+		}
+		return err
+	})
+	set, err := read()
+	if err != nil {
+		return nil, err
+	}
+	if err := reading.Wait(); err != nil {
+		return nil, cmp.Or(set.mistakes, err)
+	}
+	for attempt := 0; ; attempt++ {
+		plan, err := a.planSet(ctx, r, set, s, search)
+		if err == nil || attempt == 5 {
+			return plan, err
+		}
+		// Planning takes no lock, so the error may come from another deploy that ran meanwhile.
+		later, laterErr := a.readState(ctx, r.formerName, r.now)
+		if laterErr != nil || later.sameAs(s) && !later.locked {
+			return nil, err
+		}
+		s, search = later, nil
+	}
+}
+
+// planSet plans the deploy of a desired set from one reading of the app's state.
+// search is nil unless it has been started.
+func (a *App) planSet(ctx context.Context, r *request, set *desiredSet, s *state, search *liveSearch) (plan *Plan, err error) {
+	if search == nil {
+		if search, err = a.startSearch(ctx, r, s); err != nil {
+			return nil, err
+		}
+	}
+	sc, err := a.deployScope(ctx, r, s, search, set)
+	if err == nil {
+		plan, err = planDeploy(ctx, sc, set)
+	}
+	if lost, ok := errors.AsType[*guard.LostRecordError](err); ok {
+		a.warn(fmt.Sprintf("no app has the label %s=%s: app %q takes it over, with every object that carries it",
+			names.AppLabel, manifest.Label(lost.Live, names.AppLabel), a.ref.Name))
+		return a.planSet(ctx, r, set, s.recoveredFrom(lost.Live), nil)
+	}
+	if err = errors.Join(set.mistakes, err); err != nil {
+		return nil, err
+	}
+	plan.again = func(ctx context.Context, later *state) (*Plan, error) { return a.planSet(ctx, r, set, later, nil) }
+	return plan, nil
+}
+
+// readExisting returns the scope of a plan that needs no input. allKinds looks
+// for the app's objects beyond the recorded kinds.
+func (a *App) readExisting(ctx context.Context, why purpose, options PlanOptions, allKinds bool) (*scope, error) {
+	r, err := newRequest(options, time.Now())
+	if err != nil {
+		return nil, err
+	}
+	go a.client.Kinds(ctx) //nolint:errcheck // whoever needs the kinds gets the error
+	s, err := a.existingState(ctx, r.formerName)
+	if err != nil {
+		return nil, err
+	}
+	return a.storedScope(ctx, why, r, s, allKinds)
+}
+
+// planExisting runs the stages of a plan that needs no input, and lets an apply repeat them under the lock.
+func (a *App) planExisting(ctx context.Context, why purpose, options PlanOptions, stages func(context.Context, *scope) (*Plan, error)) (*Plan, error) {
+	allKinds := why == toDelete
+	sc, err := a.readExisting(ctx, why, options, allKinds)
+	if err != nil {
+		return nil, err
+	}
+	plan, err := stages(ctx, sc)
+	if err != nil {
+		return nil, err
+	}
+	plan.again = func(ctx context.Context, later *state) (*Plan, error) {
+		again, err := a.storedScope(ctx, why, sc.request, later, allKinds)
+		if err != nil {
+			return nil, err
+		}
+		return stages(ctx, again)
+	}
+	return plan, nil
+}

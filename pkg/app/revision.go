@@ -1,0 +1,78 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/deployer/deployer/internal/config"
+	"github.com/deployer/deployer/internal/manifest"
+	"github.com/deployer/deployer/internal/manifest/digest"
+	"github.com/deployer/deployer/pkg/clusterapply"
+	"github.com/deployer/deployer/pkg/diff"
+	"github.com/deployer/deployer/pkg/history"
+	"github.com/deployer/deployer/pkg/resources"
+)
+
+// newRevision is the revision that a deploy would store.
+type newRevision struct {
+	// revision lacks its number, time and user.
+	revision history.Revision
+	// content is its digest, which tells whether it differs from the last one.
+	content string
+}
+
+// describeRevision works out the app's whole desired set. A partial deploy is
+// merged into the last successful revision.
+func describeRevision(ctx context.Context, sc *scope, set *desiredSet, leftOut sets.Set[resources.Key], steps []*clusterapply.Step) (newRevision, error) {
+	r := history.Revision{Mode: sc.mode, Objects: set.withDocuments(), YieldFields: sc.request.YieldFields, PlannedAt: sc.request.now}
+	if sc.request.partial() {
+		previous, err := sc.state.lastRevision(ctx, succeeded)
+		if errors.Is(err, history.ErrDamaged) {
+			sc.app.warn.err(err)
+		} else if err != nil {
+			return newRevision{}, err
+		}
+		// After a deploy that could store no revision, the stored manifests are out of date.
+		outdated := sc.state.Record.Stateless
+		r.Partial = (previous == nil || outdated) && len(sc.live.objects) > 0 || previous != nil && previous.Partial
+		r.Objects = mergeManifests(set, leftOut, steps, previous, outdated)
+		if previous != nil {
+			r.YieldFields = sc.request.yieldsWith(previous)
+		}
+	}
+	contents := make([]map[string]any, len(r.Objects))
+	for i, o := range r.Objects {
+		contents[i] = o.Object
+	}
+	return newRevision{r, digest.Of(contents, r.Partial, strings.Join(r.YieldFields, "\n"))}, nil
+}
+
+// mergeManifests returns the manifests of a partial deploy, and those of the previous
+// revision, which may be nil, that it neither replaces nor deletes.
+func mergeManifests(set *desiredSet, leftOut sets.Set[resources.Key], steps []*clusterapply.Step, previous *history.Revision, outdated bool) []*resources.Object {
+	objects := slices.DeleteFunc(slices.Clone(set.objects), func(o *resources.Object) bool { return leftOut.Has(o.Key()) })
+	superseded := sets.New[resources.Key]()
+	for _, o := range objects {
+		superseded.Insert(o.Key())
+	}
+	for _, step := range steps {
+		if base, _ := manifest.BaseKey(step.Object().Key()); step.Op == diff.Delete {
+			superseded.Insert(step.Object().Key(), base)
+		}
+	}
+	documents := set.config.Documents()
+	// The stored Config passed these checks when it was deployed.
+	if cfg, earlier, err := config.Extract(cmp.Or(previous, &history.Revision{}).Objects, func(error) {}); err == nil {
+		objects = append(objects, slices.DeleteFunc(earlier, func(o *resources.Object) bool { return outdated || superseded.Has(o.Key()) })...)
+		if len(documents) == 0 {
+			documents = cfg.Documents()
+		}
+	}
+	sortByKey(objects)
+	return slices.Concat(objects, documents)
+}

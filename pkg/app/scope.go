@@ -1,0 +1,126 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"sync"
+
+	"github.com/deployer/deployer/internal/config"
+	"github.com/deployer/deployer/internal/manifest"
+	"github.com/deployer/deployer/internal/record"
+	"github.com/deployer/deployer/pkg/diff"
+	"github.com/deployer/deployer/pkg/resources"
+)
+
+// scope is what every stage of one plan may read. It is complete before the
+// first stage runs, and no stage changes it.
+type scope struct {
+	app     *App
+	purpose purpose
+	request *request
+	state   *state
+	live    *liveObjects
+	config  *config.Config
+	mode    diff.Mode
+	factory *diff.Factory
+	// apps lists the cluster's app records, once and only if asked.
+	apps func() (record.Apps, error)
+
+	// settings and recordName are what the record will have after a deploy.
+	settings   record.Settings
+	recordName string
+	// stored holds the last revision's manifests, in a plan that has no input.
+	stored []*resources.Object
+}
+
+func (a *App) newScope(ctx context.Context, why purpose, r *request, s *state) *scope {
+	return &scope{
+		app: a, purpose: why, request: r, state: s, mode: diff.Mode(cmp.Or(s.Record.Mode, string(diff.LastApplied))),
+		apps: sync.OnceValues(func() (record.Apps, error) { return record.VisibleApps(ctx, a.client, a.ref.StateNamespace) }),
+	}
+}
+
+// deployScope chooses the mode and the settings of a deploy, and lists the app's objects.
+func (a *App) deployScope(ctx context.Context, r *request, s *state, search *liveSearch, set *desiredSet) (_ *scope, err error) {
+	if s.Record.Spec.LabelKey == "" {
+		return nil, errors.New("to deploy a labelled app, its selector must be a single key=value")
+	}
+	sc := a.newScope(ctx, toDeploy, r, s)
+	if sc.mode, err = r.mode(s.Record); err != nil {
+		return nil, err
+	}
+	if _, err := addsLabels(s.Record, r.recordLabels); err != nil {
+		return nil, err
+	}
+	sc.config, sc.recordName = set.config, a.recordName(r, s, set)
+	sc.settings = record.Settings{Mode: string(sc.mode), FieldManager: r.manager(s.Record), Scoping: r.scoping(s, a.warn)}
+	sc.factory = diff.NewFactory(a.connection(), diff.Options{
+		Mode: sc.mode, Config: (*diff.Config)(sc.config), FieldManager: sc.settings.FieldManager, PreviousFieldManager: s.Record.FieldManager,
+		LabelKey: s.Record.Spec.LabelKey, LabelValue: s.Record.Spec.LabelValue,
+		Force: r.Force, ForceFields: r.ForceFields, YieldFields: r.YieldFields, ReplaceImmutable: r.ReplaceImmutable,
+		UpdateStrategy: r.updateStrategy, DryRunAll: r.DryRunAll, Lenient: r.lenient, Previous: previousManifests(sc), Warn: a.warn,
+	})
+	// The list of kinds in a record that kapp wrote may be incomplete, so such an app is searched in full once.
+	fromKapp := s.Record.Stored() && s.Record.Mode == ""
+	if sc.live, err = search.finish(ctx, set.objects, fromKapp || r.listAllKinds); err != nil {
+		return nil, err
+	}
+	for _, line := range sc.live.describeUnlisted() {
+		a.warn(line + "; what cannot be listed is not pruned")
+	}
+	return sc, nil
+}
+
+// storedScope lists the app's objects and reads its last revision, for a plan that has no input.
+func (a *App) storedScope(ctx context.Context, why purpose, r *request, s *state, allKinds bool) (*scope, error) {
+	search, err := a.startSearch(ctx, r, s)
+	if err != nil {
+		return nil, err
+	}
+	sc := a.newScope(ctx, why, r, s)
+	if sc.config, sc.stored = a.storedSet(ctx, s); why == toDelete {
+		// A delete follows no stored rule, but what the Config masked when it was deployed stays masked.
+		sc.config = config.Default().WithMasksOf(sc.config)
+	}
+	sc.factory = diff.NewFactory(a.connection(), diff.Options{Mode: sc.mode})
+	sc.live, err = search.finish(ctx, nil, allKinds || r.listAllKinds)
+	return sc, err
+}
+
+// storedSet returns the Config and manifests of the last revision, where there is one to read.
+func (a *App) storedSet(ctx context.Context, s *state) (*config.Config, []*resources.Object) {
+	revision, err := s.lastRevision(ctx, anyRevision)
+	if err == nil && revision != nil {
+		var cfg *config.Config
+		if cfg, revision.Objects, err = config.Extract(revision.Objects, func(error) {}); err == nil {
+			return cfg, revision.Objects
+		}
+	}
+	if err != nil {
+		a.warn.err(err)
+	}
+	return config.Default(), nil
+}
+
+// recordName returns the name of the record's ConfigMap. It gets a suffix if
+// another ConfigMap has or needs the app's name, and keeps one that it has.
+func (a *App) recordName(r *request, s *state, set *desiredSet) string {
+	plain := resources.Key{Namespace: a.ref.StateNamespace, Kind: "ConfigMap", Name: a.ref.Name}
+	needed := slices.ContainsFunc(set.objects, func(o *resources.Object) bool { return o.GetName() == plain.Name && o.Key() == plain })
+	if needed || s.PlainTaken || r.suffixRecordName || s.Record.ConfigMap.GetName() == a.ref.Name+record.Suffix {
+		return a.ref.Name + record.Suffix
+	}
+	return a.ref.Name
+}
+
+// addsLabels reports whether labels would change a record, and leaves it as it is.
+func addsLabels(r *record.Record, labels map[string]string) (bool, error) {
+	return (&record.Record{ConfigMap: r.ConfigMap.Clone()}).AddLabels(labels)
+}
+
+// holdsState reports whether an object is the Namespace of the app's record.
+func (sc *scope) holdsState(o *resources.Object) bool {
+	return sc.state.store != nil && o.Key() == manifest.NamespaceKey(sc.app.ref.StateNamespace)
+}

@@ -1,0 +1,71 @@
+package app
+
+import (
+	"context"
+	"slices"
+
+	"github.com/deployer/deployer/internal/hooks"
+)
+
+// Every plan is a list of stages. A stage takes the plan's scope, which it only
+// reads, and the values of earlier stages; it returns values and writes nothing.
+
+// planDeploy plans a deploy, a rollback or a drift check. They differ in where the
+// desired set comes from: see source.go.
+func planDeploy(ctx context.Context, sc *scope, set *desiredSet) (*Plan, error) {
+	input, err := prepareManifests(sc, set)
+	if err != nil {
+		return nil, err
+	}
+	versions, err := nameVersions(ctx, sc, input.objects)
+	if err != nil {
+		return nil, err
+	}
+	changeSet := sc.factory.NewChangeSet(versions.Objects, hooks.Earlier(input.hooks, sc.state.Record.Installing))
+	objects, err := computeChanges(ctx, sc, changeSet, versions, versions.Objects)
+	if err != nil {
+		return nil, err
+	}
+	selected := selectChanges(ctx, sc, objects, input.leftOut)
+	steps := slices.Concat(selected.steps, computePrunes(ctx, sc, input, versions, selected.leftOut))
+	revision, err := describeRevision(ctx, sc, set, selected.leftOut, steps)
+	if err != nil {
+		return nil, err
+	}
+	steps, hookObjects, err := addHooks(ctx, sc, changeSet, versions, dueHooks(sc, input.hooks, steps, revision, objects.takesOver), steps)
+	if err != nil {
+		return nil, err
+	}
+	plan, err := orderAndMask(sc, steps)
+	if err != nil {
+		return nil, err
+	}
+	all := selected.objectChanges.plus(hookObjects)
+	plan.Unchanged, plan.Partial = selected.unchanged, sc.request.partial()
+	plan.deployment = &deployment{set: set, objectChanges: all, newRevision: revision}
+	plan.Refusal, err = checkGuards(ctx, sc, steps, all)
+	return plan, err
+}
+
+func planDelete(ctx context.Context, sc *scope) (*Plan, error) {
+	steps, partial := computeDeletes(ctx, sc, sc.live.sorted())
+	plan, err := orderAndMask(sc, steps)
+	if err != nil {
+		return nil, err
+	}
+	plan.Partial = partial
+	plan.Refusal, err = checkGuards(ctx, sc, steps, objectChanges{})
+	return plan, err
+}
+
+func planRestart(ctx context.Context, sc *scope) (*Plan, error) {
+	warnOfUnlisted(sc)
+	return orderAndMask(sc, computeRestarts(ctx, sc, deployedObjects(sc)))
+}
+
+func planStatus(ctx context.Context, sc *scope) (*Plan, error) {
+	if err := checkStatusIsKnown(sc); err != nil {
+		return nil, err
+	}
+	return orderAndMask(sc, slices.Concat(computeWaits(ctx, sc, deployedObjects(sc)), findMissing(sc)))
+}

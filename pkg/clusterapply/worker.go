@@ -1,0 +1,94 @@
+package clusterapply
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/deployer/deployer/internal/manifest"
+	"github.com/deployer/deployer/pkg/diff"
+	"github.com/deployer/deployer/pkg/resources"
+)
+
+// worker carries out one step.
+type worker struct {
+	*run
+	index int
+	step  *Step
+	// object is the newest version seen, or nil.
+	object *resources.Object
+	digest string
+	// gone means that the step's delete took effect at once.
+	gone bool
+}
+
+func (w *worker) work(ctx context.Context) {
+	if w.slots.Acquire(ctx, 1) != nil {
+		w.reports <- progressReport{last: true}
+		return
+	}
+	w.object = w.step.Live
+	w.report(progressReport{Event: Event{Type: Applying}})
+	err := w.write(ctx)
+	w.slots.Release(1)
+	if err != nil {
+		w.fail(ctx, fmt.Errorf("%s %s: %w", w.step.Op, w.step.Object(), err))
+		return
+	}
+	w.report(progressReport{Event: Event{Type: Applied}, digest: w.digest})
+
+	state, err := w.wait(ctx)
+	if err != nil {
+		w.fail(ctx, fmt.Errorf("waiting on %s %s: %w", w.awaits(), w.step.Object(), err))
+		return
+	}
+	w.report(progressReport{Event: Event{Type: Done, State: state}, last: true})
+}
+
+func (w *worker) report(r progressReport) {
+	r.index, r.Step, r.Object = w.index, w.step, w.object
+	w.reports <- r
+}
+
+func (w *worker) fail(ctx context.Context, err error) {
+	// A step that was only stopped has not failed.
+	if ctx.Err() != nil && (errors.Is(err, context.Canceled) || errors.Is(err, context.Cause(ctx))) {
+		w.reports <- progressReport{last: true}
+		return
+	}
+	w.report(progressReport{Event: Event{Type: Failed, Err: err}, last: true})
+}
+
+// awaits returns the step's wait. A CRD is awaited even if the step says not
+// to, because its objects cannot be sent before it is established.
+func (w *worker) awaits() Wait {
+	if manifest.Kind(w.step.Object()) == manifest.CRD && (w.step.Op == diff.Create || w.step.Op == diff.Update) {
+		return Reconcile
+	}
+	return w.step.Wait
+}
+
+func (w *worker) write(ctx context.Context) error {
+	if w.awaits() == Reconcile && w.step.Requests() != nil && (w.step.Hook || w.judge.MayWait(w.step.Object())) {
+		w.tracker.Open(w.writes, w.step.Object())
+	}
+	switch {
+	case w.step.Op == diff.Exists:
+		return w.retrying(ctx, w.find)
+	case w.step.Op == diff.Delete:
+		return w.retrying(ctx, w.delete)
+	case w.step.Requests() != nil:
+		return w.upsert(ctx)
+	}
+	return nil
+}
+
+// withoutSlot lets another step write while this one waits. A slot is one of the writes that may
+// be in flight.
+func (w *worker) withoutSlot(wait func() error) error {
+	w.slots.Release(1)
+	err := wait()
+	// This cannot block for long: others hold a slot only during a request, which ends with the context.
+	_ = w.slots.Acquire(context.WithoutCancel(w.writes), 1)
+	return err
+}

@@ -1,0 +1,98 @@
+package diff
+
+import (
+	"context"
+	"errors"
+	"regexp"
+	"slices"
+	"strings"
+
+	"sigs.k8s.io/structured-merge-diff/v6/typed"
+
+	"github.com/deployer/deployer/internal/cluster"
+	"github.com/deployer/deployer/pkg/resources"
+)
+
+// namedField finds the field in the errors that carry no causes.
+var namedField = regexp.MustCompile(`unknown field "([^"]+)"|Go struct field \w*\.(\S+) of type|(\.\S+): (?:field not declared|expected|duplicate entries)`)
+
+// errInvalidForCRD means that a manifest does not fit a CRD that the server has yet to see.
+var errInvalidForCRD = errors.New("it does not fit the CRD in the input")
+
+// mistakes replaces the text of a refusal, and still unwraps to it.
+type mistakes struct {
+	lines   error
+	refusal error
+}
+
+func (m mistakes) Error() string { return m.lines.Error() }
+func (m mistakes) Unwrap() error { return m.refusal }
+
+// explain gives each misspelt field and wrong type of a manifest its own line. The server reports
+// only the first, in terms of Go types. A lenient plan keeps the server's words.
+func (f *Factory) explain(ctx context.Context, in Input, err error) error {
+	if f.options.Lenient || !cluster.IsMalformed(err) && !errors.Is(err, errInvalidForCRD) {
+		return locate(in.Desired, err)
+	}
+	schema, schemaErr := f.schema(ctx, &Change{Desired: in.Desired, input: in})
+	if schemaErr != nil {
+		return locate(in.Desired, err)
+	}
+	type line struct {
+		at   *resources.Object
+		text string
+	}
+	var lines []line
+	for _, mistake := range schema.Mistakes(in.Desired) {
+		lines = append(lines, line{in.Desired.At(mistake.Path), describeMistake(mistake)})
+	}
+	if len(lines) == 0 {
+		return locate(in.Desired, err)
+	}
+	slices.SortStableFunc(lines, func(a, b line) int { return a.at.Source.Line - b.at.Source.Line })
+	errs := make([]error, len(lines))
+	for i, l := range lines {
+		errs[i] = l.at.Errorf("%s", l.text)
+	}
+	return mistakes{errors.Join(errs...), err}
+}
+
+// describeMistake leaves out the value, which may be a secret.
+func describeMistake(mistake typed.ValidationError) string {
+	problem, _, _ := strings.Cut(mistake.ErrorMessage, ", got ")
+	switch problem {
+	case "field not declared in schema":
+		return "unknown field " + mistake.Path
+	case "expected string":
+		return mistake.Path + " must be a string"
+	case "expected numeric (int or float)":
+		return mistake.Path + " must be a number"
+	}
+	return mistake.Path + ": " + problem
+}
+
+// locate puts the file and line of the offending field before an error.
+func locate(o *resources.Object, err error) error {
+	if err == nil {
+		return nil
+	}
+	if causes := refusedFields(err); len(causes) > 0 {
+		o = o.At(causes[0])
+	} else if match := namedField.FindStringSubmatch(err.Error()); match != nil {
+		o = o.At(match[1] + match[2] + match[3])
+	}
+	return o.Errorf("%w", err)
+}
+
+// refusedFields returns the fields that the server names in a refusal, with a leading dot.
+func refusedFields(err error) []string {
+	var paths []string
+	if details := cluster.Status(err).Details; details != nil {
+		for _, cause := range details.Causes {
+			if cause.Field != "" && cause.Field != "<nil>" {
+				paths = append(paths, "."+cause.Field)
+			}
+		}
+	}
+	return paths
+}

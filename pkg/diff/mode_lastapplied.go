@@ -1,0 +1,96 @@
+package diff
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+
+	"github.com/deployer/deployer/internal/manifest/digest"
+	"github.com/deployer/deployer/internal/manifest/fields"
+	"github.com/deployer/deployer/pkg/resources"
+)
+
+// lastAppliedMode puts the whole object, and shows the diff between the manifest
+// that was last applied and the new one. If somebody has changed the object
+// since, it shows the diff against the live object instead.
+type lastAppliedMode struct{ clientSide }
+
+func (m lastAppliedMode) planUpdate(ctx context.Context, c *Change) error {
+	current := m.currentDigest(c)
+	return m.planPut(ctx, c, current, func(body, result *resources.Object) {
+		m.compare(c, result, false)
+		if c.Op == Update && !drifted(c.input.Digest, current) {
+			m.showAgainstLastApplied(c, body)
+		}
+	})
+}
+
+// showAgainstLastApplied replaces the dry run's diff with that of the two manifests, which has
+// none of the server's defaults in it. It keeps the dry run's diff if that holds a change which
+// the manifests do not explain. A value that is only spelt differently is left out.
+func (m lastAppliedMode) showAgainstLastApplied(c *Change, body *resources.Object) {
+	original := lastApplied(c.Live)
+	if original == nil || c.OwnershipOnly {
+		return
+	}
+	before, err := m.rebase(c, original)
+	if err != nil {
+		return
+	}
+	before.SetAPIVersion(body.GetAPIVersion())
+	actual, written := fields.Changed(c.Before.Object, c.After.Object), fields.Changed(before.Object, body.Object)
+	overlaps := func(paths []fieldpath.Path, path fieldpath.Path) bool {
+		return slices.ContainsFunc(paths, func(p fieldpath.Path) bool { return fields.Covers(p, path) || fields.Covers(path, p) })
+	}
+	for _, path := range actual {
+		was, _ := fields.Get(c.Before.Object, path)
+		wrote, _ := fields.Get(before.Object, path)
+		if !overlaps(written, path) || !fields.Satisfies(was, wrote) {
+			return
+		}
+	}
+	for _, path := range written {
+		if !overlaps(actual, path) {
+			fields.Copy(before.Object, body.Object, path)
+		}
+	}
+	c.Before, c.After = before, body
+}
+
+func (m lastAppliedMode) digest(_ context.Context, c *Change, stored *resources.Object) string {
+	next := c.redeploy(stored)
+	if (c.Op == Create || c.Replace) && m.rebaseDropsFields(next) {
+		return "" // rebase rules do not apply to a create, so the next deploy has an update to make
+	}
+	return m.currentDigest(next)
+}
+
+// currentDigest has two halves: one of the live object, and one of what would be put.
+func (m lastAppliedMode) currentDigest(c *Change) string {
+	// With the built-in rules alone, the body follows from the manifest and the live object.
+	var body map[string]any
+	if m.config.HasOwnRebaseRules() || len(m.declaredRules(c.Desired)) > 0 {
+		rebased, err := m.rebase(c, c.Desired)
+		if err != nil {
+			return ""
+		}
+		body = m.tracked(rebased).Object
+	}
+	return digest.Of(c.Live.GetUID(), m.tracked(c.Live).Object) + " " + digest.Of(m.view(c.Desired).Object, body)
+}
+
+// drifted reports whether two digests differ in their half for the live object.
+func drifted(stored, current string) bool {
+	live, _, _ := strings.Cut(current, " ")
+	return !strings.HasPrefix(stored, live+" ")
+}
+
+func (m lastAppliedMode) rebaseDropsFields(c *Change) bool {
+	if !m.config.HasOwnRebaseRules() {
+		return false
+	}
+	rebased, err := m.rebase(c, c.Desired)
+	return err != nil || !fields.Satisfies(rebased.Object, m.view(c.Desired).Object)
+}

@@ -1,0 +1,79 @@
+package diff
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/deployer/deployer/internal/config"
+	"github.com/deployer/deployer/pkg/resources"
+)
+
+// Options hold for every change of a Factory.
+type Options struct {
+	// Mode is LastApplied if empty.
+	Mode   Mode
+	Config *Config
+	// FieldManager is "deployer" if empty. PreviousFieldManager is the name that
+	// earlier deploys used; its fields are taken over.
+	FieldManager, PreviousFieldManager string
+	// LabelKey and LabelValue are the label that the manifests carry as members
+	// of an app, if any. A live object without it is adopted.
+	LabelKey, LabelValue string
+
+	// Force takes every conflicting field that no narrower rule covers.
+	Force bool
+	// ForceFields and YieldFields are paths such as .spec.replicas.
+	ForceFields, YieldFields []string
+	// ReplaceImmutable deletes and creates an object that cannot be updated.
+	ReplaceImmutable bool
+	// UpdateStrategy is for the manifests that have no annotation for it.
+	UpdateStrategy Strategy
+	// DryRunAll asks the server even where a digest says that an object is unchanged.
+	DryRunAll bool
+	// Lenient leaves it to the write to find mistakes, and only warns of an
+	// unknown field. Server-side apply always refuses one.
+	Lenient bool
+
+	// Previous, if set, returns the manifest that was last deployed for an object, or nil.
+	Previous func(context.Context, resources.Key) *resources.Object
+	// Warn, if set, gets warnings. It may be called concurrently.
+	Warn func(string)
+}
+
+// Config is the built-in rules followed by those of Config documents. Nil
+// stands for the built-in rules alone.
+type Config config.Config
+
+// ParseConfig takes the Config documents out of a list of manifests, and returns the rest.
+func ParseConfig(manifests []*resources.Object) (*Config, []*resources.Object, error) {
+	cfg, rest, err := config.Extract(manifests, func(error) {})
+	return (*Config)(cfg), rest, err
+}
+
+func (c *Config) rules() *config.Config { return cmp.Or((*config.Config)(c), config.Default()) }
+
+// Input is one object to plan.
+type Input struct {
+	// Desired has been through [Normalize], and has its namespace and labels.
+	// Live is nil if the object does not exist.
+	Desired, Live *resources.Object
+	// Digest is what [Change.Digest] returned after the last deploy, if known.
+	Digest string
+	// Predecessor, if set, is shown as the old side of a create: the earlier
+	// version of a versioned object.
+	Predecessor *resources.Object
+	// Recreate asks for a new object even if nothing has changed.
+	Recreate bool
+	// NameTaken means that another object has the name now, and will be gone by the time of the write.
+	NameTaken bool
+	// Unreadable means that the user may not read the object, so Live says nothing.
+	Unreadable bool
+
+	// adopting means that Live is not the app's yet.
+	adopting bool
+	// serverMayLag means that a CRD has only just changed. A refusal may then come from
+	// the old schema, so it is an error to retry, and proves nothing about the manifest.
+	serverMayLag bool
+	// upcoming is what the same deploy changes first. It may be nil.
+	upcoming *upcoming
+}

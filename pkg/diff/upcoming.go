@@ -1,0 +1,120 @@
+package diff
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/deployer/deployer/internal/cluster"
+	"github.com/deployer/deployer/internal/manifest"
+	"github.com/deployer/deployer/pkg/resources"
+)
+
+// upcoming is what a deploy changes first and that decides how the server judges its other
+// objects: CRDs, Namespaces, webhooks and policies. A dry run sees none of those changes, so its
+// refusal may be wrong. A nil upcoming is empty.
+type upcoming struct {
+	crds    map[schema.GroupKind]*resources.Object
+	changed sets.Set[schema.GroupKind]
+	// absent holds what does not exist until the deploy makes it: a Namespace,
+	// every object of a kind, or one object whose name is still taken.
+	absent sets.Set[resources.Key]
+	// phrases are the words with which a refusal would name an object that is about
+	// to change, by the namespace that the object affects, or "" for all.
+	phrases map[string][]string
+	// backends are the addresses of the deploy's own Services, as a failed webhook call quotes them.
+	backends []string
+}
+
+// newUpcoming starts from a deploy's input, with nothing changing yet.
+func newUpcoming(input []*resources.Object) *upcoming {
+	u := &upcoming{
+		crds: map[schema.GroupKind]*resources.Object{}, changed: sets.New[schema.GroupKind](),
+		absent: sets.New[resources.Key](), phrases: map[string][]string{},
+	}
+	for _, o := range input {
+		switch manifest.Kind(o) {
+		case manifest.CRD:
+			u.crds[manifest.DefinedKind(o)] = o
+		case manifest.Service:
+			u.backends = append(u.backends, "//"+o.GetName()+"."+o.GetNamespace()+".svc")
+		}
+	}
+	return u
+}
+
+// refusalPhrases gives, for each kind that can make the server refuse another
+// object, the words with which it then names the cause.
+var refusalPhrases = map[string]string{
+	"Namespace":                        "violates PodSecurity",
+	"ServiceAccount":                   `serviceaccount "NAME" not found`,
+	"PriorityClass":                    "no PriorityClass with name NAME was found",
+	"RuntimeClass":                     `RuntimeClass "NAME" not found`,
+	"StorageClass":                     "the storageclass that provisions the pvc must support resize",
+	"Role":                             `rbac.authorization.k8s.io "NAME" not found`,
+	"ClusterRole":                      `rbac.authorization.k8s.io "NAME" not found`,
+	"ResourceQuota":                    "quota: NAME",
+	"LimitRange":                       " usage per ",
+	"ValidatingAdmissionPolicy":        "ValidatingAdmissionPolicy 'NAME'",
+	"ValidatingAdmissionPolicyBinding": "with binding 'NAME'",
+}
+
+// noteChange notes that the deploy changes an object.
+func (u *upcoming) noteChange(o *resources.Object) {
+	if manifest.Kind(o) == manifest.CRD {
+		u.changed.Insert(manifest.DefinedKind(o))
+	}
+	scope := o.GetNamespace()
+	if manifest.Kind(o) == manifest.Namespace {
+		scope = o.GetName()
+	}
+	if phrase := refusalPhrases[o.GetKind()]; phrase != "" {
+		u.phrases[scope] = append(u.phrases[scope], strings.ReplaceAll(phrase, "NAME", o.GetName()))
+	}
+	for _, webhook := range manifest.Maps(o.Object, "webhooks") {
+		u.phrases[scope] = append(u.phrases[scope], fmt.Sprintf("webhook %q", manifest.String(webhook, "name")))
+	}
+}
+
+// lacksNamespace reports whether the object's namespace is yet to be made.
+func (u *upcoming) lacksNamespace(o *resources.Object) bool {
+	return u != nil && u.absent.Has(manifest.NamespaceKey(o.GetNamespace()))
+}
+
+// lacksKindOrName reports whether the object's kind or name is not available yet.
+func (u *upcoming) lacksKindOrName(o *resources.Object) bool {
+	return u != nil && u.absent.HasAny(manifest.KindKey(manifest.Kind(o)), o.Key())
+}
+
+// crd returns the input's definition of a kind, or nil.
+func (u *upcoming) crd(kind schema.GroupKind) *resources.Object {
+	if u == nil {
+		return nil
+	}
+	return u.crds[kind]
+}
+
+// redefines reports whether the deploy creates or changes the CRD of a kind.
+func (u *upcoming) redefines(kind schema.GroupKind) bool { return u != nil && u.changed.Has(kind) }
+
+// explains reports whether an earlier change of the deploy may lift a dry run's failure.
+func (u *upcoming) explains(o *resources.Object, err error) bool {
+	if u == nil || err == nil {
+		return false
+	}
+	mentions := func(phrase string) bool { return strings.Contains(err.Error(), phrase) }
+	return u.redefines(manifest.Kind(o)) && !cluster.IsFieldConflict(err) && !cluster.IsStale(err) ||
+		slices.ContainsFunc(u.phrases[""], mentions) || slices.ContainsFunc(u.phrases[o.GetNamespace()], mentions) ||
+		cluster.IsWebhookDown(err) && slices.ContainsFunc(u.backends, mentions)
+}
+
+// afterwards returns what is left once the earlier changes are made: the input's CRDs.
+func (u *upcoming) afterwards() *upcoming {
+	if u == nil {
+		return nil
+	}
+	return &upcoming{crds: u.crds}
+}

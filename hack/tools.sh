@@ -12,12 +12,17 @@ die() {
   exit 1
 }
 
+# The Kubernetes releases that deployer is tested on, the newest last.
+kubernetes_releases=(1.29.4 1.30.3 1.31.4 1.32.3 1.33.4 1.34.3)
+
 need() {
   local program
   for program; do
     command -v "$program" >/dev/null && continue
     case $program in
-      kube-apiserver | kube-controller-manager | kube-scheduler) from_conda "$program" kubernetes-server=1.34.3 ;;
+      kube-apiserver | kube-controller-manager | kube-scheduler)
+        from_conda "$program" "kubernetes-server=${kubernetes_releases[*]: -1}"
+        ;;
       kubectl) from_conda kubectl kubernetes-client=1.34.3 ;;
       etcd) from_conda etcd etcd ;;
       helm) from_conda helm kubernetes-helm=4.2.0 ;;
@@ -30,6 +35,19 @@ need() {
       *) die "$program is not on PATH. Install it with your system's package manager." ;;
     esac
   done
+}
+
+# need_kubernetes puts the servers of a minor version, such as 1.29, ahead of any others on PATH.
+need_kubernetes() {
+  local release
+  for release in "${kubernetes_releases[@]}"; do
+    [[ $release == "${1#v}" || ${release%.*} == "${1#v}" ]] || continue
+    [[ $(kube-apiserver --version 2>/dev/null) == *" v${release%.*}."* ]] && return
+    from_conda kube-apiserver "kubernetes-server=$release"
+    PATH=${PATH##*:}:$PATH
+    return
+  done
+  die "Kubernetes $1 is not one of the tested releases: ${kubernetes_releases[*]}"
 }
 
 from_conda() {

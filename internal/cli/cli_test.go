@@ -81,7 +81,7 @@ func TestCommandsWithoutACluster(t *testing.T) {
 	}{
 		{"deployer diff -f new.yml --file2 old.yml --ssa -y -c", 0, "@@ update secret/key (v1) namespace: ns @@", "bmV3"},
 		{"deployer diff -f new.yml --file2 old.yml --diff-mask=false", 0, "data.password: b2xk → bmV3", "not shown"},
-		{"deployer diff -f new.yml --file2 old.yml --exit-code", 2, "1 to update", "Error"},
+		{"deployer diff -f new.yml --file2 old.yml --exit-code", 2, "1 update", "Error"},
 		{"deployer diff -f a,b.yml --file2 new.yml --exit-code", 0, "No changes", "@@"},
 		{"deployer diff -f new.yml --file2 old.yml -o json", 0, `"hasChanges": true`, "Changes\n"},
 		{"deployer tools diff -f new.yml --file2 old.yml -c --context 0", 0, "value not shown", "kind: Secret"},

@@ -20,6 +20,8 @@ func (s *session) historyCommand() *cobra.Command {
 	s.addRevisionFlag(cmd, f, &revision, "revision", "Show what this revision changed")
 	view := &viewFlags{}
 	addDiffLayoutFlags(cmd.Flags(), view, "diff-", true, true)
+	// The line diffs are what one looks a revision up for, so they follow its summary unasked.
+	view.DiffByDefault = false
 	s.addOutputFlag(cmd)
 
 	cmd.RunE = s.run(func(ctx context.Context) error {

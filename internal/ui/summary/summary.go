@@ -75,7 +75,7 @@ func (g Group) weight() (most weight) {
 	return most
 }
 
-// Totals is as in "1 to create, 74 to update, 1 to delete, 62 unchanged".
+// Totals is as in "Total: 1 create, 74 update, 1 delete, 62 unchanged", in the words of the history.
 func (s *Summary) Totals() string {
 	ops := map[diff.Op]int{}
 	hooks := map[resources.Key]bool{}
@@ -92,12 +92,14 @@ func (s *Summary) Totals() string {
 			parts = append(parts, fmt.Sprintf("%d %s", n, text))
 		}
 	}
-	add(ops[diff.Create], "to create")
-	add(ops[diff.Update], "to update")
-	add(ops[diff.Delete], "to delete")
+	add(ops[diff.Create], "create")
+	add(ops[diff.Update], "update")
+	add(ops[diff.Delete], "delete")
 	add(len(hooks), plural(len(hooks), "hook"))
 	if len(parts) == 0 {
 		parts = []string{"No changes"}
+	} else {
+		parts[0] = "Total: " + parts[0]
 	}
 	add(ops[diff.Noop]+ops[diff.Exists], "to wait for")
 	add(s.plan.Unchanged, "unchanged")

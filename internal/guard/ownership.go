@@ -22,6 +22,8 @@ type Ownership struct {
 	// Adopt takes objects of no app, AdoptFrom those of the named apps, and Override any.
 	Adopt, Override bool
 	AdoptFrom       []string
+	// Shared, if set, picks the manifests whose objects may be taken without Adopt.
+	Shared func(*resources.Object) bool
 	// MayHaveLostRecord means that the app has no record, but may have had one.
 	MayHaveLostRecord bool
 	// YieldsToNamedApps keeps a labelled app from the objects that also carry a named app's label.
@@ -77,6 +79,7 @@ func (g Ownership) checkUnlabelled(o, live *resources.Object, adoption *Adoption
 		return "is the record of another app"
 	case manifest.Terminating(live):
 		return ""
+	case g.Shared != nil && g.Shared(o):
 	case !g.Adopt && !g.Override && manifest.Annotation(o, names.CreateStrategy) == "":
 		return "already exists and belongs to no app; to take it over in place, pass --adopt"
 	}

@@ -1,8 +1,17 @@
 package source
 
 import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"maps"
+	"slices"
+
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+
 	"time"
 
+	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/redact"
 	"github.com/deployer/deployer/pkg/resources"
 )
@@ -17,8 +26,8 @@ type Release struct {
 	// Decrypted holds the values that came encrypted.
 	Decrypted []redact.Value `json:"decrypted,omitempty"`
 	Notes     string         `json:"notes,omitempty"`
-	// CRDs are the objects of the chart's crds/ folders.
-	CRDs []resources.Key `json:"crds,omitempty"`
+	// CRDs names those that came from the chart's crds/ folders.
+	CRDs []string `json:"crds,omitempty"`
 
 	// Revision, Time and Install are what the templates saw, and Digest
 	// fingerprints the objects that they made.
@@ -26,6 +35,8 @@ type Release struct {
 	Time     time.Time `json:"time"`
 	Install  bool      `json:"install,omitempty"`
 	Digest   string    `json:"digest"`
+	// UsesTime means that the templates asked for the time.
+	UsesTime bool `json:"usesTime,omitempty"`
 	// Imported means that Helm made these objects, and recorded no calls.
 	Imported bool `json:"imported,omitempty"`
 
@@ -33,6 +44,63 @@ type Release struct {
 	Calls map[string]Call `json:"calls,omitempty"`
 	// Lookups holds the objects of its own that the chart looked up, by key.
 	Lookups map[string]Lookup `json:"lookups,omitempty"`
+}
+
+// ErrDenied means that the user may not read the app's stored release.
+var ErrDenied = errors.New("you may not read Secrets")
+
+// DecodeRelease undoes Encode.
+func DecodeRelease(stored json.RawMessage) (release *Release, err error) {
+	if len(stored) > 0 {
+		err = utiljson.Unmarshal(stored, &release)
+	}
+	return release, err
+}
+
+// Encode returns the release as it is stored, or nothing for nil.
+func (r *Release) Encode() json.RawMessage {
+	if r == nil {
+		return nil
+	}
+	stored, _ := json.Marshal(r) // values are JSON by construction
+	return stored
+}
+
+// Essential reports whether the chart would render differently if the release were lost.
+func (r *Release) Essential() bool { return len(r.Calls) > 0 || r.UsesTime }
+
+// SameInput reports whether two releases, which may be nil, have the same chart version and values.
+func (r *Release) SameInput(other *Release) bool {
+	input := func(r *Release) *Release { return &Release{Chart: Chart{Name: r.Chart.String()}, Values: r.Values} }
+	return r == nil || other != nil && bytes.Equal(input(r).Encode(), input(other).Encode())
+}
+
+// Same reports whether storing r in place of other would change no later render.
+func (r *Release) Same(other *Release) bool {
+	return r.SameInput(other) && r.Revision == other.Revision && r.Digest == other.Digest && maps.Equal(r.Calls, other.Calls)
+}
+
+// After returns the release with the values that a later one, which may be nil,
+// has recorded besides. So a rollback does not lose them.
+func (r *Release) After(later *Release) *Release {
+	// The values of an imported release are read from its live objects again.
+	if later == nil || r.Imported && len(r.Calls) == 0 {
+		return r
+	}
+	merged := *r
+	merged.Calls = map[string]Call{}
+	for id, call := range later.Calls {
+		if !call.Derived && !call.InName {
+			merged.Calls[id] = call
+		}
+	}
+	maps.Copy(merged.Calls, r.Calls)
+	return &merged
+}
+
+// HasCRD reports whether an object is a CRD from the chart's crds/ folders. The release may be nil.
+func (r *Release) HasCRD(o *resources.Object) bool {
+	return r != nil && slices.Contains(r.CRDs, o.GetName()) && manifest.Kind(o) == manifest.CRD
 }
 
 // Chart names a chart and says where it came from, without credentials.
@@ -52,6 +120,8 @@ type Call struct {
 	Function string `json:"function"`
 	// Result is JSON.
 	Result string `json:"result"`
+	// Derived means that the result was made from other values, and goes stale with them.
+	Derived bool `json:"derived,omitempty"`
 	// InName means that the result is part of an object's name.
 	InName bool `json:"inName,omitempty"`
 	// Unknown means that the live objects were made with another result, which was not recorded.

@@ -40,6 +40,12 @@ func (a *App) Apply(ctx context.Context, plan *Plan, options ApplyOptions) (resu
 		return Result{}, a.unlocked(options).delete(ctx, plan)
 	}
 
+	if err := plan.checkReleaseFits(ctx); err != nil {
+		return Result{}, err
+	}
+	if err := plan.createNamespaces(ctx); err != nil {
+		return Result{}, err
+	}
 	made, err := a.makeStateNamespace(ctx, plan, options)
 	if err != nil {
 		return Result{}, err

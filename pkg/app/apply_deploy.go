@@ -82,7 +82,10 @@ func (d *deployRun) open(ctx context.Context) error {
 		both.Go(func() error { return d.held.Record().SaveLastChange(ctx, d.client) })
 	}
 	both.Go(func() error {
-		return d.withStore(func(secrets *history.Store) error { return d.addRevision(ctx, secrets) })
+		if err := d.withStore(func(secrets *history.Store) error { return d.addRevision(ctx, secrets) }); err != nil {
+			return err
+		}
+		return d.saveRelease(ctx)
 	})
 	return both.Wait()
 }
@@ -111,7 +114,7 @@ func (d *deployRun) addRevision(ctx context.Context, secrets *history.Store) (er
 	}
 	// A crash may have come after the revision was stored and before the record was. Then no new revision is due.
 	repeats := !d.plan.writes() && succeeded(latest) && latest.Number == known.Revision && latest.Mode == d.plan.Mode && known.Content == d.plan.deployment.content
-	if repeats || d.historyMax() == 0 {
+	if set := d.plan.deployment.set; repeats && set.Release.SameInput(set.previous) || d.historyMax() == 0 {
 		return nil
 	}
 	r := d.plan.deployment.revision

@@ -10,8 +10,6 @@ import (
 	"strconv"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/runtime/schema"
-
 	"github.com/deployer/deployer/internal/config"
 	"github.com/deployer/deployer/internal/hooks"
 	"github.com/deployer/deployer/internal/kapp"
@@ -30,6 +28,19 @@ type desiredSet struct {
 	// mistakes are those of the manifests that were left out. The rest is
 	// still planned, so that all mistakes are reported at once.
 	mistakes error
+
+	rendering
+	// reread is set if the manifests depend on the app's state.
+	reread setReader
+}
+
+// from returns the set for a later state of the app. A chart is rendered again,
+// since the deploy that came in between has recorded its own random values.
+func (d *desiredSet) from(ctx context.Context, later *state) (*desiredSet, error) {
+	if d.reread == nil {
+		return d, nil
+	}
+	return d.reread(ctx, func() (*state, error) { return later, nil })
 }
 
 // withDocuments returns the objects and the Config documents.
@@ -43,15 +54,9 @@ func (a *App) newDesiredSet(ctx context.Context, objects []*resources.Object, r 
 	if err != nil {
 		return nil, err
 	}
-	kinds, err := a.client.Kinds(ctx)
+	table, err := a.newKindTable(ctx, objects)
 	if err != nil {
 		return nil, err
-	}
-	table := kindTable{kinds, map[schema.GroupKind]*resources.Object{}}
-	for _, o := range objects {
-		if manifest.Kind(o) == manifest.CRD {
-			table.crds[manifest.DefinedKind(o)] = o
-		}
 	}
 
 	set := &desiredSet{config: cfg}

@@ -35,7 +35,7 @@ func ownership(sc *scope) guard.Ownership {
 	r, spec := sc.request, sc.state.Record.Spec
 	g := guard.Ownership{
 		App: sc.app.ref.Name, LabelKey: spec.LabelKey, LabelValue: spec.LabelValue,
-		Adopt: r.Adopt, AdoptFrom: r.AdoptFrom, Override: r.overrideOwnership,
+		Shared: sc.release.HasCRD, Adopt: r.Adopt, AdoptFrom: r.AdoptFrom, Override: r.overrideOwnership,
 		MayHaveLostRecord: !sc.state.exists && !r.lenient, YieldsToNamedApps: !r.lenient, Apps: sc.apps,
 	}
 	if sc.state.store != nil {

@@ -20,6 +20,17 @@ type kindTable struct {
 	crds  map[schema.GroupKind]*resources.Object
 }
 
+func (a *App) newKindTable(ctx context.Context, input []*resources.Object) (kindTable, error) {
+	kinds, err := a.client.Kinds(ctx)
+	table := kindTable{kinds, map[schema.GroupKind]*resources.Object{}}
+	for _, o := range input {
+		if manifest.Kind(o) == manifest.CRD {
+			table.crds[manifest.DefinedKind(o)] = o
+		}
+	}
+	return table, err
+}
+
 // place gives an object its namespace, or takes it away.
 func (t kindTable) place(o *resources.Object, mapNamespace func(written, fallback string) (string, error), fallback string) error {
 	if problems := content.IsPathSegmentName(o.GetName()); len(problems) > 0 {
@@ -72,7 +83,7 @@ func checkNamespaces(ctx context.Context, sc *scope, input, manifests []*resourc
 	} else if sc.state.store != nil {
 		needed.Insert(sc.app.ref.StateNamespace)
 	}
-	for _, o := range input {
+	for _, o := range slices.Concat(input, sc.newNamespaces) {
 		if manifest.Kind(o) == manifest.Namespace {
 			known.Insert(o.GetName())
 		}
@@ -91,6 +102,9 @@ func checkNamespaces(ctx context.Context, sc *scope, input, manifests []*resourc
 		}
 		if err == nil {
 			err = fmt.Errorf("namespaces %q not found: create it, or add it to the input", name)
+			if name == sc.app.ref.Namespace && !sc.request.lenient {
+				err = fmt.Errorf("%w, or pass --create-namespace", err)
+			}
 		}
 		if i := slices.IndexFunc(manifests, func(o *resources.Object) bool { return o.GetNamespace() == name }); i >= 0 {
 			return manifests[i].At("metadata.namespace").Errorf("%w", err)

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/deployer/deployer/internal/kapp"
+	"github.com/deployer/deployer/internal/source"
 	"github.com/deployer/deployer/pkg/clusterapply"
 	"github.com/deployer/deployer/pkg/resources"
 )
@@ -17,6 +18,8 @@ type Input struct {
 	Stdin io.Reader
 	// Objects are deployed along with them, and are not changed.
 	Objects []*resources.Object
+	// Source is a chart or a kustomization. It is for deployer's own packages; other programs leave it nil.
+	Source source.Source
 }
 
 // PlanOptions steer a plan. The zero value is the safe default. A saved plan
@@ -24,6 +27,8 @@ type Input struct {
 type PlanOptions struct {
 	// SSA chooses server-side apply. Nil keeps the app's mode.
 	SSA *bool `json:"ssa,omitempty"`
+	// PreferSSA makes a new app start in SSA mode unless SSA or DiffAgainstLastApplied is set.
+	PreferSSA bool `json:"preferSSA,omitempty"`
 	// DiffAgainstLastApplied set to false chooses rebase mode. It cannot be set in SSA mode.
 	DiffAgainstLastApplied *bool `json:"diffAgainstLastApplied,omitempty"`
 	// FieldManager is the name under which fields are owned. Empty keeps the
@@ -36,6 +41,8 @@ type PlanOptions struct {
 	ForceFields []string `json:"forceFields,omitempty"`
 	YieldFields []string `json:"yieldFields,omitempty"`
 
+	// CreateNamespace creates the app's namespace if it is missing. It does not become the app's.
+	CreateNamespace bool `json:"createNamespace,omitempty"`
 	// Adopt takes over objects that exist and belong to no app.
 	Adopt bool `json:"adopt,omitempty"`
 	// AdoptFrom names the apps whose objects may be taken over.

@@ -20,6 +20,10 @@ type Plan struct {
 	Unchanged int
 	// Partial means that a filter or a patch leaves some of the app alone.
 	Partial bool
+	// Chart is the name and version of the chart to deploy, and PreviousChart those of the last one.
+	Chart, PreviousChart string
+	// Remarks tell of what no step shows.
+	Remarks []string
 	// Refusal says why Apply would refuse the plan, and how to consent.
 	Refusal error
 

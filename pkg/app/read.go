@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -15,18 +16,19 @@ import (
 )
 
 // planFrom reads a source, the cluster's kinds and the app's state all at once, and plans the deploy.
-func (a *App) planFrom(ctx context.Context, r *request, read source) (*Plan, error) {
+func (a *App) planFrom(ctx context.Context, r *request, read setReader) (*Plan, error) {
 	var s *state
 	var search *liveSearch
 	var reading errgroup.Group
 	go a.client.Kinds(ctx) //nolint:errcheck // whoever needs the kinds gets the error
+	readState := sync.OnceValues(func() (*state, error) { return a.readState(ctx, r.formerName, r.now) })
 	reading.Go(func() (err error) {
-		if s, err = a.readState(ctx, r.formerName, r.now); err == nil {
+		if s, err = readState(); err == nil {
 			search, err = a.startSearch(ctx, r, s)
 		}
 		return err
 	})
-	set, err := read()
+	set, err := read(ctx, readState)
 	if err != nil {
 		return nil, err
 	}
@@ -41,6 +43,9 @@ func (a *App) planFrom(ctx context.Context, r *request, read source) (*Plan, err
 		// Planning takes no lock, so the error may come from another deploy that ran meanwhile.
 		later, laterErr := a.readState(ctx, r.formerName, r.now)
 		if laterErr != nil || later.sameAs(s) && !later.locked {
+			return nil, err
+		}
+		if set, err = set.from(ctx, later); err != nil {
 			return nil, err
 		}
 		s, search = later, nil
@@ -67,7 +72,13 @@ func (a *App) planSet(ctx context.Context, r *request, set *desiredSet, s *state
 	if err = errors.Join(set.mistakes, err); err != nil {
 		return nil, err
 	}
-	plan.again = func(ctx context.Context, later *state) (*Plan, error) { return a.planSet(ctx, r, set, later, nil) }
+	plan.again = func(ctx context.Context, later *state) (*Plan, error) {
+		set, err := set.from(ctx, later)
+		if err != nil {
+			return nil, err
+		}
+		return a.planSet(ctx, r, set, later, nil)
+	}
 	return plan, nil
 }
 

@@ -117,7 +117,7 @@ func (r *request) tolerate(warn warner) func(error) {
 
 // mode chooses the mode of a deploy. An app stays in SSA mode until it is told to leave it.
 func (r *request) mode(remembered *record.Record) (diff.Mode, error) {
-	ssa := remembered.Mode == string(diff.SSA)
+	ssa := remembered.Mode == string(diff.SSA) || remembered.Mode == "" && !remembered.Stored() && r.PreferSSA && r.DiffAgainstLastApplied == nil
 	if r.SSA != nil {
 		ssa = *r.SSA
 	}

@@ -30,6 +30,7 @@ type newRevision struct {
 // merged into the last successful revision.
 func describeRevision(ctx context.Context, sc *scope, set *desiredSet, leftOut sets.Set[resources.Key], steps []*clusterapply.Step) (newRevision, error) {
 	r := history.Revision{Mode: sc.mode, Objects: set.withDocuments(), YieldFields: sc.request.YieldFields, PlannedAt: sc.request.now}
+	r.Chart, r.Release = chartOf(set.Release), set.Release.Encode()
 	if sc.request.partial() {
 		previous, err := sc.state.lastRevision(ctx, succeeded)
 		if errors.Is(err, history.ErrDamaged) {

@@ -83,7 +83,11 @@ func (a *App) planRevision(ctx context.Context, revision history.Revision, r req
 		return nil, err
 	}
 	r.AllowEmpty, r.YieldFields = true, r.yieldsWith(&revision)
-	return a.planFrom(ctx, &r, a.fromStored(ctx, &r, revision.Objects))
+	release, err := decodeRelease(revision.Release)
+	if err != nil {
+		return nil, err
+	}
+	return a.planFrom(ctx, &r, a.fromStored(&r, revision.Objects, release))
 }
 
 // rollBack deploys a revision under the lock that a failed deploy still holds.

@@ -10,6 +10,7 @@ import (
 	"github.com/deployer/deployer/internal/config"
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/record"
+	"github.com/deployer/deployer/internal/source"
 	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/resources"
 )
@@ -33,6 +34,10 @@ type scope struct {
 	recordName string
 	// stored holds the last revision's manifests, in a plan that has no input.
 	stored []*resources.Object
+	// release is set if the input holds a chart.
+	release *source.Release
+	// newNamespaces are created ahead of the deploy.
+	newNamespaces []*resources.Object
 }
 
 func (a *App) newScope(ctx context.Context, why purpose, r *request, s *state) *scope {
@@ -54,7 +59,10 @@ func (a *App) deployScope(ctx context.Context, r *request, s *state, search *liv
 	if _, err := addsLabels(s.Record, r.recordLabels); err != nil {
 		return nil, err
 	}
-	sc.config, sc.recordName = set.config, a.recordName(r, s, set)
+	if sc.newNamespaces, err = a.missingNamespaces(ctx, r, set); err != nil {
+		return nil, err
+	}
+	sc.config, sc.recordName, sc.release = set.config, a.recordName(r, s, set), set.Release
 	sc.settings = record.Settings{Mode: string(sc.mode), FieldManager: r.manager(s.Record), Scoping: r.scoping(s, a.warn)}
 	sc.factory = diff.NewFactory(a.connection(), diff.Options{
 		Mode: sc.mode, Config: (*diff.Config)(sc.config), FieldManager: sc.settings.FieldManager, PreviousFieldManager: s.Record.FieldManager,

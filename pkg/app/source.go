@@ -4,17 +4,22 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
+	"sync"
 	"time"
 
 	"github.com/deployer/deployer/internal/kapp"
+	"github.com/deployer/deployer/internal/source"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
-// source gives the manifests of a deploy. It runs while the app's state is read and its objects are listed.
-type source func() (*desiredSet, error)
+// setReader gives the manifests of a deploy. It runs while the app's state is
+// read and its objects are listed, and waits for the state only if it needs it.
+type setReader func(ctx context.Context, state func() (*state, error)) (*desiredSet, error)
 
 // Plan works out how to make the app consist of the input.
 func (a *App) Plan(ctx context.Context, in Input, options PlanOptions) (*Plan, error) {
+	options.PreferSSA = options.PreferSSA || in.Source != nil
 	r, err := newRequest(options, time.Now())
 	if err != nil {
 		return nil, err
@@ -22,31 +27,62 @@ func (a *App) Plan(ctx context.Context, in Input, options PlanOptions) (*Plan, e
 	return a.planFrom(ctx, r, a.fromInput(ctx, r, in))
 }
 
-// fromInput loads files and takes the given objects.
-func (a *App) fromInput(ctx context.Context, r *request, in Input) source {
-	return func() (*desiredSet, error) {
-		objects, loadErr := resources.Load(ctx, in.Paths, resources.LoadOptions{Stdin: in.Stdin, Warn: r.tolerate(a.warn)})
-		if r.lenient {
-			loadErr = kapp.GroupValidation(loadErr)
-		}
-		for _, o := range in.Objects {
-			objects = append(objects, o.Clone())
-		}
+// load reads the files and copies the given objects.
+func (in Input) load(ctx context.Context, r *request, warn warner) ([]*resources.Object, error) {
+	objects, err := resources.Load(ctx, in.Paths, resources.LoadOptions{Stdin: in.Stdin, Warn: r.tolerate(warn)})
+	if r.lenient {
+		err = kapp.GroupValidation(err)
+	}
+	return append(objects, cloneAll(in.Objects)...), err
+}
+
+func cloneAll(objects []*resources.Object) []*resources.Object {
+	clones := make([]*resources.Object, len(objects))
+	for i, o := range objects {
+		clones[i] = o.Clone()
+	}
+	return clones
+}
+
+// fromInput loads files, takes the given objects and renders the source.
+func (a *App) fromInput(ctx context.Context, r *request, in Input) setReader {
+	load := sync.OnceValues(func() ([]*resources.Object, error) { return in.load(ctx, r, a.warn) })
+	var read setReader
+	read = func(ctx context.Context, state func() (*state, error)) (*desiredSet, error) {
+		objects, loadErr := load()
 		if loadErr != nil && len(objects) == 0 {
 			return nil, loadErr
+		}
+		var rendered rendering
+		if in.Source != nil {
+			var err error
+			if rendered, err = a.render(ctx, in.Source, state); err != nil {
+				return nil, errors.Join(loadErr, err)
+			}
+			keepChartCRDs(rendered.Rendered)
+			objects = slices.Concat(rendered.Objects, cloneAll(objects))
 		}
 		set, err := a.newDesiredSet(ctx, objects, r, r.mapNamespace)
 		if err != nil {
 			return nil, errors.Join(loadErr, err)
 		}
-		set.mistakes = errors.Join(loadErr, set.mistakes)
+		set.mistakes, set.rendering = errors.Join(loadErr, set.mistakes), rendered
+		if in.Source != nil {
+			set.reread = read
+		}
 		return set, nil
 	}
+	return read
 }
 
-// fromStored takes the manifests of a revision or a saved plan, which are in their namespaces already.
-func (a *App) fromStored(ctx context.Context, r *request, objects []*resources.Object) source {
-	return func() (*desiredSet, error) {
-		return a.newDesiredSet(ctx, objects, r, func(written, fallback string) (string, error) { return cmp.Or(written, fallback), nil })
+// fromStored takes the manifests of a revision or a saved plan, which are in their namespaces
+// already. release is nil unless they came from a chart.
+func (a *App) fromStored(r *request, objects []*resources.Object, release *source.Release) setReader {
+	return func(ctx context.Context, state func() (*state, error)) (*desiredSet, error) {
+		set, err := a.newDesiredSet(ctx, objects, r, func(written, fallback string) (string, error) { return cmp.Or(written, fallback), nil })
+		if err == nil && release != nil {
+			set.rendering, err = restoreRelease(ctx, release, state)
+		}
+		return set, err
 	}
 }

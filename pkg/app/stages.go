@@ -17,11 +17,16 @@ func planDeploy(ctx context.Context, sc *scope, set *desiredSet) (*Plan, error) 
 	if err != nil {
 		return nil, err
 	}
+	input, crdRemarks, err := leaveOthersCRDs(ctx, sc, input)
+	if err != nil {
+		return nil, err
+	}
 	versions, err := nameVersions(ctx, sc, input.objects)
 	if err != nil {
 		return nil, err
 	}
 	changeSet := sc.factory.NewChangeSet(versions.Objects, hooks.Earlier(input.hooks, sc.state.Record.Installing))
+	changeSet.Expect(sc.newNamespaces...)
 	objects, err := computeChanges(ctx, sc, changeSet, versions, versions.Objects)
 	if err != nil {
 		return nil, err
@@ -42,6 +47,7 @@ func planDeploy(ctx context.Context, sc *scope, set *desiredSet) (*Plan, error) 
 	}
 	all := selected.objectChanges.plus(hookObjects)
 	plan.Unchanged, plan.Partial = selected.unchanged, sc.request.partial()
+	plan.Chart, plan.PreviousChart, plan.Remarks = revision.revision.Chart, chartOf(set.previous), slices.Concat(describeNewNamespaces(sc), set.Remarks, crdRemarks)
 	plan.deployment = &deployment{set: set, objectChanges: all, newRevision: revision}
 	plan.Refusal, err = checkGuards(ctx, sc, steps, all)
 	return plan, err

@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/base64"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -34,6 +35,8 @@ const (
 	formatAnnotation = "deployer/format"
 	partsAnnotation  = "deployer/parts"
 )
+
+var errMissing = errors.New("is missing")
 
 func pack(content any) ([][]byte, error) {
 	var packed bytes.Buffer
@@ -105,9 +108,9 @@ func (s *Store) put(ctx context.Context, secret *resources.Object, replacing boo
 	if replacing {
 		first, second = second, first
 	}
-	_, err := first(ctx, secret, cluster.Write{})
+	_, err := first(ctx, secret, s.write)
 	if apierrors.IsAlreadyExists(err) || apierrors.IsNotFound(err) {
-		_, err = second(ctx, secret, cluster.Write{})
+		_, err = second(ctx, secret, s.write)
 	}
 	if apierrors.IsAlreadyExists(err) {
 		return nil // our own create, whose answer was lost
@@ -139,7 +142,7 @@ func (s *Store) loadPart(ctx context.Context, name string) (*resources.Object, [
 		return nil, nil, err
 	}
 	if secret == nil {
-		return nil, nil, fmt.Errorf("%w: Secret %s is missing", ErrDamaged, name)
+		return nil, nil, fmt.Errorf("%w: Secret %s %w", ErrDamaged, name, errMissing)
 	}
 	data, err := base64.StdEncoding.DecodeString(manifest.String(secret.Object, "data", dataKey))
 	return secret, data, err

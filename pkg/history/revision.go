@@ -2,6 +2,7 @@
 package history
 
 import (
+	"encoding/json"
 	"errors"
 	"time"
 
@@ -31,6 +32,8 @@ type Revision struct {
 	Result Result
 	// Description says what the deploy did, as in "1 create, 2 update" or "rollback to 3".
 	Description string
+	// Chart is the name and version of the chart that was deployed, if any.
+	Chart string
 	// Damaged marks a listed revision that lacks one of its parts.
 	Damaged bool
 
@@ -44,4 +47,6 @@ type Revision struct {
 	YieldFields []string
 	// PlannedAt is the time from which nonces were made.
 	PlannedAt time.Time
+	// Release is how the chart was rendered, with its values. It holds secrets.
+	Release json.RawMessage
 }

@@ -27,6 +27,8 @@ type Store struct {
 	namespace string
 	// key is the app's name, shortened if a label could not hold it.
 	key string
+	// write is zero but for a dry run.
+	write cluster.Write
 }
 
 // NewStore returns the store of an app in a namespace.

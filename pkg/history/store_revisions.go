@@ -3,6 +3,7 @@ package history
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -23,6 +24,7 @@ const (
 	modeAnnotation        = "deployer/mode"
 	resultAnnotation      = "deployer/result"
 	descriptionAnnotation = "deployer/description"
+	chartAnnotation       = "deployer/chart"
 )
 
 // content is a revision's blob.
@@ -31,6 +33,7 @@ type content struct {
 	Partial     bool             `json:"partial,omitempty"`
 	YieldFields []string         `json:"yieldFields,omitempty"`
 	PlannedAt   time.Time        `json:"plannedAt"`
+	Release     json.RawMessage  `json:"release,omitempty"`
 }
 
 func (s *Store) revisionName(number int) string { return s.name("v" + strconv.Itoa(number)) }
@@ -38,13 +41,13 @@ func (s *Store) revisionName(number int) string { return s.name("v" + strconv.It
 // Add stores a revision. record is a backup of the app record, which [Store.Record] returns; it
 // may be empty.
 func (s *Store) Add(ctx context.Context, r Revision, record string) error {
-	blob := content{Partial: r.Partial, YieldFields: r.YieldFields, PlannedAt: r.PlannedAt}
+	blob := content{Partial: r.Partial, YieldFields: r.YieldFields, PlannedAt: r.PlannedAt, Release: r.Release}
 	for _, o := range r.Objects {
 		blob.Objects = append(blob.Objects, o.Object)
 	}
 	return s.save(ctx, s.revisionName(r.Number), map[string]string{revisionLabel: strconv.Itoa(r.Number)}, map[string]string{
 		timeAnnotation: r.Time.UTC().Format(time.RFC3339), userAnnotation: r.User, modeAnnotation: string(r.Mode),
-		resultAnnotation: string(r.Result), descriptionAnnotation: r.Description, recordAnnotation: record,
+		resultAnnotation: string(r.Result), descriptionAnnotation: r.Description, recordAnnotation: record, chartAnnotation: r.Chart,
 	}, blob, false)
 }
 
@@ -74,7 +77,7 @@ func decodeRevision(first *resources.Object, packed []byte) (Revision, error) {
 		return Revision{}, err
 	}
 	r := describe(first)
-	r.Partial, r.YieldFields, r.PlannedAt = blob.Partial, blob.YieldFields, blob.PlannedAt
+	r.Partial, r.YieldFields, r.PlannedAt, r.Release = blob.Partial, blob.YieldFields, blob.PlannedAt, blob.Release
 	for _, content := range blob.Objects {
 		o := resources.New(content)
 		if o.GetKind() == "" {
@@ -122,6 +125,6 @@ func describe(secret *resources.Object) Revision {
 	at, _ := time.Parse(time.RFC3339, annotation(timeAnnotation))
 	return Revision{
 		Number: revisionNumber(secret), Time: at, User: annotation(userAnnotation), Mode: diff.Mode(annotation(modeAnnotation)),
-		Result: Result(annotation(resultAnnotation)), Description: annotation(descriptionAnnotation),
+		Result: Result(annotation(resultAnnotation)), Description: annotation(descriptionAnnotation), Chart: annotation(chartAnnotation),
 	}
 }

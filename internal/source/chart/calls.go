@@ -83,7 +83,7 @@ func (r *recorder) call(name string, original reflect.Value, arguments []reflect
 	}
 	results := original.Call(arguments)
 	encoded, _ := json.Marshal(results[0].Interface()) // texts, numbers and certificates
-	r.made[id] = source.Call{Function: name, Result: string(encoded)}
+	r.made[id] = source.Call{Function: name, Result: string(encoded), Derived: slices.Contains(derivingFunctions, name)}
 	return results
 }
 
@@ -106,7 +106,7 @@ func fileOf(id string) string {
 
 // repeatableFunctions replaces the functions that depend on the clock, the
 // machine's time zone or the order of a Go map.
-func repeatableFunctions(at time.Time) template.FuncMap {
+func repeatableFunctions(at time.Time, used *bool) template.FuncMap {
 	if _, offset := at.Zone(); offset == 0 {
 		at = at.UTC()
 	} else {
@@ -120,7 +120,7 @@ func repeatableFunctions(at time.Time) template.FuncMap {
 		return sprigDate(layout, value)
 	}
 	return template.FuncMap{
-		"now":      func() time.Time { return at },
+		"now":      func() time.Time { *used = true; return at },
 		"date":     date,
 		"htmlDate": func(value any) string { return date(time.DateOnly, value) },
 		"keys": func(dicts ...map[string]any) []string {

@@ -5,9 +5,12 @@ package chart
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
+
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	helmchart "helm.sh/helm/v4/pkg/chart/v2"
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
@@ -60,14 +63,26 @@ func (s *Source) Render(ctx context.Context, target source.Target) (*source.Rend
 	for _, warning := range s.chart.warnings {
 		target.Warn(warning)
 	}
-	last, err := s.lastRelease(target)
-	if err != nil {
-		return nil, err
+	if len(validation.IsDNS1123Subdomain(target.App)) > 0 {
+		return nil, fmt.Errorf("%q cannot be the name of a chart's release", target.App)
+	}
+	var last *source.Release
+	var unreadable error
+	if target.Last != nil {
+		last, unreadable = target.Last()
+	}
+	// A user who may not read Secrets can still deploy a chart that has nothing to record.
+	denied := errors.Is(unreadable, source.ErrDenied)
+	if unreadable != nil && (s.ReuseValues || !denied && !s.Regenerate) {
+		return nil, unreadable
 	}
 	values := s.valuesAfter(last)
 	rendered, err := s.render(ctx, target, values, last)
 	if err != nil {
 		return nil, redact.New(slices.Concat(values.decrypted, secretsOf(cmp.Or(last, &source.Release{}).Calls))).Error(err)
+	}
+	if denied && rendered.Release.Essential() {
+		return nil, fmt.Errorf("chart %s has random values or times, which are recorded in Secrets, and %w", s.chart.Name(), unreadable)
 	}
 	return rendered, nil
 }
@@ -113,18 +128,6 @@ func (s *Source) load(ctx context.Context) (err error) {
 	}
 	s.chart.warnings = append(s.chart.warnings, unknownValues(s.chart.Chart, s.values.values)...)
 	return nil
-}
-
-// lastRelease goes on without a release that cannot be read only if nothing of it is wanted.
-func (s *Source) lastRelease(target source.Target) (*source.Release, error) {
-	if target.Last == nil {
-		return nil, nil
-	}
-	last, err := target.Last()
-	if err != nil && s.Regenerate && !s.ReuseValues {
-		return nil, nil
-	}
-	return last, err
 }
 
 func (s *Source) newRenderer(ctx context.Context, target source.Target, values userValues, last *source.Release) (*renderer, error) {

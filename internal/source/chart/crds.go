@@ -35,7 +35,7 @@ func (r *renderer) addCRDs(rendered *source.Rendered) {
 		if key := crd.Key(); !present.Has(key) {
 			present.Insert(key)
 			added = append(added, crd)
-			rendered.Release.CRDs = append(rendered.Release.CRDs, key)
+			rendered.Release.CRDs = append(rendered.Release.CRDs, key.Name)
 		}
 	}
 	rendered.Objects = append(added, rendered.Objects...)

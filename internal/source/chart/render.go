@@ -49,8 +49,9 @@ type pass struct {
 
 // output is the result of one render.
 type output struct {
-	objects []*resources.Object
-	notes   string
+	objects  []*resources.Object
+	notes    string
+	usesTime bool
 	// calls are those that the templates made, and answers what their lookups gave.
 	calls   map[string]source.Call
 	answers *lookupAnswers
@@ -79,8 +80,9 @@ func (r *renderer) render(ctx context.Context, p pass) (*output, error) {
 		return nil, err
 	}
 	calls, answers := newRecorder(p.calls), r.live.answers(p.lookups)
+	out := &output{calls: calls.made, answers: answers}
 	functions := calls.functions()
-	maps.Copy(functions, repeatableFunctions(p.time))
+	maps.Copy(functions, repeatableFunctions(p.time, &out.usesTime))
 	functions[guardFunction] = guardTpl
 	functions["lookup"] = func(apiVersion, kind, namespace, name string) (map[string]any, error) {
 		return answers.lookup(ctx, apiVersion, kind, namespace, name)
@@ -93,7 +95,7 @@ func (r *renderer) render(ctx context.Context, p pass) (*output, error) {
 	} else if err != nil {
 		return nil, redact.New(secretsOf(calls.made)).Error(r.explain(err))
 	}
-	out := &output{notes: files[path.Join(r.chart.Name(), "templates", notesFile)], calls: calls.made, answers: answers}
+	out.notes = files[path.Join(r.chart.Name(), "templates", notesFile)]
 	out.objects, err = r.parse(ctx, files)
 	return out, err
 }

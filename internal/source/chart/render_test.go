@@ -9,7 +9,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/deployer/deployer/internal/source/chart"
-	"github.com/deployer/deployer/pkg/resources"
 )
 
 func TestValuesMergeAsInHelm(t *testing.T) {
@@ -67,7 +66,7 @@ func TestSubchartsCRDsAndNotes(t *testing.T) {
 		assert.Equal(t, "big eu", got.data("hot")["v"])
 		assert.Equal(t, "small eu", got.data("cold")["v"])
 		assert.Equal(t, "hello web", got.Release.Notes)
-		assert.Equal(t, []resources.Key{got.Objects[0].Key()}, got.Release.CRDs)
+		assert.Equal(t, []string{"caches.example.com"}, got.Release.CRDs)
 	}
 }
 

@@ -17,6 +17,10 @@ import (
 // gives other objects than it did then, as the next revision.
 func (r *renderer) renderStable(ctx context.Context, last *source.Release, regenerate bool) (*source.Rendered, error) {
 	next := pass{values: r.values.values, revision: max(r.target.Revision, 1), install: r.target.Install, time: time.Now().Round(0)}
+	if last != nil {
+		// An app that keeps no revisions does not count them.
+		next.revision = max(next.revision, last.Revision+1)
+	}
 	calls, err := r.callsToReplay(ctx, last, next, regenerate)
 	if err != nil {
 		return nil, err
@@ -73,7 +77,7 @@ func (r *renderer) renderRelease(ctx context.Context, p pass, imported bool) (*s
 		return nil, err
 	}
 	// A value outlasts its use: a database that is turned off and on again finds its password.
-	calls := selectCalls(p.calls, func(_ string, call source.Call) bool { return !slices.Contains(derivingFunctions, call.Function) })
+	calls := selectCalls(p.calls, func(_ string, call source.Call) bool { return !call.Derived })
 	maps.Copy(calls, out.calls)
 	rendered := &source.Rendered{Objects: out.objects}
 	if err := r.keepLiveValues(ctx, p, out, imported, rendered); err != nil {
@@ -82,7 +86,7 @@ func (r *renderer) renderRelease(ctx context.Context, p pass, imported bool) (*s
 	rendered.Release = &source.Release{
 		Chart: r.origin, Values: p.values, Defaults: r.chart.Values, Decrypted: r.values.decrypted, Notes: out.notes,
 		Revision: p.revision, Time: p.time, Install: p.install, Digest: digestOf(out.objects, imported), Imported: imported,
-		Calls: calls, Lookups: out.answers.record(ctx, out.objects),
+		UsesTime: out.usesTime, Calls: calls, Lookups: out.answers.record(ctx, out.objects),
 	}
 	return rendered, nil
 }

@@ -23,3 +23,16 @@ func First(err error) error {
 	}
 	return err
 }
+
+// UntilOutage returns a context for many requests, and a function that ends it
+// if it is given a transient error. Without that, each further request would go
+// through its own retries and timeouts before the first failure is reported.
+func UntilOutage(ctx context.Context) (_ context.Context, note func(error), stop func()) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	note = func(err error) {
+		if IsTransient(err) {
+			cancel(err)
+		}
+	}
+	return ctx, note, func() { cancel(nil) }
+}

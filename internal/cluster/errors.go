@@ -14,7 +14,10 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	utilnet "k8s.io/apimachinery/pkg/util/net"
+
+	"github.com/deployer/deployer/internal/manifest"
 )
 
 // Status returns the API server's answer behind an error; zero if it has none.
@@ -61,6 +64,13 @@ func IsWebhookDown(err error) bool {
 	return mentions(err, "failed calling webhook", "conversion webhook for")
 }
 
+// IsExtensionDown reports whether a custom kind cannot be read because its conversion
+// webhook or aggregated API server is down. A deploy may be what repairs that.
+func IsExtensionDown(kind schema.GroupKind, err error) bool {
+	// The server answers 429 for as long as it cannot fill its cache of the kind.
+	return !manifest.BuiltIn(kind.Group) && (IsWebhookDown(err) || apierrors.IsServiceUnavailable(err) || mentions(err, "storage is (re)initializing"))
+}
+
 // IsMalformed reports whether the server could not fit an object to its schema.
 func IsMalformed(err error) bool {
 	return mentions(err, "failed to create typed patch object", "strict decoding error", "cannot be handled as a")
@@ -68,7 +78,7 @@ func IsMalformed(err error) bool {
 
 // IsRefusal reports whether validation or admission rejected a request, so that repeating it would not help.
 func IsRefusal(err error) bool {
-	return Status(err).Code != 0 && !isTransient(err) && !IsDenied(err) && !IsWebhookDown(err) && !IsStale(err) &&
+	return Status(err).Code != 0 && !IsTransient(err) && !IsDenied(err) && !IsWebhookDown(err) && !IsStale(err) &&
 		!apierrors.IsUnauthorized(err)
 }
 
@@ -76,9 +86,13 @@ func isQuotaRace(err error) bool {
 	return mentions(err, "Operation cannot be fulfilled on resourcequotas", "status unknown for quota")
 }
 
-func isTransient(err error) bool {
+// IsTransient reports whether the server or the way to it has failed, so that the
+// same request may work later. The client returns such an error once its retries are used up.
+func IsTransient(err error) bool {
 	code := Status(err).Code
 	switch {
+	case err == nil:
+		return false
 	case code == 0:
 		return errors.Is(err, errBadAnswer) || isUnreachable(err) || isBrokenConnection(err)
 	case IsWebhookDown(err), IsMalformed(err), isDeniedByAdmission(err), isTooLarge(err),

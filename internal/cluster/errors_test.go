@@ -15,7 +15,7 @@ func TestErrorsAreToldApart(t *testing.T) {
 		return &apierrors.StatusError{ErrStatus: metav1.Status{Code: code, Message: message}}
 	}
 	classes := map[string]func(error) bool{
-		"transient": isTransient, "denied": IsDenied, "stale": IsStale, "refusal": IsRefusal, "webhook down": IsWebhookDown,
+		"transient": IsTransient, "denied": IsDenied, "stale": IsStale, "refusal": IsRefusal, "webhook down": IsWebhookDown,
 	}
 	for err, class := range map[error]string{
 		io.ErrUnexpectedEOF:                  "transient",

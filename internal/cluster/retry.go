@@ -19,7 +19,7 @@ func (c *Client) retry(ctx context.Context, call *call, attempt func(context.Con
 	deadline := time.Now().Add(2 * c.transport.timeout)
 	for {
 		err := attemptOnce(ctx, call, attempt)
-		if err == nil || ctx.Err() != nil || !isTransient(err) || c.neverReached(err) {
+		if err == nil || ctx.Err() != nil || !IsTransient(err) || c.neverReached(err) {
 			return err
 		}
 		pause := time.Duration(call.retryAfter.Swap(0))

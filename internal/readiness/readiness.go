@@ -8,6 +8,7 @@ import (
 
 	"github.com/deployer/deployer/internal/config"
 	"github.com/deployer/deployer/internal/manifest"
+	"github.com/deployer/deployer/internal/manifest/escape"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
@@ -56,6 +57,18 @@ func (j Judge) now() time.Time { return time.Now().Add(j.clockOffset) }
 // State judges a live object. The wait began at started, and replicaSets
 // matters only where needsReplicaSets says so.
 func (j Judge) State(o *resources.Object, started time.Time, replicaSets []*resources.Object) State {
+	return j.state(o, started, replicaSets).escaped()
+}
+
+// escaped keeps a controller's message inside one line of output.
+func (s State) escaped() State {
+	if s.Status != Error { // a script's error is laid out in lines
+		s.Message = escape.Line(s.Message)
+	}
+	return s
+}
+
+func (j Judge) state(o *resources.Object, started time.Time, replicaSets []*resources.Object) State {
 	if isCarvel(o) {
 		return carvel(o)
 	}
@@ -121,12 +134,12 @@ func (j Judge) MayWait(o *resources.Object) bool {
 func Completed(o *resources.Object) State {
 	switch manifest.Kind(o) {
 	case manifest.Job:
-		return job(o)
+		return job(o).escaped()
 	case manifest.Pod:
 		if manifest.String(o.Object, "status", "phase") == "Running" {
 			return ongoing("Waiting to complete")
 		}
-		return pod(o)
+		return pod(o).escaped()
 	}
 	return ready
 }

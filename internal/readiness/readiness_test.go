@@ -108,6 +108,7 @@ func TestState(t *testing.T) {
 		{sample{"v1 Pod", "", "", "phase: Running, " + conditions("Initialized=True", "Ready=True", "PodScheduled=True")}, "ok", ""},
 		{sample{"v1 Pod", "", "", "phase: Succeeded"}, "ok", ""},
 		{sample{"v1 Pod", "", "", "phase: Failed, reason: Evicted"}, "fail Phase is Failed: Evicted", ""},
+		{sample{"v1 Pod", "", "", `phase: Failed, reason: "a\n::error::b"`}, `fail Phase is Failed: a\n::error::b`, ""},
 		{sample{"v1 Pod", "", "", "phase: Unknown"}, "fail Phase is Unknown", ""},
 		{sample{"v1 Service", "", "type: ExternalName", ""}, "ok", ""},
 		{sample{"v1 Service", "", "clusterIP: None", ""}, "ok", ""},

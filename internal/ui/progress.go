@@ -25,6 +25,9 @@ type Progress struct {
 	// failedWaits are the objects that were written and then did not work.
 	failedWaits []*resources.Object
 
+	// unreported holds the failures that the command has not ended on yet.
+	unreported []failedStep
+
 	journal journal
 }
 
@@ -77,6 +80,7 @@ func (p *Progress) Event(event clusterapply.Event) {
 		delete(p.active, event.Step)
 	case clusterapply.Failed:
 		p.failed++
+		p.unreported = append(p.unreported, failedStep{p.ui.now(), event.Err})
 		if a := p.active[event.Step]; a.written() {
 			p.failedWaits = append(p.failedWaits, cmp.Or(event.Object, a.event.Object, event.Step.Object()))
 		}
@@ -124,6 +128,7 @@ type Child struct {
 }
 
 func (p *Progress) tick() {
+	p.reportFailures()
 	if p.live {
 		width, height := p.ui.notices.device.size()
 		p.ui.drawLive(p.frame(width, height))

@@ -1,15 +1,18 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
 	"slices"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/deployer/deployer/internal/cluster"
+	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/pkg/app/internal/inventory"
 	"github.com/deployer/deployer/pkg/resources"
 )
@@ -30,6 +33,8 @@ type liveSearch struct {
 	state  *state
 	kinds  *cluster.Kinds
 	finder *inventory.Finder
+	// ignoreFailing lets the list of any custom kind fail.
+	ignoreFailing bool
 }
 
 // startSearch begins to list the recorded kinds in the background, while the input is still being
@@ -39,7 +44,7 @@ func (a *App) startSearch(ctx context.Context, r *request, s *state) (*liveSearc
 	if err != nil {
 		return nil, err
 	}
-	search := &liveSearch{state: s, kinds: kinds, finder: &inventory.Finder{
+	search := &liveSearch{state: s, kinds: kinds, ignoreFailing: r.ignoreFailingAPIServices, finder: &inventory.Finder{
 		Client: a.client, Selector: s.selector.String(), NamespacesOnly: r.listKnownNamespaces,
 		Namespaces: sets.List(sets.New(s.Record.KnownNamespaces()...).Insert(a.ref.Namespace)),
 	}}
@@ -99,7 +104,11 @@ func (search *liveSearch) finish(ctx context.Context, input []*resources.Object,
 	}
 	for _, listing := range search.finder.List(ctx, slices.Collect(maps.Values(wanted))) {
 		gk := listing.Kind.GroupKind()
-		if _, needed := used[gk]; listing.Err != nil && (needed || s.Record.Spec.UsedGKs == nil && !cluster.IsDenied(listing.Err)) {
+		_, needed := used[gk]
+		if (needed || manifest.BuiltIn(gk.Group)) && !search.mayGoOnWithout(gk, listing.Err) {
+			return nil, cmp.Or(context.Cause(ctx), fmt.Errorf("cannot list the app's objects of kind %s: %w", gk, listing.Err))
+		}
+		if listing.Err != nil && (needed || s.Record.Spec.UsedGKs == nil && !cluster.IsDenied(listing.Err)) {
 			live.unlisted[gk] = listing.Err
 		}
 		live.listedAt[gk] = listing.ResourceVersion
@@ -113,6 +122,13 @@ func (search *liveSearch) finish(ctx context.Context, input []*resources.Object,
 		}
 	}
 	return live, context.Cause(ctx)
+}
+
+// mayGoOnWithout reports whether a plan can be made although a list has failed. The
+// permission to list is optional, and an app must be able to repair its own API extensions.
+func (search *liveSearch) mayGoOnWithout(kind schema.GroupKind, err error) bool {
+	return err == nil || apierrors.IsForbidden(err) || apierrors.IsMethodNotSupported(err) || cluster.IsExtensionDown(kind, err) ||
+		search.ignoreFailing && !manifest.BuiltIn(kind.Group)
 }
 
 // sorted returns the live objects by key.

@@ -31,6 +31,8 @@ func findLive(ctx context.Context, sc *scope, manifests []*resources.Object) (li
 		switch o := wanted[i]; {
 		case cluster.IsDenied(found.Err):
 			unreadable[o.Key()] = o.Errorf("%w", found.Err)
+		case cluster.IsTransient(found.Err):
+			return nil, nil, o.Errorf("%w", found.Err)
 		case found.Err != nil:
 			err = errors.Join(err, o.Errorf("%w", found.Err))
 		case found.Object != nil:

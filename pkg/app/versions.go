@@ -13,7 +13,6 @@ import (
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/manifest/fields"
 	"github.com/deployer/deployer/internal/manifest/names"
-	"github.com/deployer/deployer/pkg/app/internal/inventory"
 	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/resources"
 )
@@ -53,7 +52,7 @@ func versionsToAdopt(ctx context.Context, sc *scope, manifests []*resources.Obje
 	newest := map[resources.Key]*resources.Object{}
 	wanted, places := newlyVersioned(sc, manifests)
 	for place := range places {
-		list, err := inventory.List(ctx, sc.app.client, cluster.Query{Kind: place.Kind, Namespace: place.Namespace, Labels: names.AssociationLabel})
+		list, err := sc.app.client.List(ctx, cluster.Query{Kind: place.Kind, Namespace: place.Namespace, Labels: names.AssociationLabel})
 		if cluster.IsDenied(err) {
 			continue
 		} else if err != nil {

@@ -33,6 +33,8 @@ type run struct {
 	reports chan progressReport
 	// writes is not cancelled when another step fails, so that no write is cut off halfway.
 	writes context.Context
+	// stopped is cancelled then.
+	stopped context.Context
 
 	graph    *order.Graph
 	waits    []int
@@ -71,6 +73,7 @@ func (g *Graph) Apply(ctx context.Context, conn *connection.Connection, options 
 	defer stop(nil)
 
 	r := newRun(writes, g, (*cluster.Client)(conn), options.withDefaults())
+	r.stopped = ctx
 	for i := range r.steps {
 		if r.graph.Waits[i] == 0 {
 			r.start(ctx, i)

@@ -24,7 +24,7 @@ func (w *worker) delete(ctx context.Context) error {
 		}
 	}
 	// While the prompt was open, another app may have adopted it.
-	current, err := w.client.Get(ctx, cluster.RefTo(planned))
+	current, err := w.client.GetAtAnyVersion(ctx, cluster.RefTo(planned))
 	switch {
 	case err != nil:
 		return err

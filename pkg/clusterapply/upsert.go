@@ -1,6 +1,7 @@
 package clusterapply
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -134,7 +135,11 @@ func (w *worker) attempt(ctx context.Context, replan, mayLag bool) (err error) {
 			return err
 		}
 	}
-	stored, err := change.Requests().Send(ctx, w.client)
+	var stored *resources.Object
+	err = w.withinRetryTimeout(ctx, func(ctx context.Context) (err error) {
+		stored, err = change.Requests().Send(ctx, w.client)
+		return err
+	})
 	if err != nil {
 		return fmt.Errorf("%s resource %s: %w", verb, change.Desired, cluster.Says(err))
 	}
@@ -160,8 +165,15 @@ func (w *worker) awaitOldObject(ctx context.Context, change *diff.Change) error 
 	}
 	leaving := readiness.State{Status: readiness.Ongoing, Message: "Waiting for the old object to be deleted"}
 	w.report(progressReport{Event: Event{Type: Waiting, State: stateOf(leaving)}})
+	ctx, endTimeout := w.withObjectTimeout(ctx)
+	defer endTimeout()
+	ctx, endGrace := w.withReplaceGrace(ctx)
+	defer endGrace()
 	return w.withoutSlot(func() error {
-		return w.tracker.Until(ctx, change.Live, func(_ *resources.Object, gone bool) bool { return gone })
+		if err := w.tracker.Until(ctx, change.Live, func(_ *resources.Object, gone bool) bool { return gone }); err != nil {
+			return cmp.Or(context.Cause(ctx), err)
+		}
+		return nil
 	})
 }
 

@@ -20,14 +20,14 @@ func (w *worker) wait(ctx context.Context) (State, error) {
 	if w.object == nil {
 		return State{}, errors.New("it does not exist")
 	}
-	if w.ObjectTimeout > 0 {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeoutCause(ctx, w.ObjectTimeout, fmt.Errorf("Errored: Resource timed out waiting after %s", w.ObjectTimeout))
-		defer cancel()
-	}
+	ctx, cancel := w.withObjectTimeout(ctx)
+	defer cancel()
 	started := time.Now()
 	var state readiness.State
 	settled := func(latest *resources.Object, gone bool) bool {
+		if latest == w.object && !gone && state.Status == readiness.Ongoing && !state.Timed {
+			return false
+		}
 		previous := state
 		w.object, state = latest, w.assess(ctx, latest, gone, started)
 		if state.Status == readiness.Ongoing && state != previous {
@@ -35,20 +35,9 @@ func (w *worker) wait(ctx context.Context) (State, error) {
 		}
 		return state.Status != readiness.Ongoing
 	}
-	for !settled(w.object, false) {
+	if !settled(w.object, false) {
 		w.tracker.Open(w.writes, w.step.Object())
-		// A wait rule may depend on the time, so it is run every second even if the object does not change.
-		round, cancel := context.WithCancel(ctx)
-		if w.judge.Config.WaitRule(w.object) != nil {
-			time.AfterFunc(time.Second, cancel)
-		}
-		err := w.tracker.Until(round, w.object, settled)
-		lapsed := round.Err() != nil
-		cancel()
-		if err == nil {
-			break
-		}
-		if ctx.Err() != nil || !lapsed {
+		if err := w.tracker.Until(ctx, w.object, settled); err != nil {
 			return State{}, cmp.Or(context.Cause(ctx), err)
 		}
 	}
@@ -74,7 +63,9 @@ func (w *worker) assess(ctx context.Context, o *resources.Object, gone bool, sta
 		o = manifest.Shallow(o)
 		o.SetDeletionTimestamp(nil)
 	}
-	state := w.judge.Assess(ctx, w.client, o, started)
+	judge := w.judge
+	judge.Manifest, judge.Before = w.step.Desired, w.step.Live
+	state := judge.Assess(ctx, w.client, o, started)
 	if kind := manifest.Kind(o); w.step.Hook && (kind == manifest.Pod || kind == manifest.Job) {
 		state = readiness.Completed(o)
 	}

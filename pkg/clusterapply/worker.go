@@ -76,7 +76,7 @@ func (w *worker) write(ctx context.Context) error {
 	case w.step.Op == diff.Exists:
 		return w.retrying(ctx, w.find)
 	case w.step.Op == diff.Delete:
-		return w.retrying(ctx, w.delete)
+		return w.retrying(ctx, func(ctx context.Context) error { return w.withinRetryTimeout(ctx, w.delete) })
 	case w.step.Requests() != nil:
 		return w.upsert(ctx)
 	}

@@ -47,6 +47,8 @@ func (s *ChangeSet) Plan(ctx context.Context, inputs []Input) ([]*Change, error)
 	if err := s.noteAbsent(ctx, inputs); err != nil {
 		return nil, err
 	}
+	ctx, note, stop := cluster.UntilOutage(ctx)
+	defer stop()
 	changes := make([]*Change, len(inputs))
 	var errs []error
 	for round := range lastRound + 1 {
@@ -54,6 +56,7 @@ func (s *ChangeSet) Plan(ctx context.Context, inputs []Input) ([]*Change, error)
 		_ = cluster.Each(inputs, func(i int, in Input) error {
 			if roundOf(in.Desired) == round {
 				changes[i], failed[i] = s.planOne(ctx, in)
+				note(failed[i])
 			}
 			return nil
 		})

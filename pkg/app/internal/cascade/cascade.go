@@ -18,7 +18,6 @@ import (
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/manifest/names"
 	"github.com/deployer/deployer/internal/record"
-	"github.com/deployer/deployer/pkg/app/internal/inventory"
 	"github.com/deployer/deployer/pkg/clusterapply"
 	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/resources"
@@ -53,11 +52,11 @@ func (f Finder) Dependents(ctx context.Context, steps []*clusterapply.Step) ([]g
 	}
 	searches := slices.Concat(f.searchesInside(deleted), f.searchesForOwned(deleted, apps.Records))
 	_ = cluster.Each(searches, func(_ int, s *search) error {
-		s.list, s.err = inventory.List(ctx, f.Client, s.query)
+		s.list, s.err = f.Client.List(ctx, s.query)
 		return nil
 	})
 	searches = append(searches, &search{list: cluster.List{Items: f.ownDependents(steps)}})
-	collector := garbageCollector{f.Client, map[types.UID]*resources.Object{}}
+	collector := &garbageCollector{client: f.Client, kinds: f.Kinds, causes: map[types.UID]*resources.Object{}}
 	reported := sets.New[types.UID]()
 	for _, o := range deleted {
 		collector.causes[o.GetUID()] = o
@@ -66,7 +65,7 @@ func (f Finder) Dependents(ctx context.Context, steps []*clusterapply.Step) ([]g
 	var dependents []guard.Dependent
 	for _, s := range searches {
 		if s.inconclusive() {
-			dependents = append(dependents, guard.Dependent{Description: fmt.Sprintf("%s may hold objects of kind %s, which cannot be listed: %v", cmp.Or(s.cause, s.claimOwner), s.query.Kind.Kind, s.err)})
+			dependents = append(dependents, guard.Dependent{Description: s.describeFailure()})
 		}
 		for _, o := range s.list.Items {
 			if reported.Has(o.GetUID()) || manifest.Terminating(o) || f.whyItMatters(o, false, apps) == "" {
@@ -79,6 +78,9 @@ func (f Finder) Dependents(ctx context.Context, steps []*clusterapply.Step) ([]g
 				dependents = append(dependents, guard.Dependent{Description: text, Protected: manifest.Protected(o) && manifest.Deployed(o)})
 			}
 		}
+	}
+	for _, text := range slices.Concat(collector.unreadable, f.undiscoverable(deleted, apps.Records)) {
+		dependents = append(dependents, guard.Dependent{Description: text})
 	}
 	return dependents, context.Cause(ctx)
 }

@@ -1,6 +1,8 @@
 package cascade
 
 import (
+	"cmp"
+	"fmt"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -24,11 +26,50 @@ type search struct {
 
 // inconclusive reports whether a failed list may have missed data.
 func (s *search) inconclusive() bool {
-	claims := s.query.Kind.GroupKind() == manifest.PersistentVolumeClaim
-	if s.cause == nil {
-		return s.err != nil && claims && s.claimOwner != nil
+	kind := s.query.Kind.GroupKind()
+	claims := kind == manifest.PersistentVolumeClaim
+	switch {
+	case s.err == nil:
+		return false
+	case cluster.IsDenied(s.err) && s.cause == nil:
+		return claims && s.claimOwner != nil
+	case cluster.IsDenied(s.err):
+		return claims || !manifest.BuiltIn(kind.Group)
+	case s.cause == nil && s.query.Namespace == "":
+		// One app's broken extension must not block every prune of a cluster-scoped object.
+		return !cluster.IsExtensionDown(kind, s.err)
 	}
-	return s.err != nil && (claims || !manifest.BuiltIn(s.query.Kind.Group) || !cluster.IsDenied(s.err))
+	return true
+}
+
+func (s *search) describeFailure() string {
+	if s.cause != nil || s.claimOwner != nil && s.query.Kind.GroupKind() == manifest.PersistentVolumeClaim {
+		return fmt.Sprintf("%s may hold objects of kind %s, which cannot be listed: %v", cmp.Or(s.cause, s.claimOwner), s.query.Kind.Kind, s.err)
+	}
+	return fmt.Sprintf("what is deleted may own objects of kind %s, which cannot be listed: %v", s.query.Kind.Kind, s.err)
+}
+
+// undiscoverable describes the kinds that other apps use where something is
+// deleted, and that cannot be searched because their API group does not answer.
+func (f Finder) undiscoverable(deleted []*resources.Object, apps []*record.Record) []string {
+	namespaces := sets.New[string]()
+	for _, o := range deleted {
+		if namespaces.Insert(o.GetNamespace()); manifest.Kind(o) == manifest.Namespace {
+			namespaces.Insert(o.GetName())
+		}
+	}
+	var lines []string
+	for _, other := range apps {
+		if other.Selector() == f.Record.Selector() || !namespaces.HasAny(other.KnownNamespaces()...) {
+			continue
+		}
+		for _, used := range other.Spec.UsedGKs {
+			if _, served := f.Kinds.Closest(used.WithVersion("")); !served && f.Kinds.Failing[used.Group] != nil {
+				lines = append(lines, fmt.Sprintf("what is deleted may take along objects of kind %s of app '%s', which cannot be listed: %v", used, other.Name(), f.Kinds.Failing[used.Group]))
+			}
+		}
+	}
+	return lines
 }
 
 // searchesInside lists all that the deleted Namespaces and CRDs hold.

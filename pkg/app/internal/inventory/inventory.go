@@ -50,7 +50,7 @@ func (f *Finder) list(ctx context.Context, kind cluster.Kind) Listing {
 	listing := Listing{Kind: kind}
 	query := cluster.Query{Kind: kind.GroupVersionKind, Labels: f.Selector}
 	if !kind.Namespaced || !f.NamespacesOnly {
-		listing.List, listing.Err = List(ctx, f.Client, query)
+		listing.List, listing.Err = f.Client.List(ctx, query)
 		if !kind.Namespaced || !apierrors.IsForbidden(listing.Err) {
 			return listing
 		}
@@ -59,7 +59,7 @@ func (f *Finder) list(ctx context.Context, kind cluster.Kind) Listing {
 	listing.Err = cluster.First(cluster.Each(f.Namespaces, func(i int, namespace string) (err error) {
 		query := query
 		query.Namespace = namespace
-		lists[i], err = List(ctx, f.Client, query)
+		lists[i], err = f.Client.List(ctx, query)
 		return err
 	}))
 	for _, list := range lists {
@@ -69,15 +69,6 @@ func (f *Finder) list(ctx context.Context, kind cluster.Kind) Listing {
 		listing.ResourceVersion = lists[0].ResourceVersion
 	}
 	return listing
-}
-
-// List takes a kind that has gone since discovery for an empty one.
-func List(ctx context.Context, client *cluster.Client, query cluster.Query) (cluster.List, error) {
-	list, err := client.List(ctx, query)
-	if apierrors.IsNotFound(err) {
-		return cluster.List{}, nil
-	}
-	return list, err
 }
 
 // fewNames is how many objects of a kind and namespace are cheaper to get than to list.
@@ -107,7 +98,7 @@ func Lookup(ctx context.Context, client *cluster.Client, refs []cluster.Ref) []F
 		}
 		first := refs[group[0]]
 		// A user who may not list may still get.
-		if list, err := List(ctx, client, cluster.Query{Kind: first.Kind, Namespace: first.Namespace, MetadataOnly: true}); err == nil {
+		if list, err := client.List(ctx, cluster.Query{Kind: first.Kind, Namespace: first.Namespace, MetadataOnly: true}); err == nil {
 			existing := sets.New[string]()
 			for _, o := range list.Items {
 				existing.Insert(o.GetName())
@@ -117,8 +108,11 @@ func Lookup(ctx context.Context, client *cluster.Client, refs []cluster.Ref) []F
 		return nil
 	})
 	found := make([]Found, len(refs))
+	ctx, note, stop := cluster.UntilOutage(ctx)
+	defer stop()
 	_ = cluster.Each(slices.Concat(candidates...), func(_, i int) error {
 		found[i].Object, found[i].Err = client.Get(ctx, refs[i])
+		note(found[i].Err)
 		return nil
 	})
 	return found

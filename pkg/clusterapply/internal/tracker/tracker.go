@@ -4,6 +4,7 @@ package tracker
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"k8s.io/apimachinery/pkg/labels"
@@ -14,8 +15,16 @@ import (
 	"github.com/deployer/deployer/pkg/resources"
 )
 
-// pollInterval is for objects that no watch can see.
-const pollInterval = 500 * time.Millisecond
+const (
+	// pollInterval is for objects that no watch can see.
+	pollInterval = 500 * time.Millisecond
+	// maxOutage is how long polls may fail, as they do while the API server restarts.
+	maxOutage = time.Minute
+	// repeatInterval is how often Until passes on an object of which there is no news.
+	repeatInterval = time.Second
+	// maxOpenDelay is how long a write is held up for its watch.
+	maxOpenDelay = 2 * time.Second
+)
 
 // Tracker follows a fixed set of objects.
 type Tracker struct {
@@ -45,19 +54,28 @@ func New(client *cluster.Client, selector labels.Selector, objects []*resources.
 // it up until ctx ends. Call it before the write, so that nothing is missed.
 func (t *Tracker) Open(ctx context.Context, o *resources.Object) {
 	if f := t.watchers[o.GroupVersionKind()]; f != nil {
-		f.opened.Do(func() { f.open(ctx) })
+		f.opened.Do(func() {
+			opening, opened := context.WithTimeout(ctx, maxOpenDelay)
+			go func() {
+				defer opened()
+				f.open(ctx)
+			}()
+			<-opening.Done()
+		})
 	}
 }
 
 // Until calls done with each version of an object that is newer than the given
-// one, until it returns true. When the object is gone, done gets its last
-// known version, and Until returns.
+// one, and each second with the same one again, until it returns true. When the
+// object is gone, done gets its last known version, and Until returns.
 func (t *Tracker) Until(ctx context.Context, o *resources.Object, done func(latest *resources.Object, gone bool) bool) error {
 	s := &trackedObject{polled: true}
 	if f := t.watchers[o.GroupVersionKind()]; f != nil && f.objects[o.Key()] != nil && t.selector.Matches(labels.Set(o.GetLabels())) {
 		s = f.objects[o.Key()]
 	}
+	defer s.awaited.Store(nil)
 	for {
+		s.awaited.Store(o)
 		seen, err := t.next(ctx, s, o)
 		switch {
 		case err != nil:
@@ -69,7 +87,7 @@ func (t *Tracker) Until(ctx context.Context, o *resources.Object, done func(late
 		case seen.deleted:
 			done(seen.object, true)
 			return nil
-		case newer(seen.object, o):
+		case seen.object == o, newer(seen.object, o):
 			if o = seen.object; done(o, false) {
 				return nil
 			}
@@ -77,7 +95,7 @@ func (t *Tracker) Until(ctx context.Context, o *resources.Object, done func(late
 	}
 }
 
-// next waits for news of an object.
+// next waits for news of an object. If there is none for a while, it returns the object itself.
 func (t *Tracker) next(ctx context.Context, s *trackedObject, o *resources.Object) (observation, error) {
 	for {
 		seen, fetch, polled := s.take()
@@ -94,11 +112,28 @@ func (t *Tracker) next(ctx context.Context, s *trackedObject, o *resources.Objec
 				return observation{}, context.Cause(ctx)
 			case <-s.changed:
 				continue
+			case <-time.After(repeatInterval):
+				return observation{object: o}, nil
 			case <-poll:
 			}
 		}
-		current, err := t.client.Get(ctx, cluster.RefTo(o))
-		return observation{object: current}, err
+		return t.get(ctx, o)
+	}
+}
+
+// get reads the object, and outlasts a short outage.
+func (t *Tracker) get(ctx context.Context, o *resources.Object) (observation, error) {
+	for started := time.Now(); ; {
+		current, err := t.client.GetAtAnyVersion(ctx, cluster.RefTo(o))
+		switch {
+		case current != nil && current.GetResourceVersion() != "" && current.GetResourceVersion() == o.GetResourceVersion():
+			return observation{object: o}, nil
+		case !cluster.IsTransient(err), time.Since(started) > maxOutage:
+			return observation{object: current}, err
+		}
+		if err := cluster.Sleep(ctx, pollInterval); err != nil {
+			return observation{}, err
+		}
 	}
 }
 
@@ -119,6 +154,8 @@ type observation struct {
 type trackedObject struct {
 	existed bool
 	changed chan struct{}
+	// awaited is the version that a waiting step has, or nil while no step waits.
+	awaited atomic.Pointer[resources.Object]
 
 	mu   sync.Mutex
 	seen observation

@@ -13,8 +13,14 @@ import (
 	"github.com/deployer/deployer/pkg/resources"
 )
 
-// maxFailures is how often in a row a watch may fail to open before its objects are polled.
-const maxFailures = 5
+const (
+	// maxFailures is how many watches in a row may fail, or end sooner than
+	// minLifetime, before their objects are polled.
+	maxFailures = 3
+	minLifetime = time.Second
+	// maxSilence is how long a watch without events is trusted before a list checks it.
+	maxSilence = 7 * time.Second
+)
 
 // watcher delivers what happens to the objects of one kind.
 type watcher struct {
@@ -46,24 +52,73 @@ func (f *watcher) open(ctx context.Context) {
 func (f *watcher) follow(ctx context.Context, namespace string) bool {
 	query := f.query
 	query.Namespace = namespace
+	ctx, stop := context.WithCancel(ctx)
+	silence := time.NewTimer(maxSilence)
+	giveUp := func() {
+		f.poll(namespace)
+		stop()
+	}
+	go f.checkSilence(ctx, query, silence, giveUp)
+
 	events, version, err := f.watch(ctx, query, f.listedAt, false)
 	if cluster.IsDenied(err) {
+		stop()
 		return false
 	}
 	go func() {
 		for failures := 0; ctx.Err() == nil; {
+			opened := time.Now()
 			if err == nil {
-				version, failures = f.deliver(events, version), 0
-			} else if failures++; failures == maxFailures {
-				f.poll(namespace)
-				return
+				version = f.deliver(events, version, silence)
 			}
-			if cluster.Sleep(ctx, 50*time.Millisecond<<failures) == nil {
+			if failures++; time.Since(opened) >= minLifetime {
+				failures = 0
+			}
+			if failures == maxFailures {
+				giveUp()
+			} else if cluster.Sleep(ctx, 50*time.Millisecond<<failures) == nil {
 				events, version, err = f.watch(ctx, query, version, true)
 			}
 		}
 	}()
 	return true
+}
+
+// checkSilence tells a quiet watch from one whose events a proxy holds back:
+// whenever the timer runs out, a list must show the awaited objects unchanged.
+func (f *watcher) checkSilence(ctx context.Context, query cluster.Query, silence *time.Timer, giveUp func()) {
+	query.MetadataOnly = true
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-silence.C:
+		}
+		if f.missedChange(ctx, query) {
+			giveUp()
+		}
+		silence.Reset(maxSilence)
+	}
+}
+
+func (f *watcher) missedChange(ctx context.Context, query cluster.Query) bool {
+	awaited := map[resources.Key]string{}
+	for key, s := range f.objects {
+		if o := s.awaited.Load(); o != nil && (query.Namespace == "" || key.Namespace == query.Namespace) {
+			awaited[key] = o.GetResourceVersion()
+		}
+	}
+	if len(awaited) == 0 {
+		return false
+	}
+	// After an error the list is empty, so the objects are polled.
+	list, _ := f.client.List(ctx, query)
+	for _, o := range list.Items {
+		if awaited[o.Key()] == o.GetResourceVersion() {
+			delete(awaited, o.Key())
+		}
+	}
+	return len(awaited) > 0
 }
 
 // watch opens a watch at a version, after a fresh list if there is none.
@@ -101,7 +156,7 @@ func (f *watcher) deliverList(namespace string, list cluster.List, missedEvents 
 
 // deliver passes events on until the watch ends, and returns the version to
 // go on from: none after an error such as 410.
-func (f *watcher) deliver(events watch.Interface, version string) string {
+func (f *watcher) deliver(events watch.Interface, version string, silence *time.Timer) string {
 	defer events.Stop()
 	for event := range events.ResultChan() {
 		item, ok := event.Object.(*unstructured.Unstructured)
@@ -111,6 +166,7 @@ func (f *watcher) deliver(events watch.Interface, version string) string {
 		o := resources.New(item.Object)
 		version = o.GetResourceVersion()
 		if s := f.objects[o.Key()]; s != nil {
+			silence.Reset(maxSilence)
 			s.update(func(s *trackedObject) { s.seen = observation{o, event.Type == watch.Deleted} })
 		}
 	}

@@ -104,7 +104,7 @@ func (s *session) apply(ctx context.Context, target *app.App, plan *app.Plan, c 
 	started := time.Now()
 	follow := func(*resources.Object) {}
 	if c.apply.logs || c.apply.allLogs {
-		follower := logs.Follow(ctx, s.client, c.apply.allLogs, s.ui.DeployLogLine, s.warn)
+		follower := logs.Follow(ctx, s.client, c.apply.allLogs, func(line logs.Line) { s.ui.DeployLogLine(s.secrets.line(line)) }, s.warn)
 		defer follower.Stop()
 		follow = follower.Add
 	}

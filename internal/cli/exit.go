@@ -74,7 +74,7 @@ func (s *session) finish(ctx context.Context, err error) int {
 
 func (s *session) report(ctx context.Context, err error) {
 	if !s.explain {
-		s.ui.Error(err)
+		s.ui.Error(errors.New(s.secrets.text(err.Error())))
 		return
 	}
 	failed, applying := errors.AsType[failure](err)
@@ -93,7 +93,7 @@ func (s *session) report(ctx context.Context, err error) {
 	default:
 		err = errors.New(sentence + "\n" + next)
 	}
-	s.ui.Error(err)
+	s.ui.Error(errors.New(s.secrets.text(err.Error())))
 	if applying {
 		s.ui.Explain(failed.Outcome)
 	}

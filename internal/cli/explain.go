@@ -32,7 +32,7 @@ func (s *session) diagnose(ctx context.Context, stuck []*resources.Object) []ins
 	stuck = stuck[:min(len(stuck), diagnosedObjects)]
 	findings := make([][]inspect.Finding, len(stuck))
 	_ = cluster.Each(stuck, func(i int, o *resources.Object) error {
-		findings[i] = inspect.Diagnose(ctx, s.client, o)
+		findings[i] = s.secrets.findings(inspect.Diagnose(ctx, s.client, o))
 		return nil
 	})
 	return slices.Concat(findings...)

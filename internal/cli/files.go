@@ -46,7 +46,7 @@ func addOldFilesFlag(cmd *cobra.Command, paths *[]string) {
 
 // loadFiles reads manifests for the commands that use no cluster.
 func (s *session) loadFiles(ctx context.Context, paths []string) ([]*resources.Object, error) {
-	options := resources.LoadOptions{Stdin: s.stdin}
+	options := resources.LoadOptions{Stdin: s.stdin, Decrypt: s.secrets.files.Manifests}
 	if s.plan.Lenient {
 		options.Warn = s.warn
 	}
@@ -72,7 +72,10 @@ func (s *session) compareFiles(ctx context.Context, oldPaths, newPaths []string,
 		return nil, err
 	}
 	// The filters come last, so that they cannot drop a Config with its masks.
-	changes, err := app.CompareFiles(before, after, view.showSecrets)
+	changes, err := app.CompareFiles(before, after, true)
+	if err == nil && !view.showSecrets {
+		err = s.maskChanges(changes, slices.Concat(before, after))
+	}
 	return comparison(slices.DeleteFunc(changes, func(c *diff.Change) bool {
 		return !passes(c.Desired) && !passes(c.Live) || !selected.Matches(string(c.Op), c.Desired, c.Live)
 	})), err

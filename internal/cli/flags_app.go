@@ -48,7 +48,11 @@ func (s *session) open(ctx context.Context, f *appFlags) (*app.App, error) {
 	if err != nil {
 		return nil, err
 	}
-	return app.New(s.config, ref, s.ui.Warn)
+	target, err := app.New(s.config, ref, s.ui.Warn)
+	if err == nil {
+		s.secrets.addApp(target)
+	}
+	return target, err
 }
 
 // findRecord returns an existing app's record.

@@ -33,7 +33,7 @@ func (s *session) logsCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return logs.Stream(ctx, s.client, objectsOf(members), options, func(line logs.Line) { s.ui.LogLine(line, *containerTag) }, s.warn)
+		return logs.Stream(ctx, s.client, objectsOf(members), options, func(line logs.Line) { s.ui.LogLine(s.secrets.line(line), *containerTag) }, s.warn)
 	})
 	return cmd
 }

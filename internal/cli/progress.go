@@ -78,5 +78,5 @@ func (s *session) listChildren(ctx context.Context, progress *ui.Progress) {
 // stateOf judges an object that a controller made, by the built-in rules.
 func (s *session) stateOf(o *resources.Object) clusterapply.State {
 	state := readiness.Judge{KappRules: s.plan.Readiness}.State(o, time.Now(), nil)
-	return clusterapply.State{Status: string(state.Status), Message: state.Message}
+	return clusterapply.State{Status: string(state.Status), Message: s.secrets.text(state.Message)}
 }

@@ -31,6 +31,7 @@ type session struct {
 	output               ui.Options
 	format               string
 	profile, profilePath string
+	secrets              secrets
 	planKeys             planKeys
 
 	// summary says what a command that changes something has done.

@@ -7,12 +7,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/deployer/deployer/internal/config"
 	"github.com/deployer/deployer/internal/kapp/filter"
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/ui"
 	"github.com/deployer/deployer/pkg/app"
-	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
@@ -119,11 +117,10 @@ func (s *session) toolsDiffCommand() *cobra.Command {
 // printRawFiles masks by the Config among all the files' objects.
 func (s *session) printRawFiles(objects, all []*resources.Object, f rawFlags) error {
 	if !f.showSecrets {
-		cfg, _, err := config.Extract(all, s.warn)
+		masker, err := s.fileMasker(all)
 		if err != nil {
 			return err
 		}
-		masker := diff.NewMasker((*diff.Config)(cfg))
 		for i, o := range objects {
 			objects[i] = masker.Object(o)
 		}

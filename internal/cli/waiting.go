@@ -26,7 +26,7 @@ func (s *session) tellCauses(ctx context.Context, progress *ui.Progress) {
 			}
 		}
 		for i, findings := range inspect.WhyWaiting(ctx, s.client, roots) {
-			progress.Causes(steps[i], findings)
+			progress.Causes(steps[i], s.secrets.findings(findings))
 		}
 		// Where listing the pods takes long, the server gets a longer rest.
 		pause = max(causesInterval, 5*time.Since(started))

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/deployer/deployer/internal/redact"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
@@ -21,6 +22,8 @@ type Config struct {
 	// builtinRebase counts the leading rebase rules that are built in.
 	builtinRebase int
 	documents     []*resources.Object
+	maskRules     []any
+	secretValues  *redact.Redactor
 }
 
 // document is a Config as it is written.

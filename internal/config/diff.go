@@ -107,10 +107,10 @@ func (c *Config) MaskedMaps(o *resources.Object) []map[string]any {
 	return masked
 }
 
-// WithMasksOf returns the Config with the diffMaskRules of another.
+// WithMasksOf returns the Config with the masks of another.
 func (c *Config) WithMasksOf(other *Config) *Config {
 	masked := *c
-	masked.DiffMask = other.DiffMask
+	masked.DiffMask, masked.maskRules, masked.secretValues = other.DiffMask, other.maskRules, other.secretValues
 	return &masked
 }
 

@@ -71,6 +71,7 @@ func (c *Config) read(root place) {
 		doc.Field = nil
 	}
 	c.rules = c.plus(doc.rules)
+	c.noteMaskRules(root.doc)
 }
 
 func checkVersion(text string, at place) {

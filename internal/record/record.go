@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/deployer/deployer/internal/cluster"
 	"github.com/deployer/deployer/internal/manifest"
@@ -34,6 +35,7 @@ const (
 	statelessAnnotation  = "deployer/stateless"
 	namespacesAnnotation = "deployer/namespaces"
 	lockAnnotation       = "deployer/lock"
+	masksAnnotation      = "deployer/masks"
 
 	changesUseLabel = "kapp.k14s.io/app-changes-use-app-label"
 	migrated        = "kapp.k14s.io/is-configmap-migrated"
@@ -81,6 +83,8 @@ type Settings struct {
 	FieldManager string `json:"fieldManager,omitempty"`
 	// Scoping is "none" or "templates" for an app whose selectors lack the app label.
 	Scoping string `json:"scoping,omitempty"`
+	// Masks is nil in a record from before records held them.
+	Masks *Masks `json:"masks,omitempty"`
 	// Installing is set until a deploy has succeeded.
 	Installing bool `json:"-"`
 	// Stateless means that the last deploy was not allowed to store a revision.
@@ -153,6 +157,9 @@ func Decode(configMap *resources.Object) (*Record, error) {
 	if r.Spec.LabelKey == "" || r.Spec.LabelValue == "" {
 		return nil, configMap.Errorf("the app record is damaged: it names no label")
 	}
+	if text := annotation(masksAnnotation); text != "" && utiljson.Unmarshal([]byte(text), &r.Masks) != nil {
+		return nil, configMap.Errorf("the app record is damaged: its annotation %s is not valid JSON", masksAnnotation)
+	}
 	// A lock that cannot be read must not need a repair by hand, so it counts as free.
 	_ = json.Unmarshal([]byte(annotation(lockAnnotation)), &r.Lock)
 	return r, nil
@@ -168,6 +175,13 @@ func (r *Record) encode() (*resources.Object, error) {
 		formatAnnotation: format, modeAnnotation: r.Mode, managerAnnotation: r.FieldManager, scopingAnnotation: r.Scoping,
 		namespacesAnnotation: strings.Join(r.Namespaces, " "), lockAnnotation: string(lock),
 		installingAnnotation: flag(r.Installing), statelessAnnotation: flag(r.Stateless),
+	}
+	if r.Masks != nil {
+		masks, err := json.Marshal(r.Masks)
+		if err != nil {
+			return nil, err
+		}
+		values[masksAnnotation] = string(masks)
 	}
 	annotations := manifest.EnsureMap(configMap.Object, "metadata", "annotations")
 	for key, value := range values {

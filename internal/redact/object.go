@@ -35,9 +35,7 @@ func (r *Redactor) Object(o *resources.Object, placeholders Placeholders) *resou
 	if r == nil || o == nil {
 		return o
 	}
-	base, _ := manifest.BaseKey(o.Key())
-	w := walker{Redactor: r, placeholders: placeholders, kind: o.GetKind(), names: []string{o.GetName(), base.Name}}
-	hidden := resources.New(w.mapping(o.Object, ""))
+	hidden := resources.New(r.walker(o, placeholders).mapping(o.Object, place{}))
 	hidden.Source = o.Source
 	return hidden
 }
@@ -47,7 +45,7 @@ func (r *Redactor) ChartValues(values map[string]any) map[string]any {
 	if r == nil {
 		return values
 	}
-	return walker{Redactor: r, placeholders: Placeholders{}, names: []string{""}}.mapping(values, "")
+	return r.walker(resources.New(nil), Placeholders{}).mapping(values, place{})
 }
 
 // walker copies the content of one object.
@@ -57,50 +55,64 @@ type walker struct {
 	kind         string
 	// names are those that the object may have had in the input.
 	names []string
+	// found hears of each field that holds a value.
+	found func(place)
 }
 
-func (w walker) value(value any, path string) any {
-	switch value := value.(type) {
-	case nil:
-		return nil
-	case map[string]any:
-		return w.mapping(value, path)
-	case []any:
-		items := make([]any, len(value))
-		for i, item := range value {
-			items[i] = w.value(item, path)
-		}
-		return items
+func (r *Redactor) walker(o *resources.Object, placeholders Placeholders) walker {
+	base, _ := manifest.BaseKey(o.Key())
+	return walker{Redactor: r, placeholders: placeholders, kind: o.GetKind(), names: []string{o.GetName(), base.Name}, found: func(place) {}}
+}
+
+func (w walker) value(value any, at place) any {
+	if value == nil || w.kind != "" && IsIdentity(at.path) {
+		return value
 	}
-	return w.scalar(value, path)
+	if items, isList := value.([]any); isList {
+		copied := make([]any, len(items))
+		for i, item := range items {
+			copied[i] = w.value(item, at)
+		}
+		return copied
+	}
+	if slices.Contains(w.fields, at.lastTwo) {
+		return w.placeholders.Field(value)
+	}
+	if content, isMap := value.(map[string]any); isMap {
+		return w.mapping(content, at)
+	}
+	return w.scalar(value, at)
 }
 
 // mapping goes by the order of the keys, so that the same content gets the same numbers.
-func (w walker) mapping(content map[string]any, path string) map[string]any {
+func (w walker) mapping(content map[string]any, at place) map[string]any {
 	copied := make(map[string]any, len(content))
 	for _, key := range slices.Sorted(maps.Keys(content)) {
-		shown := key
+		shown, below := key, w
 		// The top two levels hold an object's identity, and their keys are the API's own.
-		if w.kind == "" || path != "" && path != ".metadata" {
+		if w.kind == "" || at.path != "" && at.path != ".metadata" {
 			shown = replace(key, w.index.find(key, maxEncodings), w.placeholders.part)
 		}
-		copied[shown] = w.value(content[key], path+"."+key)
+		if shown != key {
+			// The name of a field below this key would give the value away.
+			w.found(at)
+			below.found = func(place) {}
+		}
+		copied[shown] = below.value(content[key], at.child(key))
 	}
 	return copied
 }
 
-func (w walker) scalar(value any, path string) any {
-	if w.kind != "" && IsIdentity(path) {
-		return value
-	}
+func (w walker) scalar(value any, at place) any {
 	text := scalarText(value)
 	spans := w.index.find(text, maxEncodings)
-	givenHere := func(name string) bool { return w.short[Value{text, Field{w.kind, name, path}}] }
-	switch {
-	case slices.ContainsFunc(w.names, givenHere) || slices.Contains(spans, span{0, len(text)}):
-		return w.placeholders.Field(value)
-	case len(spans) > 0:
-		return replace(text, spans, w.placeholders.part)
+	givenHere := func(name string) bool { return w.short[Value{text, Field{w.kind, name, at.path}}] }
+	whole := slices.ContainsFunc(w.names, givenHere) || slices.Contains(spans, span{0, len(text)})
+	if !whole && len(spans) == 0 {
+		return value
 	}
-	return value
+	if w.found(at); whole {
+		return w.placeholders.Field(value)
+	}
+	return replace(text, spans, w.placeholders.part)
 }

@@ -54,7 +54,6 @@ func TestText(t *testing.T) {
 	} {
 		require.Equal(t, c.want, strings.ReplaceAll(r.Text(c.text), hiddenText, "#"), name)
 	}
-	require.Equal(t, []string{"the-database-0"}, r.Names())
 }
 
 func TestAnyValueIsFoundUnderAnyEncodings(t *testing.T) {
@@ -91,6 +90,16 @@ data: {pin: "<-- value not shown (#2)", same: "1234", url: "db://me:<value not s
 	}
 	other := r.Object(resources.New(parse(t, fmt.Sprintf(given, "other"))), Placeholders{})
 	require.Equal(t, "1234", other.Object["data"].(map[string]any)["pin"])
+}
+
+func TestFieldsStandInForValuesThatCannotBeRead(t *testing.T) {
+	r := New([]Value{{Text: "top-secret"}})
+	fields := r.Fields(resources.New(parse(t, `{kind: Job, spec: {template: {env: [{name: A, value: a top-secret}], files: {top-secret: top-secret}}}}`)))
+	require.Equal(t, []string{".env.value", ".template.files"}, fields)
+	require.Empty(t, r.Fields(resources.New(parse(t, `{apiVersion: v1, kind: Secret, stringData: {a: top-secret}}`))))
+
+	pod := resources.New(parse(t, `{kind: Pod, spec: {env: [{name: A, value: a top-secret}]}}`))
+	require.Equal(t, parse(t, `{kind: Pod, spec: {env: [{name: A, value: "<-- value not shown (#1)"}]}}`), New(nil).WithFields(fields).Object(pod, Placeholders{}).Object)
 }
 
 func TestChartValues(t *testing.T) {

@@ -13,6 +13,8 @@ type Redactor struct {
 	index *index
 	short map[Value]bool
 	names []string
+	// fields are hidden whatever they hold.
+	fields []string
 }
 
 // New returns a Redactor, or nil for no values. The names are those of objects
@@ -33,14 +35,6 @@ func New(values []Value, names ...string) *Redactor {
 		}
 	}
 	return r
-}
-
-// Names returns those of the names given to New that hold a value.
-func (r *Redactor) Names() []string {
-	if r == nil {
-		return nil
-	}
-	return r.names
 }
 
 // Text hides the values in a message, a log or a chart's notes.

@@ -68,9 +68,10 @@ func (r Ref) checked() (Ref, error) {
 
 // App is a named set of objects in one cluster.
 type App struct {
-	client *cluster.Client
-	ref    Ref
-	warn   warner
+	client  *cluster.Client
+	ref     Ref
+	warn    warner
+	secrets *knownSecrets
 }
 
 // New returns an app on a connection of its own, without sending a request.
@@ -90,9 +91,15 @@ func On(conn *connection.Connection, ref Ref, warn func(string)) (*App, error) {
 	if err != nil {
 		return nil, err
 	}
-	a := &App{ref: ref, warn: once(warn)}
+	a := newApp(ref, warn)
 	a.client = (*cluster.Client)(conn).WithWarnings(a.warn)
 	return a, nil
+}
+
+func newApp(ref Ref, warn func(string)) *App {
+	a, each := &App{ref: ref, secrets: newKnownSecrets(ref)}, once(warn)
+	a.warn = func(text string) { each(a.Redact(text)) }
+	return a
 }
 
 func (a *App) connection() *connection.Connection { return (*connection.Connection)(a.client) }

@@ -28,6 +28,8 @@ type Result struct {
 // and the app's state are as they should be. When a step fails, the error is a
 // *clusterapply.Failure.
 func (a *App) Apply(ctx context.Context, plan *Plan, options ApplyOptions) (result Result, err error) {
+	defer func() { err = a.redactError(err) }()
+	options.OnEvent = a.redactEvents(options.OnEvent)
 	if err := a.mayApply(plan, options); err != nil {
 		return Result{}, err
 	}
@@ -136,6 +138,7 @@ func (p *Plan) begin() func(*record.Record) {
 			r.Spec.LabelKey, r.Spec.LabelValue = p.state.Record.Spec.LabelKey, p.state.Record.Spec.LabelValue
 			r.Mode, r.FieldManager, r.Scoping = p.settings.Mode, p.settings.FieldManager, p.settings.Scoping
 			r.Installing = r.Installing && !p.deployment.takesOver
+			r.Masks = p.recordMasks(false)
 			p.usage(nil).storeIn(r)
 			_, _ = r.AddLabels(p.request.recordLabels) // the plan has checked them
 		}

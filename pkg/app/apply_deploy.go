@@ -85,7 +85,10 @@ func (d *deployRun) open(ctx context.Context) error {
 		if err := d.withStore(func(secrets *history.Store) error { return d.addRevision(ctx, secrets) }); err != nil {
 			return err
 		}
-		return d.saveRelease(ctx)
+		if err := d.saveRelease(ctx); err != nil {
+			return err
+		}
+		return d.withStore(func(secrets *history.Store) error { return d.storeSecretValues(ctx, secrets) })
 	})
 	return both.Wait()
 }
@@ -154,7 +157,7 @@ func (d *deployRun) end(ok bool) func(*record.Record) {
 					gone.Insert(step.Live.Key())
 				}
 			}
-			r.Installing = false
+			r.Installing, r.Masks = false, d.plan.recordMasks(true)
 			d.plan.usage(gone).storeIn(r)
 		}
 	}

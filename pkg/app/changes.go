@@ -139,5 +139,5 @@ func newStep(ctx context.Context, sc *scope, change *diff.Change) *clusterapply.
 func (sc *scope) readinessOf(ctx context.Context, live *resources.Object) clusterapply.State {
 	judge := readiness.Judge{Config: sc.config, KappRules: sc.request.basicReadiness, IgnoreFailingAPIServices: sc.request.ignoreFailingAPIServices}
 	state := judge.Assess(ctx, sc.app.client, live, time.Now())
-	return clusterapply.State{Status: string(state.Status), Message: state.Message}
+	return clusterapply.State{Status: string(state.Status), Message: sc.config.SecretValues().Text(state.Message)}
 }

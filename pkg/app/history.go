@@ -33,7 +33,18 @@ func (a *App) RevisionChanges(ctx context.Context, number int, showSecrets bool)
 	} else if number > 1 {
 		a.warn(fmt.Sprintf("the revisions before %d are no longer stored, so all of it shows as new", number))
 	}
-	return CompareFiles(before.Objects, after.Objects, showSecrets)
+	changes, err := CompareFiles(before.Objects, after.Objects, true)
+	if err != nil || showSecrets {
+		return changes, err
+	}
+	masker, err := a.maskerOf(ctx, s, before, after)
+	if err != nil {
+		return nil, err
+	}
+	for _, change := range changes {
+		masker.Change(change)
+	}
+	return changes, nil
 }
 
 func (a *App) revisions(ctx context.Context) (*state, []history.Revision, error) {

@@ -16,7 +16,8 @@ import (
 )
 
 // planFrom reads a source, the cluster's kinds and the app's state all at once, and plans the deploy.
-func (a *App) planFrom(ctx context.Context, r *request, read setReader) (*Plan, error) {
+func (a *App) planFrom(ctx context.Context, r *request, read setReader) (_ *Plan, err error) {
+	defer func() { err = a.redactError(err) }()
 	var s *state
 	var search *liveSearch
 	var reading errgroup.Group
@@ -72,6 +73,7 @@ func (a *App) planSet(ctx context.Context, r *request, set *desiredSet, s *state
 	if err = errors.Join(set.mistakes, err); err != nil {
 		return nil, err
 	}
+	plan.Refusal = a.redactError(plan.Refusal)
 	plan.again = func(ctx context.Context, later *state) (*Plan, error) {
 		set, err := set.from(ctx, later)
 		if err != nil {
@@ -106,7 +108,7 @@ func (a *App) planExisting(ctx context.Context, why purpose, options PlanOptions
 	}
 	plan, err := stages(ctx, sc)
 	if err != nil {
-		return nil, err
+		return nil, a.redactError(err)
 	}
 	plan.again = func(ctx context.Context, later *state) (*Plan, error) {
 		again, err := a.storedScope(ctx, why, sc.request, later, allKinds)

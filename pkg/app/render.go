@@ -9,6 +9,7 @@ import (
 	"github.com/deployer/deployer/internal/config"
 	"github.com/deployer/deployer/internal/redact"
 	"github.com/deployer/deployer/internal/source"
+	"github.com/deployer/deployer/internal/source/sops"
 	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/resources"
 )
@@ -48,7 +49,7 @@ func RenderOffline(ctx context.Context, ref Ref, in Input, options PlanOptions, 
 	if err != nil {
 		return nil, err
 	}
-	a := &App{ref: ref, warn: once(warn)}
+	a := newApp(ref, warn)
 	return a.renderManifests(ctx, r, in, func() (rendering, error) {
 		rendered, err := in.Source.Render(ctx, source.Target{App: ref.Name, Namespace: ref.Namespace, Revision: 1, Install: true, Warn: a.warn})
 		return rendering{Rendered: *cmp.Or(rendered, &source.Rendered{})}, err
@@ -56,29 +57,32 @@ func RenderOffline(ctx context.Context, ref Ref, in Input, options PlanOptions, 
 }
 
 func (a *App) renderManifests(ctx context.Context, r *request, in Input, render func() (rendering, error)) ([]*resources.Object, error) {
-	objects, err := in.load(ctx, r, a.warn)
+	var decrypter sops.Decrypter
+	objects, err := in.load(ctx, r, &decrypter, a.warn)
 	var rendered rendering
 	if err == nil && in.Source != nil {
 		rendered, err = render()
 	}
+	objects = slices.Concat(rendered.Objects, objects)
+	secrets := a.secrets.add(slices.Concat(rendered.Secrets, decrypter.Values()), objects)
 	if err != nil {
-		return nil, err
+		return nil, secrets.Error(err)
 	}
 	for _, remark := range rendered.Remarks {
 		a.warn(remark)
 	}
-	return maskManifests(slices.Concat(rendered.Objects, objects), rendered.Secrets, r.ShowSecrets, a.warn)
+	return maskManifests(objects, secrets, r.ShowSecrets, a.warn)
 }
 
 // maskManifests leaves the Config documents out, once their masks are applied.
-func maskManifests(documents []*resources.Object, secrets []redact.Value, showSecrets bool, warn warner) ([]*resources.Object, error) {
+func maskManifests(documents []*resources.Object, secrets *redact.Redactor, showSecrets bool, warn warner) ([]*resources.Object, error) {
 	cfg, objects, err := config.Extract(documents, warn.err)
 	if err != nil || showSecrets {
-		return objects, err
+		return objects, secrets.Error(err)
 	}
-	masker, redactor, placeholders := diff.NewMasker((*diff.Config)(cfg)), redact.New(secrets), redact.Placeholders{}
+	masker := diff.NewMasker((*diff.Config)(cfg.WithSecretValues(secrets)))
 	for i, o := range objects {
-		objects[i] = redactor.Object(masker.Object(o), placeholders)
+		objects[i] = masker.Object(o)
 	}
 	return objects, nil
 }

@@ -31,6 +31,7 @@ type newRevision struct {
 func describeRevision(ctx context.Context, sc *scope, set *desiredSet, leftOut sets.Set[resources.Key], steps []*clusterapply.Step) (newRevision, error) {
 	r := history.Revision{Mode: sc.mode, Objects: set.withDocuments(), YieldFields: sc.request.YieldFields, PlannedAt: sc.request.now}
 	r.Chart, r.Release = chartOf(set.Release), set.Release.Encode()
+	r.SecretValues = set.Secrets
 	if sc.request.partial() {
 		previous, err := sc.state.lastRevision(ctx, succeeded)
 		if errors.Is(err, history.ErrDamaged) {
@@ -43,7 +44,7 @@ func describeRevision(ctx context.Context, sc *scope, set *desiredSet, leftOut s
 		r.Partial = (previous == nil || outdated) && len(sc.live.objects) > 0 || previous != nil && previous.Partial
 		r.Objects = mergeManifests(set, leftOut, steps, previous, outdated)
 		if previous != nil {
-			r.YieldFields = sc.request.yieldsWith(previous)
+			r.YieldFields, r.SecretValues = sc.request.yieldsWith(previous), mergeValues(previous.SecretValues, set.Secrets)
 		}
 	}
 	contents := make([]map[string]any, len(r.Objects))

@@ -87,7 +87,7 @@ func (a *App) planRevision(ctx context.Context, revision history.Revision, r req
 	if err != nil {
 		return nil, err
 	}
-	return a.planFrom(ctx, &r, a.fromStored(&r, revision.Objects, release))
+	return a.planFrom(ctx, &r, a.fromStored(&r, revision.Objects, release, revision.SecretValues))
 }
 
 // rollBack deploys a revision under the lock that a failed deploy still holds.

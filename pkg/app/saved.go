@@ -12,6 +12,7 @@ import (
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/deployer/deployer/internal/cluster"
+	"github.com/deployer/deployer/internal/redact"
 	"github.com/deployer/deployer/internal/source"
 	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/resources"
@@ -40,7 +41,8 @@ type planFile struct {
 	Objects []savedObject          `json:"objects"`
 	Changes map[string]fingerprint `json:"changes"`
 	// Release is set for a chart.
-	Release *source.Release `json:"release,omitempty"`
+	Release      *source.Release `json:"release,omitempty"`
+	SecretValues []redact.Value  `json:"secretValues,omitempty"`
 }
 
 type savedObject struct {
@@ -86,6 +88,7 @@ func (p *Plan) Save(ctx context.Context, w io.Writer) error {
 	file := planFile{
 		Kind: planKind, Format: planFormat, Cluster: id, App: p.App, Mode: p.Mode, Time: r.now,
 		Options: r.PlanOptions, Drift: r.drift, Description: r.description, Changes: p.fingerprints(), Release: p.deployment.set.Release,
+		SecretValues: p.deployment.set.Secrets,
 	}
 	for _, o := range p.deployment.set.withDocuments() {
 		file.Objects = append(file.Objects, savedObject{o.Source, o.Object})
@@ -144,7 +147,7 @@ func (a *App) Resume(ctx context.Context, saved *SavedPlan, options PlanOptions)
 		objects[i] = resources.New(o.Content).Clone()
 		objects[i].Source = o.Source
 	}
-	plan, err := a.planFrom(ctx, r, a.fromStored(r, objects, file.Release))
+	plan, err := a.planFrom(ctx, r, a.fromStored(r, objects, file.Release, file.SecretValues))
 	if err != nil {
 		return nil, fmt.Errorf("the plan no longer holds: %w", err)
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"slices"
 	"sync"
 
@@ -34,6 +35,8 @@ type scope struct {
 	recordName string
 	// stored holds the last revision's manifests, in a plan that has no input.
 	stored []*resources.Object
+	// storedErr says why that revision could not be read.
+	storedErr error
 	// release is set if the input holds a chart.
 	release *source.Release
 	// newNamespaces are created ahead of the deploy.
@@ -62,7 +65,10 @@ func (a *App) deployScope(ctx context.Context, r *request, s *state, search *liv
 	if sc.newNamespaces, err = a.missingNamespaces(ctx, r, set); err != nil {
 		return nil, err
 	}
-	sc.config, sc.recordName, sc.release = set.config, a.recordName(r, s, set), set.Release
+	if sc.config, err = a.withMasks(ctx, set.config, s, set.Secrets, set.objects); err != nil {
+		return nil, err
+	}
+	sc.recordName, sc.release = a.recordName(r, s, set), set.Release
 	sc.settings = record.Settings{Mode: string(sc.mode), FieldManager: r.manager(s.Record), Scoping: r.scoping(s, a.warn)}
 	sc.factory = diff.NewFactory(a.connection(), diff.Options{
 		Mode: sc.mode, Config: (*diff.Config)(sc.config), FieldManager: sc.settings.FieldManager, PreviousFieldManager: s.Record.FieldManager,
@@ -75,6 +81,7 @@ func (a *App) deployScope(ctx context.Context, r *request, s *state, search *liv
 	if sc.live, err = search.finish(ctx, set.objects, fromKapp || r.listAllKinds); err != nil {
 		return nil, err
 	}
+	a.secrets.add(nil, slices.Collect(maps.Values(sc.live.objects)))
 	for _, line := range sc.live.describeUnlisted() {
 		a.warn(line + "; what cannot be listed is not pruned")
 	}
@@ -88,28 +95,34 @@ func (a *App) storedScope(ctx context.Context, why purpose, r *request, s *state
 		return nil, err
 	}
 	sc := a.newScope(ctx, why, r, s)
-	if sc.config, sc.stored = a.storedSet(ctx, s); why == toDelete {
+	sc.config, sc.stored, sc.storedErr = a.storedSet(ctx, s)
+	if sc.live, err = search.finish(ctx, nil, allKinds || r.listAllKinds); err != nil {
+		return nil, err
+	}
+	if sc.config, err = a.withMasks(ctx, sc.config, s, nil, slices.Concat(sc.stored, slices.Collect(maps.Values(sc.live.objects)))); err != nil {
+		return nil, err
+	}
+	if why == toDelete {
 		// A delete follows no stored rule, but what the Config masked when it was deployed stays masked.
 		sc.config = config.Default().WithMasksOf(sc.config)
 	}
 	sc.factory = diff.NewFactory(a.connection(), diff.Options{Mode: sc.mode})
-	sc.live, err = search.finish(ctx, nil, allKinds || r.listAllKinds)
-	return sc, err
+	return sc, nil
 }
 
 // storedSet returns the Config and manifests of the last revision, where there is one to read.
-func (a *App) storedSet(ctx context.Context, s *state) (*config.Config, []*resources.Object) {
+func (a *App) storedSet(ctx context.Context, s *state) (*config.Config, []*resources.Object, error) {
 	revision, err := s.lastRevision(ctx, anyRevision)
 	if err == nil && revision != nil {
 		var cfg *config.Config
 		if cfg, revision.Objects, err = config.Extract(revision.Objects, func(error) {}); err == nil {
-			return cfg, revision.Objects
+			return cfg, revision.Objects, nil
 		}
 	}
 	if err != nil {
 		a.warn.err(err)
 	}
-	return config.Default(), nil
+	return defaultMasks(s), nil, err
 }
 
 // recordName returns the name of the record's ConfigMap. It gets a suffix if

@@ -9,7 +9,9 @@ import (
 	"time"
 
 	"github.com/deployer/deployer/internal/kapp"
+	"github.com/deployer/deployer/internal/redact"
 	"github.com/deployer/deployer/internal/source"
+	"github.com/deployer/deployer/internal/source/sops"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
@@ -28,8 +30,8 @@ func (a *App) Plan(ctx context.Context, in Input, options PlanOptions) (*Plan, e
 }
 
 // load reads the files and copies the given objects.
-func (in Input) load(ctx context.Context, r *request, warn warner) ([]*resources.Object, error) {
-	objects, err := resources.Load(ctx, in.Paths, resources.LoadOptions{Stdin: in.Stdin, Warn: r.tolerate(warn)})
+func (in Input) load(ctx context.Context, r *request, decrypter *sops.Decrypter, warn warner) ([]*resources.Object, error) {
+	objects, err := resources.Load(ctx, in.Paths, resources.LoadOptions{Stdin: in.Stdin, Warn: r.tolerate(warn), Decrypt: decrypter.Manifests})
 	if r.lenient {
 		err = kapp.GroupValidation(err)
 	}
@@ -46,10 +48,12 @@ func cloneAll(objects []*resources.Object) []*resources.Object {
 
 // fromInput loads files, takes the given objects and renders the source.
 func (a *App) fromInput(ctx context.Context, r *request, in Input) setReader {
-	load := sync.OnceValues(func() ([]*resources.Object, error) { return in.load(ctx, r, a.warn) })
+	var decrypter sops.Decrypter
+	load := sync.OnceValues(func() ([]*resources.Object, error) { return in.load(ctx, r, &decrypter, a.warn) })
 	var read setReader
 	read = func(ctx context.Context, state func() (*state, error)) (*desiredSet, error) {
 		objects, loadErr := load()
+		a.secrets.add(decrypter.Values(), objects)
 		if loadErr != nil && len(objects) == 0 {
 			return nil, loadErr
 		}
@@ -62,6 +66,8 @@ func (a *App) fromInput(ctx context.Context, r *request, in Input) setReader {
 			keepChartCRDs(rendered.Rendered)
 			objects = slices.Concat(rendered.Objects, cloneAll(objects))
 		}
+		a.secrets.add(rendered.Secrets, rendered.Objects)
+		rendered.Secrets = slices.Concat(rendered.Secrets, decrypter.Values())
 		set, err := a.newDesiredSet(ctx, objects, r, r.mapNamespace)
 		if err != nil {
 			return nil, errors.Join(loadErr, err)
@@ -77,12 +83,17 @@ func (a *App) fromInput(ctx context.Context, r *request, in Input) setReader {
 
 // fromStored takes the manifests of a revision or a saved plan, which are in their namespaces
 // already. release is nil unless they came from a chart.
-func (a *App) fromStored(r *request, objects []*resources.Object, release *source.Release) setReader {
+func (a *App) fromStored(r *request, objects []*resources.Object, release *source.Release, secrets []redact.Value) setReader {
 	return func(ctx context.Context, state func() (*state, error)) (*desiredSet, error) {
+		a.secrets.add(secrets, objects)
 		set, err := a.newDesiredSet(ctx, objects, r, func(written, fallback string) (string, error) { return cmp.Or(written, fallback), nil })
 		if err == nil && release != nil {
 			set.rendering, err = restoreRelease(ctx, release, state)
 		}
-		return set, err
+		if err != nil {
+			return nil, err
+		}
+		set.Secrets = secrets
+		return set, nil
 	}
 }

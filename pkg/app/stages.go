@@ -48,7 +48,7 @@ func planDeploy(ctx context.Context, sc *scope, set *desiredSet) (*Plan, error) 
 	all := selected.objectChanges.plus(hookObjects)
 	plan.Unchanged, plan.Partial = selected.unchanged, sc.request.partial()
 	plan.Chart, plan.PreviousChart, plan.Remarks = revision.revision.Chart, chartOf(set.previous), slices.Concat(describeNewNamespaces(sc), set.Remarks, crdRemarks)
-	plan.deployment = &deployment{set: set, objectChanges: all, newRevision: revision}
+	plan.deployment = &deployment{set: set, objectChanges: all, newRevision: revision, masks: describeMasks(sc, set)}
 	plan.Refusal, err = checkGuards(ctx, sc, steps, all)
 	return plan, err
 }

@@ -34,6 +34,8 @@ type state struct {
 	storeDenied bool
 	// storeOrphaned means that the store is of an earlier app of this name, which kapp deleted or renamed.
 	storeOrphaned bool
+	// secretValues waits for the values that earlier deploys masked.
+	secretValues func() (storedValues, error)
 }
 
 // readState reads the app's state, or else that of formerName. A new app gets its label from now.
@@ -61,6 +63,7 @@ func (a *App) readState(ctx context.Context, formerName string, now time.Time) (
 	if last := decodeBackup(s.digests.Record); last.LabelValue != "" && last.LabelValue != s.Record.Spec.LabelValue {
 		s.storeOrphaned, s.digests = true, history.Digests{}
 	}
+	s.startReadingValues(ctx)
 	s.locked = s.Record.Lock.HeldAt(a.client.Now())
 	s.selector, err = labels.ValidatedSelectorFromSet(labels.Set{s.Record.Spec.LabelKey: s.Record.Spec.LabelValue})
 	return s, err
@@ -94,6 +97,7 @@ func (a *App) labelledState(text string) (*state, error) {
 	selector, err := labels.Parse(text)
 	s := &state{exists: true, selector: selector, Lookup: record.Lookup{Record: record.New(a.ref.StateNamespace, "", "")}}
 	s.Record.Spec = record.Spec{}
+	s.secretValues = func() (storedValues, error) { return storedValues{}, nil }
 	if set, err := labels.ConvertSelectorToLabelsMap(text); err == nil && len(set) == 1 {
 		for key, value := range set {
 			s.Record.Spec.LabelKey, s.Record.Spec.LabelValue = key, value

@@ -1,13 +1,12 @@
 package diff
 
 import (
-	"fmt"
 	"maps"
 	"slices"
 
 	"github.com/deployer/deployer/internal/config"
-	"github.com/deployer/deployer/internal/manifest/digest"
 	"github.com/deployer/deployer/internal/manifest/fields"
+	"github.com/deployer/deployer/internal/redact"
 	"github.com/deployer/deployer/pkg/diff/internal/normalize"
 	"github.com/deployer/deployer/pkg/resources"
 )
@@ -15,13 +14,13 @@ import (
 // Masker numbers the values that it hides, so that a diff still shows which
 // of them change. It is not safe for concurrent use.
 type Masker struct {
-	config  *config.Config
-	byValue map[string]string
+	config       *config.Config
+	placeholders redact.Placeholders
 }
 
 // NewMasker returns a Masker for Secrets and for a Config's diffMaskRules.
 func NewMasker(cfg *Config) *Masker {
-	return &Masker{config: cfg.rules(), byValue: map[string]string{}}
+	return &Masker{config: cfg.rules(), placeholders: redact.Placeholders{}}
 }
 
 // Object returns the object without its secret values and without history
@@ -31,21 +30,27 @@ func (m *Masker) Object(o *resources.Object) *resources.Object {
 		return nil
 	}
 	o = normalize.WithoutHistory(o)
-	if len(m.config.MaskedMaps(o)) == 0 {
-		return o
+	if len(m.config.MaskedMaps(o)) > 0 {
+		o = o.Clone()
 	}
-	o = o.Clone()
 	for _, secrets := range m.config.MaskedMaps(o) {
 		for _, key := range slices.Sorted(maps.Keys(secrets)) {
-			secrets[key] = m.placeholder(secrets[key])
+			secrets[key] = m.placeholders.Field(secrets[key])
 		}
 	}
-	return o
+	return m.config.SecretValues().Object(o, m.placeholders)
 }
 
-// Change hides the secret values in a change's sides and conflicts.
+// Change hides the secret values in a change's sides, conflicts and notes.
 func (m *Masker) Change(c *Change) {
 	c.Before, c.After = m.Object(c.Before), m.Object(c.After)
+	values := m.config.SecretValues()
+	for i, note := range c.Notes {
+		c.Notes[i] = values.Text(note)
+	}
+	if c.Immutable != nil {
+		c.Immutable.Reason = values.Text(c.Immutable.Reason)
+	}
 	if len(c.Conflicts) == 0 {
 		return
 	}
@@ -57,12 +62,4 @@ func (m *Masker) Change(c *Change) {
 			c.Conflicts[i].Ours, _ = fields.Get(ours.Object, path)
 		}
 	}
-}
-
-func (m *Masker) placeholder(value any) string {
-	id := digest.Of(value)
-	if m.byValue[id] == "" {
-		m.byValue[id] = fmt.Sprintf("<-- value not shown (#%d)", len(m.byValue)+1)
-	}
-	return m.byValue[id]
 }

@@ -108,7 +108,7 @@ func (f *Factory) rebase(c *Change, desired *resources.Object) (*resources.Objec
 
 // put returns the request that replaces the live object's content with body.
 func (f *Factory) put(ctx context.Context, c *Change, body *resources.Object) (*write.Requests, error) {
-	body, err := withHistoryAnnotations(body, f.view(c.Desired))
+	body, err := f.withHistoryAnnotations(body, f.view(c.Desired))
 	if err != nil {
 		return nil, err
 	}
@@ -137,11 +137,11 @@ func (f *Factory) put(ctx context.Context, c *Change, body *resources.Object) (*
 }
 
 // withHistoryAnnotations adds the identity annotation, and the manifest as last applied unless
-// that would copy a Secret's values or pass the size limit of annotations.
-func withHistoryAnnotations(body, applied *resources.Object) (*resources.Object, error) {
+// that would copy secret values or pass the size limit of annotations.
+func (f *Factory) withHistoryAnnotations(body, applied *resources.Object) (*resources.Object, error) {
 	body = manifest.Shallow(body)
 	manifest.SetAnnotation(body, names.Identity, manifest.Identity(body))
-	if manifest.Kind(body) == manifest.Secret || manifest.HasAnnotation(body, names.DisableOriginal) {
+	if manifest.Kind(body) == manifest.Secret || manifest.HasAnnotation(body, names.DisableOriginal) || len(f.config.SecretValues().Fields(applied)) > 0 {
 		return body, nil
 	}
 	original, err := json.Marshal(applied.Object)

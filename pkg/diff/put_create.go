@@ -29,7 +29,7 @@ func (m clientSide) checkCreate(ctx context.Context, c *Change) error {
 }
 
 func (m clientSide) createRequests(_ context.Context, c *Change, desired *resources.Object) (*write.Requests, error) {
-	body, err := withHistoryAnnotations(m.view(desired), m.view(c.Desired))
+	body, err := m.withHistoryAnnotations(m.view(desired), m.view(c.Desired))
 	return &write.Requests{Body: body, New: true, Options: m.writeOptions()}, err
 }
 

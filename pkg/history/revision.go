@@ -45,6 +45,8 @@ type Revision struct {
 	Partial bool
 	// YieldFields are the paths that were yielded by flag.
 	YieldFields []string
+	// SecretValues are those that the manifests were made with.
+	SecretValues []SecretValue
 	// PlannedAt is the time from which nonces were made.
 	PlannedAt time.Time
 	// Release is how the chart was rendered, with its values. It holds secrets.

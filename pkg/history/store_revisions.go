@@ -29,11 +29,12 @@ const (
 
 // content is a revision's blob.
 type content struct {
-	Objects     []map[string]any `json:"objects"`
-	Partial     bool             `json:"partial,omitempty"`
-	YieldFields []string         `json:"yieldFields,omitempty"`
-	PlannedAt   time.Time        `json:"plannedAt"`
-	Release     json.RawMessage  `json:"release,omitempty"`
+	Objects      []map[string]any `json:"objects"`
+	Partial      bool             `json:"partial,omitempty"`
+	YieldFields  []string         `json:"yieldFields,omitempty"`
+	PlannedAt    time.Time        `json:"plannedAt"`
+	Release      json.RawMessage  `json:"release,omitempty"`
+	SecretValues []SecretValue    `json:"secretValues,omitempty"`
 }
 
 func (s *Store) revisionName(number int) string { return s.name("v" + strconv.Itoa(number)) }
@@ -41,7 +42,7 @@ func (s *Store) revisionName(number int) string { return s.name("v" + strconv.It
 // Add stores a revision. record is a backup of the app record, which [Store.Record] returns; it
 // may be empty.
 func (s *Store) Add(ctx context.Context, r Revision, record string) error {
-	blob := content{Partial: r.Partial, YieldFields: r.YieldFields, PlannedAt: r.PlannedAt, Release: r.Release}
+	blob := content{Partial: r.Partial, YieldFields: r.YieldFields, PlannedAt: r.PlannedAt, Release: r.Release, SecretValues: r.SecretValues}
 	for _, o := range r.Objects {
 		blob.Objects = append(blob.Objects, o.Object)
 	}
@@ -78,6 +79,7 @@ func decodeRevision(first *resources.Object, packed []byte) (Revision, error) {
 	}
 	r := describe(first)
 	r.Partial, r.YieldFields, r.PlannedAt, r.Release = blob.Partial, blob.YieldFields, blob.PlannedAt, blob.Release
+	r.SecretValues = blob.SecretValues
 	for _, content := range blob.Objects {
 		o := resources.New(content)
 		if o.GetKind() == "" {

@@ -1,0 +1,70 @@
+package cli
+
+import (
+	"sync"
+
+	"github.com/deployer/deployer/internal/config"
+	"github.com/deployer/deployer/internal/inspect"
+	"github.com/deployer/deployer/internal/inspect/logs"
+	"github.com/deployer/deployer/internal/redact"
+	"github.com/deployer/deployer/internal/source/sops"
+	"github.com/deployer/deployer/pkg/app"
+	"github.com/deployer/deployer/pkg/diff"
+	"github.com/deployer/deployer/pkg/resources"
+)
+
+// secrets hides decrypted and random values in what a command itself reads from the cluster, such as logs.
+type secrets struct {
+	// files decrypts for the commands that read files without an app.
+	files sops.Decrypter
+
+	mu   sync.Mutex
+	apps []*app.App
+}
+
+func (s *secrets) addApp(a *app.App) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.apps = append(s.apps, a)
+}
+
+func (s *secrets) text(text string) string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, a := range s.apps {
+		text = a.Redact(text)
+	}
+	return redact.New(s.files.Values()).Text(text)
+}
+
+func (s *secrets) line(line logs.Line) logs.Line {
+	line.Text = s.text(line.Text)
+	return line
+}
+
+func (s *secrets) findings(findings []inspect.Finding) []inspect.Finding {
+	for i, finding := range findings {
+		findings[i].Message = s.text(finding.Message)
+		for j, line := range finding.LogLines {
+			finding.LogLines[j] = s.text(line)
+		}
+	}
+	return findings
+}
+
+// fileMasker masks by the Config among the objects of files, and by what those have had decrypted.
+func (s *session) fileMasker(objects []*resources.Object) (*diff.Masker, error) {
+	cfg, _, err := config.Extract(objects, s.warn)
+	if err != nil {
+		return nil, err
+	}
+	return diff.NewMasker((*diff.Config)(cfg.WithSecretValues(redact.New(s.secrets.files.Values())))), nil
+}
+
+func (s *session) maskChanges(changes []*diff.Change, objects []*resources.Object) error {
+	masker, err := s.fileMasker(objects)
+	for i := 0; i < len(changes) && err == nil; i++ {
+		masker.Change(changes[i])
+	}
+	return err
+}

@@ -1,0 +1,43 @@
+package config
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/deployer/deployer/internal/manifest/names"
+	"github.com/deployer/deployer/internal/redact"
+	"github.com/deployer/deployer/pkg/resources"
+)
+
+const maskRulesKey = "diffMaskRules"
+
+// MaskRules returns the user's diffMaskRules as they were written.
+func (c *Config) MaskRules() []any { return c.maskRules }
+
+// WithMaskRules returns the Config with more diffMaskRules, such as MaskRules has returned.
+func (c *Config) WithMaskRules(written []any) (*Config, error) {
+	if len(written) == 0 {
+		return c, nil
+	}
+	with := *c
+	// In kapp's Config an unknown field is only a warning, which was given when the rules were deployed.
+	doc := resources.New(map[string]any{"apiVersion": names.KappConfigVersion, "kind": "Config", maskRulesKey: written})
+	found := &findings{warn: func(error) {}}
+	with.read(place{findings: found, doc: doc})
+	return &with, errors.Join(found.errs...)
+}
+
+func (c *Config) noteMaskRules(doc *resources.Object) {
+	written, _ := doc.Object[maskRulesKey].([]any)
+	c.maskRules = slices.Concat(c.maskRules, written)
+}
+
+// SecretValues returns what is masked wherever it lands, or nil.
+func (c *Config) SecretValues() *redact.Redactor { return c.secretValues }
+
+// WithSecretValues returns the Config with values to mask wherever they land.
+func (c *Config) WithSecretValues(values *redact.Redactor) *Config {
+	with := *c
+	with.secretValues = values
+	return &with
+}

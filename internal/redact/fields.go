@@ -1,0 +1,50 @@
+package redact
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/deployer/deployer/internal/manifest"
+	"github.com/deployer/deployer/pkg/resources"
+)
+
+// Whoever may not read an app's secret values cannot search for them. For them
+// the app's record names the fields in which values have landed. It names each
+// by its last two keys, as in ".env.value", so that a pod's fields match its template's.
+
+// Fields returns the fields of an object that hold a value. A Secret's data is masked anyway.
+func (r *Redactor) Fields(o *resources.Object) []string {
+	if r == nil {
+		return nil
+	}
+	var fields []string
+	w := r.walker(o, Placeholders{})
+	w.found = func(at place) {
+		if manifest.Kind(o) != manifest.Secret || strings.HasPrefix(at.path, ".metadata.") {
+			fields = append(fields, at.lastTwo)
+		}
+	}
+	w.mapping(o.Object, place{})
+	slices.Sort(fields)
+	return slices.Compact(fields)
+}
+
+// WithFields returns a Redactor that also hides these fields whole, in every object.
+func (r *Redactor) WithFields(fields []string) *Redactor {
+	if len(fields) == 0 {
+		return r
+	}
+	with := Redactor{index: &index{}}
+	if r != nil {
+		with = *r
+	}
+	with.fields = fields
+	return &with
+}
+
+// place is where in an object a walk is.
+type place struct{ path, last, lastTwo string }
+
+func (p place) child(key string) place {
+	return place{path: p.path + "." + key, last: "." + key, lastTwo: p.last + "." + key}
+}

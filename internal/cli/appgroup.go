@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/deployer/deployer/internal/manifest/names"
+	"github.com/deployer/deployer/pkg/app"
 )
 
 // groupFlags name a group of apps.
@@ -72,7 +73,7 @@ func (s *session) appGroupDeployCommand() *cobra.Command {
 		deploy.plan.kapp.RecordLabels = labels.Merge(deploy.plan.kapp.RecordLabels, labels.Set{names.AppGroupLabel: group.name})
 		for _, name := range slices.Sorted(maps.Keys(folders)) {
 			s.ui.Notice(fmt.Sprintf("--- deploying app '%s' (namespace: %s) from %s", name, s.stateNamespace(&group.state), folders[name]))
-			if err := s.changeApp(ctx, group.app(name), deploy, s.planFiles([]string{folders[name]})); err != nil {
+			if err := s.changeApp(ctx, group.app(name), deploy, planInput(app.Input{Paths: []string{folders[name]}})); err != nil {
 				return err
 			}
 		}

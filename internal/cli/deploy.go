@@ -16,17 +16,17 @@ func (s *session) deployCommand() *cobra.Command {
 		Example: s.examples(
 			"deploy -a web -f manifests/",
 			"deploy -a web -f manifests/ --ssa --ssa-yield-field .spec.replicas -c",
-			"helm template web ./chart | %s deploy -a web -f - -y",
+			"deploy -a web --chart oci://example.com/charts/web --version 1.4.0 --values production.yaml",
 			"deploy --plan web.plan -y"),
 		Annotations: fullOutput(),
 	}
-	var paths []string
 	var planPath string
 	target := s.addAppFlags(cmd)
-	addFileFlags(cmd.Flags(), &paths)
+	from := addSourceFlags(cmd)
 	cmd.Flags().StringVar(&planPath, "plan", "", "Apply the plan that diff --out saved in this `file`, or refuse if the cluster has moved")
 	s.planKeys.addIdentityFlag(cmd.Flags())
-	c := s.addDeployFlags(cmd, prevAppFlag)
+	c := s.addDeployFlags(cmd, prevAppFlag, createNamespaceFlag)
+	c.plan.names = append(c.plan.names, from.names()...)
 
 	cmd.RunE = s.run(func(ctx context.Context) error {
 		if err := s.planKeys.check(planPath); err != nil {
@@ -35,10 +35,14 @@ func (s *session) deployCommand() *cobra.Command {
 		if planPath != "" {
 			return c.exit(s.deploySaved(ctx, planPath, target, c))
 		}
-		if len(paths) == 0 {
-			return errNoFiles
+		input, err := s.input(from)
+		if err != nil {
+			return err
 		}
-		return c.exit(s.changeApp(ctx, target, c, s.planFiles(paths)))
+		if isEmpty(input) {
+			return errNoInput
+		}
+		return c.exit(s.changeApp(ctx, target, c, planInput(input)))
 	})
 	return cmd
 }
@@ -53,8 +57,7 @@ func (s *session) addDeployFlags(cmd *cobra.Command, more ...planGroup) *change 
 	}
 }
 
-func (s *session) planFiles(paths []string) planner {
-	input := app.Input{Paths: paths, Stdin: s.claimStdin(paths)}
+func planInput(input app.Input) planner {
 	return func(ctx context.Context, target *app.App, options app.PlanOptions) (*app.Plan, error) {
 		return target.Plan(ctx, input, options)
 	}

@@ -12,12 +12,13 @@ import (
 )
 
 type diffFlags struct {
-	target          *appFlags
-	plan            *planFlags
-	view            *viewFlags
-	paths, oldPaths []string
-	out             string
-	exitCode        bool
+	target   *appFlags
+	plan     *planFlags
+	view     *viewFlags
+	from     *sourceFlags
+	oldPaths []string
+	out      string
+	exitCode bool
 }
 
 func (s *session) diffCommand() *cobra.Command {
@@ -25,21 +26,22 @@ func (s *session) diffCommand() *cobra.Command {
 		Use:   "diff",
 		Short: "Show what a deploy would change, without writing anything",
 		Long: "Show what a deploy would change, without writing anything.\n\n" +
-			"Without files, compare the cluster with the app's last revision.\n" +
+			"Without input, compare the cluster with the app's last revision.\n" +
 			"With --file2, compare two sets of files and use no cluster.",
 		Example: s.examples(
 			"diff -a web -f manifests/",
 			"diff -a web -f manifests/ -o markdown --out web.plan",
+			"diff -a web --chart ./chart --set image.tag=1.28",
 			"diff -a web --exit-code",
 			"diff -f new/ --file2 old/"),
 		Annotations: fullOutput(),
 	}
 	f := &diffFlags{
 		target: s.addAppFlags(cmd),
-		plan:   s.addPlanFlags(cmd, append([]planGroup{prevAppFlag}, deployGroups...)...),
+		plan:   s.addPlanFlags(cmd, append([]planGroup{prevAppFlag, createNamespaceFlag}, deployGroups...)...),
 		view:   addViewFlags(cmd, "diff-", true, true),
 	}
-	addFileFlags(cmd.Flags(), &f.paths)
+	f.from = addSourceFlags(cmd)
 	addOldFilesFlag(cmd, &f.oldPaths)
 	cmd.Flags().StringVar(&f.out, "out", "", "Save the plan in this `file` for deploy --plan; it holds the app's Secrets")
 	s.planKeys.addEncryptFlag(cmd.Flags())
@@ -73,13 +75,17 @@ func (s *session) diffCommand() *cobra.Command {
 
 func (s *session) planDiff(ctx context.Context, f *diffFlags) (*app.Plan, error) {
 	if len(f.oldPaths) > 0 {
-		if f.target.name != "" || f.out != "" || len(f.paths) == 0 {
-			return nil, errors.New("--file2 compares files with files, so it needs -f and cannot be used with -a or --out")
+		if f.target.name != "" || f.out != "" || len(f.from.paths) == 0 || f.from.chart.Ref != "" {
+			return nil, errors.New("--file2 compares files with files, so it needs -f and cannot be used with -a, --out or a chart")
 		}
-		return s.compareFiles(ctx, f.oldPaths, f.paths, f.plan, f.view)
+		return s.compareFiles(ctx, f.oldPaths, f.from.paths, f.plan, f.view)
 	}
-	makePlan := s.planFiles(f.paths)
-	if len(f.paths) == 0 {
+	input, err := s.input(f.from)
+	if err != nil {
+		return nil, err
+	}
+	makePlan := planInput(input)
+	if isEmpty(input) {
 		makePlan = func(ctx context.Context, target *app.App, options app.PlanOptions) (*app.Plan, error) {
 			return target.PlanDrift(ctx, options)
 		}

@@ -160,6 +160,10 @@ func waitFlag(prefix string) planGroup {
 	}
 }
 
+func createNamespaceFlag(f *planFlags, flags *pflag.FlagSet) {
+	flags.BoolVar(&f.options.CreateNamespace, "create-namespace", false, "Create the app's namespace if it is missing; it does not become the app's")
+}
+
 func prevAppFlag(f *planFlags, flags *pflag.FlagSet) {
 	flags.StringVar(&f.kapp.PrevApp, "prev-app", "", "The app's former `name`, which stands in if the app does not exist")
 }

@@ -25,6 +25,7 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	}
 	s := &session{persona: personaOf(program), stdin: stdin}
 	s.ui = ui.New(stdout, stderr, s.style)
+	showHelmWarnings(s.ui)
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	s.ui.OnClosedPipe(func() { stop(errClosedPipe) })
@@ -66,7 +67,7 @@ func (s *session) rootCommand() *cobra.Command {
 	addGroup(root, "Change an app:",
 		s.deployCommand(), s.rollbackCommand(), s.restartCommand(), s.renameCommand(), s.deleteCommand(), s.appGroupCommand())
 	addGroup(root, "Look at apps:",
-		s.diffCommand(), s.statusCommand(), s.listCommand(), s.inspectCommand(), s.logsCommand(), s.historyCommand(),
+		s.diffCommand(), s.renderCommand(), s.statusCommand(), s.listCommand(), s.inspectCommand(), s.logsCommand(), s.historyCommand(),
 		s.labelCommand(), s.appChangeCommand(), s.configMapCommand(), s.serviceAccountCommand())
 	root.AddCommand(s.toolsCommand(), s.deployConfigCommand(), s.versionCommand())
 	// cobra's own would take an unknown shell for a request for help.

@@ -86,7 +86,7 @@ func (s *session) readPlanFile(path string, load func(io.Reader) error) error {
 
 // deploySaved is deploy --plan.
 func (s *session) deploySaved(ctx context.Context, path string, target *appFlags, c *change) error {
-	for _, name := range append(c.plan.names, "file") {
+	for _, name := range c.plan.names {
 		if s.flags.Changed(name) && name != "wait" {
 			return fmt.Errorf("--%s cannot be used with --plan; give it to the diff that saves the plan", name)
 		}

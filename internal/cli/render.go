@@ -1,0 +1,76 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/deployer/deployer/pkg/app"
+	"github.com/deployer/deployer/pkg/resources"
+)
+
+// defaultRelease is the name that helm template gives a release.
+const defaultRelease = "release-name"
+
+func (s *session) renderCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "render",
+		Short: "Print the manifests that a deploy would use",
+		Example: s.examples(
+			"render -a web --chart ./chart --values production.yaml",
+			"render --offline --chart ./chart --diff-mask=false"),
+	}
+	var offline bool
+	var options app.PlanOptions
+	target, from := s.addAppFlags(cmd), addSourceFlags(cmd)
+	cmd.Flags().BoolVar(&offline, "offline", false, "Use no cluster, and render as for a new app")
+	from.addChartFlags(cmd, func(flags *pflag.FlagSet) {
+		flags.StringVar(&from.chart.KubeVersion, "kube-version", "", "Tell the chart that Kubernetes has this `version`")
+		flags.StringSliceVar(&from.chart.APIVersions, "api-versions", nil, "Tell the chart that the cluster also serves this `GROUP/VERSION` (repeatable)")
+	})
+	addMaskFlag(cmd.Flags(), &options.ShowSecrets, "diff-", true)
+	s.addOutputFlag(cmd)
+
+	cmd.RunE = s.run(func(ctx context.Context) error {
+		input, err := s.input(from)
+		if err != nil {
+			return err
+		}
+		if isEmpty(input) {
+			return errNoInput
+		}
+		target.name = cmp.Or(target.name, defaultRelease)
+		objects, err := s.render(ctx, target, input, options, offline)
+		if err != nil {
+			return err
+		}
+		return s.ui.Manifests(objects)
+	})
+	return cmd
+}
+
+func (s *session) render(ctx context.Context, f *appFlags, input app.Input, options app.PlanOptions, offline bool) ([]*resources.Object, error) {
+	if offline {
+		if s.flags.Changed("reuse-values") || s.flags.Changed("reset-then-reuse-values") {
+			return nil, errors.New("the last deploy's values are in the cluster, so --offline cannot reuse them")
+		}
+		return app.RenderOffline(ctx, app.Ref{Name: f.name, Namespace: s.offlineNamespace()}, input, options, s.ui.Warn)
+	}
+	target, err := s.open(ctx, f)
+	if err != nil {
+		return nil, err
+	}
+	return target.Render(ctx, input, options)
+}
+
+// offlineNamespace is that of -n, or else the kubeconfig's if there is one.
+func (s *session) offlineNamespace() string {
+	namespace := s.overrides.Context.Namespace
+	if loader, err := s.kubeconfigLoader(); err == nil && namespace == "" {
+		namespace, _, _ = loader.Namespace()
+	}
+	return namespace
+}

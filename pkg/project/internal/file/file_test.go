@@ -59,6 +59,7 @@ func TestMistakes(t *testing.T) {
 		"environment":       {head + web + "environments: [prodution]}", `f:8: unknown environment "prodution"; did you mean "production"?`},
 		"need":              {head + web + "needs: [bd]}\n- {name: bdb, chart: r/c}", `f:8: unknown app "bd"; did you mean "bdb"?`},
 		"need elsewhere":    {head + web + "needs: [db]}\n- {name: db, chart: r/c, environments: [production]}", "f:8: the app db does not run in the environment staging"},
+		"ambiguous need":    {head + web + "namespace: a}\n" + web + "namespace: b}\n- {name: x, chart: r/c, needs: [web, b/web]}", "f:10: several apps are named web: write a/web or b/web"},
 		"cycle":             {head + web + "needs: [db]}\n- {name: db, chart: r/c, needs: [web]}", "f:9: needs has a cycle: web → db → web"},
 		"repeated app":      {head + web + "}\n" + web + "}", "f:9: the app web is already defined on line 8"},
 		"repeated context":  {strings.Replace(head, "{context: a}", "{context: a}, {context: a}", 1) + "  []", "f:5: the context a is already in this environment, on line 5"},
@@ -141,7 +142,7 @@ func TestFilesAsEditorsSaveThem(t *testing.T) {
 	for _, text := range []string{windows, "\ufeff" + windows, wide} {
 		clusters, err := resolve(t, text, "staging")
 		require.ErrorContains(t, err, `f:10: unknown key "file"`)
-		require.Equal(t, []string{"web", "db"}, Names(clusters[0].Apps))
+		require.Equal(t, []string{"web", "db"}, names(clusters[0].Apps))
 	}
 }
 

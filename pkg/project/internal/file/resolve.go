@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"reflect"
 	"slices"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/util/validation"
 )
@@ -51,70 +50,10 @@ func (f *File) resolveApps(d *decoder, environment string) []App {
 		f.checkName(app.Name, "name for an app", validation.IsDNS1123Subdomain)
 		f.checkName(app.Namespace, "namespace", validation.IsDNS1123Label)
 		f.checkName(app.AppNamespace, "namespace", validation.IsDNS1123Label)
-		if i := IndexOf(apps, app.Name.Value); i >= 0 && app.Name.Usable() {
-			f.Addf(app.Name.Line, "the app %s is already defined on line %d", app.Name.Value, apps[i].Name.Line)
+		if first := Find(apps, app.ID()); len(first) > 0 && app.Name.Usable() {
+			f.Addf(app.Name.Line, "the app %s is already defined on line %d", app.Name.Value, first[0].Name.Line)
 		}
 		apps = append(apps, app)
 	}
 	return apps
-}
-
-// IndexOf returns where the app of a name is, or -1.
-func IndexOf(apps []App, name string) int {
-	return slices.IndexFunc(apps, func(app App) bool { return app.Name.Value == name })
-}
-
-// Names returns the names of apps.
-func Names(apps []App) []string {
-	var names []string
-	for _, app := range apps {
-		names = append(names, app.Name.Value)
-	}
-	return names
-}
-
-// CheckApp notes a mistake unless name is one of the apps that an environment runs.
-func (f *File) CheckApp(name Text, running []string, environment string) {
-	switch {
-	case slices.Contains(running, name.Value) || name.Unresolved:
-	case IndexOf(f.Apps, name.Value) >= 0:
-		f.Addf(name.Line, "the app %s does not run in the environment %s", name.Value, environment)
-	default:
-		f.Unknown(name.Line, "app", name.Value, running)
-	}
-}
-
-func (f *File) checkNeeds(apps []App, environment string) {
-	names, done := Names(apps), map[string]bool{}
-	var visit func(app App, path []string)
-	visit = func(app App, path []string) {
-		if done[app.Name.Value] {
-			return
-		}
-		path = append(path, app.Name.Value)
-		for _, need := range app.Needs {
-			f.CheckApp(need, names, environment)
-			if start := slices.Index(path, need.Value); start >= 0 {
-				f.Addf(need.Line, "needs has a cycle: %s → %s", strings.Join(path[start:], " → "), need.Value)
-			} else if i := IndexOf(apps, need.Value); i >= 0 {
-				visit(apps[i], path)
-			}
-		}
-		done[app.Name.Value] = true
-	}
-	for _, app := range apps {
-		visit(app, nil)
-	}
-}
-
-// AllNeeds returns the apps that one needs, directly or through others, sorted.
-func AllNeeds(apps []App, app App) []string {
-	var all []string
-	for queue := Strings(app.Needs); len(queue) > 0; queue = queue[1:] {
-		if i := IndexOf(apps, queue[0]); i >= 0 && !slices.Contains(all, queue[0]) {
-			all, queue = append(all, queue[0]), append(queue, Strings(apps[i].Needs)...)
-		}
-	}
-	slices.Sort(all)
-	return all
 }

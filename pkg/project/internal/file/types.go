@@ -44,6 +44,8 @@ type App struct {
 	Chart     Text             `key:"chart" doc:"A chart: a folder, a .tgz, a URL, oci://..., REPO/NAME, or a name in repo."`
 	Repo      Text             `key:"repo" doc:"The URL of the chart's repository."`
 	Version   Text             `key:"version" doc:"The chart's version, or a range."`
+	PlainHTTP bool             `key:"plainHTTP" doc:"Reach the chart's registry without TLS."`
+	SkipCRDs  bool             `key:"skipCRDs" doc:"Leave out the chart's crds folders."`
 	Values    []Text           `key:"values" doc:"Values files, plain or encrypted with SOPS. Later ones win."`
 	Set       map[string]Value `key:"set" doc:"Values by their path, such as image.tag. They win over the files."`
 	Kustomize Text             `key:"kustomize" doc:"A folder with a kustomization."`

@@ -47,7 +47,8 @@ const (
 type Record struct {
 	Spec Spec
 	Settings
-	Lock Lock
+	Lock       Lock
+	Membership Membership
 
 	// ConfigMap is as last read. It has no resourceVersion until it is stored.
 	ConfigMap *resources.Object
@@ -150,6 +151,7 @@ func Decode(configMap *resources.Object) (*Record, error) {
 		Stateless:    annotation(statelessAnnotation) != "",
 		Namespaces:   strings.Fields(annotation(namespacesAnnotation)),
 	}}
+	r.Membership = decodeMembership(configMap)
 	if err := decodeSpec(configMap, &r.Spec); err != nil {
 		return nil, err
 	}
@@ -189,6 +191,7 @@ func (r *Record) encode() (*resources.Object, error) {
 			delete(annotations, key)
 		}
 	}
+	r.Membership.encode(configMap)
 	return configMap, encodeSpec(configMap, r.Spec)
 }
 

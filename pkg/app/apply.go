@@ -33,6 +33,9 @@ func (a *App) Apply(ctx context.Context, plan *Plan, options ApplyOptions) (resu
 	if err := a.mayApply(plan, options); err != nil {
 		return Result{}, err
 	}
+	if plan, err = plan.recheck(ctx); err != nil {
+		return Result{}, err
+	}
 	if plan.onlyWaits() {
 		_, err := a.unlocked(options).run(ctx, plan, plan.steps)
 		return Result{}, err
@@ -137,6 +140,7 @@ func (p *Plan) begin() func(*record.Record) {
 			r.Spec.LastChangeName, r.Spec.LastChange = changeName, record.Change{StartedAt: started, Description: kapp.Count(p.steps).Description()}
 			r.Spec.LabelKey, r.Spec.LabelValue = p.state.Record.Spec.LabelKey, p.state.Record.Spec.LabelValue
 			r.Mode, r.FieldManager, r.Scoping = p.settings.Mode, p.settings.FieldManager, p.settings.Scoping
+			r.Membership = p.membership()
 			r.Installing = r.Installing && !p.deployment.takesOver
 			r.Masks = p.recordMasks(false)
 			p.usage(nil).storeIn(r)

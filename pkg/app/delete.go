@@ -28,6 +28,9 @@ func computeDeletes(ctx context.Context, sc *scope, objects []*resources.Object)
 	deleted := sets.New[types.UID]()
 	for _, o := range objects {
 		ours := manifest.Deployed(o) || r.deleteChildren || sc.purpose == toDelete && manifest.HasAnnotation(o, names.OwnedForDeletion)
+		if slices.Contains(r.handedOver, o.Key()) {
+			continue
+		}
 		if !ours {
 			children = append(children, o)
 			continue

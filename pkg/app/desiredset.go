@@ -54,7 +54,7 @@ func (a *App) newDesiredSet(ctx context.Context, objects []*resources.Object, r 
 	if err != nil {
 		return nil, err
 	}
-	table, err := a.newKindTable(ctx, objects)
+	table, err := a.newKindTable(ctx, slices.Concat(r.earlierManifests(), objects))
 	if err != nil {
 		return nil, err
 	}

@@ -15,19 +15,24 @@ import (
 func checkGuards(ctx context.Context, sc *scope, steps []*clusterapply.Step, objects objectChanges) (refusal, err error) {
 	r := sc.request
 	plan := guard.Plan{
-		Steps: steps, Live: sc.live.objects, Unreadable: slices.Collect(maps.Values(objects.unreadable)), Unlisted: sc.live.describeUnlisted(),
+		Action: sc.action(), Steps: steps, Live: sc.live.objects, Unreadable: slices.Collect(maps.Values(objects.unreadable)), Unlisted: sc.live.describeUnlisted(),
 		AllowDataLoss: r.AllowDataLoss, AllowUnlisted: r.ignoreFailingAPIServices, MaxDeletes: r.MaxDeletes,
 	}
-	if sc.purpose == toDelete {
-		if plan.Action = guard.DeleteApp; r.prunesApp {
-			plan.Action = guard.PruneApp
-		}
-	}
-	finder := cascade.Finder{Client: sc.app.client, Kinds: sc.live.kinds, Record: sc.state.Record, Selector: sc.state.selector, Live: sc.live.objects, Apps: sc.apps}
+	finder := cascade.Finder{Client: sc.app.client, Kinds: sc.live.kinds, Record: sc.state.Record, Selector: sc.state.selector, Live: sc.live.objects, Apps: sc.apps, Earlier: r.earlierDeletes()}
 	if plan.Dependents, err = finder.Dependents(ctx, steps); err != nil {
 		return nil, err
 	}
-	return errors.Join(sc.kappChecks().Refusal(ctx, objects.changes, sc.app.ref.Namespace), guard.Check(plan)), nil
+	return errors.Join(checkMembership(sc), sc.kappChecks().Refusal(ctx, objects.changes, sc.app.ref.Namespace), guard.Check(plan)), nil
+}
+
+func (sc *scope) action() guard.Action {
+	switch {
+	case sc.purpose != toDelete:
+		return guard.Deploy
+	case sc.request.prunesApp:
+		return guard.PruneApp
+	}
+	return guard.DeleteApp
 }
 
 // ownership returns the guard that decides which existing objects the app may take over.

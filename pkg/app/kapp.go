@@ -25,7 +25,7 @@ func (r *request) setExtras() error {
 		scopeLabels: k.ScopeLabels, scopeLabelsByDefault: k.ScopeByDefault, updateStrategy: diff.Strategy(k.DefaultUpdateStrategy),
 		overrideOwnership: k.OverrideOwnership, skipLookup: k.SkipExistingCheck,
 		listAllKinds: k.SearchAllKinds, listKnownNamespaces: k.KnownNamespacesOnly,
-		deleteChildren: k.ApplyIgnored, awaitChildren: k.WaitIgnored, prunesApp: k.LeftGroup,
+		deleteChildren: k.ApplyIgnored, awaitChildren: k.WaitIgnored, prunesApp: k.LeftGroup || r.AsPrune,
 		lenient: k.Lenient, ignoreHelm: k.IgnoreHelm, basicReadiness: k.Readiness, ignoreFailingAPIServices: k.IgnoreFailingAPIServices,
 	}
 	return errors.Join(err, kapp.CheckChoice(names.UpdateStrategy, k.DefaultUpdateStrategy))

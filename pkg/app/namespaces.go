@@ -83,7 +83,7 @@ func checkNamespaces(ctx context.Context, sc *scope, input, manifests []*resourc
 	} else if sc.state.store != nil {
 		needed.Insert(sc.app.ref.StateNamespace)
 	}
-	for _, o := range slices.Concat(input, sc.newNamespaces) {
+	for _, o := range slices.Concat(input, sc.comingNamespaces(), sc.request.earlierManifests()) {
 		if manifest.Kind(o) == manifest.Namespace {
 			known.Insert(o.GetName())
 		}

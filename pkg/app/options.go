@@ -56,6 +56,14 @@ type PlanOptions struct {
 	// MaxDeletes refuses a deploy that prunes more objects. Nil means no limit.
 	MaxDeletes *int `json:"maxDeletes,omitempty"`
 
+	// After are plans for the same cluster that are applied first. The plan may use their CRDs,
+	// Namespaces and webhooks. Apply then checks it again, and goes on only if it does no more.
+	After []*Plan `json:"-"`
+	// Project marks the app as deployed by a project, and refuses an app of another.
+	Project *Membership `json:"project,omitempty"`
+
+	// AsPrune makes PlanDelete need the same consents as a prune, for an app that has left a set of apps.
+	AsPrune bool `json:"asPrune,omitempty"`
 	// Orphan makes PlanDelete forget the app and leave its objects running.
 	Orphan bool `json:"-"`
 	// NoWait goes on as soon as each change is written.

@@ -99,23 +99,32 @@ func (a *App) readExisting(ctx context.Context, why purpose, options PlanOptions
 	return a.storedScope(ctx, why, r, s, allKinds)
 }
 
-// planExisting runs the stages of a plan that needs no input, and lets an apply repeat them under the lock.
+// planExisting runs the stages of a plan that needs no input.
 func (a *App) planExisting(ctx context.Context, why purpose, options PlanOptions, stages func(context.Context, *scope) (*Plan, error)) (*Plan, error) {
-	allKinds := why == toDelete
-	sc, err := a.readExisting(ctx, why, options, allKinds)
+	sc, err := a.readExisting(ctx, why, options, why == toDelete)
 	if err != nil {
 		return nil, err
 	}
+	return runStages(ctx, sc, stages)
+}
+
+// planStored is planExisting from a state that has been read.
+func (a *App) planStored(ctx context.Context, why purpose, r *request, s *state, stages func(context.Context, *scope) (*Plan, error)) (*Plan, error) {
+	sc, err := a.storedScope(ctx, why, r, s, why == toDelete)
+	if err != nil {
+		return nil, err
+	}
+	return runStages(ctx, sc, stages)
+}
+
+// runStages lets an apply repeat the stages under the lock.
+func runStages(ctx context.Context, sc *scope, stages func(context.Context, *scope) (*Plan, error)) (*Plan, error) {
 	plan, err := stages(ctx, sc)
 	if err != nil {
-		return nil, a.redactError(err)
+		return nil, sc.app.redactError(err)
 	}
 	plan.again = func(ctx context.Context, later *state) (*Plan, error) {
-		again, err := a.storedScope(ctx, why, sc.request, later, allKinds)
-		if err != nil {
-			return nil, err
-		}
-		return stages(ctx, again)
+		return sc.app.planStored(ctx, sc.purpose, sc.request, later, stages)
 	}
 	return plan, nil
 }

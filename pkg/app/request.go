@@ -32,7 +32,11 @@ type request struct {
 	prunesOnly sets.Set[resources.Key]
 	// description names a rollback in the history.
 	description string
+	// handedOver are the app's objects that another app takes. They are left as they are.
+	handedOver []resources.Key
 }
+
+var errNegativeMaxDeletes = errors.New("--max-deletes cannot be negative")
 
 // extras are the options that PlanOptions has no field of its own for. kapp.go fills them in.
 type extras struct {
@@ -86,7 +90,7 @@ func newRequest(options PlanOptions, now time.Time) (*request, error) {
 func (r *request) check() error {
 	errs := []error{r.setExtras(), kapp.CheckPaths(r.ForceFields), kapp.CheckPaths(r.YieldFields)}
 	if r.MaxDeletes != nil && *r.MaxDeletes < 0 {
-		errs = append(errs, errors.New("--max-deletes cannot be negative"))
+		errs = append(errs, errNegativeMaxDeletes)
 	}
 	return errors.Join(errs...)
 }

@@ -38,6 +38,9 @@ type planFile struct {
 	Drift       bool        `json:"drift,omitempty"`
 	Description string      `json:"description,omitempty"`
 
+	// HandedOver are the objects that another app takes.
+	HandedOver []resources.Key `json:"handedOver,omitempty"`
+
 	Objects []savedObject          `json:"objects"`
 	Changes map[string]fingerprint `json:"changes"`
 	// Release is set for a chart.
@@ -87,7 +90,7 @@ func (p *Plan) Save(ctx context.Context, w io.Writer) error {
 	r := p.request
 	file := planFile{
 		Kind: planKind, Format: planFormat, Cluster: id, App: p.App, Mode: p.Mode, Time: r.now,
-		Options: r.PlanOptions, Drift: r.drift, Description: r.description, Changes: p.fingerprints(), Release: p.deployment.set.Release,
+		Options: r.PlanOptions, Drift: r.drift, Description: r.description, HandedOver: r.handedOver, Changes: p.fingerprints(), Release: p.deployment.set.Release,
 		SecretValues: p.deployment.set.Secrets,
 	}
 	for _, o := range p.deployment.set.withDocuments() {
@@ -123,7 +126,7 @@ func LoadPlan(r io.Reader) (*SavedPlan, error) {
 }
 
 // Resume makes a saved plan again. It fails, naming what has moved, unless the
-// result is exactly what was saved. Of the options only ShowSecrets and NoWait
+// result is exactly what was saved. Of the options only ShowSecrets, NoWait and After
 // count, since they change no write.
 func (a *App) Resume(ctx context.Context, saved *SavedPlan, options PlanOptions) (*Plan, error) {
 	file := saved.file
@@ -142,6 +145,7 @@ func (a *App) Resume(ctx context.Context, saved *SavedPlan, options PlanOptions)
 		return nil, err
 	}
 	r.drift, r.description, r.ShowSecrets, r.NoWait = file.Drift, file.Description, options.ShowSecrets, r.NoWait || options.NoWait
+	r.handedOver, r.After = file.HandedOver, options.After
 	objects := make([]*resources.Object, len(file.Objects))
 	for i, o := range file.Objects {
 		objects[i] = resources.New(o.Content).Clone()

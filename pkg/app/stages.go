@@ -26,7 +26,8 @@ func planDeploy(ctx context.Context, sc *scope, set *desiredSet) (*Plan, error) 
 		return nil, err
 	}
 	changeSet := sc.factory.NewChangeSet(versions.Objects, hooks.Earlier(input.hooks, sc.state.Record.Installing))
-	changeSet.Expect(sc.newNamespaces...)
+	changeSet.Expect(sc.comingNamespaces()...)
+	changeSet.Follow(sc.request.earlierChanges())
 	objects, err := computeChanges(ctx, sc, changeSet, versions, versions.Objects)
 	if err != nil {
 		return nil, err
@@ -41,7 +42,7 @@ func planDeploy(ctx context.Context, sc *scope, set *desiredSet) (*Plan, error) 
 	if err != nil {
 		return nil, err
 	}
-	plan, err := orderAndMask(sc, steps)
+	plan, err := orderAndMask(sc, markUnadmitted(sc, steps))
 	if err != nil {
 		return nil, err
 	}

@@ -11,6 +11,12 @@ const (
 	AppGroupLabel    = "kapp.k14s.io/app-group"
 )
 
+// Labels on the record of an app that a project has deployed.
+const (
+	ProjectLabel     = "deployer/project"
+	EnvironmentLabel = "deployer/environment"
+)
+
 // Annotations in which tools and controllers record what they did.
 const (
 	Identity           = "kapp.k14s.io/identity"

@@ -33,6 +33,8 @@ type Finder struct {
 	Live     map[resources.Key]*resources.Object
 	// Apps returns the cluster's app records.
 	Apps func() (record.Apps, error)
+	// Earlier are objects that other plans delete first.
+	Earlier []*resources.Object
 }
 
 // Dependents returns what the steps would take along and somebody would miss.
@@ -58,7 +60,7 @@ func (f Finder) Dependents(ctx context.Context, steps []*clusterapply.Step) ([]g
 	searches = append(searches, &search{list: cluster.List{Items: f.ownDependents(steps)}})
 	collector := &garbageCollector{client: f.Client, kinds: f.Kinds, causes: map[types.UID]*resources.Object{}}
 	reported := sets.New[types.UID]()
-	for _, o := range deleted {
+	for _, o := range slices.Concat(deleted, f.Earlier) {
 		collector.causes[o.GetUID()] = o
 		reported.Insert(o.GetUID())
 	}

@@ -1,0 +1,30 @@
+package guard
+
+import (
+	"slices"
+
+	"github.com/deployer/deployer/internal/manifest"
+	"github.com/deployer/deployer/internal/manifest/names"
+	"github.com/deployer/deployer/pkg/clusterapply"
+	"github.com/deployer/deployer/pkg/resources"
+)
+
+// SharedContainers refuses to delete a Namespace or CRD that another app of the same run needs. No
+// flag consents, since the run would destroy what it deploys. used describes a use of each Namespace and kind.
+func SharedContainers(steps []*clusterapply.Step, used map[resources.Key]string) error {
+	var lines []string
+	for _, step := range steps {
+		if !Destroys(step) {
+			continue
+		}
+		key := step.Live.Key()
+		if manifest.Kind(step.Live) == manifest.CRD {
+			key = manifest.KindKey(manifest.DefinedKind(step.Live))
+		}
+		if used[key] != "" {
+			lines = append(lines, describeDestruction(step)+", but "+used[key]+" in it")
+		}
+	}
+	slices.Sort(lines)
+	return Refusal("Other apps need these", lines, "Move each manifest to an app that stays, or first deploy it annotated "+names.DeleteStrategy+": orphan.")
+}

@@ -1,0 +1,46 @@
+package record
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/deployer/deployer/internal/manifest"
+	"github.com/deployer/deployer/internal/manifest/names"
+	"github.com/deployer/deployer/pkg/resources"
+)
+
+const needsAnnotation = "deployer/needs"
+
+// Membership says which project deployed the app. It is zero for an app of none.
+type Membership struct {
+	Project, Environment string
+	// Needs are apps, as NAMESPACE/NAME.
+	Needs []string
+}
+
+// SamePlace reports whether both name the same environment of the same project.
+func (m Membership) SamePlace(other Membership) bool {
+	return m.Project == other.Project && m.Environment == other.Environment
+}
+
+// Equal also compares the needs.
+func (m Membership) Equal(other Membership) bool {
+	return m.SamePlace(other) && slices.Equal(m.Needs, other.Needs)
+}
+
+func decodeMembership(configMap *resources.Object) Membership {
+	return Membership{
+		manifest.Label(configMap, names.ProjectLabel), manifest.Label(configMap, names.EnvironmentLabel),
+		strings.Fields(manifest.Annotation(configMap, needsAnnotation)),
+	}
+}
+
+// encode uses labels, so that a project finds its apps with one list.
+func (m Membership) encode(configMap *resources.Object) {
+	if m.Project == "" {
+		return
+	}
+	labels := manifest.EnsureMap(configMap.Object, "metadata", "labels")
+	labels[names.ProjectLabel], labels[names.EnvironmentLabel] = m.Project, m.Environment
+	manifest.SetAnnotation(configMap, needsAnnotation, strings.Join(m.Needs, " "))
+}

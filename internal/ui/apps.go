@@ -4,6 +4,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/deployer/deployer/internal/manifest/escape"
 	"github.com/deployer/deployer/internal/record"
 	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/history"
@@ -38,10 +39,11 @@ func (u *UI) Apps(namespace string, records []*record.Record) error {
 		{key: "namespace", title: "Namespace"},
 		{key: "name", title: "Name"},
 		{key: "label", title: "Label", hidden: true},
-		{key: "namespaces", title: "Namespaces"},
+		{key: "namespaces", title: "Namespaces", multiline: u.style.KappTables},
 		{key: "last_change_successful", title: "Lcs", colored: true},
 		{key: "last_change_age", title: "Lca"},
 	}}
+	t.legend = []string{"Lcs: Last Change Successful", "Lca: Last Change Age"}
 	if namespace == "" {
 		t.title = "Apps in all namespaces"
 	} else {
@@ -58,8 +60,21 @@ func (u *UI) Apps(namespace string, records []*record.Record) error {
 		if a.last.Successful == nil {
 			return []string{a.Namespace, a.Name, a.Label, "", "", ""}
 		}
-		return []string{a.Namespace, a.Name, a.Label, strings.Join(a.last.Namespaces, ","), boolText(a.last.Successful), u.age(a.last.StartedAt)}
+		return []string{a.Namespace, a.Name, a.Label, u.namespaceList(a.last.Namespaces), boolText(a.last.Successful), u.age(a.last.StartedAt)}
 	})
+}
+
+// namespaceList joins names with commas. kapp breaks the line before the one that takes it past 40 letters.
+func (u *UI) namespaceList(namespaces []string) string {
+	items, letters := convert(namespaces, escape.Line), 0
+	for i, name := range items {
+		if letters += len(name); letters > 40 && u.style.KappTables {
+			if letters = 0; i > 0 {
+				items[i] = "\n" + name
+			}
+		}
+	}
+	return strings.Join(items, ",")
 }
 
 // AppChanges lists the records that kapp and deployer both keep of deploys.

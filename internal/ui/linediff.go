@@ -10,7 +10,11 @@ import (
 
 // diffLines lays out a change as kapp does, which shows one line less before a change than after it.
 func diffLines(change *diff.Change, view View) ([]span, error) {
-	lines, err := textdiff.Objects(contentOf(change.Before), contentOf(change.After))
+	compare := textdiff.Objects
+	if view.Anchored {
+		compare = textdiff.Anchored
+	}
+	lines, err := compare(contentOf(change.Before), contentOf(change.After))
 	if err != nil {
 		return nil, change.Object().Errorf("%w", err)
 	}

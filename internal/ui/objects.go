@@ -43,6 +43,7 @@ func (u *UI) Objects(title string, rows []Row) error {
 		column{key: "reconcile_info", title: "Ri", multiline: true},
 		column{key: "age", title: "Age", minor: true},
 	)}
+	t.legend = []string{"Rs: Reconcile state", "Ri: Reconcile information"}
 	return list(u, "objects", convert(rows, newObjectJSON), t, func(o objectJSON) []string {
 		if o.Depth > 0 {
 			o.Name = " L" + strings.Repeat("..", o.Depth-1) + " " + o.Name

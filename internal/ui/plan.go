@@ -24,6 +24,9 @@ type View struct {
 	// Context is how many lines surround a change; a negative one shows all.
 	Context     int
 	LineNumbers bool
+	// Anchored is --diff-anchored, and Paths the arguments of -f. Only kapp's diffs use them.
+	Anchored bool
+	Paths    []string
 }
 
 // messageWidth is where a table wraps an object's state.
@@ -37,11 +40,15 @@ func (u *UI) Plan(plan *app.Plan, view View) error {
 	if u.style.Remarks && plan.Mode != "" {
 		u.Line(escape.Line(headline(plan)))
 	}
-	if err := u.changes(plan, view); err != nil {
+	shown := *plan
+	if view.Anchored = view.Anchored && u.style.KappDiffs; u.style.KappDiffs {
+		shown.Steps = kappDiffs(plan.Steps, view.Paths)
+	}
+	if err := u.changes(&shown, view); err != nil {
 		return err
 	}
 	if view.YAML {
-		if err := u.sentYAML(plan.Steps); err != nil {
+		if err := u.sentYAML(shown.Steps); err != nil {
 			return err
 		}
 	}

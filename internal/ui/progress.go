@@ -29,6 +29,8 @@ type Progress struct {
 	unreported []failedStep
 
 	journal journal
+	// rounds, if set, takes the events in place of the journal.
+	rounds *rounds
 }
 
 type activity struct {

@@ -30,6 +30,10 @@ type batch struct {
 }
 
 func (p *Progress) record(event clusterapply.Event) {
+	if p.rounds != nil {
+		p.rounds.record(event)
+		return
+	}
 	switch event.Type {
 	case clusterapply.Applying:
 		p.add(false, plain(writeText(event.Step))).changes++
@@ -58,7 +62,11 @@ func (p *Progress) Children(event clusterapply.Event, children []Child) {
 	for _, child := range children {
 		lines = append(lines, stateLines(" L ", child.State.Status, "waiting on "+child.Object.String(), child.State.Message)...)
 	}
-	p.addNews(true, lines...)
+	if p.rounds == nil {
+		p.addNews(true, lines...)
+	} else if p.rounds.awaited.Has(event.Step) {
+		p.printNews(lines...)
+	}
 }
 
 func stateLines(prefix, status, what, message string) []span {
@@ -117,6 +125,9 @@ func (p *Progress) printJournal() {
 			}
 		}
 	}
+	if p.rounds != nil {
+		p.rounds.tick()
+	}
 	for _, b := range j.batches {
 		// In a large apply writes and waits alternate line by line, and headers would double the output.
 		if len(b.lines) >= p.total/50 || now.Sub(j.headedAt) >= time.Second {
@@ -134,6 +145,9 @@ func (p *Progress) printJournal() {
 
 func (p *Progress) finishJournal() {
 	p.printJournal()
+	if p.rounds != nil {
+		p.rounds.finish()
+	}
 	if p.done > 0 && p.done >= p.total && p.failed == 0 {
 		p.printLines(p.heading("applying complete", p.done), p.heading("waiting complete", p.done))
 	}

@@ -18,6 +18,8 @@ type table struct {
 	columns []column
 	rows    [][]string
 	notes   []string
+	// legend holds the notes that only kapp's tables have.
+	legend []string
 	// transpose prints a row as a block of "title  value" lines.
 	transpose bool
 }
@@ -37,6 +39,9 @@ type column struct {
 func (u *UI) table(t table) error {
 	if err := t.choose(u.options.Columns); err != nil {
 		return err
+	}
+	if u.style.KappTables {
+		t.notes = append(t.notes, t.legend...)
 	}
 	u.mu.Lock()
 	defer u.mu.Unlock()

@@ -26,6 +26,10 @@ type Style struct {
 	FitTables bool
 	// Singulars ends a table of one row with "1 app" where kapp says "1 apps".
 	Singulars bool
+	// KappDiffs puts line diffs in the order of the input, and shows the metadata that the server sets.
+	KappDiffs bool
+	// KappTables explains short column titles below a table, and wraps a long list of namespaces.
+	KappTables bool
 	// NestErrors breaks an error into indented pieces.
 	NestErrors bool
 	// AlwaysSucceeded ends every command that works with the line "Succeeded".

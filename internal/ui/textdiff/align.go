@@ -18,21 +18,17 @@ func align(a, b []string) []match {
 	if fits(a, b) {
 		return exact(nil, a, b, match{})
 	}
-	// AnchoredDiff omits distant context, so only its changed lines are used.
-	removed, added := make([]bool, len(a)), make([]bool, len(b))
-	for _, record := range difflib.AnchoredDiff(a, b) {
-		if record.Delta == difflib.LeftOnly {
-			removed[record.LineLeft] = true
-		}
-		if record.Delta == difflib.RightOnly {
-			added[record.LineRight] = true
-		}
-	}
+	return alignAtAnchors(a, b, true)
+}
+
+// alignAtAnchors returns the unchanged lines of the anchored diff. thorough also looks for more between them.
+func alignAtAnchors(a, b []string, thorough bool) []match {
+	removed, added := changedLines(a, b)
 	matches := make([]match, 0, min(len(a), len(b)))
 	var start match
 	for {
 		end := match{endOfRun(removed, start.left), endOfRun(added, start.right)}
-		if end.left > start.left && end.right > start.right {
+		if thorough && end.left > start.left && end.right > start.right {
 			matches = refine(matches, a[start.left:end.left], b[start.right:end.right], start)
 		}
 		if end.left == len(a) || end.right == len(b) {

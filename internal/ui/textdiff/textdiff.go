@@ -27,7 +27,9 @@ type Line struct {
 
 // Objects compares two objects as key-sorted YAML, which ends in an empty line.
 // A nil object has no lines.
-func Objects(before, after map[string]any) ([]Line, error) {
+func Objects(before, after map[string]any) ([]Line, error) { return compare(before, after, align) }
+
+func compare(before, after map[string]any, align func(a, b []string) []match) ([]Line, error) {
 	left, err := render(before)
 	if err != nil {
 		return nil, err
@@ -36,7 +38,7 @@ func Objects(before, after map[string]any) ([]Line, error) {
 	if err != nil {
 		return nil, err
 	}
-	return Lines(left, right), nil
+	return linesAround(align(left, right), left, right), nil
 }
 
 func render(content map[string]any) ([]string, error) {
@@ -53,8 +55,9 @@ func render(content map[string]any) ([]string, error) {
 // Lines returns every line of both sides. In each changed run the removed lines
 // come first. The diff is the shortest one, except that for very long texts
 // some of that is traded for bounded time and memory.
-func Lines(before, after []string) []Line {
-	matches := align(before, after)
+func Lines(before, after []string) []Line { return linesAround(align(before, after), before, after) }
+
+func linesAround(matches []match, before, after []string) []Line {
 	lines := make([]Line, 0, len(before)+len(after)-len(matches))
 	var left, right int
 	for _, m := range append(matches, match{len(before), len(after)}) {

@@ -1,0 +1,112 @@
+package ui
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+
+	"github.com/deployer/deployer/internal/manifest"
+	"github.com/deployer/deployer/internal/manifest/fields"
+	"github.com/deployer/deployer/internal/manifest/names"
+	"github.com/deployer/deployer/internal/ui/textdiff"
+	"github.com/deployer/deployer/pkg/clusterapply"
+	"github.com/deployer/deployer/pkg/diff"
+	"github.com/deployer/deployer/pkg/resources"
+)
+
+// kappDiffs returns copies of the steps, in the order and with the sides that kapp's line diffs have.
+func kappDiffs(steps []*clusterapply.Step, paths []string) []*clusterapply.Step {
+	shown := convert(steps, func(step *clusterapply.Step) *clusterapply.Step {
+		copied := *step
+		copied.Change = withKappSides(*step.Change)
+		return &copied
+	})
+	slices.SortStableFunc(shown, func(a, b *clusterapply.Step) int {
+		x, y := a.Object().Source, b.Object().Source
+		return cmp.Or(cmp.Compare(sectionOf(a), sectionOf(b)), cmp.Compare(pathIndex(paths, x.File), pathIndex(paths, y.File)),
+			cmp.Compare(x.File, y.File), cmp.Compare(x.Line, y.Line))
+	})
+	return shown
+}
+
+// sectionOf puts versioned objects before others, and within each the input before the deletes.
+func sectionOf(step *clusterapply.Step) (section int) {
+	if _, version := manifest.BaseKey(step.Object().Key()); version == 0 || !manifest.HasAnnotation(step.Object(), names.Versioned) {
+		section += 2
+	}
+	if step.Desired == nil {
+		section++
+	}
+	return section
+}
+
+// pathIndex tells which -f a file came from. What no path holds came from stdin.
+func pathIndex(paths []string, file string) int {
+	holds := func(path string) bool {
+		inside, err := filepath.Rel(path, file)
+		return err == nil && filepath.IsLocal(inside)
+	}
+	if i := slices.IndexFunc(paths, holds); i >= 0 {
+		return i
+	}
+	return slices.Index(paths, "-")
+}
+
+func withKappSides(c diff.Change) *diff.Change {
+	c.Before, c.After, c.Sent = withServerMetadata(c.Before, c.Live), withServerMetadata(c.After, c.Live), withServerMetadata(c.Sent, c.Live)
+	if c.Before == nil || c.After == nil {
+		return &c
+	}
+	// A new version is compared with the one before it, and the header already has its name.
+	c.After.SetName(c.Before.GetName())
+	if dropsKubectlAnnotation(&c) {
+		manifest.SetAnnotation(c.Before, names.KubectlLastApplied, kubectlAnnotation(&c))
+	}
+	return &c
+}
+
+// withServerMetadata returns a copy of a side with the live object's server-set metadata, but for its managedFields.
+func withServerMetadata(side, live *resources.Object) *resources.Object {
+	if side == nil {
+		return nil
+	}
+	side = manifest.Shallow(side)
+	for _, key := range []string{"creationTimestamp", "generation", "resourceVersion", "uid"} {
+		if value, found := manifest.Map(contentOf(live), "metadata")[key]; found {
+			manifest.EnsureMap(side.Object, "metadata")[key] = value
+		}
+	}
+	return side
+}
+
+// dropsKubectlAnnotation reports whether the change puts the whole object, which removes what kubectl last applied.
+func dropsKubectlAnnotation(c *diff.Change) bool {
+	return c.Op == diff.Update && c.Requests() != nil && !c.Requests().Apply && manifest.HasAnnotation(c.Live, names.KubectlLastApplied)
+}
+
+// kubectlAnnotation returns that copy of a manifest only if the masked object shows all of it anyway.
+func kubectlAnnotation(c *diff.Change) string {
+	text := manifest.Annotation(c.Live, names.KubectlLastApplied)
+	var applied map[string]any
+	if utiljson.Unmarshal([]byte(text), &applied) != nil || !fields.Satisfies(c.Before.Object, applied) {
+		return "<-- value not shown"
+	}
+	return text
+}
+
+// ChangedLines returns the lines that a change adds or removes, as kapp's conflict error lists them.
+func ChangedLines(change *diff.Change) (string, error) {
+	change = withKappSides(*change)
+	lines, err := textdiff.Objects(contentOf(change.Before), contentOf(change.After))
+	var text strings.Builder
+	for _, line := range lines {
+		if sign := map[textdiff.Op]string{textdiff.Removed: "-", textdiff.Added: "+"}[line.Op]; sign != "" {
+			fmt.Fprintf(&text, "\n%3d,%3d %s %s", line.Left, line.Right, sign, line.Text)
+		}
+	}
+	return text.String(), err
+}

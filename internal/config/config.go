@@ -49,6 +49,7 @@ type rules struct {
 	RuleBindings     []ruleBinding     `json:"changeRuleBindings,omitempty"`
 	Preflight        []preflightRule   `json:"preflightRules,omitempty"`
 	Field            []fieldRule       `json:"fieldRules,omitempty"`
+	Manager          []managerRule     `json:"managerRules,omitempty"`
 }
 
 // Default returns the built-in rules alone.
@@ -82,5 +83,6 @@ func (r rules) plus(more rules) rules {
 		RuleBindings:     slices.Concat(r.RuleBindings, more.RuleBindings),
 		Preflight:        slices.Concat(r.Preflight, more.Preflight),
 		Field:            slices.Concat(r.Field, more.Field),
+		Manager:          slices.Concat(r.Manager, more.Manager),
 	}
 }

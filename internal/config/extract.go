@@ -70,6 +70,10 @@ func (c *Config) read(root place) {
 		root.field("fieldRules").warnf("ignored: needs apiVersion %s", names.OwnConfigVersion)
 		doc.Field = nil
 	}
+	if len(doc.Manager) > 0 && doc.APIVersion != names.OwnConfigVersion {
+		root.field("managerRules").warnf("ignored: needs apiVersion %s", names.OwnConfigVersion)
+		doc.Manager = nil
+	}
 	c.rules = c.plus(doc.rules)
 	c.noteMaskRules(root.doc)
 }

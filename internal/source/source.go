@@ -42,6 +42,8 @@ type Rendered struct {
 	Objects []*resources.Object
 	// Secrets are values to mask wherever they land.
 	Secrets []redact.Value
+	// Paths are the local files and folders that were the input, for finding their git commit.
+	Paths []string
 	// Remarks are shown with the plan.
 	Remarks []string
 	// Release is nil unless a chart was rendered.

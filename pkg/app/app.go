@@ -108,7 +108,7 @@ func (a *App) notFound() error {
 	return fmt.Errorf("App '%s' (namespace: %s) %w", a.ref.Name, a.ref.StateNamespace, ErrNotFound)
 }
 
-// user says who is deploying, for the lock and the history.
+// user names the local account, which tells apart the people who share a user of the cluster.
 func (a *App) user() string {
 	name := "unknown"
 	if current, err := user.Current(); err == nil {

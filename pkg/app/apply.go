@@ -3,6 +3,7 @@ package app
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -90,6 +91,8 @@ func (a *App) mayApply(plan *Plan, options ApplyOptions) error {
 		return errors.New("the plan's list of steps was edited: change the input and plan again")
 	case options.HistoryMax != nil && *options.HistoryMax < 0:
 		return errors.New("--history-max cannot be negative")
+	case len(options.Message) > maxMessage:
+		return fmt.Errorf("--message has %d bytes, and the limit is %d", len(options.Message), maxMessage)
 	}
 	return plan.Refusal
 }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/deployer/deployer/internal/kapp"
 	"github.com/deployer/deployer/internal/record"
+	"github.com/deployer/deployer/pkg/app/internal/origin"
 	"github.com/deployer/deployer/pkg/clusterapply"
 	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/history"
@@ -100,6 +101,7 @@ func (d *deployRun) recordsChange() bool {
 }
 
 func (d *deployRun) addRevision(ctx context.Context, secrets *history.Store) (err error) {
+	user := d.app.clusterUser(ctx)
 	if d.plan.state.storeOrphaned {
 		if err := secrets.Clear(ctx); err != nil {
 			return err
@@ -121,7 +123,8 @@ func (d *deployRun) addRevision(ctx context.Context, secrets *history.Store) (er
 		return nil
 	}
 	r := d.plan.deployment.revision
-	r.Number, r.Time, r.User, r.Result = max(latest.Number, known.Revision)+1, time.Now(), d.app.user(), history.Unfinished
+	r.Number, r.Time, r.User, r.Result = max(latest.Number, known.Revision)+1, time.Now(), user(), history.Unfinished
+	r.Origin = history.Origin{Commit: d.plan.Commit, CIRun: origin.CIRun(), Account: d.app.user(), Message: d.options.Message}
 	r.Description = cmp.Or(d.plan.request.description, describeOps(kapp.Count(d.plan.Steps).Ops))
 	if err := secrets.Add(ctx, r, encodeBackup(d.held.Record())); err != nil {
 		return fmt.Errorf("storing revision %d: %w", r.Number, err)

@@ -16,6 +16,7 @@ import (
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/record"
 	"github.com/deployer/deployer/pkg/diff"
+	"github.com/deployer/deployer/pkg/history"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
@@ -30,6 +31,8 @@ type desiredSet struct {
 	mistakes error
 
 	rendering
+	// commit may wait for git.
+	commit func() history.Commit
 	// reread is set if the manifests depend on the app's state.
 	reread setReader
 }
@@ -59,7 +62,7 @@ func (a *App) newDesiredSet(ctx context.Context, objects []*resources.Object, r 
 		return nil, err
 	}
 
-	set := &desiredSet{config: cfg}
+	set := &desiredSet{commit: func() history.Commit { return r.commit }, config: cfg}
 	var mistakes []error
 	var records []string
 	for i, o := range objects {

@@ -13,7 +13,13 @@ import (
 type fingerprint struct {
 	Op     diff.Op `json:"op"`
 	Object string  `json:"object"`
-	Digest string  `json:"digest"`
+	// Digest covers the whole live object, and Effect only what the change overwrites. The first release saved no Effect.
+	Digest string `json:"digest"`
+	Effect string `json:"effect,omitempty"`
+}
+
+func (f fingerprint) matches(other fingerprint) bool {
+	return f.Op == other.Op && f.Object == other.Object && (f.Digest == other.Digest || f.Effect != "" && f.Effect == other.Effect)
 }
 
 func (p *Plan) fingerprints() map[string]fingerprint {
@@ -22,7 +28,7 @@ func (p *Plan) fingerprints() map[string]fingerprint {
 		if step.Op == diff.Noop || step.Op == diff.Exists || step.Op == diff.Delete && step.Hook {
 			continue
 		}
-		prints[step.Object().Key().String()] = fingerprint{Op: step.Op, Object: step.Object().String(), Digest: step.Fingerprint()}
+		prints[step.Object().Key().String()] = fingerprint{Op: step.Op, Object: step.Object().String(), Digest: step.Fingerprint(), Effect: step.EffectFingerprint()}
 	}
 	return prints
 }
@@ -34,7 +40,7 @@ func compareChanges(reviewed, due map[string]fingerprint) error {
 	maps.Copy(all, reviewed)
 	for _, key := range slices.Sorted(maps.Keys(all)) {
 		switch was, is := reviewed[key], due[key]; {
-		case was == is:
+		case was.matches(is):
 		case was.Op == "":
 			lines = append(lines, fmt.Sprintf("%s now needs a change that the plan lacks: %s", is.Object, is.Op))
 		case is.Op == "":

@@ -54,7 +54,7 @@ func (o PlanOptions) withPreflightsOf(other PlanOptions) PlanOptions {
 func (o ApplyOptions) forSteps() clusterapply.Options {
 	k := cmp.Or(o.Kapp, &kapp.ApplyOptions{})
 	return clusterapply.Options{
-		OnEvent: o.OnEvent, Concurrency: k.Concurrency,
+		OnEvent: o.OnEvent, Abort: o.Abort, Concurrency: k.Concurrency,
 		WaitTimeout: o.WaitTimeout, ObjectTimeout: k.ObjectTimeout, RetryTimeout: k.RetryTimeout,
 		ContinueOnApplyError: k.ContinueOnApplyError, ContinueOnWaitError: k.ContinueOnWaitError,
 	}

@@ -43,6 +43,9 @@ type PlanOptions struct {
 
 	// CreateNamespace creates the app's namespace if it is missing. It does not become the app's.
 	CreateNamespace bool `json:"createNamespace,omitempty"`
+	// RevertEdits removes the fields that people have added by hand, and takes back those that they have changed.
+	RevertEdits bool `json:"revertEdits,omitempty"`
+
 	// Adopt takes over objects that exist and belong to no app.
 	Adopt bool `json:"adopt,omitempty"`
 	// AdoptFrom names the apps whose objects may be taken over.
@@ -89,6 +92,11 @@ type ApplyOptions struct {
 	// another deploy of the app came in between. If it is nil, or the plan was
 	// a saved one, Apply goes on only if the changes are still the same.
 	OnReplan func(*Plan) error
+	// Abort, if it delivers an error, fails the apply as a timeout does. Unlike
+	// the end of the context, that leaves room for RollbackOnFailure.
+	Abort <-chan error
+	// Message is stored with the revision.
+	Message string
 	// HistoryMax is how many revisions to keep; nil means 10.
 	HistoryMax *int
 	// RollbackOnFailure deploys the last successful revision after a failure.

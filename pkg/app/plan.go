@@ -7,6 +7,7 @@ import (
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/pkg/clusterapply"
 	"github.com/deployer/deployer/pkg/diff"
+	"github.com/deployer/deployer/pkg/history"
 )
 
 // Plan is what an apply would do.
@@ -24,6 +25,8 @@ type Plan struct {
 	Chart, PreviousChart string
 	// Remarks tell of what no step shows.
 	Remarks []string
+	// Commit is the git commit of the input, if that is known.
+	Commit history.Commit
 	// Refusal says why Apply would refuse the plan, and how to consent.
 	Refusal error
 

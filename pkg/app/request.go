@@ -28,6 +28,10 @@ type request struct {
 
 	// drift leaves hooks out.
 	drift bool
+	// showsEdits makes the fields that people have added count as drift.
+	showsEdits bool
+	// commit is that of stored manifests.
+	commit history.Commit
 	// prunesOnly, if set, limits the prunes of a rollback that nobody reviews.
 	prunesOnly sets.Set[resources.Key]
 	// description names a rollback in the history.

@@ -47,11 +47,26 @@ func describeRevision(ctx context.Context, sc *scope, set *desiredSet, leftOut s
 			r.YieldFields, r.SecretValues = sc.request.yieldsWith(previous), mergeValues(previous.SecretValues, set.Secrets)
 		}
 	}
-	contents := make([]map[string]any, len(r.Objects))
+	return newRevision{r, contentDigest(sc, r, steps)}, nil
+}
+
+// contentDigest leaves out yielded and create-only values. Where such a value counts there is a
+// write, which makes a revision anyway; where it is ignored, a new one must not make a revision.
+func contentDigest(sc *scope, r history.Revision, steps []*clusterapply.Step) string {
+	whole, decisive := make([]map[string]any, len(r.Objects)), make([]map[string]any, len(r.Objects))
+	shares := false
 	for i, o := range r.Objects {
-		contents[i] = o.Object
+		rest := sc.factory.WithoutSharedFields(o)
+		whole[i], decisive[i], shares = o.Object, rest.Object, shares || rest != o
 	}
-	return newRevision{r, digest.Of(contents, r.Partial, strings.Join(r.YieldFields, "\n"))}, nil
+	of := func(contents []map[string]any) string {
+		return digest.Of(contents, r.Partial, strings.Join(r.YieldFields, "\n"))
+	}
+	// The first release stored a digest of the whole manifests, which holds for as long as they are the same.
+	if stored := sc.state.digests.Content; shares && !slices.ContainsFunc(steps, (*clusterapply.Step).ChangesContent) && stored == of(whole) {
+		return stored
+	}
+	return of(decisive)
 }
 
 // mergeManifests returns the manifests of a partial deploy, and those of the previous

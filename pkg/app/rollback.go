@@ -34,6 +34,9 @@ func (a *App) PlanRollback(ctx context.Context, to int, options PlanOptions) (*P
 	if err != nil {
 		return nil, err
 	}
+	if err := a.keepLaterYields(ctx, s.store, revisions, &revision); err != nil {
+		return nil, err
+	}
 	return a.planRevision(ctx, revision, request{PlanOptions: options, now: time.Now(), description: fmt.Sprintf(rollbackTo, to)})
 }
 
@@ -56,6 +59,7 @@ func defaultRollbackTarget(revisions []history.Revision, stateless bool) (to int
 }
 
 // PlanDrift plans a deploy of the last revision, which shows how the cluster has moved since.
+// The plan also removes the fields that people have added.
 func (a *App) PlanDrift(ctx context.Context, options PlanOptions) (*Plan, error) {
 	s, revisions, err := a.revisions(ctx)
 	if err != nil {
@@ -71,7 +75,7 @@ func (a *App) PlanDrift(ctx context.Context, options PlanOptions) (*Plan, error)
 	if err != nil {
 		return nil, err
 	}
-	return a.planRevision(ctx, revision, request{PlanOptions: options, now: revision.PlannedAt, drift: true})
+	return a.planRevision(ctx, revision, request{PlanOptions: options, now: revision.PlannedAt, drift: true, showsEdits: true})
 }
 
 // planRevision plans a deploy of a stored revision. The request has not been checked yet.
@@ -82,7 +86,7 @@ func (a *App) planRevision(ctx context.Context, revision history.Revision, r req
 	if err := r.check(); err != nil {
 		return nil, err
 	}
-	r.AllowEmpty, r.YieldFields = true, r.yieldsWith(&revision)
+	r.AllowEmpty, r.YieldFields, r.commit = true, r.yieldsWith(&revision), revision.Commit
 	release, err := decodeRelease(revision.Release)
 	if err != nil {
 		return nil, err
@@ -100,6 +104,9 @@ func (s *session) rollBack(ctx context.Context, failed *Plan, to int) (end func(
 		return end, errors.New("the deploy before this one stored no revision")
 	}
 	revision, err := s.store().Get(ctx, to)
+	if err == nil {
+		err = keepYields(&revision, failed.deployment.revision)
+	}
 	if err != nil {
 		return end, err
 	}
@@ -117,6 +124,7 @@ func (s *session) rollBack(ctx context.Context, failed *Plan, to int) (end func(
 	if plan.Refusal != nil {
 		return end, plan.Refusal
 	}
+	s.options.Message = "" // It was about the deploy.
 	if s.options.OnRollback != nil {
 		s.options.OnRollback(plan)
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/deployer/deployer/internal/redact"
 	"github.com/deployer/deployer/internal/source"
 	"github.com/deployer/deployer/pkg/diff"
+	"github.com/deployer/deployer/pkg/history"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
@@ -30,13 +31,15 @@ type planFile struct {
 	Kind   string `json:"kind"`
 	Format int    `json:"format"`
 
-	Cluster     clusterID   `json:"cluster"`
-	App         Ref         `json:"app"`
-	Mode        diff.Mode   `json:"mode"`
-	Time        time.Time   `json:"time"`
-	Options     PlanOptions `json:"options"`
-	Drift       bool        `json:"drift,omitempty"`
-	Description string      `json:"description,omitempty"`
+	Cluster     clusterID      `json:"cluster"`
+	App         Ref            `json:"app"`
+	Mode        diff.Mode      `json:"mode"`
+	Time        time.Time      `json:"time"`
+	Options     PlanOptions    `json:"options"`
+	Drift       bool           `json:"drift,omitempty"`
+	Description string         `json:"description,omitempty"`
+	ShowsEdits  bool           `json:"showsEdits,omitempty"`
+	Commit      history.Commit `json:"commit,omitzero"`
 
 	// HandedOver are the objects that another app takes.
 	HandedOver []resources.Key `json:"handedOver,omitempty"`
@@ -46,6 +49,7 @@ type planFile struct {
 	// Release is set for a chart.
 	Release      *source.Release `json:"release,omitempty"`
 	SecretValues []redact.Value  `json:"secretValues,omitempty"`
+	Review       *savedReview    `json:"review,omitempty"`
 }
 
 type savedObject struct {
@@ -91,7 +95,7 @@ func (p *Plan) Save(ctx context.Context, w io.Writer) error {
 	file := planFile{
 		Kind: planKind, Format: planFormat, Cluster: id, App: p.App, Mode: p.Mode, Time: r.now,
 		Options: r.PlanOptions, Drift: r.drift, Description: r.description, HandedOver: r.handedOver, Changes: p.fingerprints(), Release: p.deployment.set.Release,
-		SecretValues: p.deployment.set.Secrets,
+		SecretValues: p.deployment.set.Secrets, ShowsEdits: r.showsEdits, Commit: p.Commit, Review: p.review(),
 	}
 	for _, o := range p.deployment.set.withDocuments() {
 		file.Objects = append(file.Objects, savedObject{o.Source, o.Object})
@@ -145,7 +149,7 @@ func (a *App) Resume(ctx context.Context, saved *SavedPlan, options PlanOptions)
 		return nil, err
 	}
 	r.drift, r.description, r.ShowSecrets, r.NoWait = file.Drift, file.Description, options.ShowSecrets, r.NoWait || options.NoWait
-	r.handedOver, r.After = file.HandedOver, options.After
+	r.handedOver, r.After, r.showsEdits, r.commit = file.HandedOver, options.After, file.ShowsEdits, file.Commit
 	objects := make([]*resources.Object, len(file.Objects))
 	for i, o := range file.Objects {
 		objects[i] = resources.New(o.Content).Clone()

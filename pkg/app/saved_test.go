@@ -27,7 +27,9 @@ func TestLoadPlanRefuses(t *testing.T) {
 }
 
 func TestCompareChangesNamesWhatMoved(t *testing.T) {
-	change := func(name, digest string) fingerprint { return fingerprint{diff.Update, name, digest} }
+	change := func(name, digest string) fingerprint {
+		return fingerprint{Op: diff.Update, Object: name, Digest: digest}
+	}
 	reviewed := map[string]fingerprint{"a": change("same", "1"), "b": change("edited", "1"), "c": change("done", "1")}
 	require.NoError(t, compareChanges(reviewed, reviewed))
 	err := compareChanges(reviewed, map[string]fingerprint{"a": change("same", "1"), "b": change("edited", "2"), "d": change("new", "1")})

@@ -74,6 +74,7 @@ func (a *App) deployScope(ctx context.Context, r *request, s *state, search *liv
 		Mode: sc.mode, Config: (*diff.Config)(sc.config), FieldManager: sc.settings.FieldManager, PreviousFieldManager: s.Record.FieldManager,
 		LabelKey: s.Record.Spec.LabelKey, LabelValue: s.Record.Spec.LabelValue,
 		Force: r.Force, ForceFields: r.ForceFields, YieldFields: r.YieldFields, ReplaceImmutable: r.ReplaceImmutable,
+		RemoveEdits: r.RevertEdits || r.showsEdits, ForceEdits: r.RevertEdits,
 		UpdateStrategy: r.updateStrategy, DryRunAll: r.DryRunAll, Lenient: r.lenient, Previous: previousManifests(sc), Warn: a.warn,
 	})
 	// The list of kinds in a record that kapp wrote may be incomplete, so such an app is searched in full once.

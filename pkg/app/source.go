@@ -73,6 +73,7 @@ func (a *App) fromInput(ctx context.Context, r *request, in Input) setReader {
 			return nil, errors.Join(loadErr, err)
 		}
 		set.mistakes, set.rendering = errors.Join(loadErr, set.mistakes), rendered
+		set.commit = findCommit(ctx, slices.Concat(rendered.Paths, in.Paths))
 		if in.Source != nil {
 			set.reread = read
 		}

@@ -47,7 +47,7 @@ func planDeploy(ctx context.Context, sc *scope, set *desiredSet) (*Plan, error) 
 		return nil, err
 	}
 	all := selected.objectChanges.plus(hookObjects)
-	plan.Unchanged, plan.Partial = selected.unchanged, sc.request.partial()
+	plan.Unchanged, plan.Partial, plan.Commit = selected.unchanged, sc.request.partial(), set.commit()
 	plan.Chart, plan.PreviousChart, plan.Remarks = revision.revision.Chart, chartOf(set.previous), slices.Concat(describeNewNamespaces(sc), set.Remarks, crdRemarks)
 	plan.deployment = &deployment{set: set, objectChanges: all, newRevision: revision, masks: describeMasks(sc, set)}
 	plan.Refusal, err = checkGuards(ctx, sc, steps, all)

@@ -88,6 +88,9 @@ func (g *Graph) Apply(ctx context.Context, conn *connection.Connection, options 
 				abort(fmt.Errorf("Timed out waiting after %s for resources: [%s]", r.WaitTimeout, strings.Join(waiting, ", ")))
 			}
 			stalled.Reset(r.WaitTimeout)
+		case err := <-r.Abort:
+			abort(err)
+			r.Abort = nil
 		case report := <-r.reports:
 			if report.Type == Applied || report.Type == Done {
 				stalled.Reset(r.WaitTimeout)

@@ -17,6 +17,8 @@ const defaultTimeout = 15 * time.Minute
 type Options struct {
 	// OnEvent hears of each step's progress.
 	OnEvent func(Event)
+	// Abort, if it delivers an error, ends the apply with that as the failure's cause.
+	Abort <-chan error
 	// Selector, if set, matches the objects once they are written. Watches are
 	// limited to it, and an object that no longer matches is not deleted.
 	Selector labels.Selector

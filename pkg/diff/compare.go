@@ -3,6 +3,8 @@ package diff
 import (
 	"reflect"
 
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/manifest/digest"
 	"github.com/deployer/deployer/internal/manifest/fields"
@@ -56,7 +58,14 @@ func (f *Factory) compare(c *Change, result *resources.Object, mustWrite bool) {
 	c.effects = map[string]string{}
 	for _, path := range changed {
 		was, _ := fields.Get(before.Object, path)
-		c.effects[path.String()] = digest.Of(was)
+		written := []fieldpath.Path{path}
+		if was == nil {
+			// Each key of a new map counts by itself, so that it is the same effect once somebody else has made the map.
+			written = fields.Paths(fields.Present(after.Object, path).Leaves())
+		}
+		for _, path := range written {
+			c.effects[path.String()] = digest.Of(was)
+		}
 	}
 }
 

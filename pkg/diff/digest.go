@@ -34,17 +34,40 @@ func (c *Change) redeploy(stored *resources.Object) *Change {
 // tell whether it still holds. It leaves out the status, and the fields that are left to other
 // managers.
 func (c *Change) Fingerprint() string {
-	f := c.factory
-	if f == nil {
+	if c.factory == nil {
 		return digest.Of(c.Object().GetUID())
 	}
 	if c.Live == nil {
 		return digest.Of(c.Op, c.Desired.Object)
 	}
+	return c.fingerprintFrom(c.unsharedLive())
+}
+
+// EffectFingerprint is like Fingerprint, but covers only the live values that the change overwrites
+// or deletes. So it stays the same while an autoscaler or anybody else changes other fields.
+func (c *Change) EffectFingerprint() string {
+	switch {
+	case c.factory == nil || c.Live == nil:
+		return c.Fingerprint()
+	case c.Op == Update && !c.Replace && c.effects != nil:
+		overwritten := map[string]any{}
+		for path, was := range c.effects {
+			overwritten[path] = was
+		}
+		return c.fingerprintFrom(overwritten)
+	}
+	live := c.unsharedLive()
+	if c.Desired == nil || !fields.Has(c.Desired.Object, replicasPath) {
+		fields.Remove(live, replicasPath)
+	}
+	return c.fingerprintFrom(live)
+}
+
+// unsharedLive returns a copy of the live content without the fields that are left to other managers.
+func (c *Change) unsharedLive() map[string]any {
+	f := c.factory
 	live := f.tracked(c.Live).Clone()
-	var desired map[string]any
 	if c.Desired != nil {
-		desired = c.Desired.Object
 		entries, _ := fields.Decode(c.Live)
 		resolved, _ := f.resolveRules(c, f.declaredRules(c.Desired), f.config.PrefersExisting(c.Desired, c.Live), entries.Union())
 		for _, r := range resolved {
@@ -53,12 +76,20 @@ func (c *Change) Fingerprint() string {
 			}
 		}
 	}
+	return live.Object
+}
+
+func (c *Change) fingerprintFrom(live map[string]any) string {
+	var desired map[string]any
+	if c.Desired != nil {
+		desired = c.Desired.Object
+	}
 	var conflicts []string
 	for _, conflict := range c.Conflicts {
 		conflicts = append(conflicts, conflict.Field+" "+strings.Join(conflict.Managers, " "))
 	}
 	slices.Sort(conflicts)
-	return digest.Of(c.Op, c.Replace, c.Live.GetUID(), live.Object, desired, conflicts)
+	return digest.Of(c.Op, c.Replace, c.Live.GetUID(), live, desired, conflicts)
 }
 
 // tracked returns a view without the fields that the Config says may change without counting as

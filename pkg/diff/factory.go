@@ -108,6 +108,9 @@ func (f *Factory) planOnce(ctx context.Context, in Input) (*Change, error) {
 	if err != nil {
 		return nil, err
 	}
+	if c.Op == Update && f.looksForEdits(c) {
+		f.noteEdits(c)
+	}
 	if c.write != nil {
 		c.Sent = c.write.Body
 	}

@@ -33,12 +33,15 @@ func (m ssaMode) planUpdate(ctx context.Context, c *Change) error {
 	if err != nil {
 		return err
 	}
-	if current != "" && current == c.input.Digest && !m.options.DryRunAll {
+	if current != "" && current == c.input.Digest && !m.options.DryRunAll && !m.looksForEdits(c) {
 		c.digest = current
 		return nil
 	}
 	if err := a.resolveOwnership(ctx); err != nil {
 		return err
+	}
+	if m.looksForEdits(c) {
+		a.takeEdits()
 	}
 	a.takeLiveSpelling()
 

@@ -24,6 +24,9 @@ type Options struct {
 	Force bool
 	// ForceFields and YieldFields are paths such as .spec.replicas.
 	ForceFields, YieldFields []string
+	// RemoveEdits removes the fields that people have added to live objects, and notes who did.
+	// ForceEdits takes the conflicting fields that only people manage. The Config says who is a person.
+	RemoveEdits, ForceEdits bool
 	// ReplaceImmutable deletes and creates an object that cannot be updated.
 	ReplaceImmutable bool
 	// UpdateStrategy is for the manifests that have no annotation for it.

@@ -120,7 +120,7 @@ func (a *apply) addConflict(ctx context.Context, path fieldpath.Path, managers [
 func (a *apply) mayTake(ctx context.Context, path fieldpath.Path, managers []string) bool {
 	forced := func(path fieldpath.Path) bool {
 		policy := a.rules.at(path, managers).policy
-		return policy == force || policy == "" && a.options.Force
+		return policy == force || policy == "" && (a.options.Force || a.overrulesEdits(managers))
 	}
 	inner := a.rules.inside(path)
 	if len(inner) == 0 {

@@ -49,7 +49,29 @@ func (a *apply) leaveToOthers(ctx context.Context) {
 			fields.Omit(a.body.Object, r.path)
 		}
 	}
+	a.leaveUnowned(known, leaves)
 }
+
+// leaveUnowned takes out of the body the yielded fields that have a live value and no manager. The
+// server records none when the scale subresource changes replicas that no manifest has set.
+func (a *apply) leaveUnowned(known *fieldpath.Set, leaves []fieldpath.Path) {
+	live := a.change.Live.Object
+	for _, r := range a.rules {
+		if r.policy != yield {
+			continue
+		}
+		for _, path := range append(fields.ChangedBelow(live, a.body.Object, r.path), r.path) {
+			path = fields.Keyed(live, path, known)
+			owned := slices.ContainsFunc(leaves, func(leaf fieldpath.Path) bool { return fields.Covers(leaf, path) || fields.Covers(path, leaf) })
+			if value, _ := fields.Get(live, path); !owned && holdsValue(value) && a.rules.at(path, nil).policy == yield && len(a.rules.inside(path)) == 0 {
+				fields.Omit(a.body.Object, path)
+			}
+		}
+	}
+}
+
+// holdsValue is false for the empty maps that the server makes up, such as a container's resources.
+func holdsValue(value any) bool { return fields.IsScalar(value) || !fields.IsEmpty(value) }
 
 // mergeAtomic follows the field rules inside an atomic value, which the server owns and replaces
 // only as a whole. Leaving a part out would delete it, so the body takes its live value.

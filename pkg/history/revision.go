@@ -27,6 +27,7 @@ const (
 type Revision struct {
 	Number int
 	Time   time.Time
+	// User is who deployed, as the API server names them.
 	User   string
 	Mode   diff.Mode
 	Result Result
@@ -34,6 +35,7 @@ type Revision struct {
 	Description string
 	// Chart is the name and version of the chart that was deployed, if any.
 	Chart string
+	Origin
 	// Damaged marks a listed revision that lacks one of its parts.
 	Damaged bool
 

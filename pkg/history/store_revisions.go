@@ -25,6 +25,7 @@ const (
 	resultAnnotation      = "deployer/result"
 	descriptionAnnotation = "deployer/description"
 	chartAnnotation       = "deployer/chart"
+	originAnnotation      = "deployer/origin"
 )
 
 // content is a revision's blob.
@@ -46,9 +47,14 @@ func (s *Store) Add(ctx context.Context, r Revision, record string) error {
 	for _, o := range r.Objects {
 		blob.Objects = append(blob.Objects, o.Object)
 	}
+	origin, err := json.Marshal(r.Origin)
+	if err != nil {
+		return err
+	}
 	return s.save(ctx, s.revisionName(r.Number), map[string]string{revisionLabel: strconv.Itoa(r.Number)}, map[string]string{
 		timeAnnotation: r.Time.UTC().Format(time.RFC3339), userAnnotation: r.User, modeAnnotation: string(r.Mode),
 		resultAnnotation: string(r.Result), descriptionAnnotation: r.Description, recordAnnotation: record, chartAnnotation: r.Chart,
+		originAnnotation: string(origin),
 	}, blob, false)
 }
 
@@ -125,8 +131,10 @@ func revisionNumber(secret *resources.Object) int {
 func describe(secret *resources.Object) Revision {
 	annotation := func(key string) string { return manifest.Annotation(secret, key) }
 	at, _ := time.Parse(time.RFC3339, annotation(timeAnnotation))
+	var origin Origin
+	_ = json.Unmarshal([]byte(annotation(originAnnotation)), &origin) // A revision may have none.
 	return Revision{
-		Number: revisionNumber(secret), Time: at, User: annotation(userAnnotation), Mode: diff.Mode(annotation(modeAnnotation)),
+		Origin: origin, Number: revisionNumber(secret), Time: at, User: annotation(userAnnotation), Mode: diff.Mode(annotation(modeAnnotation)),
 		Result: Result(annotation(resultAnnotation)), Description: annotation(descriptionAnnotation), Chart: annotation(chartAnnotation),
 	}
 }

@@ -39,7 +39,7 @@ func TestSavedPlanRefusesWhatMoved(t *testing.T) {
 		move  func(*Env)
 		named string
 	}{
-		"edited":          {func(e *Env) { e.Patch("hand", "configmap/updated", "data: {more: x}") }, "configmap/updated"},
+		"edited":          {func(e *Env) { e.Patch("hand", "configmap/updated", "data: {v: x}") }, "configmap/updated"},
 		"deleted":         {func(e *Env) { e.Remove("configmap/same") }, "configmap/same"},
 		"edited prune":    {func(e *Env) { e.Patch("hand", "configmap/pruned", "data: {precious: x}") }, "configmap/pruned"},
 		"name taken":      {func(e *Env) { e.Create("hand", ConfigMap("added")) }, "configmap/added"},

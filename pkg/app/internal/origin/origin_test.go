@@ -1,0 +1,62 @@
+package origin
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/deployer/deployer/pkg/history"
+)
+
+func TestWithoutCredentials(t *testing.T) {
+	for address, want := range map[string]string{
+		"https://user:token@example.com/a/b.git":   "https://example.com/a/b.git",
+		"https://token@example.com/a":              "https://example.com/a",
+		"https://user:to/k?e#n@x@example.com/a":    "https://example.com/a",
+		"https://example.com/a?access_token=token": "https://example.com/a",
+		"git@example.com:a/b.git":                  "example.com:a/b.git",
+		"":                                         "",
+	} {
+		assert.Equal(t, want, WithoutCredentials(address))
+	}
+}
+
+func TestCommit(t *testing.T) {
+	root := t.TempDir()
+	t.Chdir(root)
+	write := func(path, text string) {
+		require.NoError(t, os.MkdirAll(filepath.Dir(path), 0o700))
+		require.NoError(t, os.WriteFile(path, []byte(text), 0o600))
+	}
+	run := func(args ...string) string {
+		out, err := git(t.Context(), root, append([]string{"-c", "user.name=a", "-c", "user.email=a@example.com", "-c", "commit.gpgsign=false"}, args...)...)
+		require.NoError(t, err)
+		return out
+	}
+	for _, path := range []string{"clean/a.yml", "edited/a.yml", "added/a.yml", "overlay/kustomization.yaml"} {
+		write(path, "1")
+	}
+	assert.Zero(t, Commit(t.Context(), []string{"clean"}), "no repository")
+	run("init")
+	assert.Zero(t, Commit(t.Context(), []string{"clean"}), "no commit")
+	run("add", ".")
+	run("commit", "-m", "first")
+	run("remote", "add", "origin", "https://user:token@example.com/shop.git")
+	write("edited/a.yml", "2")
+	write("added/b.yml", "1")
+
+	for _, test := range []struct {
+		paths []string
+		dirty bool
+	}{
+		{[]string{"clean"}, false}, {[]string{"https://example.com/a.yml", "clean/a.yml"}, false},
+		{[]string{"clean", "edited"}, true}, {[]string{"added"}, true}, {[]string{"overlay"}, true}, {[]string{t.TempDir(), "clean"}, true},
+	} {
+		want := history.Commit{ID: run("rev-parse", "HEAD"), Dirty: test.dirty, Repository: "https://example.com/shop.git"}
+		assert.Equal(t, want, Commit(t.Context(), test.paths), test.paths)
+	}
+	assert.Zero(t, Commit(t.Context(), []string{"-"}), "stdin")
+}

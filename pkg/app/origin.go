@@ -1,0 +1,43 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"sync"
+	"time"
+
+	"github.com/deployer/deployer/internal/cluster"
+	"github.com/deployer/deployer/internal/manifest"
+	"github.com/deployer/deployer/pkg/app/internal/origin"
+	"github.com/deployer/deployer/pkg/history"
+	"github.com/deployer/deployer/pkg/resources"
+)
+
+// maxMessage is the longest message of a revision, in bytes. It is stored in an annotation.
+const maxMessage = 4096
+
+// findCommit asks git while the plan is being made, and returns a function that waits for the answer.
+func findCommit(ctx context.Context, paths []string) func() history.Commit {
+	commit := sync.OnceValue(func() history.Commit { return origin.Commit(ctx, paths) })
+	go commit()
+	return commit
+}
+
+// reviewTimeout is short, since a deploy can do without the answer.
+const reviewTimeout = 5 * time.Second
+
+// clusterUser asks the API server who we are, in the background. Where it does not tell, the local account stands in.
+func (a *App) clusterUser(ctx context.Context) func() string {
+	name := sync.OnceValue(func() string {
+		ctx, cancel := context.WithTimeout(ctx, reviewTimeout)
+		defer cancel()
+		question := resources.New(map[string]any{"apiVersion": "authentication.k8s.io/v1", "kind": "SelfSubjectReview"})
+		answer, err := a.client.Create(ctx, question, cluster.Write{})
+		if err != nil {
+			return a.user()
+		}
+		return cmp.Or(manifest.String(answer.Object, "status", "userInfo", "username"), a.user())
+	})
+	go name()
+	return name
+}

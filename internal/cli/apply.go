@@ -108,12 +108,13 @@ func (s *session) apply(ctx context.Context, target *app.App, plan *app.Plan, c 
 		defer follower.Stop()
 		follow = follower.Add
 	}
-	progress, stop := s.showProgress(ctx, plan)
+	options := c.apply.options
+	limit := newBlockLimit(c.apply.failAfter, &options)
+	progress, stop := s.showProgress(ctx, plan, limit)
 
 	outcome := &ui.Outcome{}
 	// A failed hook may be deleted and a rollback removes the evidence, so neither waits for the end.
 	diagnose := sync.OnceFunc(func() { outcome.Findings = s.diagnose(ctx, progress.Stuck()) })
-	options := c.apply.options
 	options.Kapp = &c.apply.kapp
 	options.OnEvent = func(event clusterapply.Event) {
 		progress.Event(event)
@@ -134,7 +135,7 @@ func (s *session) apply(ctx context.Context, target *app.App, plan *app.Plan, c 
 		if err := s.approve(ctx, plan, c); err != nil {
 			return err
 		}
-		progress, stop = s.showProgress(ctx, plan)
+		progress, stop = s.showProgress(ctx, plan, limit)
 		return nil
 	}
 	options.OnRollback = func(back *app.Plan) {
@@ -144,7 +145,8 @@ func (s *session) apply(ctx context.Context, target *app.App, plan *app.Plan, c 
 		if err := s.ui.Plan(back, c.view.View); err != nil {
 			s.warn(err)
 		}
-		progress, stop = s.showProgress(ctx, back)
+		// A rollback that is cut short helps nobody.
+		progress, stop = s.showProgress(ctx, back, blockLimit{})
 	}
 	outcome.Result, outcome.Err = target.Apply(ctx, plan, options)
 	stop()

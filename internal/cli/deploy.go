@@ -29,7 +29,7 @@ func (s *session) deployCommand() *cobra.Command {
 	c.plan.names = append(c.plan.names, from.names()...)
 
 	cmd.RunE = s.run(func(ctx context.Context) error {
-		if err := s.planKeys.check(planPath); err != nil {
+		if err := s.planKeys.check("", planPath); err != nil {
 			return err
 		}
 		if planPath != "" {

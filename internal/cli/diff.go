@@ -18,6 +18,7 @@ type diffFlags struct {
 	from     *sourceFlags
 	oldPaths []string
 	out      string
+	planPath string
 	exitCode bool
 }
 
@@ -33,6 +34,7 @@ func (s *session) diffCommand() *cobra.Command {
 			"diff -a web -f manifests/ -o markdown --out web.plan",
 			"diff -a web --chart ./chart --set image.tag=1.28",
 			"diff -a web --exit-code",
+			"diff --plan web.plan",
 			"diff -f new/ --file2 old/"),
 		Annotations: fullOutput(),
 	}
@@ -45,12 +47,18 @@ func (s *session) diffCommand() *cobra.Command {
 	addOldFilesFlag(cmd, &f.oldPaths)
 	cmd.Flags().StringVar(&f.out, "out", "", "Save the plan in this `file` for deploy --plan; it holds the app's Secrets")
 	s.planKeys.addEncryptFlag(cmd.Flags())
+	cmd.Flags().StringVar(&f.planPath, "plan", "", "Show the plan in this `file` again, and fail if it no longer applies")
+	s.planKeys.addIdentityFlag(cmd.Flags())
+	f.plan.names = append(f.plan.names, f.from.names()...)
 	cmd.Flags().BoolVar(&f.exitCode, "exit-code", false, "Exit 0 for no changes, 2 for changes and 1 for an error")
 	s.addOutputFlag(cmd, formatMarkdown, formatMermaid)
 
 	cmd.RunE = s.run(func(ctx context.Context) error {
-		if err := s.planKeys.check(f.out); err != nil {
+		if err := s.planKeys.check(f.out, f.planPath); err != nil {
 			return err
+		}
+		if f.planPath != "" {
+			return s.diffSaved(ctx, f)
 		}
 		plan, err := s.planDiff(ctx, f)
 		if err != nil {
@@ -65,12 +73,16 @@ func (s *session) diffCommand() *cobra.Command {
 			}
 			s.ui.Notice("Saved the plan in " + f.out)
 		}
-		if f.exitCode && ui.HasChanges(plan) {
-			return exitStatus{code: 2}
-		}
-		return f.view.exit(len(plan.Steps) > 0)
+		return f.exit(plan)
 	})
 	return cmd
+}
+
+func (f *diffFlags) exit(plan *app.Plan) error {
+	if f.exitCode && ui.HasChanges(plan) {
+		return exitStatus{code: 2}
+	}
+	return f.view.exit(len(plan.Steps) > 0)
 }
 
 func (s *session) planDiff(ctx context.Context, f *diffFlags) (*app.Plan, error) {

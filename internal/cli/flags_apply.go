@@ -61,6 +61,8 @@ type applyFlags struct {
 	options    app.ApplyOptions
 	kapp       kapp.ApplyOptions
 	exitStatus bool
+	// failAfter is how long a cause that blocks a pod may last; 0 is no limit.
+	failAfter time.Duration
 
 	logs, allLogs bool
 	// preflights is nil unless the flag is given.
@@ -99,6 +101,8 @@ func addLockTimeoutFlag(flags *pflag.FlagSet, prefix string, options *app.ApplyO
 func addDeployApplyFlags(cmd *cobra.Command) *applyFlags {
 	flags := cmd.Flags()
 	f := addApplyFlags(flags, "")
+	addFailAfterFlag(flags, &f.failAfter)
+	flags.StringVar(&f.options.Message, "message", "", "Store this `text` with the revision, to say why")
 	flags.BoolVar(&f.options.RollbackOnFailure, "rollback-on-failure", false, "After a failure, go back to the last successful revision")
 	optionalCount(flags, &f.options.HistoryMax, "history-max", "10", "Revisions to keep; 0 keeps none")
 	optionalCount(flags, &f.kapp.ChangesToKeep, "app-changes-max-to-keep", "200", "App change records to keep; 0 writes none")

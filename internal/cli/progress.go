@@ -24,7 +24,7 @@ const (
 )
 
 // showProgress displays the apply of a plan until stop is called.
-func (s *session) showProgress(ctx context.Context, plan *app.Plan) (progress *ui.Progress, stop func()) {
+func (s *session) showProgress(ctx context.Context, plan *app.Plan, limit blockLimit) (progress *ui.Progress, stop func()) {
 	progress = s.ui.StartProgress(len(plan.Steps))
 	ctx, cancel := context.WithCancel(ctx)
 	var lookups sync.WaitGroup
@@ -35,8 +35,8 @@ func (s *session) showProgress(ctx context.Context, plan *app.Plan) (progress *u
 			}
 		})
 	}
-	if s.explain {
-		lookups.Go(func() { s.tellCauses(ctx, progress) })
+	if s.explain || limit.after > 0 {
+		lookups.Go(func() { s.tellCauses(ctx, progress, limit) })
 	}
 	return progress, func() {
 		cancel()

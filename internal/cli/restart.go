@@ -22,6 +22,7 @@ func (s *session) restartCommand() *cobra.Command {
 		view:  addViewFlags(cmd, "diff-", false, true),
 		apply: addApplyFlags(cmd.Flags(), ""),
 	}
+	addFailAfterFlag(cmd.Flags(), &c.apply.failAfter)
 	cmd.RunE = s.run(func(ctx context.Context) error {
 		return c.exit(s.changeApp(ctx, target, c, func(ctx context.Context, target *app.App, options app.PlanOptions) (*app.Plan, error) {
 			return target.PlanRestart(ctx, options)

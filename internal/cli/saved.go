@@ -33,9 +33,9 @@ func (k *planKeys) addIdentityFlag(flags *pflag.FlagSet) {
 }
 
 // check parses the keys here and not as flags, because a flag's error would quote a private key given by mistake.
-func (k *planKeys) check(planPath string) error {
+func (k *planKeys) check(outPath, planPath string) error {
 	switch {
-	case planPath == "" && len(k.publicKeys) > 0:
+	case outPath == "" && len(k.publicKeys) > 0:
 		return errors.New("--encrypt-to needs --out")
 	case planPath == "" && len(k.identityFiles) > 0:
 		return errors.New("--identity needs --plan; SOPS finds its key by itself, as in $SOPS_AGE_KEY_FILE")
@@ -86,29 +86,34 @@ func (s *session) readPlanFile(path string, load func(io.Reader) error) error {
 
 // deploySaved is deploy --plan.
 func (s *session) deploySaved(ctx context.Context, path string, target *appFlags, c *change) error {
-	for _, name := range c.plan.names {
+	_, resume, err := s.openSaved(path, target, c.plan)
+	if err != nil {
+		return err
+	}
+	return s.changeApp(ctx, target, c, resume)
+}
+
+// openSaved reads a saved plan and aims the flags at its app. The planner makes it again.
+func (s *session) openSaved(path string, target *appFlags, flags *planFlags) (saved *app.SavedPlan, resume planner, err error) {
+	for _, name := range flags.names {
 		if s.flags.Changed(name) && name != "wait" {
-			return fmt.Errorf("--%s cannot be used with --plan; give it to the diff that saves the plan", name)
+			return nil, nil, fmt.Errorf("--%s cannot be used with --plan; give it to the diff that saves the plan", name)
 		}
 	}
-	var saved *app.SavedPlan
-	err := s.readPlanFile(path, func(r io.Reader) (err error) {
+	err = s.readPlanFile(path, func(r io.Reader) (err error) {
 		saved, err = app.LoadPlan(r)
 		return err
 	})
 	if err != nil {
-		return err
+		return nil, nil, err
 	}
-	if err := s.aimAt(saved.App, target); err != nil {
-		return err
-	}
-	return s.changeApp(ctx, target, c, func(ctx context.Context, target *app.App, options app.PlanOptions) (*app.Plan, error) {
+	return saved, func(ctx context.Context, target *app.App, options app.PlanOptions) (*app.Plan, error) {
 		plan, err := target.Resume(ctx, saved, options)
 		if err == nil && options.SSA != nil && *options.SSA != (plan.Mode == diff.SSA) {
 			return nil, fmt.Errorf("The plan was made in %s mode, which --ssa=%t contradicts", plan.Mode, *options.SSA)
 		}
 		return plan, err
-	})
+	}, s.aimAt(saved.App, target)
 }
 
 // aimAt sets the flags that name an app to those of a saved plan. Any that were given must agree.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -21,11 +22,13 @@ func (s *session) statusCommand() *cobra.Command {
 		Annotations: fullOutput(),
 	}
 	var wait bool
+	var failAfter time.Duration
 	var applyOptions app.ApplyOptions
 	f := s.addAppFlags(cmd)
 	planning := s.addPlanFlags(cmd, filterFlags, searchFlags)
 	cmd.Flags().BoolVar(&wait, "wait", false, "Wait until every object is ready")
 	addWaitTimeoutFlag(cmd.Flags(), "", &applyOptions)
+	addFailAfterFlag(cmd.Flags(), &failAfter)
 	s.addOutputFlag(cmd)
 
 	cmd.RunE = s.run(func(ctx context.Context) error {
@@ -35,7 +38,7 @@ func (s *session) statusCommand() *cobra.Command {
 		}
 		var waitErr error
 		if wait && len(unready(plan)) > 0 {
-			progress, stop := s.showProgress(ctx, plan)
+			progress, stop := s.showProgress(ctx, plan, newBlockLimit(failAfter, &applyOptions))
 			applyOptions.OnEvent = progress.Event
 			_, waitErr = target.Apply(ctx, plan, applyOptions)
 			stop()

@@ -3,9 +3,12 @@ package cli
 import (
 	"context"
 	"errors"
+	"slices"
 	"strconv"
 
 	"github.com/spf13/cobra"
+
+	"github.com/deployer/deployer/pkg/history"
 )
 
 func (s *session) historyCommand() *cobra.Command {
@@ -29,18 +32,21 @@ func (s *session) historyCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if revision > 0 {
-			changes, err := target.RevisionChanges(ctx, revision, view.showSecrets)
-			if err != nil {
-				return err
-			}
-			return s.showDiff(comparison(changes), view)
-		}
 		revisions, err := target.History(ctx)
 		if err != nil {
 			return err
 		}
-		return s.ui.History(f.name, revisions)
+		if revision == 0 {
+			return s.ui.History(f.name, revisions)
+		}
+		changes, err := target.RevisionChanges(ctx, revision, view.showSecrets)
+		if err != nil {
+			return err
+		}
+		if i := slices.IndexFunc(revisions, func(r history.Revision) bool { return r.Number == revision }); i >= 0 {
+			s.ui.RevisionHeading(revisions[i])
+		}
+		return s.showDiff(comparison(changes), view)
 	})
 	return cmd
 }

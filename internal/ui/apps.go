@@ -6,8 +6,6 @@ import (
 
 	"github.com/deployer/deployer/internal/manifest/escape"
 	"github.com/deployer/deployer/internal/record"
-	"github.com/deployer/deployer/pkg/diff"
-	"github.com/deployer/deployer/pkg/history"
 )
 
 type appJSON struct {
@@ -98,34 +96,4 @@ func boolText(b *bool) string {
 		return ""
 	}
 	return strconv.FormatBool(*b)
-}
-
-// History lists an app's revisions.
-func (u *UI) History(name string, revisions []history.Revision) error {
-	type revisionJSON struct {
-		Revision    int            `json:"revision"`
-		Time        string         `json:"time"`
-		User        string         `json:"user"`
-		Mode        diff.Mode      `json:"mode"`
-		Result      history.Result `json:"result"`
-		Description string         `json:"description"`
-		Damaged     bool           `json:"damaged,omitempty"`
-	}
-	t := table{title: "Revisions of app '" + name + "'", content: "revisions", columns: []column{
-		{key: "revision", title: "Revision"},
-		{key: "time", title: "Time"},
-		{key: "user", title: "User", minor: true},
-		{key: "mode", title: "Mode", minor: true},
-		{key: "result", title: "Result", colored: true},
-		{key: "description", title: "Description"},
-	}}
-	items := convert(revisions, func(r history.Revision) revisionJSON {
-		return revisionJSON{r.Number, timestamp(r.Time), clean(r.User), r.Mode, r.Result, clean(r.Description), r.Damaged}
-	})
-	return list(u, "revisions", items, t, func(r revisionJSON) []string {
-		if r.Damaged {
-			r.Result = "damaged"
-		}
-		return []string{strconv.Itoa(r.Revision), r.Time, r.User, string(r.Mode), string(r.Result), r.Description}
-	})
 }

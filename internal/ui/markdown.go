@@ -35,6 +35,9 @@ func tableMarkdown(plan *app.Plan, view View) (string, error) {
 	if plan.Mode != "" {
 		fmt.Fprintf(&page, "### %s\n\n", markdownText(headline(plan)))
 	}
+	for _, line := range tableRemarks(plan) {
+		page.WriteString(markdownText(truncate(line, markdownWidth)) + "\n\n")
+	}
 	if len(plan.Steps) == 0 {
 		page.WriteString("No changes.\n")
 	} else {

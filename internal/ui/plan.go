@@ -40,6 +40,9 @@ func (u *UI) Plan(plan *app.Plan, view View) error {
 	if u.style.Remarks && plan.Mode != "" {
 		u.Line(escape.Line(headline(plan)))
 	}
+	for _, line := range tableRemarks(plan) {
+		u.Line(line)
+	}
 	shown := *plan
 	if view.Anchored = view.Anchored && u.style.KappDiffs; u.style.KappDiffs {
 		shown.Steps = kappDiffs(plan.Steps, view.Paths)

@@ -8,22 +8,37 @@ import (
 	"github.com/deployer/deployer/pkg/app"
 	"github.com/deployer/deployer/pkg/clusterapply"
 	"github.com/deployer/deployer/pkg/diff"
+	"github.com/deployer/deployer/pkg/history"
 )
 
 // The types with JSON names in this package are the schema that docs/output.md promises.
 
 type planJSON struct {
-	App        string        `json:"app,omitempty"`
-	Namespace  string        `json:"namespace,omitempty"`
-	Mode       diff.Mode     `json:"mode,omitempty"`
-	HasChanges bool          `json:"hasChanges"`
-	Summary    opCounts      `json:"summary"`
-	Unchanged  int           `json:"unchanged"`
-	Changes    []changeJSON  `json:"changes"`
-	Target     Target        `json:"target,omitzero"`
-	Sections   []sectionJSON `json:"sections,omitempty"`
-	Refusal    string        `json:"refusal,omitempty"`
-	Result     *resultJSON   `json:"result,omitempty"`
+	App           string        `json:"app,omitempty"`
+	Namespace     string        `json:"namespace,omitempty"`
+	Mode          diff.Mode     `json:"mode,omitempty"`
+	HasChanges    bool          `json:"hasChanges"`
+	Summary       opCounts      `json:"summary"`
+	Unchanged     int           `json:"unchanged"`
+	Changes       []changeJSON  `json:"changes"`
+	Target        Target        `json:"target,omitzero"`
+	Sections      []sectionJSON `json:"sections,omitempty"`
+	Chart         string        `json:"chart,omitempty"`
+	PreviousChart string        `json:"previousChart,omitempty"`
+	Remarks       []string      `json:"remarks,omitempty"`
+	commitJSON
+	Refusal string      `json:"refusal,omitempty"`
+	Result  *resultJSON `json:"result,omitempty"`
+}
+
+type commitJSON struct {
+	Commit     string `json:"commit,omitempty"`
+	Dirty      bool   `json:"dirty,omitempty"`
+	Repository string `json:"repository,omitempty"`
+}
+
+func newCommitJSON(c history.Commit) commitJSON {
+	return commitJSON{clean(c.ID), c.Dirty, clean(c.Repository)}
 }
 
 type changeJSON struct {
@@ -90,8 +105,10 @@ func (u *UI) newPlanJSON(plan *app.Plan, view View, outcome *Outcome) (planJSON,
 		App: plan.App.Name, Namespace: stateNamespace(plan), Mode: plan.Mode, HasChanges: HasChanges(plan),
 		Summary: countOps(plan.Steps), Unchanged: plan.Unchanged, Refusal: errorText(plan.Refusal),
 		Changes: convert(plan.Steps, newChangeJSON),
+		Chart:   clean(plan.Chart), PreviousChart: clean(plan.PreviousChart), Remarks: convert(plan.Remarks, clean),
 	}
 	if u.style.Summaries {
+		doc.commitJSON = newCommitJSON(plan.Commit)
 		doc.Target, doc.Sections = view.Target, convert(summary.Of(plan).Sections, newSectionJSON)
 	}
 	if view.Diff {

@@ -4,7 +4,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/deployer/deployer/internal/manifest/escape"
 	"github.com/deployer/deployer/internal/ui/summary"
+	"github.com/deployer/deployer/pkg/app"
 	"github.com/deployer/deployer/pkg/clusterapply"
 	"github.com/deployer/deployer/pkg/diff"
 )
@@ -32,4 +34,13 @@ func remarks(change *diff.Change) []string {
 	return convert(summary.Remarks(change), func(r summary.Remark) string {
 		return strings.Join(append([]string{r.Text}, r.Details...), "\n  ")
 	})
+}
+
+// tableRemarks are the lines that go with the change table. A plan of plain files has none, since scripts read that.
+func tableRemarks(plan *app.Plan) []string {
+	lines := convert(plan.Remarks, func(text string) string { return "note: " + escape.Line(text) })
+	if plan.Chart != "" || plan.PreviousChart != "" {
+		lines = slices.Insert(lines, 0, origin(plan))
+	}
+	return lines
 }

@@ -67,12 +67,26 @@ type sectionLayout struct {
 	home string
 }
 
-func sectionLines(s *summary.Summary, section summary.Section) []summaryLine {
-	var lines []summaryLine
-	for _, group := range section.Groups {
-		lines = append(lines, sectionLayout{section.Effect, s.Namespace}.group(group)...)
+// summaryBlock is a section, or the plan's remarks, laid out.
+type summaryBlock struct {
+	title string
+	lines []summaryLine
+}
+
+func blocksOf(s *summary.Summary) []summaryBlock {
+	blocks := convert(s.Sections, func(section summary.Section) summaryBlock {
+		block := summaryBlock{title: sectionTitle(section)}
+		for _, group := range section.Groups {
+			block.lines = append(block.lines, sectionLayout{section.Effect, s.Namespace}.group(group)...)
+		}
+		return block
+	})
+	if len(s.Remarks) == 0 {
+		return blocks
 	}
-	return lines
+	return append(blocks, summaryBlock{"Notes", convert(s.Remarks, func(text string) summaryLine {
+		return summaryLine{yellow, "* " + text, essentialField}
+	})})
 }
 
 func (l sectionLayout) group(group summary.Group) []summaryLine {

@@ -17,6 +17,9 @@ func summaryMarkdown(plan *app.Plan, view View) (string, error) {
 	if plan.Mode != "" {
 		fmt.Fprintf(&page, "### %s\n\n", markdownText(destination(plan, view.Target)))
 	}
+	if text := origin(plan); text != "" {
+		page.WriteString(markdownText(text) + "\n\n")
+	}
 	fmt.Fprintf(&page, "**%s**\n%s", s.Totals(), markdownRefusal(plan))
 	page.WriteString(markdownSections(pageLimit-page.Len(), s)[0])
 	if view.Diff && !view.DiffByDefault {
@@ -51,12 +54,12 @@ func markdownSections(budget int, summaries ...*summary.Summary) []string {
 	sections := make([][]markdownSection, len(summaries))
 	var all []*markdownLine
 	for i, s := range summaries {
-		for _, section := range s.Sections {
-			lines := convert(sectionLines(s, section), func(line summaryLine) *markdownLine {
+		for _, block := range blocksOf(s) {
+			lines := convert(block.lines, func(line summaryLine) *markdownLine {
 				line.text = truncate(line.text, markdownWidth)
 				return &markdownLine{summaryLine: line}
 			})
-			sections[i], all = append(sections[i], markdownSection{sectionTitle(section), lines}), append(all, lines...)
+			sections[i], all = append(sections[i], markdownSection{block.title, lines}), append(all, lines...)
 			budget -= sectionOverhead
 		}
 	}

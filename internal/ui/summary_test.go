@@ -14,6 +14,7 @@ import (
 	"github.com/deployer/deployer/pkg/app"
 	"github.com/deployer/deployer/pkg/clusterapply"
 	"github.com/deployer/deployer/pkg/diff"
+	"github.com/deployer/deployer/pkg/history"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
@@ -35,6 +36,8 @@ func deployment(name, image string) *resources.Object {
 
 func upgradePlan() *app.Plan {
 	plan := awkwardPlan()
+	plan.PreviousChart, plan.Chart, plan.Commit = "shop 1.0.0", "shop 1.1.0", history.Commit{ID: "4f2a9c1e55", Dirty: true}
+	plan.Remarks = []string{"the certificate in secret/tls is made anew"}
 	plan.Steps = append(plan.Steps, updateStep(deployment("worker", "example.com/worker:1"), deployment("worker", "example.com/worker:2")))
 	for _, name := range []string{"a", "b"} {
 		plan.Steps = append(plan.Steps, updateStep(configMap(name, map[string]any{"doc": "one\n````\n"}), configMap(name, map[string]any{"doc": "one\n</details>\n"})))
@@ -47,6 +50,43 @@ func TestSummaryForms(t *testing.T) {
 	golden(t, "summary.txt", text)
 	page, _ := capture(t, peopleStyle, Options{Machine: true}, func(u *UI) { require.NoError(t, u.Markdown(upgradePlan(), summaryView)) })
 	golden(t, "summary.md", page)
+}
+
+func TestChartAndRemarksShowInEveryFormWithoutSteps(t *testing.T) {
+	plan := &app.Plan{App: app.Ref{Name: "shop"}, Mode: diff.SSA, PreviousChart: "shop 1.0.0", Chart: "shop 1.1.0", Remarks: []string{"mind the value"}}
+	for _, style := range []Style{peopleStyle, kappStyle} {
+		for name, show := range map[string]func(*UI) error{
+			"text":     func(u *UI) error { return u.Plan(plan, summaryView) },
+			"Markdown": func(u *UI) error { return u.Markdown(plan, summaryView) },
+			"JSON":     func(u *UI) error { return u.PlanJSON(plan, summaryView, nil) },
+		} {
+			stdout, _ := capture(t, style, Options{TTY: true, Machine: name != "text"}, func(u *UI) { require.NoError(t, show(u)) })
+			for _, fact := range []string{"shop 1.0.0", "1.1.0", "mind the value"} {
+				assert.Contains(t, stdout, fact, "%s as %s", name, style.Name)
+			}
+		}
+	}
+}
+
+func TestChartChange(t *testing.T) {
+	for want, charts := range map[string][2]string{
+		"a 1": {"", "a 1"}, "a 2": {"a 2", "a 2"}, "a 1 → 2": {"a 1", "a 2"}, "a 1 → ab 2": {"a 1", "ab 2"}, "a 1 → none": {"a 1", ""},
+	} {
+		assert.Equal(t, want, chartChange(charts[0], charts[1]))
+	}
+}
+
+func TestHistoryAddsColumnsOnlyForPeople(t *testing.T) {
+	revisions := []history.Revision{{Number: 1, User: "ann", Chart: "shop 1.0.0", Origin: history.Origin{
+		Commit: history.Commit{ID: "4f2a9c1e55"}, Message: "why", CIRun: "https://ci.example.com/7",
+	}}}
+	show := func(u *UI) { require.NoError(t, u.History("shop", revisions)) }
+	table, _ := capture(t, peopleStyle, Options{TTY: true}, show)
+	assert.Regexp(t, `ann .* shop 1.0.0 +4f2a9c1 +why +https://ci.example.com/7`, table)
+	rows, _ := capture(t, peopleStyle, Options{}, show)
+	assert.NotRegexp(t, "shop|4f2a9c1|why|example", rows)
+	rows, _ = capture(t, peopleStyle, Options{Columns: []string{"commit"}}, show)
+	assert.Equal(t, "4f2a9c1", strings.TrimSpace(rows))
 }
 
 func TestScriptsKeepTheTable(t *testing.T) {
@@ -79,12 +119,16 @@ func TestForeignTextStaysInItsLine(t *testing.T) {
 	step := updateStep(configMap(forgery, nil), o)
 	step.Sent, step.Notes, step.State = o, []string{forgery}, clusterapply.State{Status: "fail", Message: forgery}
 	plan := &app.Plan{App: app.Ref{Name: forgery}, Mode: diff.SSA, Steps: []*clusterapply.Step{step}}
+	plan.Chart, plan.Remarks = forgery, []string{forgery}
+	revision := history.Revision{User: forgery, Chart: forgery, Origin: history.Origin{Message: forgery, CIRun: forgery}}
 	findings := []inspect.Finding{{Object: forgery, Reason: forgery, Message: forgery}}
 	for _, style := range []Style{peopleStyle, kappStyle} {
 		for _, options := range []Options{{TTY: true}, {}, {Machine: true}, {Envelope: true}} {
 			stdout, stderr := capture(t, style, options, func(u *UI) {
 				view := View{Table: true}
 				require.NoError(t, errors.Join(u.Plan(plan, view), u.Markdown(plan, view), u.PlanJSON(plan, fullView, nil), u.Status(plan, false, findings)))
+				require.NoError(t, u.History("app", []history.Revision{revision}))
+				u.RevisionHeading(revision)
 				u.Mermaid(plan.Steps, []string{""}, [][]int{nil})
 				progress := u.StartProgress(1)
 				for _, kind := range []clusterapply.EventType{clusterapply.Applying, clusterapply.Retrying, clusterapply.Waiting} {

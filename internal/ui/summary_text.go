@@ -1,6 +1,7 @@
 package ui
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -26,7 +27,7 @@ func (u *UI) forPeople() bool {
 func (u *UI) summaryPlan(plan *app.Plan, view View) error {
 	s := summary.Of(plan)
 	if plan.Mode != "" {
-		u.lines(u.results, paragraph, span{bold, destination(plan, view.Target)})
+		u.lines(u.results, paragraph, span{bold, destination(plan, view.Target)}, plain(strings.TrimSuffix("\n"+origin(plan), "\n")))
 	}
 	u.sections(s)
 	if view.Diff && !view.DiffByDefault {
@@ -58,11 +59,32 @@ func destination(plan *app.Plan, target Target) string {
 	return escape.Line(fmt.Sprintf("%s, %s mode", text, plan.Mode))
 }
 
+// origin is as in "chart shop 1.0.0 → 1.1.0, commit 4f2a9c1". It is empty if neither is known.
+func origin(plan *app.Plan) string {
+	var parts []string
+	if plan.Chart != "" || plan.PreviousChart != "" {
+		parts = append(parts, "chart "+chartChange(plan.PreviousChart, plan.Chart))
+	}
+	if plan.Commit.ID != "" {
+		parts = append(parts, "commit "+plan.Commit.String())
+	}
+	return escape.Line(strings.Join(parts, ", "))
+}
+
+// chartChange takes two charts as "name version", and says a name that they share once.
+func chartChange(previous, current string) string {
+	if previous == "" || previous == current {
+		return current
+	}
+	name, _, _ := strings.Cut(previous, " ")
+	return previous + " → " + cmp.Or(strings.TrimPrefix(current, name+" "), "none")
+}
+
 // sections prints the body of a summary.
 func (u *UI) sections(s *summary.Summary) {
-	for _, section := range s.Sections {
-		spans := []span{{bold, sectionTitle(section)}}
-		for _, line := range sectionLines(s, section) {
+	for _, block := range blocksOf(s) {
+		spans := []span{{bold, block.title}}
+		for _, line := range block.lines {
 			spans = append(spans, plain("\n  "), span{line.color, strings.TrimRight(line.text, " ")})
 		}
 		u.lines(u.results, paragraph, spans...)

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/deployer/deployer/internal/manifest/escape"
 	"github.com/deployer/deployer/pkg/app"
 	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/resources"
@@ -20,6 +21,8 @@ type Summary struct {
 	Namespace string
 	// Sections are in the order of their effects, and none is empty.
 	Sections []Section
+	// Remarks tell of what no step shows, each on one line.
+	Remarks []string
 
 	plan *app.Plan
 }
@@ -43,6 +46,9 @@ type Group struct {
 // Of sums a plan up.
 func Of(plan *app.Plan) *Summary {
 	s := &Summary{Namespace: plan.App.Namespace, plan: plan}
+	for _, remark := range plan.Remarks {
+		s.Remarks = append(s.Remarks, escape.Line(remark))
+	}
 	entries := entriesOf(plan)
 	splitOffCommonEdits(entries)
 	groups := groupByObjects(entries)

@@ -11,16 +11,18 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/deployer/deployer/internal/source/chart"
+	"github.com/deployer/deployer/internal/source/kustomize"
 	"github.com/deployer/deployer/internal/ui"
 	"github.com/deployer/deployer/pkg/app"
 )
 
-var errNoInput = errors.New("Expected at least one --file (-f) with a file, a folder, a URL or - for stdin, or a --chart")
+var errNoInput = errors.New("Expected at least one --file (-f) with a file, a folder, a URL or - for stdin, a --chart or a --kustomize (-k)")
 
 // sourceFlags say what to deploy.
 type sourceFlags struct {
-	paths []string
-	chart chart.Source
+	paths         []string
+	chart         chart.Source
+	kustomization kustomize.Source
 	// chartOnly lists the flags that mean nothing without --chart.
 	chartOnly []string
 }
@@ -28,6 +30,8 @@ type sourceFlags struct {
 func addSourceFlags(cmd *cobra.Command) *sourceFlags {
 	f := &sourceFlags{}
 	addFileFlags(cmd.Flags(), &f.paths)
+	cmd.Flags().StringVarP(&f.kustomization.Dir, "kustomize", "k", "", "Build the kustomization in this `folder`, as kubectl does")
+	_ = cmd.MarkFlagDirname("kustomize")
 	c, v := &f.chart, &f.chart.Values
 	cmd.Flags().StringVar(&c.Ref, "chart", "", "Render this Helm `chart`: a folder, a package, a URL, oci://... or REPO/NAME")
 	f.addChartFlags(cmd, func(flags *pflag.FlagSet) {
@@ -56,11 +60,22 @@ func (f *sourceFlags) addChartFlags(cmd *cobra.Command, define func(*pflag.FlagS
 }
 
 // names lists all the flags.
-func (f *sourceFlags) names() []string { return append([]string{"file", "chart"}, f.chartOnly...) }
+func (f *sourceFlags) names() []string {
+	return append([]string{"file", "kustomize", "chart"}, f.chartOnly...)
+}
 
 // input is empty if the flags name nothing.
 func (s *session) input(f *sourceFlags) (app.Input, error) {
 	input := app.Input{Paths: f.paths, Stdin: s.claimStdin(f.paths)}
+	switch {
+	case !s.flags.Changed("kustomize"):
+	case f.kustomization.Dir == "":
+		return input, errors.New("--kustomize is empty")
+	case s.flags.Changed("chart"):
+		return input, errors.New("give either --chart or --kustomize (-k); to patch a chart's objects, use the patches of a project")
+	default:
+		input.Source = f.kustomization
+	}
 	if f.chart.Ref == "" {
 		if s.flags.Changed("chart") {
 			return input, errors.New("--chart is empty")

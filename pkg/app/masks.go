@@ -55,11 +55,16 @@ func (s *state) recordedMasks() record.Masks { return *cmp.Or(s.Record.Masks, &r
 // withMasks adds to a Config what earlier deploys masked, and the given secret values.
 // objects are those whose names must stay readable.
 func (a *App) withMasks(ctx context.Context, cfg *config.Config, s *state, given []redact.Value, objects []*resources.Object) (*config.Config, error) {
-	recorded := s.recordedMasks()
-	cfg, err := cfg.WithMaskRules(recorded.Rules)
+	cfg, err := cfg.WithMaskRules(s.recordedMasks().Rules)
 	if err != nil {
 		return nil, fmt.Errorf("the masks in the app's record: %w", err)
 	}
+	return a.withSecretValues(ctx, cfg, s, given, objects)
+}
+
+// withSecretValues adds to a Config the app's stored secret values and the given ones.
+func (a *App) withSecretValues(ctx context.Context, cfg *config.Config, s *state, given []redact.Value, objects []*resources.Object) (*config.Config, error) {
+	recorded := s.recordedMasks()
 	stored, err := s.secretValues()
 	if err != nil {
 		return nil, cmp.Or(context.Cause(ctx), err)
@@ -72,7 +77,8 @@ func (a *App) withMasks(ctx context.Context, cfg *config.Config, s *state, given
 	return cfg.WithSecretValues(redactor), nil
 }
 
-// maskerOf returns the Masker for showing what revisions hold.
+// maskerOf returns the Masker for showing what revisions hold. Their own Config has the rules, so a
+// revision reads the same after later deploys; a secret value is masked whichever deploy brought it.
 func (a *App) maskerOf(ctx context.Context, s *state, revisions ...history.Revision) (*diff.Masker, error) {
 	var objects []*resources.Object
 	var values []redact.Value
@@ -82,7 +88,7 @@ func (a *App) maskerOf(ctx context.Context, s *state, revisions ...history.Revis
 	// The stored Config passed these checks when it was deployed.
 	cfg, _, err := config.Extract(objects, func(error) {})
 	if err == nil {
-		cfg, err = a.withMasks(ctx, cfg, s, values, objects)
+		cfg, err = a.withSecretValues(ctx, cfg, s, values, objects)
 	}
 	return diff.NewMasker((*diff.Config)(cfg)), err
 }

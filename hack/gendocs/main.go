@@ -1,4 +1,4 @@
-// Command gendocs writes docs/commands.md. Run it from the root of the repository.
+// Command gendocs writes docs/commands.md and docs/deployer.schema.json. Run it from the root of the repository.
 package main
 
 import (
@@ -11,10 +11,18 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/deployer/deployer/internal/cli"
+	"github.com/deployer/deployer/pkg/project"
 )
 
 func main() {
 	if err := os.WriteFile("docs/commands.md", []byte(reference(cli.Commands())), 0o644); err != nil {
+		log.Fatal(err)
+	}
+	schema, err := project.Schema()
+	if err == nil {
+		err = os.WriteFile("docs/deployer.schema.json", schema, 0o644)
+	}
+	if err != nil {
 		log.Fatal(err)
 	}
 }

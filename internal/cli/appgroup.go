@@ -14,7 +14,6 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/deployer/deployer/internal/manifest/names"
-	"github.com/deployer/deployer/pkg/app"
 )
 
 // groupFlags name a group of apps.
@@ -71,18 +70,22 @@ func (s *session) appGroupDeployCommand() *cobra.Command {
 			return err
 		}
 		deploy.plan.kapp.RecordLabels = labels.Merge(deploy.plan.kapp.RecordLabels, labels.Set{names.AppGroupLabel: group.name})
-		for _, name := range slices.Sorted(maps.Keys(folders)) {
-			s.ui.Notice(fmt.Sprintf("--- deploying app '%s' (namespace: %s) from %s", name, s.stateNamespace(&group.state), folders[name]))
-			if err := s.changeApp(ctx, group.app(name), deploy, planInput(app.Input{Paths: []string{folders[name]}})); err != nil {
-				return err
-			}
-		}
 		// --patch never deletes.
 		stale := slices.DeleteFunc(existing, func(name string) bool { return folders[name] != "" || deploy.plan.kapp.Patch })
 		remove.plan.options.AllowDataLoss, remove.plan.kapp.Filter = deploy.plan.options.AllowDataLoss, deploy.plan.kapp.Filter
 		remove.plan.options.MaxDeletes, remove.plan.kapp.DiffFilter = deploy.plan.options.MaxDeletes, deploy.plan.kapp.DiffFilter
 		remove.plan.kapp.LeftGroup = true
-		err = s.deleteApps(ctx, group, stale, remove)
+		run := &groupRun{s: s, deploy: deploy, remove: remove}
+		for _, name := range append(slices.Sorted(maps.Keys(folders)), stale...) {
+			run.apps = append(run.apps, &groupApp{ref: s.refOf(group.app(name)), folder: folders[name]})
+		}
+		for _, a := range run.apps[:len(folders)] {
+			s.ui.Notice(fmt.Sprintf("--- deploying app '%s' (namespace: %s) from %s", a.ref.Name, a.ref.StateNamespace, a.folder))
+			if err := s.changeApp(ctx, group.app(a.ref.Name), deploy, run.planner(a.ref.Name)); err != nil {
+				return err
+			}
+		}
+		err = s.deleteApps(ctx, group, stale, remove, run.planner)
 		deploy.changed = deploy.changed || remove.changed
 		if err = deploy.exit(err); err != nil {
 			return err
@@ -107,7 +110,7 @@ func (s *session) appGroupDeleteCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return c.exit(s.deleteApps(ctx, group, apps, c))
+		return c.exit(s.deleteApps(ctx, group, apps, c, func(string) planner { return planDelete }))
 	})
 	return cmd
 }
@@ -150,10 +153,10 @@ func (s *session) groupApps(ctx context.Context, group *groupFlags) ([]string, e
 	return s.appNames(ctx, &group.state, selector)
 }
 
-func (s *session) deleteApps(ctx context.Context, group *groupFlags, apps []string, c *change) error {
+func (s *session) deleteApps(ctx context.Context, group *groupFlags, apps []string, c *change, plannerOf func(name string) planner) error {
 	for _, name := range apps {
 		s.ui.Notice(fmt.Sprintf("--- deleting app '%s' (namespace: %s)", name, s.stateNamespace(&group.state)))
-		if err := s.deleteApp(ctx, group.app(name), c); err != nil {
+		if err := s.deleteApp(ctx, group.app(name), c, plannerOf(name)); err != nil {
 			return err
 		}
 	}

@@ -102,12 +102,8 @@ func (s *session) approve(ctx context.Context, plan *app.Plan, c *change) error 
 // the plan that ran, which is a new one if another deploy came in between.
 func (s *session) apply(ctx context.Context, target *app.App, plan *app.Plan, c *change) (*app.Plan, *ui.Outcome) {
 	started := time.Now()
-	follow := func(*resources.Object) {}
-	if c.apply.logs || c.apply.allLogs {
-		follower := logs.Follow(ctx, s.client, c.apply.allLogs, func(line logs.Line) { s.ui.DeployLogLine(s.secrets.line(line)) }, s.warn)
-		defer follower.Stop()
-		follow = follower.Add
-	}
+	follow, stopLogs := s.followLogs(ctx, c.apply)
+	defer stopLogs()
 	options := c.apply.options
 	limit := newBlockLimit(c.apply.failAfter, &options)
 	progress, stop := s.showProgress(ctx, plan, limit)
@@ -116,15 +112,7 @@ func (s *session) apply(ctx context.Context, target *app.App, plan *app.Plan, c 
 	// A failed hook may be deleted and a rollback removes the evidence, so neither waits for the end.
 	diagnose := sync.OnceFunc(func() { outcome.Findings = s.diagnose(ctx, progress.Stuck()) })
 	options.Kapp = &c.apply.kapp
-	options.OnEvent = func(event clusterapply.Event) {
-		progress.Event(event)
-		if event.Type == clusterapply.Applied && event.Step.Op != diff.Delete {
-			follow(event.Object)
-		}
-		if event.Type == clusterapply.Failed && event.Step.Hook {
-			diagnose()
-		}
-	}
+	options.OnEvent = func(event clusterapply.Event) { observe(event, progress, follow, diagnose) }
 	options.OnReplan = func(again *app.Plan) error {
 		stop()
 		s.ui.Notice("Another deploy has changed the app meanwhile, so the plan was made again")
@@ -159,6 +147,26 @@ func (s *session) apply(ctx context.Context, target *app.App, plan *app.Plan, c 
 	return plan, outcome
 }
 
+// followLogs shows the logs of the objects that are given to follow, if the flags ask for any.
+func (s *session) followLogs(ctx context.Context, f *applyFlags) (follow func(*resources.Object), stop func()) {
+	if !f.logs && !f.allLogs {
+		return func(*resources.Object) {}, func() {}
+	}
+	follower := logs.Follow(ctx, s.client, f.allLogs, func(line logs.Line) { s.ui.DeployLogLine(s.secrets.line(line)) }, s.warn)
+	return follower.Add, follower.Stop
+}
+
+// observe passes an event of an apply on to all that need it.
+func observe(event clusterapply.Event, progress *ui.Progress, follow func(*resources.Object), diagnose func()) {
+	progress.Event(event)
+	if event.Type == clusterapply.Applied && event.Step.Op != diff.Delete {
+		follow(event.Object)
+	}
+	if event.Type == clusterapply.Failed && event.Step.Hook {
+		diagnose()
+	}
+}
+
 func (c *change) summarize(plan *app.Plan, revision int, took time.Duration) string {
 	writes := slices.DeleteFunc(slices.Clone(plan.Steps), func(step *clusterapply.Step) bool { return step.Op == diff.Noop })
 	text := "no changes to " + plan.App.Name
@@ -181,7 +189,7 @@ func (s *session) conclude(ctx context.Context, f *appFlags, c *change, outcome 
 		return metadataErr
 	}
 	if outcome.Previous > 0 && outcome.Revision > 0 && !c.deletes {
-		outcome.GoBack = s.rollbackLine(f, outcome.Previous)
+		outcome.GoBack = s.rollbackLine(s.refOf(f), outcome.Previous)
 	}
 	return failure{outcome}
 }

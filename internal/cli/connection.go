@@ -21,6 +21,7 @@ import (
 
 	"github.com/deployer/deployer/internal/cluster"
 	"github.com/deployer/deployer/internal/ui"
+	"github.com/deployer/deployer/pkg/project"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
@@ -37,6 +38,8 @@ type connection struct {
 	namespace string
 	// contextName is the kubeconfig context in use, if any.
 	contextName string
+	// projectContext is the context that a project names. It wins over all others.
+	projectContext string
 }
 
 func (s *session) addConnectionFlags(root *cobra.Command) {
@@ -54,8 +57,10 @@ func (s *session) addConnectionFlags(root *cobra.Command) {
 	negatedBool(flags, &s.noWarnings, "warnings", "Show the API server's warnings")
 
 	complete(root, "namespace", s.completeFromCluster(s.namespaceNames))
-	complete(root, "context", s.completeContexts)
-	complete(root, "kubeconfig-context", s.completeContexts)
+	for _, name := range []string{"context", "kubeconfig-context"} {
+		listValues(flags.Lookup(name), &s.project.contexts)
+		complete(root, name, s.completeFromProject(func(names project.Names) []string { return names.Contexts }, s.completeContexts))
+	}
 }
 
 // connect prepares the clients. Only announcing the target sends a request.
@@ -112,10 +117,10 @@ func (c *connection) kubeconfigLoader() (clientcmd.ClientConfig, error) {
 		if err != nil {
 			return nil, fmt.Errorf("reading --kubeconfig-yaml: %w", err)
 		}
-		overrides.CurrentContext = ""
+		overrides.CurrentContext, c.contextName = c.projectContext, c.projectContext
 		return clientcmd.NewDefaultClientConfig(*config, &overrides), nil
 	}
-	overrides.CurrentContext = cmp.Or(overrides.CurrentContext, os.Getenv("KAPP_KUBECONFIG_CONTEXT"))
+	overrides.CurrentContext = cmp.Or(c.projectContext, overrides.CurrentContext, os.Getenv("KAPP_KUBECONFIG_CONTEXT"))
 	c.contextName = overrides.CurrentContext
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
 	rules.ExplicitPath = cmp.Or(c.kubeconfig, os.Getenv("KAPP_KUBECONFIG"))

@@ -13,12 +13,17 @@ func (s *session) deleteCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:         "delete",
 		Short:       "Delete an app with its objects and its history",
-		Example:     s.examples("delete -a web", "delete -a web --orphan"),
+		Example:     s.examples("delete -a web", "delete -a web --orphan", "delete -e staging"),
 		Annotations: fullOutput(),
 	}
 	target := s.addAppFlags(cmd)
 	c := s.addDeleteFlags(cmd, prevAppFlag, filterFlags)
-	cmd.RunE = s.run(func(ctx context.Context) error { return c.exit(s.deleteApp(ctx, target, c)) })
+	cmd.RunE = s.run(func(ctx context.Context) error {
+		if s.usesProject() {
+			return c.exit(s.changeProject(ctx, c, s.planProjectDelete))
+		}
+		return c.exit(s.deleteApp(ctx, target, c, planDelete))
+	})
 	return cmd
 }
 
@@ -35,11 +40,13 @@ func (s *session) addDeleteFlags(cmd *cobra.Command, more ...planGroup) *change 
 	return c
 }
 
+func planDelete(ctx context.Context, target *app.App, options app.PlanOptions) (*app.Plan, error) {
+	return target.PlanDelete(ctx, options)
+}
+
 // deleteApp counts a missing app as deleted.
-func (s *session) deleteApp(ctx context.Context, f *appFlags, c *change) error {
-	err := s.changeApp(ctx, f, c, func(ctx context.Context, target *app.App, options app.PlanOptions) (*app.Plan, error) {
-		return target.PlanDelete(ctx, options)
-	})
+func (s *session) deleteApp(ctx context.Context, f *appFlags, c *change, makePlan planner) error {
+	err := s.changeApp(ctx, f, c, makePlan)
 	if !errors.Is(err, app.ErrNotFound) {
 		return err
 	}

@@ -17,6 +17,7 @@ func (s *session) deployCommand() *cobra.Command {
 			"deploy -a web -f manifests/",
 			"deploy -a web -f manifests/ --ssa --ssa-yield-field .spec.replicas -c",
 			"deploy -a web --chart oci://example.com/charts/web --version 1.4.0 --values production.yaml",
+			"deploy -e production",
 			"deploy --plan web.plan -y"),
 		Annotations: fullOutput(),
 	}
@@ -34,6 +35,9 @@ func (s *session) deployCommand() *cobra.Command {
 		}
 		if planPath != "" {
 			return c.exit(s.deploySaved(ctx, planPath, target, c))
+		}
+		if s.usesProject() {
+			return c.exit(s.changeProject(ctx, c, s.planProjectDeploy))
 		}
 		input, err := s.input(from)
 		if err != nil {

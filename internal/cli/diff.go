@@ -34,6 +34,7 @@ func (s *session) diffCommand() *cobra.Command {
 			"diff -a web -f manifests/ -o markdown --out web.plan",
 			"diff -a web --chart ./chart --set image.tag=1.28",
 			"diff -a web --exit-code",
+			"diff -e production",
 			"diff --plan web.plan",
 			"diff -f new/ --file2 old/"),
 		Annotations: fullOutput(),
@@ -60,6 +61,9 @@ func (s *session) diffCommand() *cobra.Command {
 		if f.planPath != "" {
 			return s.diffSaved(ctx, f)
 		}
+		if s.usesProject() {
+			return s.diffProject(ctx, f)
+		}
 		plan, err := s.planDiff(ctx, f)
 		if err != nil {
 			return err
@@ -67,22 +71,31 @@ func (s *session) diffCommand() *cobra.Command {
 		if err := s.showDiff(plan, f.view); err != nil {
 			return err
 		}
-		if f.out != "" {
-			if err := s.writePlanFile(f.out, func(w io.Writer) error { return plan.Save(ctx, w) }); err != nil {
-				return err
-			}
-			s.ui.Notice("Saved the plan in " + f.out)
+		if err := s.savePlan(ctx, f.out, plan.Save); err != nil {
+			return err
 		}
-		return f.exit(plan)
+		return f.exit(ui.HasChanges(plan), len(plan.Steps) > 0)
 	})
 	return cmd
 }
 
-func (f *diffFlags) exit(plan *app.Plan) error {
-	if f.exitCode && ui.HasChanges(plan) {
+// savePlan does nothing for an empty path.
+func (s *session) savePlan(ctx context.Context, path string, save func(context.Context, io.Writer) error) error {
+	if path == "" {
+		return nil
+	}
+	err := s.writePlanFile(path, func(w io.Writer) error { return save(ctx, w) })
+	if err == nil {
+		s.ui.Notice("Saved the plan in " + path)
+	}
+	return err
+}
+
+func (f *diffFlags) exit(hasChanges, hasSteps bool) error {
+	if f.exitCode && hasChanges {
 		return exitStatus{code: 2}
 	}
-	return f.view.exit(len(plan.Steps) > 0)
+	return f.view.exit(hasSteps)
 }
 
 func (s *session) planDiff(ctx context.Context, f *diffFlags) (*app.Plan, error) {

@@ -73,7 +73,13 @@ func (s *session) finish(ctx context.Context, err error) int {
 }
 
 func (s *session) report(ctx context.Context, err error) {
-	if !s.explain {
+	if failed, ok := errors.AsType[projectFailure](err); ok {
+		s.ui.Error(err)
+		s.ui.ExplainProject(failed.outcomes, failed.goOn)
+		return
+	}
+	// A project's errors say which cluster they are of.
+	if !s.explain || s.project.clusters != nil && s.config == nil && ctx.Err() == nil && !errors.As(err, new(failure)) {
 		s.ui.Error(errors.New(s.secrets.text(err.Error())))
 		return
 	}

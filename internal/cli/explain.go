@@ -12,6 +12,7 @@ import (
 	"github.com/deployer/deployer/internal/cluster"
 	"github.com/deployer/deployer/internal/inspect"
 	"github.com/deployer/deployer/internal/shell"
+	"github.com/deployer/deployer/pkg/app"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
@@ -40,14 +41,20 @@ func (s *session) diagnose(ctx context.Context, stuck []*resources.Object) []ins
 
 // targetFlags choose the cluster and the user. Those that carry credentials are never repeated.
 var targetFlags = []string{
-	"app-namespace", "kubeconfig", "context", "kubeconfig-context", "cluster", "user", "server", "as", "as-uid", "as-group",
+	"kubeconfig", "context", "kubeconfig-context", "cluster", "user", "server", "as", "as-uid", "as-group",
 }
 
 // rollbackLine is the command that takes the app back to a revision, on the same cluster.
-func (s *session) rollbackLine(f *appFlags, revision int) string {
-	words := []string{"rollback", "-a", f.name, "-n", s.namespace, "--to", strconv.Itoa(revision)}
+func (s *session) rollbackLine(ref app.Ref, revision int) string {
+	words := []string{"rollback", "-a", ref.Name, "-n", ref.Namespace, "--to", strconv.Itoa(revision)}
+	if ref.StateNamespace != ref.Namespace {
+		words = append(words, "--app-namespace", ref.StateNamespace)
+	}
+	if s.projectContext != "" {
+		words = append(words, "--context", s.projectContext)
+	}
 	for _, name := range targetFlags {
-		if !s.flags.Changed(name) {
+		if !s.flags.Changed(name) || s.projectContext != "" && strings.HasSuffix(name, "context") {
 			continue
 		}
 		value := s.flags.Lookup(name).Value

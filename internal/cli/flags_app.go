@@ -12,6 +12,7 @@ import (
 	"github.com/deployer/deployer/internal/manifest/names"
 	"github.com/deployer/deployer/internal/record"
 	"github.com/deployer/deployer/pkg/app"
+	"github.com/deployer/deployer/pkg/project"
 )
 
 // appFlags name an app.
@@ -20,7 +21,9 @@ type appFlags struct{ name, stateNamespace string }
 func (s *session) addAppFlags(cmd *cobra.Command) *appFlags {
 	f := &appFlags{}
 	cmd.Flags().StringVarP(&f.name, "app", "a", "", "The app's `name`, or label:SELECTOR")
-	complete(cmd, "app", s.completeApps(f))
+	listValues(cmd.Flags().Lookup("app"), &s.project.apps)
+	complete(cmd, "app", s.completeFromProject(func(names project.Names) []string { return names.Apps }, s.completeApps(f)))
+	s.addProjectFlags(cmd)
 	s.addStateNamespaceFlag(cmd, f)
 	return f
 }
@@ -35,10 +38,18 @@ func (s *session) ref(ctx context.Context, f *appFlags) (app.Ref, error) {
 	if f.name == "" {
 		return app.Ref{}, errors.New("Expected app name to be non-empty; pass it with -a")
 	}
+	if err := s.aimAtProjectApp(ctx, f); err != nil {
+		return app.Ref{}, err
+	}
 	if err := s.connect(ctx); err != nil {
 		return app.Ref{}, err
 	}
-	return app.Ref{Name: strings.TrimSuffix(f.name, record.Suffix), Namespace: s.namespace, StateNamespace: s.stateNamespace(f)}, nil
+	return s.refOf(f), nil
+}
+
+// refOf is ref for a session that has connected.
+func (s *session) refOf(f *appFlags) app.Ref {
+	return app.Ref{Name: strings.TrimSuffix(f.name, record.Suffix), Namespace: s.namespace, StateNamespace: s.stateNamespace(f)}
 }
 
 func (s *session) stateNamespace(f *appFlags) string { return cmp.Or(f.stateNamespace, s.namespace) }

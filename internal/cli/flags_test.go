@@ -112,7 +112,7 @@ func TestConnectionSettings(t *testing.T) {
 func TestRollbackLine(t *testing.T) {
 	s, target, _ := parse(t, personaOf("kubectl-deployer"), "-a=web", "--context=it's $prod", "--token=secret", "--as-group=a", "--as-group=b")
 	s.namespace = "shop"
-	assert.Equal(t, `kubectl deployer rollback -a web -n shop --to 3 --context 'it'\''s $prod' --as-group a --as-group b`, s.rollbackLine(target, 3))
+	assert.Equal(t, `kubectl deployer rollback -a web -n shop --to 3 --context 'it'\''s $prod' --as-group a --as-group b`, s.rollbackLine(s.refOf(target), 3))
 }
 
 func TestAimAtASavedPlan(t *testing.T) {

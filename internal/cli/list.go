@@ -20,14 +20,19 @@ func (s *session) listCommand() *cobra.Command {
 		Use:     "list",
 		Aliases: []string{"ls", "l"},
 		Short:   "List apps",
-		Example: s.examples("list -n shop", "list -A --filter-labels team=web"),
+		Example: s.examples("list -n shop", "list -A --filter-labels team=web", "list -e production"),
 	}
 	all := cmd.Flags().BoolP("all-namespaces", "A", false, "List the apps of every namespace")
 	ageText := cmd.Flags().String("filter-age", "", "Only apps of this `age`: 5m- is younger, 500h+ older")
 	selectors := cmd.Flags().StringSlice("filter-labels", nil, "Only apps whose record has the label `KEY=VALUE` (repeatable)")
 	s.addOutputFlag(cmd)
+	s.addProjectFlags(cmd)
+	cmd.Flags().StringSliceVarP(&s.project.apps, "app", "a", nil, "With -e, list only the app of this `name`")
 
 	cmd.RunE = s.run(func(ctx context.Context) error {
+		if s.usesProject() || s.flags.Changed("app") {
+			return s.listProject(ctx)
+		}
 		age, err := filter.ParseAge(*ageText)
 		if err != nil {
 			return err

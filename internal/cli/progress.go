@@ -26,6 +26,15 @@ const (
 // showProgress displays the apply of a plan until stop is called.
 func (s *session) showProgress(ctx context.Context, plan *app.Plan, limit blockLimit) (progress *ui.Progress, stop func()) {
 	progress = s.ui.StartProgress(len(plan.Steps))
+	stopLookups := s.lookIntoWaits(ctx, progress, limit)
+	return progress, func() {
+		stopLookups()
+		progress.Stop()
+	}
+}
+
+// lookIntoWaits tells a display what is behind its awaited objects, until stop is called.
+func (s *session) lookIntoWaits(ctx context.Context, progress *ui.Progress, limit blockLimit) (stop func()) {
 	ctx, cancel := context.WithCancel(ctx)
 	var lookups sync.WaitGroup
 	if s.showChildren && s.ui.Decorated() {
@@ -38,10 +47,9 @@ func (s *session) showProgress(ctx context.Context, plan *app.Plan, limit blockL
 	if s.explain || limit.after > 0 {
 		lookups.Go(func() { s.tellCauses(ctx, progress, limit) })
 	}
-	return progress, func() {
+	return func() {
 		cancel()
 		lookups.Wait()
-		progress.Stop()
 	}
 }
 

@@ -35,6 +35,9 @@ func (s *session) renderCommand() *cobra.Command {
 	s.addOutputFlag(cmd)
 
 	cmd.RunE = s.run(func(ctx context.Context) error {
+		if s.usesProject() {
+			return s.renderProject(ctx, options, offline)
+		}
 		input, err := s.input(from)
 		if err != nil {
 			return err

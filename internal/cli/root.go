@@ -69,7 +69,7 @@ func (s *session) rootCommand() *cobra.Command {
 	addGroup(root, "Look at apps:",
 		s.diffCommand(), s.renderCommand(), s.statusCommand(), s.listCommand(), s.inspectCommand(), s.logsCommand(), s.historyCommand(),
 		s.labelCommand(), s.appChangeCommand(), s.configMapCommand(), s.serviceAccountCommand())
-	root.AddCommand(s.toolsCommand(), s.deployConfigCommand(), s.versionCommand())
+	root.AddCommand(s.initCommand(), s.toolsCommand(), s.deployConfigCommand(), s.versionCommand())
 	// cobra's own would take an unknown shell for a request for help.
 	root.AddCommand(s.completionCommand())
 	return root

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -16,6 +17,7 @@ import (
 	"github.com/deployer/deployer/internal/record"
 	"github.com/deployer/deployer/pkg/app"
 	"github.com/deployer/deployer/pkg/diff"
+	"github.com/deployer/deployer/pkg/project"
 )
 
 // planKeys are the flags that encrypt and decrypt a saved plan.
@@ -86,34 +88,47 @@ func (s *session) readPlanFile(path string, load func(io.Reader) error) error {
 
 // deploySaved is deploy --plan.
 func (s *session) deploySaved(ctx context.Context, path string, target *appFlags, c *change) error {
-	_, resume, err := s.openSaved(path, target, c.plan)
+	saved, whole, err := s.openSaved(path, target, c.plan)
 	if err != nil {
 		return err
 	}
-	return s.changeApp(ctx, target, c, resume)
+	if whole != nil {
+		return s.changeProject(ctx, c, s.resumeProject(whole))
+	}
+	return s.changeApp(ctx, target, c, resumeApp(saved))
 }
 
-// openSaved reads a saved plan and aims the flags at its app. The planner makes it again.
-func (s *session) openSaved(path string, target *appFlags, flags *planFlags) (saved *app.SavedPlan, resume planner, err error) {
+// openSaved reads the saved plan of an app, and aims the flags at that app, or else that of a whole project.
+func (s *session) openSaved(path string, target *appFlags, flags *planFlags) (saved *app.SavedPlan, whole *project.SavedPlan, err error) {
 	for _, name := range flags.names {
 		if s.flags.Changed(name) && name != "wait" {
 			return nil, nil, fmt.Errorf("--%s cannot be used with --plan; give it to the diff that saves the plan", name)
 		}
 	}
 	err = s.readPlanFile(path, func(r io.Reader) (err error) {
-		saved, err = app.LoadPlan(r)
+		var read bytes.Buffer
+		if whole, err = project.LoadPlan(io.TeeReader(r, &read)); errors.Is(err, project.ErrNotAProjectPlan) {
+			saved, err = app.LoadPlan(io.MultiReader(&read, r))
+		}
 		return err
 	})
-	if err != nil {
+	switch {
+	case err != nil:
 		return nil, nil, err
+	case whole != nil:
+		return nil, whole, s.checkProjectPlanFlags(whole)
 	}
-	return saved, func(ctx context.Context, target *app.App, options app.PlanOptions) (*app.Plan, error) {
+	return saved, nil, cmp.Or(s.refuseFlags([]string{"env", "project"}, "the plan of one app"), s.aimAt(saved.App, target))
+}
+
+func resumeApp(saved *app.SavedPlan) planner {
+	return func(ctx context.Context, target *app.App, options app.PlanOptions) (*app.Plan, error) {
 		plan, err := target.Resume(ctx, saved, options)
 		if err == nil && options.SSA != nil && *options.SSA != (plan.Mode == diff.SSA) {
 			return nil, fmt.Errorf("The plan was made in %s mode, which --ssa=%t contradicts", plan.Mode, *options.SSA)
 		}
 		return plan, err
-	}, s.aimAt(saved.App, target)
+	}
 }
 
 // aimAt sets the flags that name an app to those of a saved plan. Any that were given must agree.

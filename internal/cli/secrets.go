@@ -8,7 +8,6 @@ import (
 	"github.com/deployer/deployer/internal/inspect/logs"
 	"github.com/deployer/deployer/internal/redact"
 	"github.com/deployer/deployer/internal/source/sops"
-	"github.com/deployer/deployer/pkg/app"
 	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/resources"
 )
@@ -19,10 +18,13 @@ type secrets struct {
 	files sops.Decrypter
 
 	mu   sync.Mutex
-	apps []*app.App
+	apps []redactor
 }
 
-func (s *secrets) addApp(a *app.App) {
+// redactor is an app, alone or in a project.
+type redactor interface{ Redact(string) string }
+
+func (s *secrets) addApp(a redactor) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.apps = append(s.apps, a)

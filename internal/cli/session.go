@@ -33,6 +33,7 @@ type session struct {
 	profile, profilePath string
 	secrets              secrets
 	planKeys             planKeys
+	project              projectFlags
 
 	// summary says what a command that changes something has done.
 	summary []string

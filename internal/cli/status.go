@@ -32,6 +32,9 @@ func (s *session) statusCommand() *cobra.Command {
 	s.addOutputFlag(cmd)
 
 	cmd.RunE = s.run(func(ctx context.Context) error {
+		if s.usesProject() {
+			return s.statusOfProject(ctx, planning, wait, &applyFlags{options: applyOptions, failAfter: failAfter})
+		}
 		target, plan, err := s.planApp(ctx, f, planning, &viewFlags{}, planStatus)
 		if err != nil {
 			return err

@@ -31,6 +31,14 @@ func newAppChangeJSON(name string, c record.Change) *appChangeJSON {
 	return &appChangeJSON{name, timestamp(c.StartedAt), timestamp(c.FinishedAt), c.Successful, clean(c.Description), convert(c.Namespaces, clean)}
 }
 
+func newAppJSON(r *record.Record) appJSON {
+	a := appJSON{Name: r.Name(), Namespace: r.Namespace(), Label: r.Selector(), Mode: r.Mode, last: r.Spec.LastChange}
+	if !a.last.StartedAt.IsZero() {
+		a.LastChange = newAppChangeJSON(r.Spec.LastChangeName, a.last)
+	}
+	return a
+}
+
 // Apps lists the apps of a namespace, or of all if it is empty.
 func (u *UI) Apps(namespace string, records []*record.Record) error {
 	t := table{title: "Apps in namespace '" + namespace + "'", content: "apps", columns: []column{
@@ -47,13 +55,7 @@ func (u *UI) Apps(namespace string, records []*record.Record) error {
 	} else {
 		t.columns[0].hidden = true
 	}
-	apps := convert(records, func(r *record.Record) appJSON {
-		a := appJSON{Name: r.Name(), Namespace: r.Namespace(), Label: r.Selector(), Mode: r.Mode, last: r.Spec.LastChange}
-		if !a.last.StartedAt.IsZero() {
-			a.LastChange = newAppChangeJSON(r.Spec.LastChangeName, a.last)
-		}
-		return a
-	})
+	apps := convert(records, newAppJSON)
 	return list(u, "apps", apps, t, func(a appJSON) []string {
 		if a.last.Successful == nil {
 			return []string{a.Namespace, a.Name, a.Label, "", "", ""}

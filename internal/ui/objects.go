@@ -66,19 +66,28 @@ func (u *UI) owner(o objectJSON) string {
 
 // Status lists the deployed objects of a status plan.
 func (u *UI) Status(plan *app.Plan, ready bool, findings []inspect.Finding) error {
-	rows := convert(plan.Steps, func(step *clusterapply.Step) Row {
+	if !u.options.Machine {
+		return u.Objects("Status of app '"+plan.App.Name+"'", statusRows(plan))
+	}
+	return u.document(newAppStatusJSON(plan, ready, findings))
+}
+
+func statusRows(plan *app.Plan) []Row {
+	return convert(plan.Steps, func(step *clusterapply.Step) Row {
 		return Row{Member: app.Member{Object: cmp.Or(step.Live, step.Desired), Deployed: true, State: step.State}}
 	})
-	if !u.options.Machine {
-		return u.Objects("Status of app '"+plan.App.Name+"'", rows)
-	}
-	return u.document(struct {
-		App       string        `json:"app"`
-		Namespace string        `json:"namespace"`
-		Ready     bool          `json:"ready"`
-		Objects   []objectJSON  `json:"objects"`
-		Findings  []findingJSON `json:"findings,omitempty"`
-	}{plan.App.Name, stateNamespace(plan), ready, convert(rows, newObjectJSON), convert(findings, newFindingJSON)})
+}
+
+type appStatusJSON struct {
+	App       string        `json:"app"`
+	Namespace string        `json:"namespace"`
+	Ready     bool          `json:"ready"`
+	Objects   []objectJSON  `json:"objects"`
+	Findings  []findingJSON `json:"findings,omitempty"`
+}
+
+func newAppStatusJSON(plan *app.Plan, ready bool, findings []inspect.Finding) appStatusJSON {
+	return appStatusJSON{plan.App.Name, stateNamespace(plan), ready, convert(statusRows(plan), newObjectJSON), convert(findings, newFindingJSON)}
 }
 
 // Manifests prints whole objects as a YAML stream.

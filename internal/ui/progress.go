@@ -51,15 +51,21 @@ func (a *activity) written() bool {
 func (u *UI) StartProgress(steps int) *Progress {
 	u.mu.Lock()
 	defer u.mu.Unlock()
-	u.progress = &Progress{
-		ui: u, started: u.now(), total: steps, active: map[*clusterapply.Step]*activity{},
-		live: u.style.LiveProgress && u.envelope == nil && u.notices.device.takesEscapes(),
-	}
+	p := u.newProgress(steps)
 	if u.forPeople() && steps > manySteps {
-		u.progress.brief, u.progress.journal.repeated = true, u.now()
+		p.brief, p.journal.repeated = true, u.now()
 	}
+	u.progress = p
 	u.refreshSoon()
-	return u.progress
+	return p
+}
+
+func (u *UI) newProgress(steps int) *Progress {
+	return &Progress{ui: u, started: u.now(), total: steps, active: map[*clusterapply.Step]*activity{}, live: u.drawsLive()}
+}
+
+func (u *UI) drawsLive() bool {
+	return u.style.LiveProgress && u.envelope == nil && u.notices.device.takesEscapes()
 }
 
 // Event takes note of a step's progress.

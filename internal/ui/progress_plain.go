@@ -157,8 +157,11 @@ func (p *Progress) heading(text string, done int) span {
 	return plain(fmt.Sprintf("---- %s [%d/%d done] ----", text, done, max(p.total, p.begun)))
 }
 
+// clock starts a line of progress.
+func (u *UI) clock() string { return u.now().Format("3:04:05PM: ") }
+
 func (p *Progress) printLines(lines ...span) {
-	clock := plain(p.ui.now().Format("3:04:05PM: "))
+	clock := plain(p.ui.clock())
 	for _, line := range lines {
 		p.ui.writeLines(p.ui.notices, flowing, clock, line)
 	}

@@ -29,6 +29,14 @@ func (u *UI) summaryPlan(plan *app.Plan, view View) error {
 	if plan.Mode != "" {
 		u.lines(u.results, paragraph, span{bold, destination(plan, view.Target)}, plain(strings.TrimSuffix("\n"+origin(plan), "\n")))
 	}
+	if err := u.summaryBody(plan, s, view); err != nil {
+		return err
+	}
+	u.lines(u.results, paragraph, span{bold, s.Totals()})
+	return nil
+}
+
+func (u *UI) summaryBody(plan *app.Plan, s *summary.Summary, view View) error {
 	u.sections(s)
 	if view.Diff && !view.DiffByDefault {
 		if err := u.changes(plan, view); err != nil {
@@ -36,11 +44,8 @@ func (u *UI) summaryPlan(plan *app.Plan, view View) error {
 		}
 	}
 	if view.YAML {
-		if err := u.sentYAML(plan.Steps); err != nil {
-			return err
-		}
+		return u.sentYAML(plan.Steps)
 	}
-	u.lines(u.results, paragraph, span{bold, s.Totals()})
 	return nil
 }
 

@@ -63,10 +63,11 @@ type UI struct {
 	results, notices *stream
 	envelope         *envelope
 
-	mu       sync.Mutex
-	current  *stream
-	timer    *time.Timer
-	progress *Progress
+	mu      sync.Mutex
+	current *stream
+	timer   *time.Timer
+	// progress is what each refresh redraws: that of one app, or of a project.
+	progress interface{ tick() }
 	drawn    int
 	warned   map[string]bool
 }

@@ -60,7 +60,7 @@ type App struct {
 	NoHooks           bool     `key:"noHooks" doc:"Run none of the chart's hooks."`
 	Wait              *bool    `key:"wait" doc:"With false, the app counts as ready once it is written."`
 	WaitTimeout       Duration `key:"waitTimeout" doc:"Give up when no change has finished for this long. The default is 15m."`
-	LockTimeout       Duration `key:"lockTimeout" doc:"Wait this long for another deploy of the app."`
+	LockTimeout       Duration `key:"lockTimeout" doc:"Wait this long for another deploy of the app. The default is 30s."`
 	HistoryMax        *int     `key:"historyMax" doc:"How many revisions to keep. The default is 10."`
 	RollbackOnFailure bool     `key:"rollbackOnFailure" doc:"After a failure, go back to the app's last successful revision."`
 }

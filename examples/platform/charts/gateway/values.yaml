@@ -1,0 +1,3 @@
+domain: localhost
+image: nginx:1.27
+replicas: 1

@@ -1,0 +1,115 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/deployer/deployer/pkg/app"
+	conn "github.com/deployer/deployer/pkg/connection"
+	"github.com/deployer/deployer/pkg/diff"
+	"github.com/deployer/deployer/pkg/resources"
+)
+
+// groupRun makes the plans of app-group deploy agree. Each app is still planned
+// when its turn comes, since it may use what an earlier app's operator installs.
+// Only one that prunes or takes over an object has the later ones planned ahead.
+type groupRun struct {
+	s              *session
+	deploy, remove *change
+	// apps are in the order of their turns.
+	apps []*groupApp
+}
+
+type groupApp struct {
+	ref app.Ref
+	// folder is empty for an app that has left the group.
+	folder string
+	// plan is nil until the app has been planned, for its turn or ahead of it.
+	plan *app.Plan
+}
+
+func (a *groupApp) input() app.Input { return app.Input{Paths: []string{a.folder}} }
+
+// planner returns the planner for an app's turn.
+func (g *groupRun) planner(name string) planner {
+	current := g.apps[slices.IndexFunc(g.apps, func(a *groupApp) bool { return a.ref.Name == name })]
+	return func(ctx context.Context, target *app.App, options app.PlanOptions) (_ *app.Plan, err error) {
+		if current.plan, err = g.plan(ctx, current, target, options); err != nil || !current.plan.MovesObjects() {
+			return current.plan, err
+		}
+		if err := g.planAhead(ctx, current); err != nil {
+			return nil, err
+		}
+		plans := g.plans()
+		agreed, err := app.HandOver(ctx, plans)
+		if err != nil {
+			return nil, err
+		}
+		current.plan = agreed[slices.Index(plans, current.plan)]
+		current.plan.Refusal = cmp.Or(current.plan.Refusal, app.LimitDeletes(agreed, options.MaxDeletes))
+		return current.plan, nil
+	}
+}
+
+func (g *groupRun) plan(ctx context.Context, a *groupApp, target *app.App, options app.PlanOptions) (*app.Plan, error) {
+	if a.folder == "" {
+		return target.PlanDelete(ctx, options)
+	}
+	options.AdoptFrom = slices.Clone(options.AdoptFrom)
+	for _, other := range g.apps {
+		options.AdoptFrom = append(options.AdoptFrom, other.ref.StateNamespace+"/"+other.ref.Name)
+	}
+	return target.Plan(ctx, a.input(), options)
+}
+
+func (g *groupRun) plans() (plans []*app.Plan) {
+	for _, a := range g.apps {
+		if a.plan != nil {
+			plans = append(plans, a.plan)
+		}
+	}
+	return plans
+}
+
+// planAhead plans the later apps. One that cannot be planned yet matters only if it may have an object that is about to go.
+func (g *groupRun) planAhead(ctx context.Context, current *groupApp) error {
+	for _, a := range g.apps[slices.Index(g.apps, current)+1:] {
+		if a.plan != nil {
+			continue
+		}
+		flags := g.deploy.plan
+		if a.folder == "" {
+			flags = g.remove.plan
+		}
+		options, err := g.s.planOptions(flags)
+		if err != nil {
+			return err
+		}
+		target, err := app.On((*conn.Connection)(g.s.client), a.ref, nil)
+		if err != nil {
+			return err
+		}
+		options.After = g.plans()
+		if a.plan, err = g.plan(ctx, a, target, options); err != nil && a.mayHaveDeleted(ctx, current.plan) {
+			return fmt.Errorf("objects would be pruned that may have moved to app '%s', which cannot be planned: %w", a.ref.Name, err)
+		}
+	}
+	return nil
+}
+
+func (a *groupApp) mayHaveDeleted(ctx context.Context, plan *app.Plan) bool {
+	if a.folder == "" {
+		return false
+	}
+	manifests, err := app.RenderOffline(ctx, a.ref, a.input(), app.PlanOptions{}, nil)
+	for _, step := range plan.Steps {
+		if step.Op == diff.Delete && (err != nil || slices.ContainsFunc(manifests, func(o *resources.Object) bool {
+			return o.GetKind() == step.Live.GetKind() && o.GetName() == step.Live.GetName()
+		})) {
+			return true
+		}
+	}
+	return false
+}

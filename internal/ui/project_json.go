@@ -1,0 +1,59 @@
+package ui
+
+import (
+	"github.com/deployer/deployer/pkg/project"
+)
+
+type projectJSON struct {
+	Project     string           `json:"project"`
+	Environment string           `json:"environment"`
+	HasChanges  bool             `json:"hasChanges"`
+	Summary     opCounts         `json:"summary"`
+	Apps        []projectAppJSON `json:"apps"`
+	Refusal     string           `json:"refusal,omitempty"`
+	Result      *resultJSON      `json:"result,omitempty"`
+}
+
+type projectAppJSON struct {
+	Context string `json:"context"`
+	Wave    int    `json:"wave"`
+	Removed bool   `json:"removed,omitempty"`
+	planJSON
+	State      string        `json:"state,omitempty"`
+	HeldBackBy []blockerJSON `json:"heldBackBy,omitempty"`
+}
+
+type blockerJSON struct {
+	Context   string `json:"context"`
+	App       string `json:"app"`
+	Namespace string `json:"namespace"`
+}
+
+// ProjectJSON prints a project's plan and, unless outcomes is nil, how its apply ended.
+func (u *UI) ProjectJSON(plan *project.Plan, view View, outcomes []AppOutcome, applyErr error) (err error) {
+	doc := projectJSON{
+		Project: plan.Project, Environment: plan.Environment, HasChanges: ProjectHasChanges(plan),
+		Summary: countOps(wholePlan(plan).Steps), Refusal: errorText(plan.Refusal), Apps: make([]projectAppJSON, len(plan.Apps)),
+	}
+	if outcomes != nil {
+		doc.Result = &resultJSON{Succeeded: applyErr == nil, Error: errorText(applyErr)}
+	}
+	for i, a := range plan.Apps {
+		entry := projectAppJSON{Context: a.Context, Wave: a.Wave, Removed: a.Removes}
+		var details *Outcome
+		if outcomes != nil {
+			entry.State, entry.HeldBackBy = outcomes[i].state(), convert(outcomes[i].HeldBackBy, func(by *project.AppPlan) blockerJSON {
+				return blockerJSON{by.Context, by.App.Name, stateNamespace(by.Plan)}
+			})
+			if outcomes[i].Started {
+				details = &outcomes[i].Details
+			}
+		}
+		view.Target = Target{Context: a.Context, Server: a.Server}
+		if entry.planJSON, err = u.newPlanJSON(a.Plan, view, details); err != nil {
+			return err
+		}
+		doc.Apps[i] = entry
+	}
+	return u.document(doc)
+}

@@ -1,0 +1,30 @@
+package ui
+
+import (
+	"fmt"
+
+	"github.com/deployer/deployer/pkg/project"
+	"github.com/deployer/deployer/pkg/resources"
+)
+
+// ProjectManifests prints one YAML stream, with a comment before each app.
+func (u *UI) ProjectManifests(rendered []project.Rendered) error {
+	if u.options.Machine {
+		type renderedJSON struct {
+			Context   string           `json:"context"`
+			App       string           `json:"app"`
+			Namespace string           `json:"namespace"`
+			Objects   []map[string]any `json:"objects"`
+		}
+		return list(u, "apps", convert(rendered, func(r project.Rendered) renderedJSON {
+			return renderedJSON{r.Context, r.App.Name, r.App.Namespace, convert(r.Objects, func(o *resources.Object) map[string]any { return o.Object })}
+		}), table{}, nil)
+	}
+	for _, r := range rendered {
+		u.Block(oneLine(fmt.Sprintf("# App '%s' → %s: namespace %s", r.App.Name, r.Context, r.App.Namespace)) + "\n")
+		if err := u.Manifests(r.Objects); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,216 @@
+package ui
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/deployer/deployer/internal/manifest/names"
+	"github.com/deployer/deployer/internal/ui/summary"
+	"github.com/deployer/deployer/pkg/app"
+	"github.com/deployer/deployer/pkg/clusterapply"
+	"github.com/deployer/deployer/pkg/diff"
+	"github.com/deployer/deployer/pkg/project"
+)
+
+// part is what a project's plan does to one app in the same way on some clusters.
+type part struct {
+	// on are those clusters' plans.
+	on []*project.AppPlan
+	// plan has only the part's steps, as the first of them has them.
+	plan *app.Plan
+	// further means that an earlier part has other steps for some of the clusters.
+	further bool
+}
+
+// partsOf returns the parts of the apps that change, with removals last, and one for each app that does not.
+func partsOf(plan *project.Plan) (changed, unchanged []part) {
+	type likeness struct {
+		heading string
+		idle    bool
+	}
+	for _, apps := range groupBy(plan.Apps, func(a *project.AppPlan) likeness {
+		return likeness{appHeading(a, "") + origin(a.Plan) + fmt.Sprint(a.Remarks), len(a.Steps) == 0 && !a.Removes}
+	}) {
+		if first := apps[0]; len(first.Steps) > 0 || first.Removes {
+			changed = append(changed, splitByClusters(apps)...)
+		} else {
+			unchanged = append(unchanged, part{on: apps, plan: first.Plan})
+		}
+	}
+	return changed, unchanged
+}
+
+// groupBy keeps the order in which the keys first appear.
+func groupBy[T any, K comparable](items []T, key func(T) K) (groups [][]T) {
+	index := map[K]int{}
+	for _, item := range items {
+		k := key(item)
+		if _, found := index[k]; !found {
+			index[k], groups = len(groups), append(groups, nil)
+		}
+		groups[index[k]] = append(groups[index[k]], item)
+	}
+	return groups
+}
+
+// splitByClusters gives one part to each set of clusters that share steps, the largest set first.
+func splitByClusters(apps []*project.AppPlan) (parts []part) {
+	type placed struct {
+		step *clusterapply.Step
+		on   *project.AppPlan
+	}
+	var steps []placed
+	var bare []*project.AppPlan
+	for _, a := range apps {
+		steps = append(steps, convert(a.Steps, func(step *clusterapply.Step) placed { return placed{step, a} })...)
+		if len(a.Steps) == 0 {
+			bare = append(bare, a)
+		}
+	}
+	if len(apps) == 1 || len(steps) == 0 {
+		return []part{{on: apps, plan: apps[0].Plan}}
+	}
+	clustersOf := func(same []placed) []*project.AppPlan {
+		return slices.Compact(convert(same, func(p placed) *project.AppPlan { return p.on }))
+	}
+	alike := groupBy(steps, func(p placed) string { return stepText(p.step) })
+	for _, shared := range groupBy(alike, func(same []placed) string { return contextList(clustersOf(same)) }) {
+		on := clustersOf(shared[0])
+		plan := *on[0].Plan
+		plan.Steps = convert(shared, func(same []placed) *clusterapply.Step { return same[0].step })
+		parts = append(parts, part{on: on, plan: &plan})
+	}
+	if len(bare) > 0 {
+		parts = append(parts, part{on: bare, plan: bare[0].Plan})
+	}
+	slices.SortStableFunc(parts, func(a, b part) int { return cmp.Compare(len(b.on), len(a.on)) })
+	seen := map[*project.AppPlan]bool{}
+	for i, p := range parts {
+		for _, a := range p.on {
+			parts[i].further, seen[a] = parts[i].further || seen[a], true
+		}
+		if parts[i].further {
+			p.plan.Remarks = nil
+		}
+	}
+	return parts
+}
+
+// stepText is equal for steps that do the same on two clusters, whatever else their objects hold there.
+func stepText(step *clusterapply.Step) string {
+	text := fmt.Sprintln(writeText(step), step.Strategy, step.Wait, marks(step), remarks(step.Change))
+	if step.Op == diff.Delete {
+		return text
+	}
+	changed, err := diffText(step.Change, View{Context: 1})
+	if err != nil {
+		return fmt.Sprintf("%p", step)
+	}
+	for line := range strings.Lines(changed) {
+		// An app's label has another value on each cluster.
+		if !strings.HasPrefix(line, " ") && !strings.Contains(line, names.AppLabel+":") {
+			text += line
+		}
+	}
+	return text
+}
+
+func contextList(apps []*project.AppPlan) string {
+	return strings.Join(convert(apps, func(a *project.AppPlan) string { return a.Context }), ", ")
+}
+
+// appHeading is as in "App 'shop' → europe, america: namespace shop, ssa mode".
+func appHeading(a *project.AppPlan, contexts string) string {
+	text := fmt.Sprintf("App '%s' → %s: namespace %s", a.App.Name, contexts, a.App.Namespace)
+	switch {
+	case a.Left:
+		return text + ". It has left the file, and is DELETED"
+	case a.Removes:
+		return text + ". It is DELETED"
+	case a.Joins():
+		return fmt.Sprintf("%s, %s mode. It joins the project", text, a.Mode)
+	}
+	return fmt.Sprintf("%s, %s mode", text, a.Mode)
+}
+
+func (p part) heading() string {
+	if p.further {
+		return oneLine(fmt.Sprintf("App '%s' → %s, in addition", p.plan.App.Name, contextList(p.on)))
+	}
+	return oneLine(appHeading(p.on[0], contextList(p.on)))
+}
+
+// origin leaves out what an earlier part has said.
+func (p part) origin() string {
+	if p.further {
+		return ""
+	}
+	return origin(p.plan)
+}
+
+// unchangedLine is as in "shop → europe, america: namespace shop".
+func (p part) unchangedLine() string {
+	text := fmt.Sprintf("%s → %s: namespace %s", p.plan.App.Name, contextList(p.on), p.plan.App.Namespace)
+	if p.on[0].Joins() {
+		text += "; it joins the project"
+	}
+	return oneLine(strings.Join(append([]string{text}, p.plan.Remarks...), "; "))
+}
+
+func projectHeading(plan *project.Plan) string {
+	return fmt.Sprintf("Project '%s', environment %s", plan.Project, plan.Environment)
+}
+
+// waves returns the apps of each wave, and of each cluster in it, the lowest wave first.
+func waves(plan *project.Plan) [][][]*project.AppPlan {
+	clusters := groupBy(plan.Apps, func(a *project.AppPlan) string { return a.Context })
+	slices.SortStableFunc(clusters, func(a, b []*project.AppPlan) int { return a[0].Wave - b[0].Wave })
+	return groupBy(clusters, func(apps []*project.AppPlan) int { return apps[0].Wave })
+}
+
+// waveLines are as in "wave 2: europe (https://eu.example.com), america (https://us.example.com)".
+func waveLines(plan *project.Plan) []string {
+	all := waves(plan)
+	return convert(all, func(wave [][]*project.AppPlan) string {
+		text := strings.Join(convert(wave, func(apps []*project.AppPlan) string { return apps[0].Context + " (" + apps[0].Server + ")" }), ", ")
+		if len(all) > 1 {
+			text = fmt.Sprintf("wave %d: %s", wave[0][0].Wave, text)
+		}
+		return oneLine(text)
+	})
+}
+
+// wholePlan holds the steps of all apps, for counting them.
+func wholePlan(plan *project.Plan) *app.Plan {
+	whole := &app.Plan{}
+	for _, a := range plan.Apps {
+		whole.Steps, whole.Unchanged = append(whole.Steps, a.Steps...), whole.Unchanged+a.Unchanged
+	}
+	return whole
+}
+
+// projectTotals is as in "3 apps on 2 clusters, deleting old: 4 create, 2 delete, 60 unchanged".
+func projectTotals(plan *project.Plan) string {
+	apps := groupBy(plan.Apps, func(a *project.AppPlan) app.Ref { return a.App })
+	clusters := groupBy(plan.Apps, func(a *project.AppPlan) string { return a.Context })
+	text := Count(len(apps), "app") + " on " + Count(len(clusters), "cluster")
+	var removed []string
+	for _, same := range apps {
+		if slices.ContainsFunc(same, func(a *project.AppPlan) bool { return a.Removes }) {
+			removed = append(removed, same[0].App.Name)
+		}
+	}
+	if len(removed) > 0 {
+		text += ", deleting " + strings.Join(removed, ", ")
+	}
+	return text + ": " + totals(wholePlan(plan))
+}
+
+func totals(plan *app.Plan) string { return strings.TrimPrefix(summary.Of(plan).Totals(), "Total: ") }
+
+// ProjectHasChanges reports whether a plan changes an object's content or deletes an app.
+func ProjectHasChanges(plan *project.Plan) bool {
+	return slices.ContainsFunc(plan.Apps, func(a *project.AppPlan) bool { return a.Removes || HasChanges(a.Plan) })
+}

@@ -1,0 +1,106 @@
+package ui
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/deployer/deployer/internal/ui/summary"
+	"github.com/deployer/deployer/pkg/app"
+	"github.com/deployer/deployer/pkg/project"
+)
+
+// ProjectPlan prints a project's plan: the clusters, a line for each unchanged
+// app, and each change once for all the clusters that have it.
+func (u *UI) ProjectPlan(plan *project.Plan, view View) error {
+	heading := []span{{bold, projectHeading(plan)}}
+	for _, line := range waveLines(plan) {
+		heading = append(heading, plain("\n  "+line))
+	}
+	u.lines(u.results, paragraph, heading...)
+	changed, unchanged := partsOf(plan)
+	if len(unchanged) > 0 {
+		u.lines(u.results, paragraph, span{bold, "Unchanged\n"}, plain(indent(strings.Join(convert(unchanged, part.unchangedLine), "\n"), "  ")))
+	}
+	for _, p := range changed {
+		title := span{cyan, "== " + p.heading()}
+		if p.on[0].Removes {
+			title.color = red
+		}
+		u.lines(u.results, paragraph, title, plain(strings.TrimSuffix("\n"+p.origin(), "\n")))
+		if err := u.summaryBody(p.plan, summary.Of(p.plan), view); err != nil {
+			return err
+		}
+	}
+	u.lines(u.results, paragraph, span{bold, projectTotals(plan)})
+	return nil
+}
+
+// ProjectMarkdown prints a project's plan as one comment for a pull request.
+func (u *UI) ProjectMarkdown(plan *project.Plan, view View) error {
+	var page strings.Builder
+	bullets := func(lines []string) {
+		for _, line := range lines {
+			page.WriteString("- " + markdownText(line) + "\n")
+		}
+	}
+	fmt.Fprintf(&page, "## %s\n\n", markdownText(projectHeading(plan)))
+	bullets(waveLines(plan))
+	fmt.Fprintf(&page, "\n**%s**\n%s", markdownText(projectTotals(plan)), markdownRefusal(&app.Plan{Refusal: plan.Refusal}))
+	changed, unchanged := partsOf(plan)
+	if len(unchanged) > 0 {
+		page.WriteString("\n### Unchanged\n\n")
+		bullets(convert(unchanged, part.unchangedLine))
+	}
+	headings := convert(changed, func(p part) string {
+		return strings.TrimRight("\n### "+markdownText(p.heading())+"\n\n"+markdownText(p.origin()), "\n") + "\n"
+	})
+	budget := pageLimit - page.Len() - len(strings.Join(headings, ""))
+	for i, body := range markdownSections(budget, convert(changed, func(p part) *summary.Summary { return summary.Of(p.plan) })...) {
+		page.WriteString(headings[i] + body)
+	}
+	for _, p := range changed {
+		if !view.Diff || view.DiffByDefault || page.Len() > pageLimit {
+			break
+		}
+		fmt.Fprintf(&page, "\n### Diffs: %s\n", markdownText(p.plan.App.Name+" → "+contextList(p.on)))
+		if err := markdownDiffs(&page, p.plan.Steps, view); err != nil {
+			return err
+		}
+	}
+	u.block(u.stdout, plain(page.String()))
+	return nil
+}
+
+// ProjectMermaid draws the waves, their clusters, and the order of the apps on each.
+func (u *UI) ProjectMermaid(plan *project.Plan) {
+	var chart strings.Builder
+	chart.WriteString("flowchart TD\n")
+	for w, wave := range waves(plan) {
+		fmt.Fprintf(&chart, "  subgraph w%d[\"wave %d\"]\n", w, wave[0][0].Wave)
+		for c, apps := range wave {
+			fmt.Fprintf(&chart, "    subgraph w%dc%d[\"%s\"]\n", w, c, mermaidText(apps[0].Context))
+			for _, a := range apps {
+				label := a.App.Name + ": " + totals(a.Plan)
+				if a.Removes {
+					label = "delete " + label
+				}
+				fmt.Fprintf(&chart, "      n%d[\"%s\"]\n", slices.Index(plan.Apps, a), mermaidText(label))
+			}
+			chart.WriteString("    end\n")
+		}
+		if chart.WriteString("  end\n"); w > 0 {
+			fmt.Fprintf(&chart, "  w%d --> w%d\n", w-1, w)
+		}
+	}
+	order := plan.Order()
+	for i, before := range order {
+		for _, j := range before {
+			// An arrow that two others imply would only clutter the chart.
+			if !slices.ContainsFunc(before, func(k int) bool { return slices.Contains(order[k], j) }) {
+				fmt.Fprintf(&chart, "  n%d --> n%d\n", j, i)
+			}
+		}
+	}
+	u.block(u.stdout, plain(chart.String()))
+}

@@ -1,0 +1,148 @@
+package ui
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/deployer/deployer/pkg/clusterapply"
+	"github.com/deployer/deployer/pkg/project"
+)
+
+// ProjectProgress shows the apply of a project, with a line for each app.
+type ProjectProgress struct {
+	ui   *UI
+	live bool
+	apps []*appProgress
+}
+
+type appProgress struct {
+	*project.AppPlan
+	// steps is nil until the app's turn has come.
+	steps *Progress
+	ended bool
+	// told is the last line that a log got, and toldAt when.
+	told   string
+	toldAt time.Time
+}
+
+// StartProjectProgress begins to show an apply. Stop must follow.
+func (u *UI) StartProjectProgress(plan *project.Plan) *ProjectProgress {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	p := &ProjectProgress{ui: u, live: u.drawsLive(), apps: convert(plan.Apps, func(a *project.AppPlan) *appProgress { return &appProgress{AppPlan: a} })}
+	u.progress = p
+	u.refreshSoon()
+	return p
+}
+
+func (p *ProjectProgress) find(plan *project.AppPlan) *appProgress {
+	return p.apps[slices.IndexFunc(p.apps, func(a *appProgress) bool { return a.AppPlan == plan })]
+}
+
+// Begin returns what takes the events of an app, or of its rollback. It prints nothing of its own.
+func (p *ProjectProgress) Begin(plan *project.AppPlan, doing string, steps int) *Progress {
+	p.ui.mu.Lock()
+	defer p.ui.mu.Unlock()
+	a := p.find(plan)
+	a.steps, a.toldAt = p.ui.newProgress(steps), p.ui.now()
+	// A live one keeps no journal, and only this display draws it.
+	a.steps.live = true
+	if !p.live && steps > 0 {
+		p.print(a, plain(doing+", "+Count(steps, "step")))
+	}
+	return a.steps
+}
+
+// End leaves the last line of an app.
+func (p *ProjectProgress) End(outcome project.Outcome) {
+	p.ui.mu.Lock()
+	defer p.ui.mu.Unlock()
+	a := p.find(outcome.App)
+	a.ended = true
+	line := span{green, "ready"}
+	switch {
+	case outcome.Err != nil:
+		first, _, _ := strings.Cut(outcome.Err.Error(), "\n")
+		p.print(a, span{red, "failed: " + first})
+		return
+	case a.Removes:
+		line.text = "deleted"
+	case len(a.Steps) == 0:
+		p.print(a, span{faint, "unchanged"})
+		return
+	}
+	line.text += " in " + p.ui.now().Sub(a.steps.started).Round(100*time.Millisecond).String()
+	if outcome.Revision > 0 {
+		line.text += fmt.Sprintf(" (revision %d)", outcome.Revision)
+	}
+	p.print(a, line)
+}
+
+// Stop ends the display.
+func (p *ProjectProgress) Stop() {
+	p.ui.mu.Lock()
+	defer p.ui.mu.Unlock()
+	p.ui.progress = nil
+	p.ui.eraseLive()
+}
+
+func (p *ProjectProgress) print(a *appProgress, line span) {
+	p.ui.writeLines(p.ui.notices, flowing, plain(p.ui.clock()+oneLine(appOn(a.AppPlan))+": "), line)
+}
+
+func (p *ProjectProgress) tick() {
+	if p.live {
+		p.ui.drawLive(p.frame(p.ui.notices.device.size()))
+		return
+	}
+	for _, a := range p.apps {
+		if since := p.ui.now().Sub(a.toldAt); a.steps != nil && !a.ended && since >= briefInterval {
+			if line := a.steps.oneLine(); line != a.told || since >= repeatInterval {
+				a.told, a.toldAt = line, p.ui.now()
+				p.print(a, plain(line))
+			}
+		}
+	}
+}
+
+// frame has the running apps, and then as many of the waiting ones as the window holds.
+func (p *ProjectProgress) frame(width, height int) []span {
+	var running, waiting []span
+	for _, a := range p.apps {
+		switch name := oneLine(appOn(a.AppPlan)); {
+		case a.ended:
+		case a.steps == nil:
+			waiting = append(waiting, span{faint, fmt.Sprintf("%6s  %s: waits for its turn", "", name)})
+		default:
+			running = append(running, plain(fmt.Sprintf("%6s  %s: %s", p.ui.now().Sub(a.steps.started).Truncate(time.Second), name, a.steps.oneLine())))
+		}
+	}
+	lines := slices.Concat(running, waiting)
+	if room := max(height-3, 1); len(lines) > room {
+		lines = append(lines[:room-1], span{faint, fmt.Sprintf("        and %d more", len(lines)-room+1)})
+	}
+	for i := range lines {
+		lines[i].text = truncate(lines[i].text, width-1)
+	}
+	return lines
+}
+
+// oneLine is as in "3 of 7 done; deployment/web: 1 of 2 pods ready".
+func (p *Progress) oneLine() string {
+	text := fmt.Sprintf("%d of %d done", p.done, max(p.total, p.begun))
+	for _, a := range p.oldestFirst() {
+		why := errorText(a.event.Err)
+		if len(a.causes) > 0 {
+			why = causeText(a.causes[0])
+		} else if a.event.Type == clusterapply.Waiting {
+			why = cmp.Or(a.event.State.Message, "Waiting")
+		}
+		if o := a.event.Step.Object(); why != "" {
+			return oneLine(fmt.Sprintf("%s; %s/%s: %s", text, strings.ToLower(o.GetKind()), o.GetName(), why))
+		}
+	}
+	return text
+}

@@ -1,0 +1,92 @@
+package ui
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/deployer/deployer/internal/inspect"
+	"github.com/deployer/deployer/internal/record"
+	"github.com/deployer/deployer/pkg/project"
+)
+
+// AppStatus is the status of one app on one cluster.
+type AppStatus struct {
+	*project.AppPlan
+	// Unready counts objects.
+	Unready  int
+	Findings []inspect.Finding
+}
+
+// Ready reports whether the app exists and all its objects are ready.
+func (s AppStatus) Ready() bool { return !s.Missing() && s.Unready == 0 }
+
+func placeColumns() []column {
+	return []column{{key: "context", title: "Context"}, {key: "wave", title: "Wave", minor: true}, {key: "namespace", title: "Namespace"}, {key: "name", title: "Name"}}
+}
+
+func placeCells(a *project.AppPlan) []string {
+	return []string{a.Context, strconv.Itoa(a.Wave), stateNamespace(a.Plan), a.App.Name}
+}
+
+// ProjectStatus has a row for each app, and under -o json each app's objects too.
+func (u *UI) ProjectStatus(plan *project.Plan, statuses []AppStatus) error {
+	if u.options.Machine {
+		type placedStatusJSON struct {
+			Context string `json:"context"`
+			Missing bool   `json:"missing,omitempty"`
+			appStatusJSON
+		}
+		return u.document(struct {
+			Project     string             `json:"project"`
+			Environment string             `json:"environment"`
+			Ready       bool               `json:"ready"`
+			Apps        []placedStatusJSON `json:"apps"`
+		}{plan.Project, plan.Environment, !slices.Contains(convert(statuses, AppStatus.Ready), false), convert(statuses, func(s AppStatus) placedStatusJSON {
+			return placedStatusJSON{s.Context, s.Missing(), newAppStatusJSON(s.Plan, s.Ready(), s.Findings)}
+		})})
+	}
+	t := table{title: projectHeading(plan), content: "apps", columns: append(placeColumns(),
+		column{key: "ready", title: "Ready", colored: true}, column{key: "objects", title: "Objects"})}
+	for _, s := range statuses {
+		objects := fmt.Sprintf("%d of %d ready", len(s.Steps)-s.Unready, len(s.Steps))
+		if s.Missing() {
+			objects = "not deployed"
+		}
+		t.rows = append(t.rows, append(placeCells(s.AppPlan), strconv.FormatBool(s.Ready()), objects))
+	}
+	return u.table(t)
+}
+
+// ListedApp is an app of a project on one cluster. Record is nil if it does not exist there.
+type ListedApp struct {
+	*project.AppPlan
+	Record *record.Record
+}
+
+// ProjectApps lists the apps of an environment.
+func (u *UI) ProjectApps(p *project.Project, apps []ListedApp) error {
+	type listedJSON struct {
+		Context string `json:"context"`
+		Wave    int    `json:"wave"`
+		State   string `json:"state"`
+		appJSON
+		place []string
+	}
+	items := convert(apps, func(a ListedApp) listedJSON {
+		item := listedJSON{a.Context, a.Wave, "missing", appJSON{Name: a.App.Name, Namespace: a.App.StateNamespace}, placeCells(a.AppPlan)}
+		if a.Record != nil {
+			item.State, item.appJSON = "deployed", newAppJSON(a.Record)
+		}
+		if a.Left {
+			item.State = "left"
+		}
+		return item
+	})
+	t := table{title: projectHeading(&project.Plan{Project: p.Name, Environment: p.Environment}), content: "apps", columns: append(placeColumns(),
+		column{key: "state", title: "State"}, column{key: "mode", title: "Mode", minor: true},
+		column{key: "last_change_successful", title: "Lcs", colored: true}, column{key: "last_change_age", title: "Lca"})}
+	return list(u, "apps", items, t, func(a listedJSON) []string {
+		return append(a.place, a.State, a.Mode, boolText(a.last.Successful), u.age(a.last.StartedAt))
+	})
+}

@@ -1,0 +1,69 @@
+package project
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/url"
+	"strings"
+
+	"github.com/deployer/deployer/internal/cluster"
+	"github.com/deployer/deployer/internal/shell"
+)
+
+func (c *Cluster) client() *cluster.Client { return (*cluster.Client)(c.conn) }
+
+func (c *Cluster) server() string {
+	if c.conn == nil {
+		return ""
+	}
+	address, err := url.Parse(c.client().Host())
+	if err != nil || address.User == nil {
+		return c.client().Host()
+	}
+	address.User = nil
+	return address.String()
+}
+
+// Check makes sure that every chosen cluster answers, and is the one that the
+// file states. Each of the Plan methods begins with it.
+func (p *Project) Check(ctx context.Context) error {
+	err := identify(ctx, p.Clusters)
+	var others []string
+	for _, c := range p.Clusters {
+		if c.id != "" {
+			others = append(others, c.Context)
+		}
+	}
+	if err != nil && len(others) > 0 && ctx.Err() == nil {
+		return fmt.Errorf("%w\nNothing was changed. To work on the others only, pass --context %s.", err, shell.Quote(strings.Join(others, ",")))
+	}
+	return err
+}
+
+func identify(ctx context.Context, clusters []*Cluster) error {
+	return cluster.Each(clusters, func(_ int, c *Cluster) (err error) {
+		if c.conn == nil {
+			return fmt.Errorf("context %s: the project was loaded without a kubeconfig", c.Context)
+		}
+		c.id, err = c.identify(ctx)
+		return err
+	})
+}
+
+func (c *Cluster) identify(ctx context.Context) (string, error) {
+	system, err := c.client().Get(ctx, cluster.Ref{Kind: cluster.Namespaces, Name: "kube-system"})
+	var uid string
+	if system != nil {
+		uid = string(system.GetUID())
+	}
+	switch {
+	case err != nil && !cluster.IsDenied(err):
+		return "", fmt.Errorf("context %s: cannot reach the cluster at %s: %w", c.Context, c.server(), err)
+	case c.statedID == "" || c.statedID == uid:
+		return cmp.Or(uid, c.server()), nil
+	case err != nil:
+		return "", fmt.Errorf("%s: cannot check the id of context %s: %w", c.statedAt, c.Context, err)
+	}
+	return "", fmt.Errorf("%s: context %s leads to another cluster: the one at %s has the id %q, not %q", c.statedAt, c.Context, c.server(), uid, c.statedID)
+}

@@ -1,0 +1,159 @@
+package project
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"sigs.k8s.io/kustomize/api/types"
+
+	"github.com/deployer/deployer/internal/manifest"
+	"github.com/deployer/deployer/internal/redact"
+	"github.com/deployer/deployer/internal/source"
+	"github.com/deployer/deployer/internal/source/chart"
+	"github.com/deployer/deployer/internal/source/kustomize"
+	"github.com/deployer/deployer/internal/source/sops"
+	"github.com/deployer/deployer/pkg/app"
+	"github.com/deployer/deployer/pkg/diff"
+	"github.com/deployer/deployer/pkg/project/internal/file"
+	"github.com/deployer/deployer/pkg/resources"
+)
+
+// sources turns the apps of a file into input.
+type sources struct {
+	file       *file.File
+	path       string
+	regenerate bool
+	progress   func(string)
+	// charts has one source for all clusters with the same chart and values, which are then read and decrypted once.
+	charts sync.Map
+}
+
+func newSources(f *file.File, path string, options Options) *sources {
+	return &sources{file: f, path: path, regenerate: options.Regenerate, progress: serialized(options.Progress)}
+}
+
+// input returns what an app deploys. earlier are the objects of the apps that it needs.
+func (s *sources) input(spec file.App, earlier []*resources.Object) app.Input {
+	from := &appSource{
+		kustomization: s.file.Path(spec.Kustomize), files: s.paths(spec.Files),
+		patches: s.patches(spec), crds: slices.DeleteFunc(earlier, func(o *resources.Object) bool { return manifest.Kind(o) != manifest.CRD }),
+	}
+	from.paths = append([]string{s.path, from.kustomization}, from.files...)
+	for _, patch := range from.patches {
+		from.paths = append(from.paths, patch.Path)
+	}
+	from.paths = slices.DeleteFunc(from.paths, func(path string) bool { return path == "" })
+	if spec.Chart.Value != "" {
+		from.chart = s.chart(spec)
+	}
+	return app.Input{Source: from}
+}
+
+func (s *sources) paths(texts []file.Text) (paths []string) {
+	for _, text := range texts {
+		paths = append(paths, s.file.Path(text))
+	}
+	return paths
+}
+
+func (s *sources) chart(spec file.App) *chart.Source {
+	ref, _ := s.file.ChartRef(spec)
+	from := &chart.Source{
+		Ref: ref, Repo: spec.Repo.Value, Version: spec.Version.Value, PlainHTTP: spec.PlainHTTP, SkipCRDs: spec.SkipCRDs,
+		Values: chart.Values{Files: s.paths(spec.Values)}, Regenerate: s.regenerate, Progress: s.progress,
+	}
+	for _, path := range slices.Sorted(maps.Keys(spec.Set)) {
+		from.Values.SetJSON = append(from.Values.SetJSON, setJSON(path, spec.Set[path].Data)...)
+	}
+	key := fmt.Sprintf("%d %q %q", spec.Line, []string{ref, from.Repo, from.Version}, [][]string{from.Values.Files, from.Values.SetJSON})
+	shared, _ := s.charts.LoadOrStore(key, from)
+	return shared.(*chart.Source)
+}
+
+var escapeKey = strings.NewReplacer(`\`, `\\`, ".", `\.`, ",", `\,`, "=", `\=`, "[", `\[`)
+
+// setJSON writes a value as --set-json takes it. A map is set key by key, so that it merges with the files' values.
+func setJSON(path string, value any) (settings []string) {
+	content, _ := value.(map[string]any)
+	for _, key := range slices.Sorted(maps.Keys(content)) {
+		settings = append(settings, setJSON(path+"."+escapeKey.Replace(key), content[key])...)
+	}
+	if len(content) == 0 {
+		text, _ := json.Marshal(value) // The file's decoder lets nothing else through.
+		settings = []string{path + "=" + string(text)}
+	}
+	return settings
+}
+
+func (s *sources) patches(spec file.App) (patches []kustomize.Patch) {
+	for _, p := range spec.Patches {
+		patch := kustomize.Patch{Path: s.file.Path(p.Path), Patch: p.Patch.Value, Options: new(types.PatchArgs(p.Options))}
+		if t := p.Target; t != nil {
+			patch.Target = &types.Selector{LabelSelector: t.LabelSelector.Value, AnnotationSelector: t.AnnotationSelector.Value}
+			id := &patch.Target.ResId
+			id.Group, id.Version, id.Kind, id.Name, id.Namespace = t.Group.Value, t.Version.Value, t.Kind.Value, t.Name.Value, t.Namespace.Value
+		}
+		patches = append(patches, patch)
+	}
+	return patches
+}
+
+// appSource renders an app's chart or kustomization, adds its files, and patches them all.
+type appSource struct {
+	chart         *chart.Source
+	kustomization string
+	files         []string
+	patches       []kustomize.Patch
+	crds          []*resources.Object
+	// paths are the project file and the files that it names, but for the chart's.
+	paths []string
+}
+
+func (s *appSource) Render(ctx context.Context, target source.Target) (*source.Rendered, error) {
+	var decrypter sops.Decrypter
+	loaded, loadErr := resources.Load(ctx, s.files, resources.LoadOptions{Decrypt: decrypter.Manifests})
+	rendered, err := &source.Rendered{}, error(nil)
+	if target.CRDs = slices.Concat(target.CRDs, s.crds); s.chart != nil {
+		rendered, err = s.chart.Render(ctx, target)
+	} else if s.kustomization != "" {
+		rendered.Objects, rendered.Secrets, err = kustomize.Build(ctx, s.kustomization)
+	}
+	if err = errors.Join(redact.New(decrypter.Values()).Error(loadErr), err); err != nil {
+		return nil, err
+	}
+	rendered.Objects, rendered.Secrets = append(rendered.Objects, loaded...), append(rendered.Secrets, decrypter.Values()...)
+	rendered.Paths = append(rendered.Paths, s.paths...)
+	if len(s.patches) == 0 {
+		return rendered, nil
+	}
+	patched, secrets, err := kustomize.Patches{List: s.patches, Namespace: target.Namespace}.Apply(ctx, rendered.Objects)
+	rendered.Objects, rendered.Secrets = patched, append(rendered.Secrets, secrets...)
+	return rendered, redact.New(rendered.Secrets).Error(err)
+}
+
+// planOptions lays an app's settings under the options of the run.
+func planOptions(spec file.App, options app.PlanOptions) app.PlanOptions {
+	if mode := diff.Mode(spec.Mode.Value); mode != "" && options.SSA == nil && options.DiffAgainstLastApplied == nil {
+		if options.SSA = new(mode == diff.SSA); mode == diff.Rebase {
+			options.DiffAgainstLastApplied = new(false)
+		}
+	}
+	options.FieldManager = cmp.Or(options.FieldManager, spec.FieldManager.Value)
+	options.ForceFields, options.YieldFields = mergeFields(options.ForceFields, spec.ForceFields, options.YieldFields), mergeFields(options.YieldFields, spec.YieldFields, options.ForceFields)
+	options.CreateNamespace = options.CreateNamespace || spec.CreateNamespace
+	options.ReplaceImmutable = options.ReplaceImmutable || spec.ReplaceImmutable
+	options.NoWait = options.NoWait || spec.Wait != nil && !*spec.Wait
+	return options
+}
+
+// mergeFields adds an app's paths to those of the run, but for the ones of which the run says the opposite.
+func mergeFields(given []string, own []file.Text, opposite []string) []string {
+	return slices.Concat(given, slices.DeleteFunc(file.Strings(own), func(path string) bool { return slices.Contains(opposite, path) }))
+}

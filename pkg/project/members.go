@@ -1,0 +1,85 @@
+package project
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/deployer/deployer/internal/cluster"
+	"github.com/deployer/deployer/internal/manifest/names"
+	"github.com/deployer/deployer/internal/record"
+	"github.com/deployer/deployer/pkg/app"
+	"github.com/deployer/deployer/pkg/project/internal/file"
+)
+
+// leftApps returns the apps that the project deployed to the environment and that the file no longer names.
+func (p *Project) leftApps(ctx context.Context) ([]*AppPlan, error) {
+	found := make([][]*AppPlan, len(p.Clusters))
+	err := cluster.Each(p.Clusters, func(i int, c *Cluster) error {
+		// Where several contexts lead to one cluster, the last of them deletes.
+		if slices.ContainsFunc(p.Clusters[i+1:], func(later *Cluster) bool { return later.id == c.id }) {
+			return nil
+		}
+		records, err := p.members(ctx, c)
+		if err != nil {
+			return fmt.Errorf("context %s: %w", c.Context, err)
+		}
+		named := p.namedOn(c.id)
+		for _, r := range records {
+			// An app that is in the middle of a rename has two records.
+			if ref := (app.Ref{Name: r.Name(), Namespace: r.Namespace(), StateNamespace: r.Namespace()}); !named.Has(idOf(ref)) {
+				named.Insert(idOf(ref))
+				left := newAppPlan(c, ref, r.Membership.Needs)
+				left.Removes, left.Left = true, true
+				found[i] = append(found[i], left)
+			}
+		}
+		return nil
+	})
+	return slices.Concat(found...), err
+}
+
+// namedOn returns the apps that the file may mean for a cluster. A context that
+// was not chosen is never asked, so it counts as leading there.
+func (p *Project) namedOn(id string) sets.Set[string] {
+	var specs []file.App
+	for _, c := range p.Clusters {
+		if c.id == id {
+			specs = append(specs, c.specs...)
+		}
+	}
+	for _, c := range p.unchosen {
+		specs = append(specs, c.Apps...)
+	}
+	named := sets.New[string]()
+	for _, spec := range specs {
+		named.Insert(spec.ID())
+	}
+	return named
+}
+
+// members lists the records with the project's labels.
+func (p *Project) members(ctx context.Context, c *Cluster) ([]*record.Record, error) {
+	selector := labels.Set{names.ProjectLabel: p.Name, names.EnvironmentLabel: p.Environment}.String()
+	warn := func(err error) { p.warn(err.Error()) }
+	records, err := record.List(ctx, c.client(), "", selector, warn)
+	if !cluster.IsDenied(err) {
+		return records, err
+	}
+	p.warn(fmt.Sprintf("you may not list ConfigMaps in all namespaces of context %s, so an app that left the file is found only in the namespaces of the others", c.Context))
+	namespaces := sets.New[string]()
+	for _, spec := range c.specs {
+		namespaces.Insert(spec.StateNamespace())
+	}
+	for _, namespace := range sets.List(namespaces) {
+		listed, err := record.List(ctx, c.client(), namespace, selector, warn)
+		if err != nil && !cluster.IsDenied(err) {
+			return nil, err
+		}
+		records = append(records, listed...)
+	}
+	return records, nil
+}

@@ -1,0 +1,200 @@
+package project
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/deployer/deployer/pkg/app"
+	"github.com/deployer/deployer/pkg/project/internal/file"
+	"github.com/deployer/deployer/pkg/project/internal/schedule"
+)
+
+// Plan is what an apply would do to every chosen app on every chosen cluster.
+type Plan struct {
+	Project, Environment string
+	// Apps has an entry for each app on each cluster.
+	Apps []*AppPlan
+	// Refusal says why Apply would refuse the plan, and how to consent.
+	Refusal error
+
+	// deletes and waits mark the plans of PlanDelete and PlanStatus.
+	deletes, waits bool
+	maxDeletes     *int
+}
+
+// AppPlan is the plan of one app on one cluster.
+type AppPlan struct {
+	*app.Plan
+	// Server is the cluster's address, without credentials.
+	Context, Server string
+	Wave            int
+	// Removes means that the app is deleted, and Left that this is because it has left the file.
+	Removes, Left bool
+
+	cluster *Cluster
+	// id is NAMESPACE/NAME, and needs are the ids of all the apps that it depends on.
+	id    string
+	needs []string
+	// spec is nil for an app that has left, and in a saved plan.
+	spec     *file.App
+	settings applySettings
+	// target and options are what the plan was made with.
+	target  *app.App
+	options app.PlanOptions
+}
+
+// newAppPlan returns an entry whose plan is still empty.
+func newAppPlan(c *Cluster, ref app.Ref, needs []string) *AppPlan {
+	return &AppPlan{Plan: &app.Plan{App: ref}, Context: c.Context, Server: c.server(), Wave: c.Wave, cluster: c, id: idOf(ref), needs: needs}
+}
+
+func (c *Cluster) appPlans(specs []file.App) (apps []*AppPlan) {
+	for _, spec := range specs {
+		a := newAppPlan(c, refOf(spec), file.AllNeeds(c.specs, spec))
+		a.spec, a.settings = &spec, settingsOf(spec)
+		apps = append(apps, a)
+	}
+	return apps
+}
+
+// Apps checks the clusters. It returns the chosen apps and then those that have left the file, with empty plans.
+func (p *Project) Apps(ctx context.Context) ([]*AppPlan, error) {
+	if err := p.Check(ctx); err != nil {
+		return nil, err
+	}
+	var apps []*AppPlan
+	for _, c := range p.Clusters {
+		for _, a := range c.appPlans(c.chosen) {
+			if i := slices.IndexFunc(apps, a.sameApp); i >= 0 {
+				return nil, fmt.Errorf("the contexts %s and %s lead to the same cluster, and both have the app %s", apps[i].Context, a.Context, a.id)
+			}
+			apps = append(apps, a)
+		}
+	}
+	if p.narrowed {
+		return apps, nil
+	}
+	left, err := p.leftApps(ctx)
+	return append(apps, left...), err
+}
+
+func (a *AppPlan) sameApp(other *AppPlan) bool {
+	return a.cluster.id == other.cluster.id && a.id == other.id
+}
+
+func tasksOf(apps []*AppPlan) []schedule.Task {
+	tasks := make([]schedule.Task, len(apps))
+	for i, a := range apps {
+		tasks[i] = schedule.Task{Cluster: a.cluster.id, Name: a.id, Wave: a.Wave, Needs: a.needs, Removes: a.Removes}
+	}
+	return tasks
+}
+
+// Order returns, for each of Apps, the apps of its cluster that must succeed before it. Waves come on top of that.
+func (p *Plan) Order() [][]int { return schedule.ByNeeds(tasksOf(p.Apps)) }
+
+// planner makes the plan of one app. The options hold the plans that are applied before it.
+type planner func(context.Context, *AppPlan, app.PlanOptions) (*app.Plan, error)
+
+// planAll plans each app that has no plan yet, after those that it follows.
+// A mistake in one app stops no other, so that all are reported at once.
+func planAll(ctx context.Context, apps []*AppPlan, options app.PlanOptions, warn func(string), plan planner) error {
+	graph, errs := schedule.ByNeeds(tasksOf(apps)), make([]error, len(apps))
+	graph.Run(ctx, func(i int) error {
+		a, own := apps[i], options
+		if a.target != nil {
+			return nil
+		}
+		var failed []string
+		own.After = nil
+		for _, j := range graph.Before(i) {
+			if own.After = append(own.After, apps[j].Plan); errs[j] != nil && !a.Removes {
+				failed = append(failed, apps[j].App.Name)
+			}
+		}
+		if errs[i] = a.plan(ctx, own, warn, plan); errs[i] != nil && len(failed) > 0 {
+			errs[i] = fmt.Errorf("%w\nThis may follow from the mistakes in %s, which it needs.", errs[i], strings.Join(failed, ", "))
+		}
+		return nil
+	})
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	return joinByApp(apps, errs)
+}
+
+func (a *AppPlan) plan(ctx context.Context, options app.PlanOptions, warn func(string), plan planner) (err error) {
+	if a.target, err = app.On(a.cluster.conn, a.App, a.prefixed(warn)); err != nil {
+		return err
+	}
+	made, err := plan(ctx, a, options)
+	if err == nil {
+		a.Plan, a.options = made, options
+	}
+	return err
+}
+
+func (a *AppPlan) prefixed(warn func(string)) func(string) {
+	name := a.App.Name
+	return func(text string) { warn(name + ": " + text) }
+}
+
+// Redact hides the app's decrypted and random values in text from the cluster, as [app.App.Redact] does.
+func (a *AppPlan) Redact(text string) string {
+	if a.target == nil {
+		return text
+	}
+	return a.target.Redact(text)
+}
+
+// joinByApp puts each error under its app, and says once what is the same on several clusters.
+func joinByApp(apps []*AppPlan, errs []error) error {
+	var joined []error
+	var groups []*appError
+	for i, err := range errs {
+		if err == nil {
+			continue
+		}
+		a := apps[i]
+		if j := slices.IndexFunc(groups, func(g *appError) bool { return g.app == a.App.Name && g.err.Error() == err.Error() }); j >= 0 {
+			groups[j].contexts = append(groups[j].contexts, a.Context)
+			continue
+		}
+		group := &appError{a.App.Name, []string{a.Context}, err}
+		groups, joined = append(groups, group), append(joined, group)
+	}
+	return errors.Join(joined...)
+}
+
+type appError struct {
+	app      string
+	contexts []string
+	err      error
+}
+
+func (e *appError) Error() string {
+	return fmt.Sprintf("app %s on %s:\n  %s", e.app, strings.Join(e.contexts, ", "), strings.ReplaceAll(e.err.Error(), "\n", "\n  "))
+}
+
+func (e *appError) Unwrap() error { return e.err }
+
+// refuse sets the refusal: those of the apps, and the limit on deletes over all of them.
+func (p *Plan) refuse() *Plan {
+	refusals := make([]error, len(p.Apps))
+	for i, a := range p.Apps {
+		refusals[i] = a.Refusal
+	}
+	p.Refusal = errors.Join(joinByApp(p.Apps, refusals), app.LimitDeletes(plansOf(p.Apps), p.maxDeletes))
+	return p
+}
+
+func plansOf(apps []*AppPlan) []*app.Plan {
+	plans := make([]*app.Plan, len(apps))
+	for i, a := range apps {
+		plans[i] = a.Plan
+	}
+	return plans
+}

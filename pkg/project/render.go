@@ -1,0 +1,54 @@
+package project
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/deployer/deployer/pkg/app"
+	"github.com/deployer/deployer/pkg/project/internal/schedule"
+	"github.com/deployer/deployer/pkg/resources"
+)
+
+// Rendered is the manifests of one app on one cluster.
+type Rendered struct {
+	Context string
+	App     app.Ref
+	Objects []*resources.Object
+}
+
+// Render returns the manifests that a deploy would use, masked unless options.ShowSecrets
+// is set. A project without a kubeconfig renders them as for new apps, and asks no cluster.
+func (p *Project) Render(ctx context.Context, options app.PlanOptions) ([]Rendered, error) {
+	var apps []*AppPlan
+	for _, c := range p.Clusters {
+		c.id, apps = c.Context, append(apps, c.appPlans(c.chosen)...)
+	}
+	if len(apps) > 0 && apps[0].cluster.conn != nil {
+		if err := p.Check(ctx); err != nil {
+			return nil, err
+		}
+	}
+	graph, rendered, errs := schedule.ByNeeds(tasksOf(apps)), make([]Rendered, len(apps)), make([]error, len(apps))
+	graph.Run(ctx, func(i int) error {
+		var earlier []*resources.Object
+		for _, j := range graph.Before(i) {
+			earlier = append(earlier, rendered[j].Objects...)
+		}
+		a := apps[i]
+		rendered[i] = Rendered{Context: a.Context, App: a.App}
+		rendered[i].Objects, errs[i] = a.render(ctx, p.sources.input(*a.spec, earlier), options, a.prefixed(p.warn))
+		return nil
+	})
+	return rendered, cmp.Or(context.Cause(ctx), joinByApp(apps, errs))
+}
+
+func (a *AppPlan) render(ctx context.Context, input app.Input, options app.PlanOptions, warn func(string)) ([]*resources.Object, error) {
+	if a.cluster.conn == nil {
+		return app.RenderOffline(ctx, a.App, input, options, warn)
+	}
+	target, err := app.On(a.cluster.conn, a.App, warn)
+	if err != nil {
+		return nil, err
+	}
+	return target.Render(ctx, input, options)
+}

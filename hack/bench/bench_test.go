@@ -30,13 +30,15 @@ func TestLongestSequence(t *testing.T) {
 
 func TestTargetsAreJudgedPerMode(t *testing.T) {
 	took := func(tool string, wall time.Duration) *result {
-		return &result{app: "1000", tool: tool, steps: map[step]figures{create: {wall: wall}}}
+		r := &result{app: "1000", tool: tool}
+		r.add(create, figures{wall: wall})
+		return r
 	}
 	all := results{took(deployer, 2*time.Second), took(deployerSSA, 2*time.Second), took(kubectl, 5*time.Second), took(floor, time.Second)}
 
-	text := targetsTable(all, all[:2])
+	text := targetsTable(all[:2], all.targets)
 	assert.Contains(t, text, "| create: times the floor | 2 (≤ 1.5, **missed**) | 2 (≤ 2.2, met) |")
 	assert.Contains(t, text, "| create: times as fast as kubectl | 2.5 (≥ 1, met) |")
 	assert.Contains(t, text, "| create: times as fast as helm | not measured |")
-	assert.Contains(t, text, "| peak memory, MB | not measured |")
+	assert.Contains(t, text, "| unchanged deploy: times the floor | not measured |")
 }

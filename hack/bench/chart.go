@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"html"
 	"strings"
@@ -11,10 +12,11 @@ const (
 	labelWidth = 100
 	barWidth   = 240
 	rowHeight  = 22
+	peerColour = "#868e96"
 )
 
 var barColours = map[string]string{
-	deployer: "#0b6bcb", deployerSSA: "#5aa2ea", kubectl: "#868e96", helm: "#868e96", floor: "#ced4da",
+	deployer: "#0b6bcb", deployerSSA: "#5aa2ea", floor: "#ced4da",
 }
 
 // drawChart draws, for each app, a panel of bars per step, two panels abreast.
@@ -26,10 +28,10 @@ func drawChart(all results) string {
 			top+26, html.EscapeString(title(group[0])))
 		top += 40
 		panelHeight := (len(group) + 2) * rowHeight
-		for i, s := range allSteps {
+		for i, s := range group.steps() {
 			fmt.Fprintf(&body, "<g transform=\"translate(%d %d)\">\n%s</g>\n", 10+i%2*panelWidth, top+i/2*panelHeight, drawPanel(group, s))
 		}
-		top += (len(allSteps) + 1) / 2 * panelHeight
+		top += (len(group.steps()) + 1) / 2 * panelHeight
 	}
 	return fmt.Sprintf(`<svg xmlns="http://www.w3.org/2000/svg" width="%d" height="%d" font-family="sans-serif" font-size="13" fill="#212529">
 <rect width="100%%" height="100%%" fill="white"/>
@@ -54,7 +56,7 @@ func drawPanel(group results, s step) string {
 		y += rowHeight
 		width := max(1, barWidth*f.wall.Seconds()/slowest)
 		fmt.Fprintf(&panel, `<text y="%d">%s</text><rect x="%d" y="%d" width="%.1f" height="16" fill="%s"/><text x="%.1f" y="%[1]d">%.2[8]f s</text>`+"\n",
-			y+15, r.tool, labelWidth, y+2, width, barColours[r.tool], labelWidth+width+6, f.wall.Seconds())
+			y+15, r.tool, labelWidth, y+2, width, cmp.Or(barColours[r.tool], peerColour), labelWidth+width+6, f.wall.Seconds())
 	}
 	return panel.String()
 }

@@ -1,5 +1,5 @@
-// Command bench measures deployer beside kubectl, Helm and a floor, each on a
-// fresh control plane without controllers, and prints the figures as Markdown.
+// Command bench measures deployer beside its peers and a floor, each on a fresh
+// control plane without controllers, and prints the figures as Markdown.
 // Run it with `make bench`.
 package main
 
@@ -21,35 +21,71 @@ import (
 
 // bench holds what all measurements share.
 type bench struct {
-	deployer string // the binary
-	work     string // a scratch folder, which holds the helper programs
-	runs     int
-	delay    time.Duration
+	deployer    string // the binary
+	work        string // a scratch folder, which holds the helper programs
+	runs        int
+	delay       time.Duration
+	apps, tools []string
+}
+
+// suite is a group of measurements. One that fails returns the figures that it has.
+type suite struct {
+	name string
+	run  func(*bench, context.Context) (section, error)
+}
+
+// section is a suite's part of the report, and the results to draw.
+type section struct {
+	text  string
+	drawn results
+}
+
+var suites = []suite{
+	{"manifests", (*bench).manifests},
+	{"neighbours", (*bench).neighbours},
 }
 
 func main() {
 	log.SetFlags(0)
 	var b bench
-	apps := flag.String("apps", "1000", "apps, separated by commas: a number of objects to generate, or a folder of manifests")
-	tools := flag.String("tools", strings.Join(allTools, ","), "tools, separated by commas")
-	chart := flag.String("svg", "bin/bench.svg", "where to draw the chart")
+	var names []string
+	for _, s := range suites {
+		names = append(names, s.name)
+	}
+	chosen := flag.String("suites", strings.Join(names, ","), "suites, separated by commas")
+	apps := flag.String("apps", "1000", "apps of the suite manifests, separated by commas: a number of objects to generate, or a folder")
+	tools := flag.String("tools", strings.Join(allTools, ","), "tools of the suite manifests, separated by commas")
+	picture := flag.String("svg", "bin/bench.svg", "where to draw the picture")
+	doc := flag.String("doc", "", "a Markdown file in which to replace each suite's figures")
 	flag.StringVar(&b.deployer, "deployer", "bin/deployer", "the deployer binary")
-	flag.IntVar(&b.runs, "runs", 3, "runs of each repeatable step; the median counts")
+	flag.IntVar(&b.runs, "runs", 7, "most runs of each repeatable step; the median counts")
 	flag.DurationVar(&b.delay, "delay", 50*time.Millisecond, "delay added to each request to count deployer's round trips")
 	flag.Parse()
+	b.apps, b.tools = strings.Split(*apps, ","), strings.Split(*tools, ",")
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	err := b.run(ctx, strings.Split(*apps, ","), strings.Split(*tools, ","), *chart)
+	err := errors.Join(checkChoices("suite", strings.Split(*chosen, ","), names), checkChoices("tool", b.tools, allTools))
+	if err == nil {
+		err = b.run(ctx, strings.Split(*chosen, ","), *picture, *doc)
+	}
 	stop()
 	if err != nil {
 		log.Fatal(err)
 	}
 }
 
-func (b *bench) run(ctx context.Context, appNames, toolNames []string, chart string) (err error) {
-	apps, err := b.checkOptions(appNames, toolNames)
-	if err != nil {
-		return err
+func checkChoices(what string, chosen, known []string) error {
+	for _, name := range chosen {
+		if !slices.Contains(known, name) {
+			return fmt.Errorf("unknown %s %q; choose from %s", what, name, strings.Join(known, ", "))
+		}
+	}
+	return nil
+}
+
+func (b *bench) run(ctx context.Context, chosen []string, picture, doc string) (err error) {
+	if b.runs < 1 {
+		return errors.New("-runs must be at least 1")
 	}
 	if b.work, err = os.MkdirTemp("", "deployer-bench-"); err != nil {
 		return err
@@ -59,43 +95,39 @@ func (b *bench) run(ctx context.Context, appNames, toolNames []string, chart str
 		return err
 	}
 
-	// A tool that fails keeps the figures it has, and the others still run.
-	var all results
+	var drawn results
 	var failures []error
-	for _, a := range apps {
-		for _, name := range toolNames {
-			log.Printf("%s: %s", a.name, name)
-			r := &result{app: a.name, objects: len(a.objects()), tool: name, steps: map[step]figures{}}
-			if r.err = b.trial(ctx, a, r); ctx.Err() != nil {
-				return ctx.Err()
-			} else if r.err != nil {
-				failures = append(failures, fmt.Errorf("%s: %s: %w", a.name, name, r.err))
-			}
-			all = append(all, r)
+	for _, s := range suites {
+		if !slices.Contains(chosen, s.name) {
+			continue
 		}
+		part, err := s.run(b, ctx)
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
+		fmt.Print(part.text)
+		if err == nil && doc != "" && part.text != "" {
+			err = updateDoc(doc, s.name, part.text)
+		}
+		drawn, failures = append(drawn, part.drawn...), append(failures, err)
 	}
-	fmt.Print(b.report(all))
-	return errors.Join(append(failures, writeFile(chart, []byte(drawChart(all))))...)
+	return errors.Join(append(failures, writeFile(picture, []byte(drawChart(drawn))))...)
 }
 
-func (b *bench) checkOptions(appNames, toolNames []string) ([]*app, error) {
-	if b.runs < 1 {
-		return nil, errors.New("-runs must be at least 1")
+// updateDoc replaces what stands between <!-- bench NAME --> and the next <!-- end -->.
+func updateDoc(path, name, text string) error {
+	const end = "<!-- end -->"
+	start := "<!-- bench " + name + " -->\n"
+	doc, err := os.ReadFile(path)
+	if err != nil {
+		return err
 	}
-	for _, name := range toolNames {
-		if !slices.Contains(allTools, name) {
-			return nil, fmt.Errorf("unknown tool %q; choose from %s", name, strings.Join(allTools, ", "))
-		}
+	before, rest, _ := strings.Cut(string(doc), start)
+	_, after, found := strings.Cut(rest, end)
+	if !found {
+		return fmt.Errorf("%s has no place for the suite %s", path, name)
 	}
-	var apps []*app
-	for _, name := range appNames {
-		a, err := openApp(name)
-		if err != nil {
-			return nil, err
-		}
-		apps = append(apps, a)
-	}
-	return apps, nil
+	return writeFile(path, []byte(before+start+text+"\n"+end+after))
 }
 
 func execute(ctx context.Context, args ...string) error {

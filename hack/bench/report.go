@@ -2,29 +2,25 @@ package main
 
 import (
 	"fmt"
-	"runtime"
 	"strings"
 )
 
-func (b *bench) report(all results) string {
+// report gives each app's figures, and the targets of deployer's results.
+func report(all results, targets func(*result) []target) string {
 	var text strings.Builder
-	fmt.Fprintf(&text, "%s/%s, %d cores. Create runs once. Other steps show the median time of %d runs, and their highest memory and counts.\n",
-		runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), b.runs)
 	for _, group := range all.byApp() {
 		fmt.Fprintf(&text, "\n### %s\n\n%s", title(group[0]), figuresTable(group))
 		var own results
 		for _, r := range group {
-			if r.tool == deployer || r.tool == deployerSSA {
+			if isDeployer(r.tool) {
 				own = append(own, r)
 			}
 			if r.err != nil {
 				fmt.Fprintf(&text, "\n%s **failed** before it had run every step.\n", r.tool)
-			} else if r.roundTrips > 0 {
-				fmt.Fprintf(&text, "\nWith %s added to each request, an unchanged deploy takes %s %.2f s.\n", b.delay, r.tool, r.delayedWall.Seconds())
 			}
 		}
 		if len(own) > 0 {
-			text.WriteString("\n" + targetsTable(all, own))
+			text.WriteString("\n" + targetsTable(own, targets))
 		}
 	}
 	return text.String()
@@ -32,33 +28,41 @@ func (b *bench) report(all results) string {
 
 func title(r *result) string {
 	size := fmt.Sprintf("%d objects", r.objects)
-	if r.app == fmt.Sprint(r.objects) {
+	switch {
+	case r.objects == 0:
+		return r.app
+	case r.app == fmt.Sprint(r.objects):
 		return size
 	}
 	return r.app + ", " + size
 }
 
 func figuresTable(group results) string {
-	var rows [][]string
-	for _, s := range allSteps {
-		for _, r := range group {
-			if f, measured := r.steps[s]; measured {
-				rows = append(rows, []string{
-					string(s), r.tool, fmt.Sprintf("%.3f s", f.wall.Seconds()), fmt.Sprintf("%.0f MB", f.megabytes()),
-					fmt.Sprint(f.requests), fmt.Sprint(f.writes),
-				})
-			}
-		}
+	header := []string{""}
+	for _, s := range group.steps() {
+		header = append(header, string(s))
 	}
-	return table([]string{"step", "tool", "time", "peak memory", "requests", "writes"}, rows)
+	var rows [][]string
+	for _, r := range group {
+		row := []string{r.tool}
+		for _, s := range group.steps() {
+			cell := "-"
+			if f, measured := r.steps[s]; measured {
+				cell = fmt.Sprintf("%.2f s (%.2f), %.0f MB, %d / %d", f.wall.Seconds(), f.cpu.Seconds(), f.megabytes(), f.requests, f.writes)
+			}
+			row = append(row, cell)
+		}
+		rows = append(rows, row)
+	}
+	return table(header, rows)
 }
 
-func targetsTable(all, own results) string {
+func targetsTable(own results, targets func(*result) []target) string {
 	header := []string{"target"}
 	var rows [][]string
 	for _, r := range own {
 		header = append(header, r.tool)
-		for i, t := range all.targets(r) {
+		for i, t := range targets(r) {
 			if i == len(rows) {
 				rows = append(rows, []string{t.name})
 			}

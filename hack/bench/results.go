@@ -15,11 +15,9 @@ const (
 	edit      step = "deploy of the edit"
 )
 
-var allSteps = []step{create, unchanged, diff, edit}
-
 // figures are what one step cost.
 type figures struct {
-	wall             time.Duration
+	wall, cpu        time.Duration
 	peakBytes        int64
 	requests, writes int
 }
@@ -29,7 +27,7 @@ func (f figures) megabytes() float64 { return float64(f.peakBytes) / 1e6 }
 // summarise returns the median time of several runs, and the worst of the rest.
 func summarise(runs []figures) figures {
 	runs = slices.SortedFunc(slices.Values(runs), func(a, b figures) int { return cmp.Compare(a.wall, b.wall) })
-	summary := figures{wall: (runs[(len(runs)-1)/2].wall + runs[len(runs)/2].wall) / 2}
+	summary := figures{wall: (runs[(len(runs)-1)/2].wall + runs[len(runs)/2].wall) / 2, cpu: runs[len(runs)/2].cpu}
 	for _, run := range runs {
 		summary.peakBytes = max(summary.peakBytes, run.peakBytes)
 		summary.requests = max(summary.requests, run.requests)
@@ -40,16 +38,41 @@ func summarise(runs []figures) figures {
 
 // result is how one tool did on one app.
 type result struct {
-	app, tool   string
-	objects     int
-	steps       map[step]figures
-	roundTrips  int
-	delayedWall time.Duration
-	err         error
+	app, tool string
+	objects   int
+	// steps sums up runs, and order lists them as they were first measured.
+	steps      map[step]figures
+	runs       map[step][]figures
+	order      []step
+	roundTrips int
+	err        error
+}
+
+func (r *result) add(s step, f figures) {
+	if r.steps == nil {
+		r.steps, r.runs = map[step]figures{}, map[step][]figures{}
+	}
+	if r.runs[s] == nil {
+		r.order = append(r.order, s)
+	}
+	r.runs[s] = append(r.runs[s], f)
+	r.steps[s] = summarise(r.runs[s])
 }
 
 // results are grouped by app.
 type results []*result
+
+// steps lists the steps that any of the tools has run.
+func (rs results) steps() (all []step) {
+	for _, r := range rs {
+		for _, s := range r.order {
+			if !slices.Contains(all, s) {
+				all = append(all, s)
+			}
+		}
+	}
+	return all
+}
 
 // find returns an empty result for a pair that did not run.
 func (rs results) find(app, tool string) *result {

@@ -11,13 +11,8 @@ import (
 // span is the time from a request's arrival to the start of its answer.
 type span struct{ start, end time.Time }
 
-// countRoundTrips runs an unchanged deploy through a proxy that delays each
-// request. It returns how many requests ran in sequence, and the wall time.
-func (t *trial) countRoundTrips(ctx context.Context, a *app) (int, time.Duration, error) {
-	j, err := t.prepare(ctx, unchanged, a)
-	if err != nil {
-		return 0, 0, err
-	}
+// countRoundTrips runs a job through a proxy that delays each request, and returns how many requests ran in sequence.
+func (t *trial) countRoundTrips(ctx context.Context, j job) (int, error) {
 	var mu sync.Mutex
 	var spans []span
 	slow, stop, err := t.cluster.Proxy(t.dir, func(w http.ResponseWriter, r *http.Request, server http.Handler) {
@@ -32,11 +27,11 @@ func (t *trial) countRoundTrips(ctx context.Context, a *app) (int, time.Duration
 		server.ServeHTTP(answer, r)
 	})
 	if err != nil {
-		return 0, 0, err
+		return 0, err
 	}
-	f, err := t.run(ctx, slow, j)
+	_, err = t.run(ctx, slow, j)
 	stop() // waits for the handlers
-	return longestSequence(spans), f.wall, err
+	return longestSequence(spans), err
 }
 
 // timedWriter notes when an answer begins. Its end would come too late: the

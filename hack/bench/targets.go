@@ -45,7 +45,10 @@ func (rs results) targets(r *result) []target {
 		return target{string(s) + ": times its time at 1,000 objects", r.seconds(s) / rs.find("1000", r.tool).seconds(s), false, 12}
 	}
 	memory := func(limit float64) target { return target{"peak memory, MB", r.peakMegabytes(), false, limit} }
-	nearFloor := target{"create: times the floor", r.seconds(create) / rs.find(r.app, floor).seconds(create), false, 1.5}
+	timesFloor := func(s step, limit float64) target {
+		return target{string(s) + ": times the floor", r.seconds(s) / rs.find(r.app, floor).seconds(s), false, limit}
+	}
+	nearFloor := timesFloor(create, 1.5)
 	if r.tool == deployerSSA {
 		nearFloor.limit = 2.2 // it dry-runs first
 	}
@@ -57,14 +60,14 @@ func (rs results) targets(r *result) []target {
 	switch r.app {
 	case "1000":
 		return []target{
-			faster(unchanged, kubectl, 15),
+			timesFloor(unchanged, 3), timesFloor(diff, 3), faster(unchanged, kubectl, 15),
 			{"unchanged deploy: requests", r.figure(unchanged, func(f figures) float64 { return float64(f.requests) }), false, 20},
 			{"unchanged deploy: writes", r.figure(unchanged, func(f figures) float64 { return float64(f.writes) }), false, 0},
 			faster(diff, kubectl, 20), faster(edit, kubectl, 10),
 			faster(create, kubectl, 1), faster(create, helm, 1), nearFloor, memory(90), roundTrips,
 		}
 	case "10000":
-		return []target{growth(unchanged), growth(diff), nearFloor, memory(450), roundTrips}
+		return []target{growth(unchanged), growth(diff), nearFloor, memory(250), roundTrips}
 	case "kube-prometheus":
 		peak := target{"unchanged deploy: peak memory, MB", r.figure(unchanged, figures.megabytes), false, 250}
 		return []target{faster(unchanged, kubectl, 5), peak, roundTrips}
@@ -86,7 +89,7 @@ func (r *result) seconds(s step) float64 {
 }
 
 func (r *result) peakMegabytes() (peak float64) {
-	for _, s := range allSteps {
+	for _, s := range r.order {
 		peak = max(peak, r.figure(s, figures.megabytes))
 	}
 	return peak

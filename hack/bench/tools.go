@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 )
 
 const (
@@ -19,6 +20,8 @@ const (
 )
 
 var allTools = []string{deployer, deployerSSA, kubectl, helm, floor}
+
+func isDeployer(tool string) bool { return strings.HasPrefix(tool, deployer) }
 
 // job is what a tool runs for one step. No commands means it has no such step.
 type job struct {
@@ -46,6 +49,9 @@ func (t *trial) prepare(ctx context.Context, s step, a *app) (job, error) {
 
 func (t *trial) deployerJob(s step, a *app) (job, error) {
 	dir := filepath.Join(t.dir, "app")
+	if s == diff {
+		dir = filepath.Join(t.dir, "edited") // as in the checkout of a pull request
+	}
 	args := []string{"-a", "bench", "-f", dir}
 	if t.tool == deployerSSA {
 		args = append(args, "--ssa")

@@ -8,15 +8,16 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/deployer/deployer/internal/testcluster"
 )
 
-// trial takes one tool and one app through the steps, on a cluster of their own.
+// stepBudget ends the repeats of a slow step, whose time varies less.
+const stepBudget = 2500 * time.Millisecond
+
+// trial is the work of one tool on a cluster of its own.
 type trial struct {
 	*bench
 	tool    string
@@ -25,8 +26,9 @@ type trial struct {
 	kinds   kinds
 }
 
-func (b *bench) trial(ctx context.Context, a *app, r *result) (err error) {
-	t := &trial{bench: b, tool: r.tool}
+// onCluster runs a trial on a fresh control plane.
+func (b *bench) onCluster(ctx context.Context, tool string, work func(*trial) error) (err error) {
+	t := &trial{bench: b, tool: tool}
 	// A new folder each time: client-go caches certificates by their path.
 	if t.dir, err = os.MkdirTemp(b.work, "trial-"); err != nil {
 		return err
@@ -42,47 +44,28 @@ func (b *bench) trial(ctx context.Context, a *app, r *result) (err error) {
 	if t.cluster, err = testcluster.Open(filepath.Join(clusterDir, "kubeconfig"), filepath.Join(clusterDir, "audit.log")); err != nil {
 		return err
 	}
-	if t.kinds, err = findKinds(t.cluster.Config, a); err != nil {
-		return err
-	}
-	return t.runSteps(ctx, a, r)
+	return work(t)
 }
 
-func (t *trial) runSteps(ctx context.Context, a *app, r *result) (err error) {
-	// Each run of the edit needs a new one, which its diff previews.
-	order := slices.Concat([]step{create}, slices.Repeat([]step{unchanged}, t.runs), slices.Repeat([]step{diff, edit}, t.runs))
-	samples := map[step][]figures{}
-	for i, s := range order {
-		if s == diff {
-			a = a.withEdit("edit-" + strconv.Itoa(i))
-		}
-		j, err := t.prepare(ctx, s, a)
-		if err != nil {
-			return fmt.Errorf("preparing %s: %w", s, err)
-		}
-		if len(j.commands) == 0 {
-			continue
-		}
-		f, err := t.audited(ctx, j)
-		if err == nil && s != diff {
-			err = t.verify(ctx, a)
-		}
-		if err != nil {
-			return fmt.Errorf("%s: %w", s, err)
-		}
-		samples[s] = append(samples[s], f)
-		r.steps[s] = summarise(samples[s])
+// repeats reports whether a step should be measured once more.
+func (b *bench) repeats(r *result, s step) bool {
+	var spent time.Duration
+	for _, run := range r.runs[s] {
+		spent += run.wall
 	}
-	if t.tool == deployer || t.tool == deployerSSA {
-		r.roundTrips, r.delayedWall, err = t.countRoundTrips(ctx, a)
-	}
-	return err
+	return len(r.runs[s]) < b.runs && spent < stepBudget
 }
 
-func (t *trial) audited(ctx context.Context, j job) (f figures, err error) {
+// measure runs a job, and adds its figures to a step's.
+func (t *trial) measure(ctx context.Context, r *result, s step, j job) (err error) {
+	var f figures
 	requests, auditErr := t.cluster.Record(ctx, func() { f, err = t.run(ctx, t.cluster, j) })
+	if err := errors.Join(err, auditErr); err != nil {
+		return fmt.Errorf("%s: %w", s, err)
+	}
 	f.requests, f.writes = len(requests), len(requests.Writes())
-	return f, errors.Join(err, auditErr)
+	r.add(s, f)
+	return nil
 }
 
 // run runs a job's commands and returns their total time and highest peak of memory.
@@ -106,10 +89,10 @@ func (t *trial) run(ctx context.Context, cluster *testcluster.Cluster, j job) (f
 			return total, err
 		}
 		var f figures
-		if _, err := fmt.Sscan(string(measured), &f.wall, &f.peakBytes); err != nil {
+		if _, err := fmt.Sscan(string(measured), &f.wall, &f.cpu, &f.peakBytes); err != nil {
 			return total, err
 		}
-		total.wall += f.wall
+		total.wall, total.cpu = total.wall+f.wall, total.cpu+f.cpu
 		total.peakBytes = max(total.peakBytes, f.peakBytes)
 	}
 	return total, nil

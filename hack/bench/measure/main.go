@@ -1,6 +1,6 @@
 //go:build unix
 
-// Command measure runs a command and writes its wall time in nanoseconds and its
+// Command measure runs a command and writes its wall and CPU time in nanoseconds and its
 // peak memory in bytes to a file: measure FILE COMMAND...
 //
 // It is a program of its own because Linux counts a parent's peak into that of
@@ -27,13 +27,13 @@ func main() {
 	if err := cmd.Run(); cmd.ProcessState == nil {
 		log.Fatal(err)
 	}
-	wall := time.Since(start)
+	wall, cpu := time.Since(start), cmd.ProcessState.UserTime()+cmd.ProcessState.SystemTime()
 
 	peak := cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss
 	if runtime.GOOS != "darwin" {
 		peak *= 1024
 	}
-	if err := os.WriteFile(os.Args[1], fmt.Appendln(nil, wall.Nanoseconds(), peak), 0o600); err != nil {
+	if err := os.WriteFile(os.Args[1], fmt.Appendln(nil, wall.Nanoseconds(), cpu.Nanoseconds(), peak), 0o600); err != nil {
 		log.Fatal(err)
 	}
 	os.Exit(cmd.ProcessState.ExitCode())

@@ -1,0 +1,81 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log"
+	"strconv"
+)
+
+// maxPeerObjects spares kubectl and Helm an app that would take them many minutes.
+const maxPeerObjects = 2000
+
+// manifests takes each tool through the life of each app of plain manifests.
+func (b *bench) manifests(ctx context.Context) (section, error) {
+	var apps []*app
+	for _, name := range b.apps {
+		a, err := openApp(name)
+		if err != nil {
+			return section{}, err
+		}
+		apps = append(apps, a)
+	}
+	// A tool that fails keeps the figures it has, and the others still run.
+	var all results
+	var failures []error
+	for _, a := range apps {
+		for _, tool := range b.tools {
+			r := &result{app: a.name, objects: len(a.objects()), tool: tool}
+			// Helm's record of kube-prometheus would pass the size limit of a Secret.
+			if r.objects > maxPeerObjects && (tool == kubectl || tool == helm) || tool == helm && a.name == "kube-prometheus" || ctx.Err() != nil {
+				continue
+			}
+			log.Printf("%s: %s", a.name, tool)
+			if r.err = b.onCluster(ctx, tool, func(t *trial) error { return t.runSteps(ctx, a, r) }); r.err != nil {
+				failures = append(failures, fmt.Errorf("%s: %s: %w", a.name, tool, r.err))
+			}
+			all = append(all, r)
+		}
+	}
+	return section{report(all, all.targets), all}, errors.Join(failures...)
+}
+
+func (t *trial) runSteps(ctx context.Context, a *app, r *result) (err error) {
+	if t.kinds, err = findKinds(t.cluster.Config, a); err != nil {
+		return err
+	}
+	err = t.runStep(ctx, create, a, r)
+	for err == nil && t.repeats(r, unchanged) {
+		err = t.runStep(ctx, unchanged, a, r)
+	}
+	// Each run of the edit needs a new one, which its diff previews.
+	for i := 0; err == nil && t.repeats(r, edit); i++ {
+		a = a.withEdit("edit-" + strconv.Itoa(i))
+		if err = t.runStep(ctx, diff, a, r); err == nil {
+			err = t.runStep(ctx, edit, a, r)
+		}
+	}
+	if err != nil || !isDeployer(t.tool) {
+		return err
+	}
+	j, err := t.prepare(ctx, unchanged, a)
+	if err == nil {
+		r.roundTrips, err = t.countRoundTrips(ctx, j)
+	}
+	return err
+}
+
+func (t *trial) runStep(ctx context.Context, s step, a *app, r *result) error {
+	j, err := t.prepare(ctx, s, a)
+	if err != nil {
+		return fmt.Errorf("preparing %s: %w", s, err)
+	}
+	if len(j.commands) == 0 {
+		return nil
+	}
+	if err := t.measure(ctx, r, s, j); err != nil || s == diff || s == unchanged {
+		return err
+	}
+	return t.verify(ctx, a)
+}

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/client-go/rest"
 
 	"github.com/deployer/deployer/internal/manifest"
@@ -40,7 +39,7 @@ func (c *Client) do(ctx context.Context, ref Ref, request *rest.Request, guard f
 
 // decodeObject accepts an object or a Status of success. A proxy's own JSON is neither.
 func decodeObject(body []byte) (content map[string]any, err error) {
-	if err := json.Unmarshal(body, &content); err != nil {
+	if content, err = decodeJSON(body); err != nil {
 		return nil, err
 	}
 	if kind := manifest.String(content, "kind"); kind == "" || kind == "Status" && content["status"] == "Failure" {

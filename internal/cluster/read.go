@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/tools/pager"
 
 	"github.com/deployer/deployer/internal/manifest"
@@ -126,31 +126,48 @@ func (c *Client) page(ctx context.Context, query Query, options metav1.ListOptio
 	if query.MetadataOnly {
 		request.SetHeader("Accept", "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json")
 	}
-	var answer listBody
-	if err := c.do(ctx, ref, request, nil, answer.decode); err != nil {
+	var page *unstructured.UnstructuredList
+	err = c.do(ctx, ref, request, nil, func(body []byte) (err error) {
+		page, err = decodeList(body)
+		return err
+	})
+	return page, err
+}
+
+var errNoList = errors.New("it holds no list")
+
+func decodeList(body []byte) (*unstructured.UnstructuredList, error) {
+	content, err := decodeJSON(body)
+	if err != nil {
 		return nil, err
 	}
-	page := &unstructured.UnstructuredList{Object: map[string]any{"metadata": answer.Metadata}}
-	for _, item := range answer.Items {
-		page.Items = append(page.Items, unstructured.Unstructured{Object: item})
-	}
-	return page, nil
-}
-
-type listBody struct {
-	Kind     string           `json:"kind"`
-	Metadata map[string]any   `json:"metadata"`
-	Items    []map[string]any `json:"items"`
-}
-
-func (l *listBody) decode(body []byte) error {
-	*l = listBody{}
-	if err := json.Unmarshal(body, l); err != nil {
-		return err
-	}
 	// A CRD may give its lists any kind, and some APIs write no items for an empty list.
-	if l.Items == nil && !strings.HasSuffix(l.Kind, "List") {
-		return errors.New("it holds no list")
+	items, hasItems := content["items"].([]any)
+	if !hasItems && (content["items"] != nil || !strings.HasSuffix(manifest.String(content, "kind"), "List")) {
+		return nil, errNoList
 	}
-	return nil
+	list := &unstructured.UnstructuredList{Object: map[string]any{"metadata": manifest.Map(content, "metadata")}}
+	for _, item := range items {
+		object, isObject := item.(map[string]any)
+		if !isObject {
+			return nil, errNoList
+		}
+		list.Items = append(list.Items, unstructured.Unstructured{Object: object})
+	}
+	return list, nil
+}
+
+// Names returns the names of all that a query finds, in one request. Where that is more than limit
+// objects it reads no more than those, and returns nil.
+func (c *Client) Names(ctx context.Context, query Query, limit int) (sets.Set[string], error) {
+	query.MetadataOnly = true
+	page, err := c.page(ctx, query, metav1.ListOptions{LabelSelector: query.Labels, FieldSelector: query.Fields, Limit: int64(limit)})
+	if err != nil || page.GetContinue() != "" {
+		return nil, err
+	}
+	names := sets.New[string]()
+	for _, item := range page.Items {
+		names.Insert(item.GetName())
+	}
+	return names, nil
 }

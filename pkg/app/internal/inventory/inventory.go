@@ -9,7 +9,6 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/deployer/deployer/internal/cluster"
 	"github.com/deployer/deployer/pkg/resources"
@@ -71,8 +70,12 @@ func (f *Finder) list(ctx context.Context, kind cluster.Kind) Listing {
 	return listing
 }
 
-// fewNames is how many objects of a kind and namespace are cheaper to get than to list.
-const fewNames = 3
+const (
+	// fewNames is how many objects of a kind and namespace are cheaper to get than to list.
+	fewNames = 8
+	// othersPerName is how many objects of others are cheaper to list than one name is to get.
+	othersPerName = 4
+)
 
 // Found is the answer for one object. Object is nil if it does not exist or could not be read.
 type Found struct {
@@ -81,7 +84,8 @@ type Found struct {
 }
 
 // Lookup finds objects by name, whatever their labels. Where there are many of
-// a kind in a namespace, a list of its metadata says which are worth getting.
+// a kind in a namespace, a list of its metadata says which are worth getting,
+// unless the namespace holds far more than those.
 func Lookup(ctx context.Context, client *cluster.Client, refs []cluster.Ref) []Found {
 	type place struct {
 		kind      schema.GroupVersionKind
@@ -98,11 +102,7 @@ func Lookup(ctx context.Context, client *cluster.Client, refs []cluster.Ref) []F
 		}
 		first := refs[group[0]]
 		// A user who may not list may still get.
-		if list, err := client.List(ctx, cluster.Query{Kind: first.Kind, Namespace: first.Namespace, MetadataOnly: true}); err == nil {
-			existing := sets.New[string]()
-			for _, o := range list.Items {
-				existing.Insert(o.GetName())
-			}
+		if existing, _ := client.Names(ctx, cluster.Query{Kind: first.Kind, Namespace: first.Namespace}, len(group)*(1+othersPerName)); existing != nil {
 			candidates[g] = slices.DeleteFunc(group, func(i int) bool { return !existing.Has(refs[i].Name) })
 		}
 		return nil

@@ -10,6 +10,13 @@ import (
 
 // Version returns the API server's version.
 func (c *Client) Version(ctx context.Context) (version.Info, error) {
+	if b := c.batch(ctx); b != nil {
+		return b.version()
+	}
+	return c.readVersion(ctx)
+}
+
+func (c *Client) readVersion(ctx context.Context) (version.Info, error) {
 	var info version.Info
 	decode := func(body []byte) error { return json.Unmarshal(body, &info) }
 	if err := c.do(ctx, Ref{}, c.rest.Get().AbsPath("/version"), nil, decode); err != nil {

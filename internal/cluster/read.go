@@ -29,6 +29,9 @@ func RefTo(o *resources.Object) Ref {
 
 // Get returns an object, or nil if it does not exist.
 func (c *Client) Get(ctx context.Context, ref Ref) (*resources.Object, error) {
+	if o, answered := c.batch(ctx).get(ref); answered {
+		return o, nil
+	}
 	request, err := c.request(ctx, http.MethodGet, ref)
 	if err != nil {
 		return nil, err
@@ -86,6 +89,9 @@ type List struct {
 // List runs a query. When a continuation expires it starts again, unpaged. A
 // kind that has been removed since discovery has no objects.
 func (c *Client) List(ctx context.Context, query Query) (List, error) {
+	if list, answered, err := c.batch(ctx).list(ctx, query); answered {
+		return list, err
+	}
 	matches, err := query.matcher()
 	if err != nil {
 		return List{}, err

@@ -13,7 +13,7 @@ import (
 
 // missingNamespaces returns the Namespaces that PlanOptions.CreateNamespace is
 // to make. One that is in the input is an ordinary object.
-func (a *App) missingNamespaces(ctx context.Context, r *request, set *desiredSet) ([]*resources.Object, error) {
+func (a *App) missingNamespaces(ctx context.Context, r *request, s *state, set *desiredSet) ([]*resources.Object, error) {
 	if !r.CreateNamespace {
 		return nil, nil
 	}
@@ -22,7 +22,8 @@ func (a *App) missingNamespaces(ctx context.Context, r *request, set *desiredSet
 		namespace := resources.New(map[string]any{})
 		namespace.SetGroupVersionKind(cluster.Namespaces)
 		namespace.SetName(name)
-		if slices.ContainsFunc(set.objects, func(o *resources.Object) bool { return o.Key() == namespace.Key() }) {
+		holdsRecord := s.Record.Stored() && name == a.ref.StateNamespace
+		if holdsRecord || slices.ContainsFunc(set.objects, func(o *resources.Object) bool { return o.Key() == namespace.Key() }) {
 			continue
 		}
 		// A user who may not read Namespaces has been given one.

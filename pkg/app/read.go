@@ -42,6 +42,7 @@ func (a *App) planFrom(ctx context.Context, r *request, read setReader) (_ *Plan
 			return plan, err
 		}
 		// Planning takes no lock, so the error may come from another deploy that ran meanwhile.
+		ctx = a.client.WithoutBatch(ctx)
 		later, laterErr := a.readState(ctx, r.formerName, r.now)
 		if laterErr != nil || later.sameAs(s) && !later.locked {
 			return nil, err

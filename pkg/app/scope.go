@@ -62,7 +62,7 @@ func (a *App) deployScope(ctx context.Context, r *request, s *state, search *liv
 	if _, err := addsLabels(s.Record, r.recordLabels); err != nil {
 		return nil, err
 	}
-	if sc.newNamespaces, err = a.missingNamespaces(ctx, r, set); err != nil {
+	if sc.newNamespaces, err = a.missingNamespaces(ctx, r, s, set); err != nil {
 		return nil, err
 	}
 	if sc.config, err = a.withMasks(ctx, set.config, s, set.Secrets, set.objects); err != nil {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/deployer/deployer/pkg/app"
 	"github.com/deployer/deployer/pkg/project/internal/file"
@@ -103,6 +104,7 @@ type planner func(context.Context, *AppPlan, app.PlanOptions) (*app.Plan, error)
 // A mistake in one app stops no other, so that all are reported at once.
 func planAll(ctx context.Context, apps []*AppPlan, options app.PlanOptions, warn func(string), plan planner) error {
 	graph, errs := schedule.ByNeeds(tasksOf(apps)), make([]error, len(apps))
+	shared := shareReads(ctx, apps)
 	graph.Run(ctx, func(i int) error {
 		a, own := apps[i], options
 		if a.target != nil {
@@ -115,7 +117,7 @@ func planAll(ctx context.Context, apps []*AppPlan, options app.PlanOptions, warn
 				failed = append(failed, apps[j].App.Name)
 			}
 		}
-		if errs[i] = a.plan(ctx, own, warn, plan); errs[i] != nil && len(failed) > 0 {
+		if errs[i] = a.plan(shared[a.cluster], own, warn, plan); errs[i] != nil && len(failed) > 0 {
 			errs[i] = fmt.Errorf("%w\nThis may follow from the mistakes in %s, which it needs.", errs[i], strings.Join(failed, ", "))
 		}
 		return nil
@@ -124,6 +126,29 @@ func planAll(ctx context.Context, apps []*AppPlan, options app.PlanOptions, warn
 		return context.Cause(ctx)
 	}
 	return joinByApp(apps, errs)
+}
+
+// shareReads returns, for each cluster, the context in which to plan its apps.
+func shareReads(ctx context.Context, apps []*AppPlan) map[*Cluster]context.Context {
+	refs := map[*Cluster][]app.Ref{}
+	for _, a := range apps {
+		if a.target == nil {
+			refs[a.cluster] = append(refs[a.cluster], a.App)
+		}
+	}
+	shared := map[*Cluster]context.Context{}
+	var mu sync.Mutex
+	var reading sync.WaitGroup
+	for c := range refs {
+		reading.Go(func() {
+			own := app.ShareReads(ctx, c.conn, refs[c])
+			mu.Lock()
+			defer mu.Unlock()
+			shared[c] = own
+		})
+	}
+	reading.Wait()
+	return shared
 }
 
 func (a *AppPlan) plan(ctx context.Context, options app.PlanOptions, warn func(string), plan planner) (err error) {

@@ -7,7 +7,9 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/deployer/deployer/pkg/history"
@@ -26,28 +28,64 @@ func Commit(ctx context.Context, paths []string) history.Commit {
 	}
 	ctx, cancel := context.WithTimeout(ctx, gitTimeout)
 	defer cancel()
-	status, err := git(ctx, root, append([]string{"status", "--porcelain=v2", "--branch", "--untracked-files=normal", "--"}, inside...)...)
-	if err != nil {
+	// One status of the whole tree serves many apps, and a single app is faster with that of its own paths.
+	asked := inside
+	if ctx.Value(answersKey{}) != nil {
+		asked = nil
+	}
+	status, err := sharedGit(ctx, root, append([]string{"status", "--porcelain=v2", "-z", "--branch", "--no-renames", "--untracked-files=normal", "--"}, asked...)...)
+	id, changed := parseStatus(root, status)
+	if err != nil || id == "(initial)" {
 		return history.Commit{}
 	}
-	commit := history.Commit{Dirty: outside}
-	for line := range strings.SplitSeq(status, "\n") {
-		if id, found := strings.CutPrefix(line, "# branch.oid "); found {
-			commit.ID = id
-		}
-		commit.Dirty = commit.Dirty || !strings.HasPrefix(line, "#")
-	}
-	if commit.ID == "(initial)" {
-		return history.Commit{}
-	}
+	commit := history.Commit{ID: id, Dirty: outside || slices.ContainsFunc(changed, func(path string) bool {
+		// git names a folder in place of its files if it is untracked or a submodule.
+		return slices.ContainsFunc(inside, func(input string) bool { return within(path, input) || within(input, path) })
+	})}
 	if !commit.Dirty && hasKustomization(inside) {
 		// Its bases may be anywhere in the tree.
-		_, err := git(ctx, root, "diff", "--quiet", "--no-ext-diff", "HEAD")
+		_, err := sharedGit(ctx, root, "diff", "--quiet", "--no-ext-diff", "HEAD")
 		commit.Dirty = err != nil
 	}
-	remote, _ := git(ctx, root, "config", "--get", "remote.origin.url")
+	remote, _ := sharedGit(ctx, root, "config", "--get", "remote.origin.url")
 	commit.Repository = WithoutCredentials(remote)
 	return commit
+}
+
+// fieldsOfEntry says how many fields an entry of git's status has, by its first. The last is the path.
+var fieldsOfEntry = map[string]int{"1": 9, "u": 11, "?": 2}
+
+func parseStatus(root, status string) (id string, changed []string) {
+	for entry := range strings.SplitSeq(status, "\x00") {
+		if oid, found := strings.CutPrefix(entry, "# branch.oid "); found {
+			id = oid
+		} else if kind, _, _ := strings.Cut(entry, " "); fieldsOfEntry[kind] > 0 {
+			fields := strings.SplitN(entry, " ", fieldsOfEntry[kind])
+			changed = append(changed, filepath.Join(root, fields[len(fields)-1]))
+		}
+	}
+	return id, changed
+}
+
+func within(path, folder string) bool {
+	return strings.HasPrefix(path+string(filepath.Separator), folder+string(filepath.Separator))
+}
+
+type answersKey struct{}
+
+// Share returns a context in which git is asked each question once.
+func Share(ctx context.Context) context.Context {
+	return context.WithValue(ctx, answersKey{}, &sync.Map{})
+}
+
+func sharedGit(ctx context.Context, root string, args ...string) (string, error) {
+	ask := func() (string, error) { return git(ctx, root, args...) }
+	answers, shared := ctx.Value(answersKey{}).(*sync.Map)
+	if !shared {
+		return ask()
+	}
+	answer, _ := answers.LoadOrStore(root+" "+strings.Join(args, " "), sync.OnceValues(ask))
+	return answer.(func() (string, error))()
 }
 
 // workingTree needs no process, so input from elsewhere costs none.

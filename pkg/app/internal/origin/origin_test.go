@@ -47,6 +47,9 @@ func TestCommit(t *testing.T) {
 	run("remote", "add", "origin", "https://user:token@example.com/shop.git")
 	write("edited/a.yml", "2")
 	write("added/b.yml", "1")
+	write("new folder/below/a.yml", "1")
+	write("cleaner/a.yml", "1")
+	shared := Share(t.Context())
 
 	for _, test := range []struct {
 		paths []string
@@ -54,9 +57,11 @@ func TestCommit(t *testing.T) {
 	}{
 		{[]string{"clean"}, false}, {[]string{"https://example.com/a.yml", "clean/a.yml"}, false},
 		{[]string{"clean", "edited"}, true}, {[]string{"added"}, true}, {[]string{"overlay"}, true}, {[]string{t.TempDir(), "clean"}, true},
+		{[]string{"new folder/below/a.yml"}, true}, {[]string{"."}, true},
 	} {
 		want := history.Commit{ID: run("rev-parse", "HEAD"), Dirty: test.dirty, Repository: "https://example.com/shop.git"}
 		assert.Equal(t, want, Commit(t.Context(), test.paths), test.paths)
+		assert.Equal(t, want, Commit(shared, test.paths), test.paths)
 	}
 	assert.Zero(t, Commit(t.Context(), []string{"-"}), "stdin")
 }

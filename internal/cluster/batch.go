@@ -1,0 +1,119 @@
+package cluster
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"sync"
+
+	"k8s.io/apimachinery/pkg/version"
+
+	"github.com/deployer/deployer/pkg/resources"
+)
+
+// valuesPerList keeps a request line well under the 8 KB that proxies allow by default.
+const valuesPerList = 100
+
+// Batch answers the reads of many callers with few requests. It gives each answer
+// once: whoever repeats a read wants a newer one, and gets it from the server.
+//
+// It is filled first, and then serves the reads whose context comes from [Batch.Serve].
+type Batch struct {
+	client  *Client
+	version func() (version.Info, error)
+	// objects holds a *resources.Object by Ref, and nil for one that does not exist.
+	objects sync.Map
+	// groups has the group of each selector "key=value".
+	groups map[string]*labelGroup
+}
+
+// labelGroup is the values of a label that are listed together.
+type labelGroup struct {
+	key    string
+	values []string
+	// lists holds a func() (*groupList, error) by Query.
+	lists sync.Map
+}
+
+// groupList holds a List by selector, for as long as nobody has taken it.
+type groupList struct{ sync.Map }
+
+// NewBatch returns an empty batch.
+func (c *Client) NewBatch(ctx context.Context) *Batch {
+	return &Batch{client: c, groups: map[string]*labelGroup{}, version: sync.OnceValues(func() (version.Info, error) { return c.readVersion(ctx) })}
+}
+
+// Hold makes o the answer to the next Get of ref. Nil means that there is no such object.
+func (b *Batch) Hold(ref Ref, o *resources.Object) { b.objects.Store(ref, o) }
+
+// Group lets one request list a kind for several values of a label.
+func (b *Batch) Group(key string, values []string) {
+	for some := range slices.Chunk(values, valuesPerList) {
+		group := &labelGroup{key: key, values: some}
+		for _, value := range some {
+			b.groups[key+"="+value] = group
+		}
+	}
+}
+
+// batchKey keeps a batch from answering for another cluster. All copies of a client share their transport.
+type batchKey struct{ *transport }
+
+// Serve returns a context whose reads the batch answers, where it can.
+func (b *Batch) Serve(ctx context.Context) context.Context {
+	return context.WithValue(ctx, batchKey{b.client.transport}, b)
+}
+
+// WithoutBatch returns a context whose reads all go to the server.
+func (c *Client) WithoutBatch(ctx context.Context) context.Context {
+	return context.WithValue(ctx, batchKey{c.transport}, (*Batch)(nil))
+}
+
+// batch returns nil if the context has none for this cluster.
+func (c *Client) batch(ctx context.Context) *Batch {
+	b, _ := ctx.Value(batchKey{c.transport}).(*Batch)
+	return b
+}
+
+func (b *Batch) get(ref Ref) (_ *resources.Object, answered bool) {
+	if b == nil {
+		return nil, false
+	}
+	held, found := b.objects.LoadAndDelete(ref)
+	o, _ := held.(*resources.Object)
+	return o, found
+}
+
+func (b *Batch) list(ctx context.Context, query Query) (_ List, answered bool, _ error) {
+	if b == nil || b.groups[query.Labels] == nil {
+		return List{}, false, nil
+	}
+	own, group := query.Labels, b.groups[query.Labels]
+	query.Labels = group.key + " in (" + strings.Join(group.values, ",") + ")"
+	once, _ := group.lists.LoadOrStore(query, sync.OnceValues(func() (*groupList, error) { return group.list(ctx, b.client, query) }))
+	lists, err := once.(func() (*groupList, error))()
+	if err != nil {
+		// The error may be about another caller's objects or context. Only an outage, which has had its retries, holds for all.
+		return List{}, IsTransient(err), err
+	}
+	taken, found := lists.LoadAndDelete(own)
+	list, _ := taken.(List)
+	return list, found, nil
+}
+
+func (g *labelGroup) list(ctx context.Context, client *Client, query Query) (*groupList, error) {
+	all, err := client.List(ctx, query)
+	if err != nil {
+		return nil, err
+	}
+	items := map[string][]*resources.Object{}
+	for _, o := range all.Items {
+		value := o.GetLabels()[g.key]
+		items[value] = append(items[value], o)
+	}
+	lists := &groupList{}
+	for _, value := range g.values {
+		lists.Store(g.key+"="+value, List{items[value], all.ResourceVersion})
+	}
+	return lists, nil
+}

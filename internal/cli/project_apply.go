@@ -8,6 +8,8 @@ import (
 	"sync"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/deployer/deployer/internal/shell"
 	"github.com/deployer/deployer/internal/ui"
 	"github.com/deployer/deployer/pkg/app"
@@ -89,25 +91,27 @@ func (s *session) goOn(plan *project.Plan) string {
 }
 
 func summarizeProject(plan *project.Plan, took time.Duration) string {
-	counts := map[string]int{}
+	apps := map[string]sets.Set[app.Ref]{"deployed": {}, "deleted": {}, "unchanged": {}}
+	contexts := sets.New[string]()
 	for _, a := range plan.Apps {
-		switch {
+		switch contexts.Insert(a.Context); {
 		case a.Removes:
-			counts["deleted"]++
+			apps["deleted"].Insert(a.App)
 		case len(a.Steps) > 0:
-			counts["deployed"]++
+			apps["deployed"].Insert(a.App)
 		default:
-			counts["unchanged"]++
+			apps["unchanged"].Insert(a.App)
 		}
 	}
+	apps["unchanged"] = apps["unchanged"].Difference(apps["deployed"])
 	var parts []string
 	for _, what := range []string{"deployed", "deleted", "unchanged"} {
-		if counts[what] > 0 {
-			parts = append(parts, ui.Count(counts[what], "app")+" "+what)
+		if len(apps[what]) > 0 {
+			parts = append(parts, ui.Count(len(apps[what]), "app")+" "+what)
 		}
 	}
 	if len(parts) == 0 {
 		return "no apps in " + plan.Environment
 	}
-	return fmt.Sprintf("%s in %s, in %s", strings.Join(parts, ", "), plan.Environment, took.Round(time.Millisecond))
+	return fmt.Sprintf("%s on %s of %s, in %s", strings.Join(parts, ", "), ui.Count(len(contexts), "cluster"), plan.Environment, took.Round(time.Millisecond))
 }

@@ -31,12 +31,12 @@ func partsOf(plan *project.Plan) (changed, unchanged []part) {
 		idle    bool
 	}
 	for _, apps := range groupBy(plan.Apps, func(a *project.AppPlan) likeness {
-		return likeness{appHeading(a, "") + origin(a.Plan) + fmt.Sprint(a.Remarks), len(a.Steps) == 0 && !a.Removes}
+		return likeness{appHeading(a, "") + origin(a.Plan), len(a.Steps) == 0 && !a.Removes}
 	}) {
 		if first := apps[0]; len(first.Steps) > 0 || first.Removes {
-			changed = append(changed, splitByClusters(apps)...)
+			changed = append(changed, withRemarks(splitByClusters(apps), apps)...)
 		} else {
-			unchanged = append(unchanged, part{on: apps, plan: first.Plan})
+			unchanged = append(unchanged, withRemarks([]part{{on: apps, plan: first.Plan}}, apps)...)
 		}
 	}
 	return changed, unchanged
@@ -91,9 +91,24 @@ func splitByClusters(apps []*project.AppPlan) (parts []part) {
 		for _, a := range p.on {
 			parts[i].further, seen[a] = parts[i].further || seen[a], true
 		}
-		if parts[i].further {
-			p.plan.Remarks = nil
+	}
+	return parts
+}
+
+// withRemarks gives each remark of an app to the first of its parts, and names the clusters of one that is not for exactly that part's.
+func withRemarks(parts []part, apps []*project.AppPlan) []part {
+	for i, p := range parts {
+		parts[i].plan = new(*p.plan)
+		parts[i].plan.Remarks = nil
+	}
+	all := slices.Concat(convert(apps, func(a *project.AppPlan) []string { return a.Remarks })...)
+	for _, same := range groupBy(all, func(remark string) string { return remark }) {
+		remark := same[0]
+		on := slices.DeleteFunc(slices.Clone(apps), func(a *project.AppPlan) bool { return !slices.Contains(a.Remarks, remark) })
+		if !slices.Equal(on, parts[0].on) {
+			remark = "on " + contextList(on) + ": " + remark
 		}
+		parts[0].plan.Remarks = append(parts[0].plan.Remarks, remark)
 	}
 	return parts
 }

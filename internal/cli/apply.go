@@ -140,6 +140,7 @@ func (s *session) apply(ctx context.Context, target *app.App, plan *app.Plan, c 
 	stop()
 
 	if outcome.Err == nil {
+		s.showNotes(plan)
 		s.summary = append(s.summary, c.summarize(plan, outcome.Revision, time.Since(started)))
 	} else {
 		diagnose()

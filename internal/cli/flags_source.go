@@ -85,10 +85,7 @@ func (s *session) input(f *sourceFlags) (app.Input, error) {
 		}
 		return input, nil
 	}
-	valueFiles := slices.Clone(f.chart.Values.Files)
-	for _, pairs := range f.chart.Values.SetFile {
-		valueFiles = append(valueFiles, strings.FieldsFunc(pairs, func(r rune) bool { return r == '=' || r == ',' })...)
-	}
+	valueFiles := f.chart.Values.Inputs()
 	if f.chart.Values.Stdin = s.claimStdin(valueFiles); f.chart.Values.Stdin == nil && slices.Contains(valueFiles, "-") {
 		return input, errors.New("-f and the chart's values cannot both read stdin")
 	}

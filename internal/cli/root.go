@@ -65,9 +65,9 @@ func (s *session) rootCommand() *cobra.Command {
 	})
 
 	addGroup(root, "Change an app:",
-		s.deployCommand(), s.rollbackCommand(), s.restartCommand(), s.renameCommand(), s.deleteCommand(), s.appGroupCommand())
+		s.deployCommand(), s.rollbackCommand(), s.restartCommand(), s.renameCommand(), s.deleteCommand(), s.importCommand(), s.appGroupCommand())
 	addGroup(root, "Look at apps:",
-		s.diffCommand(), s.renderCommand(), s.statusCommand(), s.listCommand(), s.inspectCommand(), s.logsCommand(), s.historyCommand(),
+		s.diffCommand(), s.renderCommand(), s.statusCommand(), s.listCommand(), s.inspectCommand(), s.logsCommand(), s.historyCommand(), s.getCommand(),
 		s.labelCommand(), s.appChangeCommand(), s.configMapCommand(), s.serviceAccountCommand())
 	root.AddCommand(s.initCommand(), s.toolsCommand(), s.deployConfigCommand(), s.versionCommand())
 	// cobra's own would take an unknown shell for a request for help.

@@ -8,6 +8,7 @@ import (
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/manifest/names"
 	"github.com/deployer/deployer/internal/record"
+	"github.com/deployer/deployer/internal/shell"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
@@ -81,10 +82,18 @@ func (g Ownership) checkUnlabelled(o, live *resources.Object, adoption *Adoption
 		return ""
 	case g.Shared != nil && g.Shared(o):
 	case !g.Adopt && !g.Override && manifest.Annotation(o, names.CreateStrategy) == "":
-		return "already exists and belongs to no app; to take it over in place, pass --adopt"
+		return "already exists and belongs to no app; to take it over in place, pass --adopt" + g.importHint(live)
 	}
 	adoption.Unlabelled = append(adoption.Unlabelled, live)
 	return ""
+}
+
+// importHint is empty unless the object is of a Helm release with the app's name.
+func (g Ownership) importHint(live *resources.Object) string {
+	if manifest.Annotation(live, names.HelmRelease) != g.App {
+		return ""
+	}
+	return ", or keep Helm's values and history too with: deployer import -a " + shell.Quote(g.App)
 }
 
 // checkLabelled says why an object with another app's label cannot be taken, or adds it to the adoption.

@@ -107,6 +107,9 @@ func (d *deployRun) addRevision(ctx context.Context, secrets *history.Store) (er
 			return err
 		}
 	}
+	if d.plan.deployment.imported != nil {
+		return d.addImported(ctx, secrets)
+	}
 	if d.revisions, err = secrets.List(ctx); err != nil {
 		return err
 	}
@@ -144,7 +147,7 @@ func describeOps(counts map[diff.Op]int) string {
 }
 
 func (d *deployRun) end(ok bool) func(*record.Record) {
-	d.finished = cmp.Or(d.finished, time.Now().UTC())
+	d.finished, ok = cmp.Or(d.finished, time.Now().UTC()), ok && !d.plan.deployment.importsFailure()
 	return func(r *record.Record) {
 		r.Spec.LastChange.FinishedAt, r.Spec.LastChange.Successful, r.Stateless = d.finished, &ok, d.stateless
 		if !d.recordsChange() {
@@ -202,7 +205,7 @@ func (d *deployRun) close(ctx context.Context, written map[resources.Key]string,
 
 func (d *deployRun) digests(ctx context.Context, written map[resources.Key]string, ok bool) history.Digests {
 	known := d.plan.state.digests
-	digests := history.Digests{Revision: cmp.Or(d.result.Revision, known.Revision), Objects: map[string]string{}}
+	digests := history.Digests{Revision: cmp.Or(d.result.Revision, d.plan.deployment.newestImported().Number, known.Revision), Objects: map[string]string{}}
 	if ok {
 		digests.Content = d.plan.deployment.content
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/record"
+	"github.com/deployer/deployer/pkg/history"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
@@ -19,6 +20,8 @@ type deployment struct {
 	objectChanges
 	newRevision
 	masks newMasks
+	// imported holds Helm's revisions, which an import stores in place of a new one.
+	imported []history.Revision
 }
 
 // stateIsCurrent reports whether the record and the history already say all that this deploy would.

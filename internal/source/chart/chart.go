@@ -109,6 +109,7 @@ func (s *Source) render(ctx context.Context, target source.Target, values userVa
 		return nil, err
 	}
 	rendered.Secrets = slices.Concat(rendered.Secrets, secretsOf(rendered.Release.Calls), values.decrypted)
+	rendered.Paths = s.paths()
 	if last != nil && len(last.Values) > 0 && len(r.values.values) == 0 {
 		rendered.Remarks = append(rendered.Remarks, "the last deploy was given values and this one has none; --reuse-values keeps them")
 	}
@@ -116,6 +117,15 @@ func (s *Source) render(ctx context.Context, target source.Target, values userVa
 		r.addCRDs(rendered)
 	}
 	return rendered, nil
+}
+
+// paths names what may be a local file or folder.
+func (s *Source) paths() []string {
+	paths := s.Values.Inputs()
+	if s.Repo == "" {
+		paths = append([]string{s.Ref}, paths...)
+	}
+	return slices.DeleteFunc(paths, func(path string) bool { return path == "-" || isURL(path) })
 }
 
 func (s *Source) load(ctx context.Context) (err error) {

@@ -137,3 +137,13 @@ func decodeRecord(record *resources.Object) (*helmrelease.Release, error) {
 	}
 	return &stored, nil
 }
+
+// RemoveHelmRecords makes Helm forget a release. Its objects stay.
+func RemoveHelmRecords(ctx context.Context, client *cluster.Client, release *source.HelmRelease) error {
+	return cluster.Each(release.Records, func(_ int, record *resources.Object) error {
+		if _, err := client.Delete(ctx, record); err != nil {
+			return record.Errorf("%w", err)
+		}
+		return nil
+	})
+}

@@ -9,7 +9,11 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"slices"
 	"strings"
+
+	"helm.sh/helm/v4/pkg/chart/common/util"
+	helmchart "helm.sh/helm/v4/pkg/chart/v2"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -30,6 +34,19 @@ type Values struct {
 	Inline map[string]any
 	// The rest have the syntax of Helm's flags.
 	SetJSON, Set, SetString, SetFile, SetLiteral []string
+}
+
+// Inputs returns the names of all that is read: Files, and the files in SetFile.
+func (v Values) Inputs() []string {
+	inputs := slices.Clone(v.Files)
+	for _, text := range v.SetFile {
+		// A mistake is reported when the values are merged.
+		_ = strvals.ParseIntoFile(text, map[string]any{}, func(name []rune) (any, error) {
+			inputs = append(inputs, string(name))
+			return "", nil
+		})
+	}
+	return inputs
 }
 
 // userValues are merged Values.
@@ -157,4 +174,10 @@ func abandonable[T any](ctx context.Context, work func() (T, error)) (T, error) 
 	case <-ctx.Done():
 		return none, context.Cause(ctx)
 	}
+}
+
+// WithDefaults returns values over a chart's defaults. A null removes a default.
+func WithDefaults(values, defaults map[string]any) map[string]any {
+	merged, _ := util.CoalesceValues(&helmchart.Chart{Metadata: &helmchart.Metadata{}, Values: defaults}, values) // only a subchart can fail
+	return merged
 }

@@ -1,0 +1,147 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/deployer/deployer/internal/cluster"
+	"github.com/deployer/deployer/internal/source"
+	"github.com/deployer/deployer/internal/source/chart"
+	"github.com/deployer/deployer/internal/ui"
+	"github.com/deployer/deployer/pkg/app"
+	conn "github.com/deployer/deployer/pkg/connection"
+)
+
+type importFlags struct {
+	target                           *appFlags
+	all, allNamespaces, removeRecord bool
+	view                             viewFlags
+	apply                            app.ApplyOptions
+}
+
+// releaseImport is the plan for one release, and the app that made it.
+type releaseImport struct {
+	ui.Import
+	app *app.App
+}
+
+func (s *session) importCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "import",
+		Short: "Make Helm releases apps, in place and with their history",
+		Example: s.examples(
+			"import -a web",
+			"import --all -A --remove-helm-record"),
+		Annotations: fullOutput(),
+	}
+	f, flags := &importFlags{target: s.addAppFlags(cmd)}, cmd.Flags()
+	flags.BoolVar(&f.all, "all", false, "Import every release in the namespace")
+	flags.BoolVarP(&f.allNamespaces, "all-namespaces", "A", false, "With --all, import those of every namespace")
+	flags.BoolVar(&f.removeRecord, "remove-helm-record", false, "Also delete Helm's records, so that Helm forgets the release")
+	flags.BoolVar(&f.view.dryRun, "diff-run", false, "Stop after showing the plan")
+	flags.BoolVarP(&f.view.Diff, "diff-changes", "c", false, "Show each object's line diff too")
+	optionalCount(flags, &f.apply.HistoryMax, "history-max", "10", "Revisions to keep; 0 keeps none")
+	addLockTimeoutFlag(flags, "", &f.apply)
+	s.addOutputFlag(cmd)
+
+	cmd.RunE = s.run(func(ctx context.Context) error {
+		releases, err := s.findReleases(ctx, f)
+		if err != nil {
+			return err
+		}
+		imports, err := s.planImports(ctx, f, releases)
+		if err != nil {
+			return err
+		}
+		if err := s.showImports(imports, f); err != nil || f.view.dryRun {
+			return err
+		}
+		if f.removeRecord || slices.ContainsFunc(imports, func(i releaseImport) bool { return len(i.Plan.Steps) > 0 }) {
+			if err := s.confirm(ctx); err != nil {
+				return err
+			}
+		}
+		return s.applyImports(ctx, f, imports)
+	})
+	return cmd
+}
+
+func (s *session) findReleases(ctx context.Context, f *importFlags) ([]*source.HelmRelease, error) {
+	switch {
+	case f.all == (f.target.name != ""):
+		return nil, errors.New("Name one Helm release with -a, or pass --all")
+	case f.allNamespaces && (!f.all || f.target.stateNamespace != ""):
+		return nil, errors.New("--all-namespaces needs --all, and cannot be used with --app-namespace")
+	}
+	if err := s.connect(ctx); err != nil {
+		return nil, err
+	}
+	namespace, where := s.namespace, "namespace "+s.namespace
+	if f.allNamespaces {
+		namespace, where = "", "any namespace"
+	}
+	releases, err := chart.HelmReleases(ctx, s.client, namespace, f.target.name)
+	if err == nil && len(releases) == 0 && !f.all {
+		err = fmt.Errorf("Helm has no installed release '%s' in %s", f.target.name, where)
+	} else if err == nil && len(releases) == 0 {
+		s.ui.Notice("Helm has no installed release in " + where)
+	}
+	return releases, err
+}
+
+func (s *session) planImports(ctx context.Context, f *importFlags, releases []*source.HelmRelease) ([]releaseImport, error) {
+	imports := make([]releaseImport, len(releases))
+	return imports, cluster.Each(releases, func(i int, release *source.HelmRelease) error {
+		ref := app.Ref{Name: release.Name, Namespace: release.Namespace, StateNamespace: f.target.stateNamespace}
+		target, err := app.On((*conn.Connection)(s.client), ref, s.ui.Warn)
+		var plan *app.Plan
+		if err == nil {
+			plan, err = target.PlanImport(ctx, release, app.PlanOptions{SSA: s.ssa})
+		}
+		if err != nil {
+			return fmt.Errorf("release %s/%s: %w", release.Namespace, release.Name, err)
+		}
+		imports[i] = releaseImport{ui.Import{Release: release, Plan: plan}, target}
+		return nil
+	})
+}
+
+func (s *session) showImports(imports []releaseImport, f *importFlags) error {
+	var shown []ui.Import
+	for _, i := range imports {
+		if shown = append(shown, i.Import); f.view.Diff && s.format == "" {
+			if err := s.ui.Plan(i.Plan, ui.View{Diff: true, Context: 2, LineNumbers: true, Target: s.target()}); err != nil {
+				return err
+			}
+		}
+	}
+	return s.ui.Imports(shown, cmp.Or(s.contextName, s.config.Host), f.removeRecord)
+}
+
+// applyImports goes on after a failure, since releases do not depend on each other.
+func (s *session) applyImports(ctx context.Context, f *importFlags, imports []releaseImport) error {
+	err := cluster.Each(imports, func(_ int, i releaseImport) error {
+		_, err := i.app.Apply(ctx, i.Plan, f.apply)
+		if err == nil && f.removeRecord {
+			err = chart.RemoveHelmRecords(ctx, s.client, i.Release)
+		}
+		if err != nil {
+			return fmt.Errorf("release %s/%s: %w", i.Release.Namespace, i.Release.Name, err)
+		}
+		return nil
+	})
+	if err != nil || len(imports) == 0 {
+		return err
+	}
+	if !f.removeRecord {
+		s.ui.Notice("Helm still has its records, so helm upgrade and helm uninstall would act on the same objects.\n" +
+			"To make it forget them, run this again with --remove-helm-record.")
+	}
+	s.summary = append(s.summary, ui.Count(len(imports), "release")+" imported")
+	return nil
+}

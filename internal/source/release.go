@@ -6,10 +6,9 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"time"
 
 	utiljson "k8s.io/apimachinery/pkg/util/json"
-
-	"time"
 
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/redact"

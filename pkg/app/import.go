@@ -56,7 +56,7 @@ func (a *App) planImport(ctx context.Context, r *request, s *state, release *sou
 	if err != nil {
 		return nil, err
 	}
-	if done, err := importedBefore(ctx, sc, set); err != nil {
+	if done, err := importedBefore(ctx, sc, set, release); err != nil {
 		return nil, err
 	} else if done {
 		return planNoImport(sc)
@@ -102,19 +102,21 @@ func (a *App) placeImported(ctx context.Context, revision source.HelmRevision) (
 
 // importedBefore reports whether the app has been deployed with the release's
 // objects. An import that nothing has followed can be repeated.
-func importedBefore(ctx context.Context, sc *scope, set *desiredSet) (bool, error) {
+func importedBefore(ctx context.Context, sc *scope, set *desiredSet, release *source.HelmRelease) (bool, error) {
 	s := sc.state
 	if !s.exists {
 		return false, nil
 	}
 	own, err := s.lastRevision(ctx, func(r history.Revision) bool { return r.User != helmUser })
-	switch {
-	case err != nil:
+	if err != nil || own == nil && (set.previous != nil && set.previous.Imported || len(sc.live.objects) == 0) {
 		return false, err
-	case own == nil && (set.previous != nil && set.previous.Imported || len(sc.live.objects) == 0):
-		return false, nil
-	case slices.ContainsFunc(set.objects, func(o *resources.Object) bool { return sc.live.objects[o.Key()] != nil }):
-		return true, nil
+	}
+	// The app may have been rolled back to any of them.
+	for _, revision := range slices.Backward(release.Revisions) {
+		objects, err := sc.app.placeImported(ctx, revision)
+		if err != nil || slices.ContainsFunc(objects, func(o *resources.Object) bool { return sc.live.objects[o.Key()] != nil }) {
+			return err == nil, err
+		}
 	}
 	return false, fmt.Errorf("App '%s' (namespace: %s) exists, and has none of the objects of the Helm release of that name; rename the app first",
 		sc.app.ref.Name, sc.app.ref.StateNamespace)
@@ -194,7 +196,7 @@ func adoptRelease(ctx context.Context, sc *scope, set *desiredSet, release *sour
 			remarks = append(remarks, fmt.Sprintf("%s differs from Helm's manifest; it stays as it is, and shows as drift", change.Desired))
 		}
 	}
-	if newest := release.Newest(); resultOf(newest) != history.Succeeded {
+	if newest := release.Newest(); resultOf(newest) == history.Unfinished {
 		remarks = append(remarks, fmt.Sprintf("Helm's revision %d is %s; make sure that Helm is not still at work", newest.Number, newest.Status))
 	}
 	return changes, remarks, context.Cause(ctx)

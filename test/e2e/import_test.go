@@ -73,8 +73,9 @@ func TestImportAllInAnyState(t *testing.T) {
 	data := e.Field("secret/edited", ".data")
 	assert.Contains(t, e.Fail("import", "-a", "gone").Stderr, "no installed release 'gone'")
 
-	shown := e.WithStdin("y\n").Run("import", "--all").Stdout
-	assert.Contains(t, shown, "3 releases imported")
+	result := e.WithStdin("y\n").Run("import", "--all")
+	shown := result.Stdout
+	assert.Contains(t, result.Stderr, "3 releases imported")
 	assert.Regexp(t, `secret/edited .* differs from Helm's manifest`, shown)
 	assert.Regexp(t, `configmap/missing .* does not exist`, shown)
 	assert.Regexp(t, `configmap/foreign .* was not made by this release`, shown)

@@ -12,11 +12,10 @@ import (
 	"slices"
 	"strings"
 
-	"helm.sh/helm/v4/pkg/chart/common/util"
-	helmchart "helm.sh/helm/v4/pkg/chart/v2"
-
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+	"helm.sh/helm/v4/pkg/chart/common/util"
+	helmchart "helm.sh/helm/v4/pkg/chart/v2"
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
 	"helm.sh/helm/v4/pkg/strvals"
 	"k8s.io/apimachinery/pkg/runtime"

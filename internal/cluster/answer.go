@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -21,6 +22,14 @@ var (
 
 // do sends a request about ref, and passes the body of a successful answer to decode.
 func (c *Client) do(ctx context.Context, ref Ref, request *rest.Request, guard func() error, decode func([]byte) error) error {
+	send := func() error { return c.send(ctx, ref, request, guard, decode) }
+	if c.intercept != nil {
+		return c.intercept(ctx, ref, send)
+	}
+	return send()
+}
+
+func (c *Client) send(ctx context.Context, ref Ref, request *rest.Request, guard func() error, decode func([]byte) error) error {
 	return c.retry(ctx, &call{guard: guard, urgent: c.urgent}, func(ctx context.Context) error {
 		result := request.Do(ctx)
 		err := result.Error()
@@ -35,6 +44,18 @@ func (c *Client) do(ctx context.Context, ref Ref, request *rest.Request, guard f
 		}
 		return nil
 	})
+}
+
+// checkRedirect stops net/http from following a 301, 302 or 303 for a write. It would send a GET
+// instead, whose answer looks like that of a successful write.
+func checkRedirect(next *http.Request, earlier []*http.Request) error {
+	if method := earlier[0].Method; next.Method != method {
+		return fmt.Errorf("the %s was redirected in a way that turns it into a GET: check the server's address in the kubeconfig", method)
+	}
+	if len(earlier) >= 10 {
+		return errors.New("stopped after 10 redirects")
+	}
+	return nil
 }
 
 // decodeObject accepts an object or a Status of success. A proxy's own JSON is neither.
@@ -52,7 +73,7 @@ func decodeObject(body []byte) (content map[string]any, err error) {
 // A proxy sends those, and so does the API server for a version that it does
 // not serve. client-go gives both sorts the reason NotFound.
 func isPathNotFound(err error, name string) bool {
-	if !apierrors.IsNotFound(err) || isDeniedByAdmission(err) {
+	if !apierrors.IsNotFound(err) || IsDeniedByAdmission(err) {
 		return false
 	}
 	status := Status(err)

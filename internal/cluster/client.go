@@ -23,6 +23,7 @@ type Client struct {
 	schemas   *schemaCache
 	warnings  rest.WarningHandler
 	guard     func() error
+	intercept Interceptor
 	urgent    bool
 
 	impersonates string
@@ -44,6 +45,7 @@ func New(config *rest.Config) (*Client, error) {
 	if err != nil {
 		return nil, fmt.Errorf("setting up the connection: %w", err)
 	}
+	httpClient.CheckRedirect = checkRedirect
 	if c.rest, err = rest.UnversionedRESTClientForConfigAndClient(config, httpClient); err != nil {
 		return nil, err
 	}

@@ -263,3 +263,23 @@ func TestEveryCharacterSurvivesBeingReadAsYAML(t *testing.T) {
 	require.NoError(t, yaml.Unmarshal(body, &read))
 	assert.Equal(t, sent, read)
 }
+
+func TestALogIsOpenedAgainAfterRetryAfter(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		started := time.Now()
+		client, _ := connect(t, rest.Config{}, func(w http.ResponseWriter, _ *http.Request) {
+			if time.Since(started) < 9*time.Second {
+				w.Header().Set("Retry-After", "9")
+				w.WriteHeader(http.StatusTooManyRequests)
+				return
+			}
+			reply(w, 200, "a line")
+		})
+		stream, err := client.Logs(t.Context(), "ns", "p", nil)
+		require.NoError(t, err)
+		text, err := io.ReadAll(stream)
+		require.NoError(t, err)
+		assert.Equal(t, "a line", string(text))
+		assert.NoError(t, stream.Close())
+	})
+}

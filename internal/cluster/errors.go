@@ -46,11 +46,12 @@ func IsStale(err error) bool {
 
 // IsGone reports whether the object that a request named, by name or by uid, no longer exists.
 func IsGone(err error) bool {
-	return errors.Is(err, errKindRemoved) || !isDeniedByAdmission(err) &&
+	return errors.Is(err, errKindRemoved) || !IsDeniedByAdmission(err) &&
 		(apierrors.IsNotFound(err) || mentions(err, "uid mismatch", "Precondition failed: UID", "UID in the precondition", "metadata.uid: Invalid value"))
 }
 
-func isDeniedByAdmission(err error) bool {
+// IsDeniedByAdmission reports whether a webhook or an admission policy denied a write.
+func IsDeniedByAdmission(err error) bool {
 	return mentions(err, "denied the request", "denied request")
 }
 
@@ -95,7 +96,7 @@ func IsTransient(err error) bool {
 		return false
 	case code == 0:
 		return errors.Is(err, errBadAnswer) || isUnreachable(err) || isBrokenConnection(err)
-	case IsWebhookDown(err), IsMalformed(err), isDeniedByAdmission(err), isTooLarge(err),
+	case IsWebhookDown(err), IsMalformed(err), IsDeniedByAdmission(err), isTooLarge(err),
 		mentions(err, "failed to create typed live object", "request to convert CR"):
 		return false
 	}

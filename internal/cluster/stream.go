@@ -1,11 +1,13 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
 	"net/http"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/watch"
@@ -54,10 +56,14 @@ func (c *Client) Logs(ctx context.Context, namespace, pod string, params map[str
 	for name, value := range params {
 		request.Param(name, value)
 	}
-	err = attemptOnce(ctx, &call{stream: params["follow"] == "true"}, func(ctx context.Context) (err error) {
-		stream, err = request.Stream(ctx)
-		return err
+	// Only a 429 is retried. A 500 usually means that the pod's node is down, and should not hold up the other logs.
+	throttled := c.retry(ctx, &call{stream: params["follow"] == "true"}, func(ctx context.Context) error {
+		if stream, err = request.Stream(ctx); apierrors.IsTooManyRequests(err) || apierrors.IsUnauthorized(err) {
+			return err
+		}
+		return nil
 	})
+	err = cmp.Or(throttled, err)
 	if isPathNotFound(err, pod) {
 		return nil, fmt.Errorf("%w: 404 Not Found", errBadAnswer)
 	}

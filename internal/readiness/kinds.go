@@ -42,6 +42,10 @@ func pod(o *resources.Object) State {
 	case "Succeeded":
 		return ready
 	case "Running":
+		// After a change of its image a Pod stays Ready until the kubelet has seen that. Older kubelets do not say.
+		if c := conditionOf(o, "Ready"); c["observedGeneration"] != nil && !isCurrent(o, c) {
+			return unobserved(o)
+		}
 		return allTrue(o, "Initialized", "Ready", "PodScheduled")
 	case "Failed", "Unknown":
 		return failed("%s", withDetail("Phase is "+phase, condition(manifest.Map(o.Object, "status")).why()))

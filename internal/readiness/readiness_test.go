@@ -106,6 +106,7 @@ func TestState(t *testing.T) {
 		{sample{"v1 Pod", "", "", "phase: Pending, containerStatuses: [{state: {waiting: {reason: ErrImagePull}}}]"}, "ongoing Pending: ErrImagePull", ""},
 		{sample{"v1 Pod", "", "", "phase: Running, " + conditions("Initialized=True", "Ready=False")}, "ongoing Condition Ready is not True (False): R (message: M)", ""},
 		{sample{"v1 Pod", "", "", "phase: Running, " + conditions("Initialized=True", "Ready=True", "PodScheduled=True")}, "ok", ""},
+		{sample{"v1 Pod", "", "", "phase: Running, conditions: [{type: Ready, status: 'True', observedGeneration: 1}]"}, "ongoing Waiting for generation 2 to be observed", ""},
 		{sample{"v1 Pod", "", "", "phase: Succeeded"}, "ok", ""},
 		{sample{"v1 Pod", "", "", "phase: Failed, reason: Evicted"}, "fail Phase is Failed: Evicted", ""},
 		{sample{"v1 Pod", "", "", `phase: Failed, reason: "a\n::error::b"`}, `fail Phase is Failed: a\n::error::b`, ""},

@@ -186,6 +186,9 @@ func (h *Held) Move(ctx context.Context, namespace, configMapName string) error 
 	if configMapName == moved.Name()+Suffix {
 		manifest.SetAnnotation(moved.ConfigMap, migrated, "")
 	}
+	if namespace != old.Namespace() || moved.Name() != old.Name() {
+		moved.SetOtherName(old.Namespace(), old.Name())
+	}
 	h.record.Store(&moved)
 	if err := h.save(ctx, func(*Record) {}); err != nil {
 		h.record.Store(old)

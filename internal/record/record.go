@@ -88,7 +88,7 @@ type Settings struct {
 	Masks *Masks `json:"masks,omitempty"`
 	// Installing is set until a deploy has succeeded.
 	Installing bool `json:"-"`
-	// Stateless means that the last deploy was not allowed to store a revision.
+	// Stateless means that the last deploy could not store a revision.
 	Stateless bool `json:"-"`
 	// Namespaces may hold objects of the app, whatever the last change says.
 	Namespaces []string `json:"-"`

@@ -15,6 +15,9 @@ import (
 // delete removes the objects, then the app's state, and last the Namespace that held the state. If
 // it is interrupted before that, the next run finds the Namespace by its annotation.
 func (s *session) delete(ctx context.Context, plan *Plan) error {
+	if err := s.dropOtherCopy(ctx); err != nil {
+		return err
+	}
 	last := plan.stateNamespaceStep(diff.Delete)
 	_, err := s.run(ctx, plan, without(plan.steps, last))
 	if err == nil && (!plan.Partial || last != nil && last.Strategy != diff.Orphan) {

@@ -29,9 +29,12 @@ type deployRun struct {
 	*session
 	plan   *Plan
 	result Result
-	// revisions are the stored ones, with this deploy's if it adds one.
+	// revisions are those that were stored when the deploy began, and at its end its own.
 	revisions []history.Revision
 	finished  time.Time
+	books     *bookkeeping
+	// revisionDue means that the deploy has tried to store a revision.
+	revisionDue bool
 }
 
 func (s *session) deployOrRollBack(ctx context.Context, plan *Plan, made *clusterapply.Step) (Result, error) {
@@ -51,10 +54,10 @@ func (s *session) deployOrRollBack(ctx context.Context, plan *Plan, made *cluste
 // deploy stores the revision, runs the steps and stores the result. It returns the edit that marks
 // the change as finished in the record, which is written when the lock is released.
 func (s *session) deploy(ctx context.Context, plan *Plan, steps []*clusterapply.Step) (_ Result, end func(*record.Record), err error) {
-	d := &deployRun{session: s, plan: plan}
+	d := &deployRun{session: s, plan: plan, books: &bookkeeping{client: s.client, record: plan.state.Record, warn: s.app.warn}}
 	var written map[resources.Key]string
 	if err = d.open(ctx); err == nil {
-		written, err = s.run(ctx, plan, steps)
+		written, err = d.forObjects().run(ctx, plan, steps)
 	}
 	if s.held != nil && s.held.Check() == nil {
 		ctx, cancel := cleanupContext(ctx)
@@ -78,9 +81,10 @@ func (d *deployRun) open(ctx context.Context) error {
 	if err := d.relocate(ctx, d.plan.App.StateNamespace, d.plan.recordName); err != nil {
 		return err
 	}
+	d.books.record = d.held.Record()
 	var both errgroup.Group
 	if d.recordsChange() {
-		both.Go(func() error { return d.held.Record().SaveLastChange(ctx, d.client) })
+		both.Go(func() error { return d.storeChange(ctx) })
 	}
 	both.Go(func() error {
 		if err := d.withStore(func(secrets *history.Store) error { return d.addRevision(ctx, secrets) }); err != nil {
@@ -89,7 +93,7 @@ func (d *deployRun) open(ctx context.Context) error {
 		if err := d.saveRelease(ctx); err != nil {
 			return err
 		}
-		return d.withStore(func(secrets *history.Store) error { return d.storeSecretValues(ctx, secrets) })
+		return d.withStore(func(*history.Store) error { return d.storeSecretValues(ctx) })
 	})
 	return both.Wait()
 }
@@ -121,19 +125,16 @@ func (d *deployRun) addRevision(ctx context.Context, secrets *history.Store) (er
 		}
 	}
 	// A crash may have come after the revision was stored and before the record was. Then no new revision is due.
-	repeats := !d.plan.writes() && succeeded(latest) && latest.Number == known.Revision && latest.Mode == d.plan.Mode && known.Content == d.plan.deployment.content
-	if set := d.plan.deployment.set; repeats && set.Release.SameInput(set.previous) || d.historyMax() == 0 {
-		return nil
+	if repeats, err := d.repeats(ctx, latest); err != nil || repeats || d.historyMax() == 0 {
+		return err
 	}
 	r := d.plan.deployment.revision
 	r.Number, r.Time, r.User, r.Result = max(latest.Number, known.Revision)+1, time.Now(), user(), history.Unfinished
 	r.Origin = history.Origin{Commit: d.plan.Commit, CIRun: origin.CIRun(), Account: d.app.user(), Message: d.options.Message}
 	r.Description = cmp.Or(d.plan.request.description, describeOps(kapp.Count(d.plan.Steps).Ops))
-	if err := secrets.Add(ctx, r, encodeBackup(d.held.Record())); err != nil {
-		return fmt.Errorf("storing revision %d: %w", r.Number, err)
-	}
-	d.revisions, d.result.Revision = append(d.revisions, r), r.Number
-	return nil
+	err = d.storeRevision(ctx, r)
+	d.result.Revision = d.books.revision
+	return err
 }
 
 func describeOps(counts map[diff.Op]int) string {
@@ -149,8 +150,8 @@ func describeOps(counts map[diff.Op]int) string {
 func (d *deployRun) end(ok bool) func(*record.Record) {
 	d.finished, ok = cmp.Or(d.finished, time.Now().UTC()), ok && !d.plan.deployment.importsFailure()
 	return func(r *record.Record) {
-		r.Spec.LastChange.FinishedAt, r.Spec.LastChange.Successful, r.Stateless = d.finished, &ok, d.stateless
-		if !d.recordsChange() {
+		r.Spec.LastChange.FinishedAt, r.Spec.LastChange.Successful, r.Stateless = d.finished, &ok, d.lacksRevision()
+		if d.books.change == "" {
 			r.Spec.LastChangeName = ""
 		}
 		if before := d.plan.state.Record.Spec; ok && len(d.plan.steps) == 0 && before.LastChange.Succeeded() {
@@ -171,13 +172,14 @@ func (d *deployRun) end(ok bool) func(*record.Record) {
 
 // close stores how the deploy ended, and trims what is too old.
 func (d *deployRun) close(ctx context.Context, written map[resources.Key]string, ok bool) error {
+	d.result.Revision = d.books.revision
 	ended := *d.held.Record()
 	d.end(ok)(&ended)
 	var changes sync.WaitGroup
 	defer changes.Wait()
 	changes.Go(func() {
 		var err error
-		if d.recordsChange() {
+		if d.books.change != "" {
 			err = ended.SaveLastChange(ctx, d.client)
 		}
 		if _, _, trimErr := ended.TrimChanges(ctx, d.client, d.options.changesToKeep()); cmp.Or(err, trimErr) != nil {
@@ -187,26 +189,28 @@ func (d *deployRun) close(ctx context.Context, written map[resources.Key]string,
 	return d.withStore(func(secrets *history.Store) error {
 		// The digests are saved before the result. The other way round, a crash in between would make the next
 		// deploy store the same revision again, and a rollback would then go to that copy.
-		if err := secrets.SaveDigests(ctx, d.digests(ctx, written, ok), encodeBackup(&ended), d.plan.state.digests.Objects != nil); err != nil {
+		err := d.books.store(lowPriority).SaveDigests(ctx, d.digests(ctx, written, ok), encodeBackup(&ended), d.plan.state.digests.Objects != nil)
+		if err := d.skipIfRefused(noDigests, err); err != nil {
 			return err
 		}
-		if d.result.Revision != 0 {
-			last := &d.revisions[len(d.revisions)-1]
-			if last.Result = history.Failed; ok {
-				last.Result = history.Succeeded
+		if number := d.result.Revision; number != 0 {
+			result := history.Failed
+			if ok {
+				result = history.Succeeded
 			}
-			if err := secrets.SetResult(ctx, last.Number, last.Result); err != nil {
-				return err
+			if err := secrets.SetResult(ctx, number, result); err != nil {
+				return d.skipIfRefused(noResult, err)
 			}
+			d.revisions = append(d.revisions, history.Revision{Number: number, Result: result})
 		}
-		return secrets.Trim(ctx, d.revisions, d.historyMax())
+		return d.skipIfRefused(noTrim, secrets.Trim(ctx, d.revisions, d.historyMax()))
 	})
 }
 
 func (d *deployRun) digests(ctx context.Context, written map[resources.Key]string, ok bool) history.Digests {
 	known := d.plan.state.digests
 	digests := history.Digests{Revision: cmp.Or(d.result.Revision, d.plan.deployment.newestImported().Number, known.Revision), Objects: map[string]string{}}
-	if ok {
+	if ok && !d.lacksRevision() {
 		digests.Content = d.plan.deployment.content
 	}
 	if d.plan.Partial || !ok {

@@ -28,7 +28,8 @@ type deployment struct {
 func (p *Plan) stateIsCurrent() bool {
 	s, r := p.state, p.state.Record
 	relabelled, _ := addsLabels(r, p.request.recordLabels)
-	return r.Stored() && r.Lock.Holder == "" && r.Spec.LastChange.Succeeded() && s.Leftover == nil &&
+	_, _, renaming := r.OtherName()
+	return r.Stored() && !renaming && r.Lock.Holder == "" && r.Spec.LastChange.Succeeded() && s.Leftover == nil &&
 		r.ConfigMap.GetName() == p.recordName && !relabelled && r.Membership.Equal(p.membership()) && p.releaseIsStored() && p.masksAreCurrent() &&
 		r.Mode == p.settings.Mode && r.FieldManager == p.settings.FieldManager && r.Scoping == p.settings.Scoping &&
 		(s.storeDenied || r.Stateless || s.digests.Content == p.deployment.content)

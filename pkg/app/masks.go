@@ -178,11 +178,11 @@ func (p *Plan) recordMasks(succeeded bool) *record.Masks {
 	return &recorded
 }
 
-// storeSecretValues comes before the first write. Where it is denied, later commands mask by the record's fields.
-func (d *deployRun) storeSecretValues(ctx context.Context, store *history.Store) error {
+// storeSecretValues comes before the first write. Where it is refused, later commands mask by the record's fields.
+func (d *deployRun) storeSecretValues(ctx context.Context) error {
 	values := d.plan.deployment.masks.values
 	if values == nil {
 		return nil
 	}
-	return store.SaveSecretValues(ctx, *values, d.plan.state.recordedMasks().ValuesID != "")
+	return d.skipIfRefused(noValues, d.books.store(highPriority).SaveSecretValues(ctx, *values, d.plan.state.recordedMasks().ValuesID != ""))
 }

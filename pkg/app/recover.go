@@ -58,6 +58,7 @@ func (a *App) recover(ctx context.Context, s *state) error {
 	}
 	// kapp's rename leaves the revisions under the old name. They must not give a second app the same label.
 	if apps, err := record.VisibleApps(ctx, a.client, a.ref.StateNamespace); err != nil || apps.WithLabel(saved.LabelKey, saved.LabelValue) != nil {
+		s.storeOrphaned = hadRecord
 		return err
 	}
 	if hadRecord {

@@ -123,7 +123,11 @@ func (p *Plan) checkReleaseFits(ctx context.Context) error {
 	if p.purpose != toDeploy || p.releaseIsStored() || !p.deployment.set.Release.Essential() {
 		return nil
 	}
-	return explainUnstored(p.state.store.CheckRelease(ctx, p.deployment.revision.Release, p.deployment.set.previous != nil))
+	store := history.NewStore(p.app.planningConnection(p.state), p.state.Record.Namespace(), p.state.Record.Name())
+	if err := store.CheckRelease(ctx, p.deployment.revision.Release, p.deployment.set.previous != nil); !errors.Is(err, cluster.ErrRoomCanBeMade) {
+		return explainUnstored(err)
+	}
+	return nil
 }
 
 // saveRelease stores the release before the first object is written, so that no crash loses a password.
@@ -136,9 +140,9 @@ func (d *deployRun) saveRelease(ctx context.Context) error {
 		return secrets.SaveRelease(ctx, d.plan.deployment.revision.Release, set.previous != nil)
 	}
 	if set.Release.Essential() {
-		return explainUnstored(save(d.store()))
+		return explainUnstored(save(d.books.store(highPriority)))
 	}
-	return d.withStore(save)
+	return d.withStore(func(*history.Store) error { return d.skipIfRefused(noRelease, save(d.books.store(historyPriority))) })
 }
 
 func explainUnstored(err error) error {

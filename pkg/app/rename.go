@@ -23,7 +23,9 @@ func (a *App) Rename(ctx context.Context, to Ref, options PlanOptions, applyOpti
 		return err
 	}
 	state, err := a.existingState(ctx, "")
-	if err != nil {
+	if errors.Is(err, ErrNotFound) {
+		return a.finishRename(ctx, to, r, applyOptions)
+	} else if err != nil {
 		return err
 	}
 	if _, labelled := to.selector(); labelled || state.store == nil {
@@ -58,6 +60,24 @@ func (a *App) Rename(ctx context.Context, to Ref, options PlanOptions, applyOpti
 		err = s.relocate(ctx, to.StateNamespace, name)
 	}
 	return cmp.Or(err, s.release(ctx, noEdit))
+}
+
+// finishRename completes a rename that was killed after it had deleted the old record.
+func (a *App) finishRename(ctx context.Context, to Ref, r *request, options ApplyOptions) error {
+	renamed := *a
+	renamed.ref = to
+	state, err := renamed.readState(ctx, "", r.now)
+	if err != nil {
+		return err
+	}
+	if namespace, name, _ := state.Record.OtherName(); namespace != a.ref.StateNamespace || name != a.ref.Name {
+		return a.notFound()
+	}
+	s, ctx, err := renamed.lock(ctx, toRename, state, r, options, noEdit)
+	if err != nil {
+		return err
+	}
+	return cmp.Or(s.dropOtherCopy(ctx), s.release(ctx, noEdit))
 }
 
 func (a *App) mayMoveState(ctx context.Context, s *state, namespace string) error {

@@ -70,7 +70,7 @@ func (a *App) deployScope(ctx context.Context, r *request, s *state, search *liv
 	}
 	sc.recordName, sc.release = a.recordName(r, s, set), set.Release
 	sc.settings = record.Settings{Mode: string(sc.mode), FieldManager: r.manager(s.Record), Scoping: r.scoping(s, a.warn)}
-	sc.factory = diff.NewFactory(a.connection(), diff.Options{
+	sc.factory = diff.NewFactory(a.planningConnection(s), diff.Options{
 		Mode: sc.mode, Config: (*diff.Config)(sc.config), FieldManager: sc.settings.FieldManager, PreviousFieldManager: s.Record.FieldManager,
 		LabelKey: s.Record.Spec.LabelKey, LabelValue: s.Record.Spec.LabelValue,
 		Force: r.Force, ForceFields: r.ForceFields, YieldFields: r.YieldFields, ReplaceImmutable: r.ReplaceImmutable,

@@ -66,6 +66,9 @@ func planDelete(ctx context.Context, sc *scope) (*Plan, error) {
 }
 
 func planRestart(ctx context.Context, sc *scope) (*Plan, error) {
+	if err := checkRulesAreKnown(sc); err != nil {
+		return nil, err
+	}
 	warnOfUnlisted(sc)
 	return orderAndMask(sc, computeRestarts(ctx, sc, deployedObjects(sc)))
 }

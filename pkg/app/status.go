@@ -2,13 +2,19 @@ package app
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"slices"
+	"strconv"
+	"strings"
 
+	"github.com/deployer/deployer/internal/cluster"
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/manifest/names"
 	"github.com/deployer/deployer/internal/readiness"
 	"github.com/deployer/deployer/pkg/clusterapply"
 	"github.com/deployer/deployer/pkg/diff"
+	"github.com/deployer/deployer/pkg/history"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
@@ -23,11 +29,31 @@ func checkStatusIsKnown(sc *scope) error {
 	if err := manifest.ErrorList("The app's status is unknown", sc.live.describeUnlisted()); err != nil {
 		return err
 	}
-	if sc.state.storeDenied {
+	if err := checkRulesAreKnown(sc); err != nil {
+		return err
+	}
+	if sc.state.store == nil && !slices.ContainsFunc(sc.live.sorted(), manifest.Deployed) {
+		if len(sc.live.objects) > 0 {
+			return fmt.Errorf("No object with the label %s was deployed as part of an app, so there is none to judge", sc.state.selector)
+		}
+		return fmt.Errorf("No object has the label %s", sc.state.selector)
+	}
+	switch {
+	case sc.state.storeDenied:
 		sc.app.warn("you may not read the app's revisions, so its wait rules are not followed and missing objects go unnoticed")
+	case sc.state.Record.Stateless:
+		sc.app.warn("the last deploy stored no revision, so missing objects go unnoticed")
 	}
 	if last := sc.state.Record.Spec.LastChange.Successful; last != nil && !*last {
 		sc.app.warn("the last change of the app failed")
+	}
+	return nil
+}
+
+// checkRulesAreKnown fails if the revision with the app's manifests and wait rules exists, but its read has failed.
+func checkRulesAreKnown(sc *scope) error {
+	if err := sc.storedErr; err != nil && !errors.Is(err, history.ErrDamaged) && !cluster.IsDenied(err) {
+		return fmt.Errorf("cannot tell when the app is ready without its last revision: %w", err)
 	}
 	return nil
 }
@@ -54,8 +80,8 @@ func computeWaits(ctx context.Context, sc *scope, objects []*resources.Object) [
 // findMissing returns a failed step for each manifest of the last revision that should have an object and has none.
 func findMissing(sc *scope) []*clusterapply.Step {
 	var steps []*clusterapply.Step
-	for _, o := range sc.stored {
-		expected := !manifest.Unowned(o) && !sc.request.isHook(o) && !manifest.HasAnnotation(o, names.Versioned) && !manifest.Expires(o)
+	for _, o := range expectedObjects(sc) {
+		expected := !manifest.Unowned(o) && !sc.request.isHook(o) && !manifest.Expires(o)
 		if expected && sc.live.objects[o.Key()] == nil && sc.request.selects(o) {
 			steps = append(steps, &clusterapply.Step{
 				Change: &diff.Change{Op: diff.Noop, Desired: o}, Wait: clusterapply.Reconcile,
@@ -64,4 +90,43 @@ func findMissing(sc *scope) []*clusterapply.Step {
 		}
 	}
 	return steps
+}
+
+// expectedObjects returns the last revision's manifests, the versioned ones under the names that they were deployed with.
+func expectedObjects(sc *scope) []*resources.Object {
+	if sc.state.Record.Stateless {
+		return nil // the revision is of an earlier deploy
+	}
+	var objects []*resources.Object
+	for _, o := range sc.stored {
+		versioned := manifest.HasAnnotation(o, names.Versioned)
+		if !versioned || manifest.HasAnnotation(o, names.VersionedKeepOriginal) {
+			objects = append(objects, o)
+		}
+		if versioned {
+			newest := manifest.Shallow(o)
+			newest.SetName(o.GetName() + manifest.VersionInfix + strconv.Itoa(newestVersion(sc, o.Key())))
+			objects = append(objects, newest)
+		}
+	}
+	return objects
+}
+
+// newestVersion returns the highest version of a versioned manifest that exists or has a digest.
+// A revision does not hold the number, so only the digests tell of a version that was deleted.
+func newestVersion(sc *scope, base resources.Key) int {
+	newest := 1
+	for key := range sc.live.objects {
+		if other, version := manifest.BaseKey(key); other == base {
+			newest = max(newest, version)
+		}
+	}
+	prefix := base.String() + manifest.VersionInfix
+	for key := range sc.state.digests.Objects {
+		if suffix, found := strings.CutPrefix(key, prefix); found {
+			version, _ := strconv.Atoi(suffix)
+			newest = max(newest, version)
+		}
+	}
+	return newest
 }

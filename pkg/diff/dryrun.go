@@ -2,6 +2,7 @@ package diff
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strings"
 
@@ -37,7 +38,8 @@ func (f *Factory) markInconclusive(c *Change, err error) bool {
 	switch {
 	case cluster.IsDenied(err):
 		c.Accuracy = Approximate
-	case c.input.upcoming.explains(c.Desired, err), !f.mode.needsDryRun() && cluster.IsWebhookDown(err), f.awaitsAddress(c, err):
+	case c.input.upcoming.explains(c.Desired, err), !f.mode.needsDryRun() && cluster.IsWebhookDown(err), f.awaitsAddress(c, err),
+		errors.Is(err, cluster.ErrRoomCanBeMade):
 		c.Accuracy = Unverified
 	default:
 		return false

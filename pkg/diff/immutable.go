@@ -69,9 +69,9 @@ func (f *Factory) checkCreatable(ctx context.Context, c *Change) error {
 	}
 	_, err = f.dryRun(ctx, c, &write.Requests{Body: fresh, Options: f.writeOptions()})
 	switch {
-	case err == nil || apierrors.IsAlreadyExists(err):
+	case err == nil || apierrors.IsAlreadyExists(err), errors.Is(err, cluster.ErrRoomCanBeMade): // quotas are checked after all other admission
 		return nil
-	case !cluster.IsRefusal(err) || strings.Contains(err.Error(), "exceeded quota"):
+	case !cluster.IsRefusal(err) || cluster.IsOverQuota(err):
 		return fmt.Errorf("%w: %w", errInconclusive, err)
 	}
 	return cluster.Says(err)

@@ -111,6 +111,11 @@ func (s *Store) put(ctx context.Context, secret *resources.Object, replacing boo
 	_, err := first(ctx, secret, s.write)
 	if apierrors.IsAlreadyExists(err) || apierrors.IsNotFound(err) {
 		_, err = second(ctx, secret, s.write)
+	} else if cluster.IsOverQuota(err) {
+		// A full quota refuses a create before the server looks whether the name is taken.
+		if _, updateErr := s.client.Update(ctx, secret, s.write); updateErr == nil {
+			return nil
+		}
 	}
 	if apierrors.IsAlreadyExists(err) {
 		return nil // our own create, whose answer was lost

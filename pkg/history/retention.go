@@ -14,7 +14,7 @@ func (s *Store) Trim(ctx context.Context, revisions []Revision, keep int) error 
 	if len(numbers) == 0 {
 		return nil
 	}
-	parts, err := s.parts(ctx)
+	parts, _, err := s.Secrets(ctx)
 	if err != nil {
 		return err
 	}

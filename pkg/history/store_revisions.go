@@ -1,7 +1,6 @@
 package history
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -98,7 +97,7 @@ func decodeRevision(first *resources.Object, packed []byte) (Revision, error) {
 
 // List returns the revisions without their objects, oldest first.
 func (s *Store) List(ctx context.Context) ([]Revision, error) {
-	parts, err := s.parts(ctx)
+	parts, _, err := s.Secrets(ctx)
 	var revisions []Revision
 	for _, number := range slices.Sorted(maps.Keys(parts)) {
 		// Names sort with the first part first, and only that one has the result.
@@ -108,18 +107,6 @@ func (s *Store) List(ctx context.Context) ([]Revision, error) {
 		revisions = append(revisions, r)
 	}
 	return revisions, err
-}
-
-func (s *Store) parts(ctx context.Context) (map[int][]*resources.Object, error) {
-	secrets, err := s.secrets(ctx, true)
-	slices.SortFunc(secrets, func(a, b *resources.Object) int { return cmp.Compare(a.GetName(), b.GetName()) })
-	parts := map[int][]*resources.Object{}
-	for _, secret := range secrets {
-		if number := revisionNumber(secret); number > 0 {
-			parts[number] = append(parts[number], secret)
-		}
-	}
-	return parts, err
 }
 
 // revisionNumber is 0 for a Secret that is no part of a revision.

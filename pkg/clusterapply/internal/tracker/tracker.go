@@ -85,8 +85,16 @@ func (t *Tracker) Until(ctx context.Context, o *resources.Object, done func(late
 			return nil
 		case seen.object.GetUID() != o.GetUID():
 		case seen.deleted:
-			done(seen.object, true)
-			return nil
+			// A watch also reports an object as deleted when it loses the app's label.
+			current, err := t.get(ctx, o)
+			if err != nil {
+				return err
+			}
+			if current.object == nil || current.object.GetUID() != o.GetUID() {
+				done(seen.object, true)
+				return nil
+			}
+			s.update(func(s *trackedObject) { s.polled = true })
 		case seen.object == o, newer(seen.object, o):
 			if o = seen.object; done(o, false) {
 				return nil

@@ -1,0 +1,211 @@
+package app
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/deployer/deployer/internal/cluster"
+	"github.com/deployer/deployer/internal/record"
+	"github.com/deployer/deployer/pkg/connection"
+	"github.com/deployer/deployer/pkg/history"
+	"github.com/deployer/deployer/pkg/resources"
+)
+
+// maxQuotaLag is how long the quota controller may take to notice a deletion.
+const maxQuotaLag = 15 * time.Second
+
+// priority says what a write may delete when a ResourceQuota has no room for it.
+// Each includes the one before. None deletes the newest successful revision.
+type priority int
+
+const (
+	// lowPriority may delete the revisions that a plain rollback would not go to.
+	lowPriority priority = iota
+	// historyPriority may delete any earlier revision or app change, and the digests.
+	historyPriority
+	// highPriority may delete the revision and the app change of the running deploy.
+	highPriority
+)
+
+// bookkeeping is the Secrets and ConfigMaps of an app that can give way under a quota.
+type bookkeeping struct {
+	client *cluster.Client
+	record *record.Record
+	warn   func(string)
+
+	// writing is locked while room is made, so that no other write takes that room.
+	writing sync.RWMutex
+	// revision and change are those of the running deploy. Each is zero unless it is stored.
+	revision int
+	change   string
+}
+
+// expendable is one revision, one app change, or the digests.
+type expendable struct {
+	objects  []*resources.Object
+	revision int
+	change   string
+}
+
+func (b *bookkeeping) store(p priority) *history.Store {
+	return history.NewStore((*connection.Connection)(b.clientFor(p)), b.record.Namespace(), b.record.Name())
+}
+
+// competes reports whether an object counts against the same quotas as the bookkeeping.
+func (b *bookkeeping) competes(ref cluster.Ref) bool {
+	return ref.Namespace == b.record.Namespace() && (ref.Kind == cluster.Secrets || ref.Kind == cluster.ConfigMaps)
+}
+
+// clientFor returns a client that makes room for a write which a quota refuses.
+func (b *bookkeeping) clientFor(p priority) *cluster.Client {
+	return b.client.Intercepted(func(ctx context.Context, ref cluster.Ref, send func() error) error {
+		if !b.competes(ref) {
+			return send()
+		}
+		b.writing.RLock()
+		err := send()
+		b.writing.RUnlock()
+		if !cluster.IsOverQuota(err) {
+			return err
+		}
+		b.writing.Lock()
+		defer b.writing.Unlock()
+		return b.makeRoom(ctx, ref.Kind, p, send)
+	})
+}
+
+// makeRoom deletes what each quota asks for, once, and repeats the write until the quota has noticed.
+func (b *bookkeeping) makeRoom(ctx context.Context, kind schema.GroupVersionKind, p priority, send func() error) error {
+	deadlines := map[string]time.Time{}
+	for {
+		refusal := send()
+		quota, excess := cluster.QuotaExcess(refusal)
+		if excess == 0 {
+			return refusal
+		}
+		if _, asked := deadlines[quota]; !asked {
+			chosen, err := b.choose(ctx, kind, p, excess)
+			if err == nil {
+				err = b.delete(ctx, quota, chosen)
+			}
+			if err != nil {
+				return fmt.Errorf("%w; making room: %v", refusal, err) //nolint:errorlint // callers judge the refusal
+			}
+			if chosen == nil {
+				return refusal
+			}
+			deadlines[quota] = time.Now().Add(maxQuotaLag)
+		}
+		if time.Now().After(deadlines[quota]) {
+			return refusal
+		}
+		if err := cluster.Sleep(ctx, 100*time.Millisecond); err != nil {
+			return err
+		}
+	}
+}
+
+// choose returns what must go to free a number of objects, or nil if all that may go is too little.
+func (b *bookkeeping) choose(ctx context.Context, kind schema.GroupVersionKind, p priority, excess int) ([]expendable, error) {
+	list := b.expendableSecrets
+	if kind == cluster.ConfigMaps {
+		list = b.expendableChanges
+	}
+	all, err := list(ctx, p)
+	for i, e := range all {
+		if excess -= len(e.objects); excess <= 0 {
+			return all[:i+1], err
+		}
+	}
+	return nil, err
+}
+
+// expendableSecrets returns the oldest revisions first, then the digests, then the running deploy's revision.
+func (b *bookkeeping) expendableSecrets(ctx context.Context, p priority) (all []expendable, err error) {
+	store := history.NewStore((*connection.Connection)(b.client), b.record.Namespace(), b.record.Name())
+	revisions, err := store.List(ctx)
+	if err != nil {
+		return nil, err
+	}
+	secrets, digests, err := store.Secrets(ctx)
+	if err != nil {
+		return nil, err
+	}
+	kept := []int{b.revision, defaultRollbackTarget(revisions, true)}
+	if p == lowPriority && len(revisions) > 0 {
+		kept = append(kept, revisions[len(revisions)-1].Number, defaultRollbackTarget(revisions, false))
+	}
+	for _, r := range revisions {
+		if !slices.Contains(kept, r.Number) {
+			all = append(all, expendable{objects: secrets[r.Number], revision: r.Number})
+		}
+	}
+	if p >= historyPriority {
+		all = append(all, expendable{objects: digests})
+	}
+	if p == highPriority && b.revision != 0 {
+		all = append(all, expendable{objects: secrets[b.revision], revision: b.revision})
+	}
+	return all, nil
+}
+
+// expendableChanges returns the app changes, oldest first.
+func (b *bookkeeping) expendableChanges(ctx context.Context, p priority) (all []expendable, err error) {
+	changes, err := b.record.Changes(ctx, b.client)
+	for _, change := range slices.Backward(changes) {
+		if name := change.ConfigMap.GetName(); name != b.change || p == highPriority {
+			all = append(all, expendable{objects: []*resources.Object{change.ConfigMap}, change: name})
+		}
+	}
+	return all, err
+}
+
+func (b *bookkeeping) delete(ctx context.Context, quota string, chosen []expendable) error {
+	for _, e := range chosen {
+		if err := b.deleteObjects(ctx, e.objects); err != nil {
+			return err
+		}
+		switch {
+		case e.revision != 0 && e.revision == b.revision:
+			b.revision = 0
+			b.warn(fmt.Sprintf("quota %s is full, so %s", quota, noRevision))
+		case e.revision != 0:
+			b.warn(fmt.Sprintf("quota %s is full, so revision %d is deleted", quota, e.revision))
+		case e.change != "" && e.change == b.change:
+			b.change = ""
+			b.warn(fmt.Sprintf("quota %s is full, so %s", quota, noAppChange))
+		}
+	}
+	return nil
+}
+
+func (b *bookkeeping) deleteObjects(ctx context.Context, objects []*resources.Object) error {
+	return cluster.First(cluster.Each(objects, func(_ int, o *resources.Object) error {
+		_, err := b.client.Delete(ctx, o)
+		return err
+	}))
+}
+
+// planningConnection returns the connection for dry runs. It marks a quota's
+// refusal with cluster.ErrRoomCanBeMade where the apply would make room.
+func (a *App) planningConnection(s *state) *connection.Connection {
+	if !s.Record.Stored() {
+		return a.connection()
+	}
+	b := &bookkeeping{client: a.client, record: s.Record}
+	return (*connection.Connection)(a.client.Intercepted(func(ctx context.Context, ref cluster.Ref, send func() error) error {
+		refusal := send()
+		if _, excess := cluster.QuotaExcess(refusal); excess > 0 && b.competes(ref) {
+			// If the bookkeeping cannot be listed, the refusal stands.
+			if chosen, _ := b.choose(ctx, ref.Kind, highPriority, excess); chosen != nil {
+				return fmt.Errorf("%w; %w", refusal, cluster.ErrRoomCanBeMade)
+			}
+		}
+		return refusal
+	}))
+}

@@ -28,6 +28,8 @@ type Factory struct {
 	crdsMu  sync.Mutex
 	crds    map[schema.GroupKind]*resources.Object
 	schemas map[schema.GroupVersionKind]*fields.Schema
+	// knownFields holds a func() bool for each layout of a manifest: see serverKnowsFields.
+	knownFields sync.Map
 }
 
 // NewFactory returns a factory for one mode. It sends no request.

@@ -14,9 +14,9 @@ import (
 	"github.com/deployer/deployer/pkg/resources"
 )
 
-// checkCreate saves the dry run where client-go's own types can check the manifest.
+// checkCreate saves the dry run where client-go's own types can check the manifest, and the server has its fields too.
 func (m clientSide) checkCreate(ctx context.Context, c *Change) error {
-	if decodesStrictly(c.Desired) && (m.options.Lenient || hasPlainMetadata(c.Desired)) {
+	if decodesStrictly(c.Desired) && (m.options.Lenient || hasPlainMetadata(c.Desired) && m.serverKnowsFields(ctx, c)) {
 		return nil
 	}
 	_, err := m.dryRunCreate(ctx, c)

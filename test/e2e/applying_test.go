@@ -126,12 +126,14 @@ func TestBrokenAPIServiceStopsNothing(t *testing.T) {
 		if c.URL.Path == "/apis" {
 			body := c.Act().Body
 			stale := fmt.Sprintf(`"items":[{"metadata":{"name":%q},"versions":[{"version":"v1","freshness":"Stale"}]},`, e.Group)
-			text := strings.Replace(body.String(), `"items":[`, stale, 1)
+			// Before 1.30 the answer only names the groups, and each is asked for its kinds.
+			named := fmt.Sprintf(`"groups":[{"name":%q,"versions":[{"groupVersion":"%s/v1","version":"v1"}]},`, e.Group, e.Group)
+			text := strings.Replace(strings.Replace(body.String(), `"items":[`, stale, 1), `"groups":[`, named, 1)
 			body.Reset()
 			body.WriteString(text)
 		}
 	})
-	require.Contains(t, broken.DeployFails(Custom("Widget", "w")).Stderr, "stale")
+	require.Contains(t, broken.DeployFails(Custom("Widget", "w")).Stderr, "its API group is not available")
 	broken.Deploy(ConfigMap("a"))
 	broken.Deploy(ConfigMap("b"))
 	broken.Delete()

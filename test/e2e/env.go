@@ -176,6 +176,9 @@ func (e *Env) deleteClusterScoped() {
 	require.NoError(e.t, err)
 	for _, resource := range clusterScoped {
 		list, err := client.Resource(resource).List(ctx, metav1.ListOptions{})
+		if apierrors.IsNotFound(err) {
+			continue // the server is too old for this kind
+		}
 		require.NoError(e.t, err)
 		for _, item := range list.Items {
 			if !strings.Contains(item.Name, e.ID) {

@@ -117,6 +117,7 @@ func TestALeftoverFieldIsNoReasonToReplace(t *testing.T) {
 
 func TestAPolicyMakesAFieldImmutable(t *testing.T) {
 	e := New(t)
+	e.NeedKubernetes("1.30")
 	e.Deploy(ConfigMap("a", "zone", "east", "size", "1") + ConfigMap("b", "zone", "east"))
 	const admission = "admissionregistration.k8s.io/v1"
 	e.Create("test", Object(admission, "ValidatingAdmissionPolicy", "zone-$ID").With(`

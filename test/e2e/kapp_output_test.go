@@ -73,10 +73,11 @@ func TestKappDiffOptions(t *testing.T) {
 
 func TestKappPrintsServerWarnings(t *testing.T) {
 	e := New(t).AsKapp()
-	endpoints := Object("v1", "Endpoints", "a") + Object("v1", "Endpoints", "b")
-	assert.Len(t, regexp.MustCompile(`(?m)^Warning: v1 Endpoints is deprecated`).FindAllString(e.Deploy(endpoints).Stdout, -1), 1)
-	assert.NotContains(t, e.Deploy(endpoints).Stdout, "Warning")
-	assert.NotContains(t, e.Deploy(endpoints.Label("a", "b"), "--warnings=false").Stdout, "Warning")
+	both := (Deployment("a", "web:1") + Deployment("b", "web:1")).With("spec: {replicas: 0, template: {spec: {nodeSelector: {beta.kubernetes.io/os: linux}}}}")
+	output := e.Deploy(both).Stdout
+	assert.Len(t, regexp.MustCompile(`(?m)^Warning: .*beta.kubernetes.io/os.*deprecated`).FindAllString(output, -1), 1)
+	assert.NotContains(t, e.Deploy(both).Stdout, "Warning")
+	assert.NotContains(t, e.Deploy(both.With("spec: {minReadySeconds: 1}"), "--warnings=false").Stdout, "Warning")
 }
 
 func TestKappRefusals(t *testing.T) {

@@ -63,6 +63,8 @@ func (s *session) changeApp(ctx context.Context, f *appFlags, c *change, makePla
 			plan, outcome = s.apply(ctx, target, plan, c)
 			err = s.conclude(ctx, f, c, outcome)
 		}
+	} else if err == nil && s.metadataOfDiffs {
+		err = s.writeMetadataIfAny(ctx, f, c.apply.metadataPath)
 	}
 	if s.format == formatJSON {
 		if printErr := s.ui.PlanJSON(plan, c.view.View, outcome); err == nil {
@@ -98,12 +100,25 @@ func (s *session) approve(ctx context.Context, plan *app.Plan, c *change) error 
 	return s.confirm(ctx)
 }
 
+// approveAgain shows and confirms a plan that replaces an approved one.
+func (s *session) approveAgain(ctx context.Context, approved, again *app.Plan, c *change) error {
+	if holds, err := s.stillApproved(ctx, approved, again); holds || err != nil {
+		return err
+	}
+	s.ui.Notice("Another deploy has changed the app meanwhile, so the plan was made again")
+	if err := s.ui.Plan(again, c.view.View); err != nil {
+		return err
+	}
+	return s.approve(ctx, again, c)
+}
+
 // apply runs a plan while showing its progress and its pods' logs. It returns
 // the plan that ran, which is a new one if another deploy came in between.
 func (s *session) apply(ctx context.Context, target *app.App, plan *app.Plan, c *change) (*app.Plan, *ui.Outcome) {
 	started := time.Now()
 	follow, stopLogs := s.followLogs(ctx, c.apply)
 	defer stopLogs()
+	defer s.tellHiddenPods(ctx, plan, c.apply)()
 	options := c.apply.options
 	limit := newBlockLimit(c.apply.failAfter, &options)
 	progress, stop := s.showProgress(ctx, plan, limit)
@@ -115,12 +130,9 @@ func (s *session) apply(ctx context.Context, target *app.App, plan *app.Plan, c 
 	options.OnEvent = func(event clusterapply.Event) { observe(event, progress, follow, diagnose) }
 	options.OnReplan = func(again *app.Plan) error {
 		stop()
-		s.ui.Notice("Another deploy has changed the app meanwhile, so the plan was made again")
+		approved := plan
 		plan, c.changed = again, c.changed || len(again.Steps) > 0
-		if err := s.ui.Plan(plan, c.view.View); err != nil {
-			return err
-		}
-		if err := s.approve(ctx, plan, c); err != nil {
+		if err := s.approveAgain(ctx, approved, plan, c); err != nil {
 			return err
 		}
 		progress, stop = s.showProgress(ctx, plan, limit)

@@ -46,6 +46,7 @@ func (s *session) deployCommand() *cobra.Command {
 		if isEmpty(input) {
 			return errNoInput
 		}
+		c.view.Paths = input.Paths
 		return c.exit(s.changeApp(ctx, target, c, planInput(input)))
 	})
 	return cmd

@@ -28,7 +28,7 @@ func addViewFlags(cmd *cobra.Command, prefix string, diffs, masked bool) *viewFl
 	flags.BoolVar(&f.YAML, prefix+"changes-yaml", false, "Show each change as the YAML that would be sent")
 	flags.BoolVar(&f.dryRun, prefix+"run", false, "Stop after showing the changes")
 	flags.BoolVar(&f.exitStatus, prefix+"exit-status", false, "With --"+prefix+"run, exit 2 for no changes and 3 for changes")
-	flags.Bool(prefix+"anchored", false, noEffect+", since long diffs are anchored anyway")
+	flags.BoolVar(&f.Anchored, prefix+"anchored", false, "Under the name kapp, compare objects of over 500 lines by their unique lines alone")
 	return f
 }
 

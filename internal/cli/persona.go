@@ -29,6 +29,16 @@ type persona struct {
 	// announceTarget names the cluster and its nodes first, and showChildren lists
 	// an awaited object's children. Each costs requests.
 	announceTarget, showChildren bool
+	// rounds prints an apply in kapp's rounds of writes and waits.
+	rounds bool
+	// asksOnce never prompts again after another deploy came in between, if kapp would not.
+	asksOnce bool
+	// needsSubcommand fails a command that only holds others, in place of showing its help.
+	needsSubcommand bool
+	// tellsHiddenPods says where a deploy may not look for logs, even if no pod asks for them.
+	tellsHiddenPods bool
+	// metadataOfDiffs writes the metadata file after --diff-run too.
+	metadataOfDiffs bool
 	// explain rewords errors, and follows a failure with its causes and the way back.
 	explain bool
 	// shortHelp leaves all but the everyday flags to --help-all.
@@ -43,10 +53,13 @@ var (
 	}
 	asKapp = persona{
 		name: "kapp", command: "kapp", versionPrefix: config.KappVersion + "+deployer.",
-		style: ui.Style{Name: "kapp", NoticesOnStdout: true, NestErrors: true, AlwaysSucceeded: true},
+		style: ui.Style{Name: "kapp", NoticesOnStdout: true, KappDiffs: true, KappTables: true, NestErrors: true, AlwaysSucceeded: true},
 		adopt: true, allowDataLoss: true,
-		plan:           kapp.Options{ScopeByDefault: true, Lenient: true, IgnoreHelm: true, Readiness: true, Wording: true},
-		announceTarget: true, showChildren: true,
+		plan: kapp.Options{
+			ScopeByDefault: true, Lenient: true, IgnoreHelm: true, Readiness: true, Wording: true, AwaitOrphans: true, PruneUnversioned: true,
+		},
+		announceTarget: true, showChildren: true, rounds: true, asksOnce: true, needsSubcommand: true,
+		tellsHiddenPods: true, metadataOfDiffs: true,
 	}
 )
 

@@ -70,6 +70,9 @@ func (s *session) rootCommand() *cobra.Command {
 		s.diffCommand(), s.renderCommand(), s.statusCommand(), s.listCommand(), s.inspectCommand(), s.logsCommand(), s.historyCommand(), s.getCommand(),
 		s.labelCommand(), s.appChangeCommand(), s.configMapCommand(), s.serviceAccountCommand())
 	root.AddCommand(s.initCommand(), s.toolsCommand(), s.deployConfigCommand(), s.versionCommand())
+	if s.needsSubcommand {
+		requireSubcommands(root)
+	}
 	// cobra's own would take an unknown shell for a request for help.
 	root.AddCommand(s.completionCommand())
 	return root

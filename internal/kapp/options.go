@@ -56,6 +56,10 @@ type Options struct {
 	Readiness bool `json:"readiness,omitempty"`
 	// Wording reports what a dry run refuses as kapp reports a failed write.
 	Wording bool `json:"wording,omitempty"`
+	// AwaitOrphans gives an orphaned object the wait of a deleted one, which is over at once.
+	AwaitOrphans bool `json:"awaitOrphans,omitempty"`
+	// PruneUnversioned deletes the copy of a versioned manifest that another tool has applied under its plain name.
+	PruneUnversioned bool `json:"pruneUnversioned,omitempty"`
 
 	// LeftGroup means that an app is deleted by a deploy of its group, whose guards hold for it.
 	LeftGroup bool `json:"-"`

@@ -125,7 +125,7 @@ func newStep(ctx context.Context, sc *scope, change *diff.Change) *clusterapply.
 	}
 	o := change.Object()
 	switch {
-	case sc.request.NoWait, manifest.HasAnnotation(o, names.DisableWait), change.Strategy == diff.Orphan:
+	case sc.request.NoWait, manifest.HasAnnotation(o, names.DisableWait), change.Strategy == diff.Orphan && !sc.request.awaitOrphans:
 	case change.Op == diff.Delete:
 		step.Wait = clusterapply.Deletion
 	case change.Op != diff.Noop:

@@ -34,10 +34,11 @@ func computePrunes(ctx context.Context, sc *scope, input prepared, versions kapp
 			leaving = append(leaving, o)
 		}
 	}
-	if len(leaving) == 0 {
-		return nil
+	steps := pruneUnversioned(ctx, sc, input.objects)
+	if len(leaving) > 0 {
+		deletes, _ := computeDeletes(ctx, sc, withoutNeeded(sc, leaving, staying.Union(leftOut)))
+		steps = append(steps, deletes...)
 	}
-	steps, _ := computeDeletes(ctx, sc, withoutNeeded(sc, leaving, staying.Union(leftOut)))
 	for _, step := range steps {
 		step.Prune = true
 	}

@@ -75,6 +75,10 @@ type extras struct {
 	// deleteChildren also deletes the objects that controllers made with copies
 	// of the app's label. awaitChildren waits until the cluster has deleted them.
 	deleteChildren, awaitChildren bool
+	// awaitOrphans lists a wait for an orphaned object, although it ends at once.
+	awaitOrphans bool
+	// pruneUnversioned deletes what another tool has made of a versioned manifest.
+	pruneUnversioned bool
 	// prunesApp means that a delete is part of the deploy of a set of apps.
 	prunesApp bool
 

@@ -61,16 +61,21 @@ func (c *Client) Merge(ctx context.Context, ref Ref, patch map[string]any, optio
 // leaves its dependents to the garbage collector. It reports whether the
 // object is gone already; finalizers and grace periods keep it for a while.
 func (c *Client) Delete(ctx context.Context, o *resources.Object) (gone bool, err error) {
-	return c.delete(ctx, o, metav1.Preconditions{UID: new(o.GetUID())})
+	return c.delete(ctx, o, metav1.DeletePropagationBackground, metav1.Preconditions{UID: new(o.GetUID())})
 }
 
 // DeleteUnchanged is Delete, but fails as stale if the object has changed since it was read.
 func (c *Client) DeleteUnchanged(ctx context.Context, o *resources.Object) (gone bool, err error) {
-	return c.delete(ctx, o, metav1.Preconditions{UID: new(o.GetUID()), ResourceVersion: new(o.GetResourceVersion())})
+	return c.delete(ctx, o, metav1.DeletePropagationBackground, metav1.Preconditions{UID: new(o.GetUID()), ResourceVersion: new(o.GetResourceVersion())})
 }
 
-func (c *Client) delete(ctx context.Context, o *resources.Object, conditions metav1.Preconditions) (gone bool, err error) {
-	options := metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationBackground), Preconditions: &conditions}
+// DeleteWithoutDependents is Delete, but leaves the objects that this one owns.
+func (c *Client) DeleteWithoutDependents(ctx context.Context, o *resources.Object) (gone bool, err error) {
+	return c.delete(ctx, o, metav1.DeletePropagationOrphan, metav1.Preconditions{UID: new(o.GetUID())})
+}
+
+func (c *Client) delete(ctx context.Context, o *resources.Object, propagation metav1.DeletionPropagation, conditions metav1.Preconditions) (gone bool, err error) {
+	options := metav1.DeleteOptions{PropagationPolicy: &propagation, Preconditions: &conditions}
 	var answer *resources.Object
 	err = c.atServedVersion(ctx, RefTo(o), func(ref Ref) (err error) {
 		answer, err = c.write(ctx, http.MethodDelete, ref, runtime.ContentTypeJSON, options, Write{})

@@ -9,6 +9,7 @@ import (
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"github.com/deployer/deployer/internal/config/ytt"
+	"github.com/deployer/deployer/internal/manifest/fields"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
@@ -99,7 +100,9 @@ func (r *rebaseRule) checkType(at place) {
 
 // Rebase returns the desired object with what the rules keep of the live one.
 // The result shares nothing with either, and neither is changed.
-func (c *Config) Rebase(desired, live *resources.Object) (*resources.Object, error) {
+//
+// No built-in rule keeps a field that is among dropped. The user's rules still can.
+func (c *Config) Rebase(desired, live *resources.Object, dropped ...fieldpath.Path) (*resources.Object, error) {
 	result := desired.Clone()
 	s := subjectOf(desired)
 	builtin, users := c.RebaseRules[:c.builtinRebase], c.RebaseRules[c.builtinRebase:]
@@ -109,6 +112,9 @@ func (c *Config) Rebase(desired, live *resources.Object) (*resources.Object, err
 		}
 	}
 	keepFilledIn(s.GroupKind(), result.Object, desired.Object, live.Object)
+	for _, path := range dropped {
+		fields.Remove(result.Object, path)
+	}
 	for i := range users {
 		switch rule := &users[i]; {
 		case !rule.Matchers.match(&s):

@@ -14,7 +14,8 @@ import (
 
 // Plan is what the guards judge.
 type Plan struct {
-	Action Action
+	Action   Action
+	Rollback bool
 	// Steps have been masked, because a refusal may quote their values.
 	Steps []*clusterapply.Step
 
@@ -22,6 +23,8 @@ type Plan struct {
 	Live map[resources.Key]*resources.Object
 	// Dependents are what the cluster would delete along with the steps' objects.
 	Dependents []Dependent
+	// MountedBy holds the names of the pods that mount each replaced claim.
+	MountedBy map[resources.Key][]string
 	// Unreadable holds an error for each manifest whose object the user may not read.
 	Unreadable []error
 	// Unlisted says, a line a kind, which of the app's objects could not be listed.
@@ -52,7 +55,7 @@ type Dependent struct {
 }
 
 // guards are all the guards, in the order in which their refusals are shown.
-var guards = []func(Plan) error{conflicts, unreadable, immutable, protected, dataLoss, maxDeletes, unlisted}
+var guards = []func(Plan) error{conflicts, unreadable, immutable, protected, claimsInRollback, mountedClaims, dataLoss, maxDeletes, unlisted}
 
 // Check returns the refusals of all guards, each with the way to consent, or nil.
 func Check(p Plan) error {

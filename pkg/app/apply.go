@@ -156,7 +156,7 @@ func (p *Plan) begin() func(*record.Record) {
 func (s *session) run(ctx context.Context, plan *Plan, steps []*clusterapply.Step) (_ map[resources.Key]string, err error) {
 	graph := plan.graph
 	if len(steps) != len(plan.steps) {
-		if graph, err = clusterapply.Order(steps, (*diff.Config)(plan.config)); err != nil {
+		if graph, err = clusterapply.Order(steps, (*diff.Config)(plan.config), plan.dependencies...); err != nil {
 			return nil, err
 		}
 	}

@@ -35,6 +35,15 @@ func (c objectChanges) plus(more objectChanges) objectChanges {
 	return objectChanges{slices.Concat(c.changes, more.changes), unreadable, c.takesOver || more.takesOver}
 }
 
+// newChangeSet starts the change set of a deploy, and tells it of all that happens before the manifests' writes.
+func newChangeSet(sc *scope, manifests []*resources.Object, allHooks []hooks.Manifest) *diff.ChangeSet {
+	set := sc.factory.NewChangeSet(manifests, hooks.Earlier(allHooks, sc.state.Record.Installing))
+	set.Expect(sc.comingNamespaces()...)
+	set.Follow(sc.request.earlierChanges())
+	set.GiveWay(givingWay(sc, slices.Concat(manifests, hooks.Objects(allHooks))))
+	return set
+}
+
 // computeChanges finds each manifest's live object, checks that the app may
 // write it, and has the factory plan its change. It reports all mistakes at once.
 func computeChanges(ctx context.Context, sc *scope, set *diff.ChangeSet, versions kapp.Versions, manifests []*resources.Object) (objectChanges, error) {
@@ -58,6 +67,9 @@ func computeChanges(ctx context.Context, sc *scope, set *diff.ChangeSet, version
 		inputs[i].Recreate, inputs[i].NameTaken = sc.request.isHook(o), sc.state.isRecord(key)
 	}
 	changes, err := set.Plan(ctx, inputs)
+	if err == nil {
+		changes, err = recreateEndpoints(ctx, sc, changes)
+	}
 	if ctx.Err() != nil {
 		return objectChanges{}, context.Cause(ctx)
 	}

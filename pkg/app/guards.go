@@ -7,8 +7,10 @@ import (
 	"slices"
 
 	"github.com/deployer/deployer/internal/guard"
+	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/pkg/app/internal/cascade"
 	"github.com/deployer/deployer/pkg/clusterapply"
+	"github.com/deployer/deployer/pkg/resources"
 )
 
 // checkGuards reads what the guards need, and returns their refusal, if any.
@@ -16,10 +18,13 @@ func checkGuards(ctx context.Context, sc *scope, steps []*clusterapply.Step, obj
 	r := sc.request
 	plan := guard.Plan{
 		Action: sc.action(), Steps: steps, Live: sc.live.objects, Unreadable: slices.Collect(maps.Values(objects.unreadable)), Unlisted: sc.live.describeUnlisted(),
-		AllowDataLoss: r.AllowDataLoss, AllowUnlisted: r.ignoreFailingAPIServices, MaxDeletes: r.MaxDeletes,
+		AllowDataLoss: r.AllowDataLoss, AllowUnlisted: r.ignoreFailingAPIServices, MaxDeletes: r.MaxDeletes, Rollback: r.rollsBack(),
 	}
 	finder := cascade.Finder{Client: sc.app.client, Kinds: sc.live.kinds, Record: sc.state.Record, Selector: sc.state.selector, Live: sc.live.objects, Apps: sc.apps, Earlier: r.earlierDeletes()}
 	if plan.Dependents, err = finder.Dependents(ctx, steps); err != nil {
+		return nil, err
+	}
+	if plan.MountedBy, err = podsOfReplacedClaims(ctx, sc, steps); err != nil {
 		return nil, err
 	}
 	return errors.Join(checkMembership(sc), sc.kappChecks().Refusal(ctx, objects.changes, sc.app.ref.Namespace), guard.Check(plan)), nil
@@ -40,11 +45,18 @@ func ownership(sc *scope) guard.Ownership {
 	r, spec := sc.request, sc.state.Record.Spec
 	g := guard.Ownership{
 		App: sc.app.ref.Name, LabelKey: spec.LabelKey, LabelValue: spec.LabelValue,
-		Shared: sc.release.HasCRD, Adopt: r.Adopt, AdoptFrom: r.AdoptFrom, Override: r.overrideOwnership,
+		Shared: sc.mayTakeUnasked, Adopt: r.Adopt, AdoptFrom: r.AdoptFrom, Override: r.overrideOwnership,
 		MayHaveLostRecord: !sc.state.exists && !r.lenient, YieldsToNamedApps: !r.lenient, Apps: sc.apps,
 	}
 	if sc.state.store != nil {
 		g.StateNamespace = sc.app.ref.StateNamespace
 	}
 	return g
+}
+
+// mayTakeUnasked reports whether a manifest's object needs no --adopt: a CRD of a chart's crds/
+// folder, or what Kubernetes has put into a Namespace that an unfinished deploy of the app made.
+func (sc *scope) mayTakeUnasked(o *resources.Object) bool {
+	return sc.release.HasCRD(o) || manifest.MadeWithNamespace(o.Key()) && !sc.request.lenient &&
+		!sc.state.Record.Spec.LastChange.Succeeded() && sc.live.objects[manifest.NamespaceKey(o.GetNamespace())] != nil
 }

@@ -3,6 +3,7 @@ package app
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 
 	"github.com/deployer/deployer/internal/cluster"
@@ -31,6 +32,8 @@ func findLive(ctx context.Context, sc *scope, manifests []*resources.Object) (li
 		switch o := wanted[i]; {
 		case cluster.IsDenied(found.Err):
 			unreadable[o.Key()] = o.Errorf("%w", found.Err)
+		case cluster.IsExtensionDown(manifest.Kind(o), found.Err) && servedByApp(o, manifests):
+			sc.app.warn(fmt.Sprintf("%s cannot be read until this deploy has repaired its API, so it shows as new", o))
 		case cluster.IsTransient(found.Err):
 			return nil, nil, o.Errorf("%w", found.Err)
 		case found.Err != nil:

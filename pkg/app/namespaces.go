@@ -18,14 +18,18 @@ import (
 type kindTable struct {
 	kinds *cluster.Kinds
 	crds  map[schema.GroupKind]*resources.Object
+	// aggregated are the API versions of the input's APIServices.
+	aggregated sets.Set[schema.GroupVersion]
 }
 
 func (a *App) newKindTable(ctx context.Context, input []*resources.Object) (kindTable, error) {
 	kinds, err := a.client.Kinds(ctx)
-	table := kindTable{kinds, map[schema.GroupKind]*resources.Object{}}
+	table := kindTable{kinds, map[schema.GroupKind]*resources.Object{}, sets.New[schema.GroupVersion]()}
 	for _, o := range input {
 		if manifest.Kind(o) == manifest.CRD {
 			table.crds[manifest.DefinedKind(o)] = o
+		} else if version := manifest.AggregatedVersion(o); !version.Empty() {
+			table.aggregated.Insert(version)
 		}
 	}
 	return table, err
@@ -64,6 +68,10 @@ func (t kindTable) namespaced(o *resources.Object) (bool, error) {
 	}
 	if served {
 		return kind.Namespaced, nil
+	}
+	// Only its server can tell the scope, once it runs. It ignores the namespace of a cluster-wide object.
+	if t.aggregated.Has(gvk.GroupVersion()) && !slices.ContainsFunc(t.kinds.All(), func(kind cluster.Kind) bool { return kind.GroupVersion() == gvk.GroupVersion() }) {
+		return true, nil
 	}
 	hint := "check its spelling, or add its CRD to the input"
 	if err := t.kinds.Failing[gvk.Group]; err != nil {

@@ -31,8 +31,9 @@ type Plan struct {
 	Refusal error
 
 	*scope
-	steps []*clusterapply.Step
-	graph *clusterapply.Graph
+	steps        []*clusterapply.Step
+	dependencies []clusterapply.Dependency
+	graph        *clusterapply.Graph
 	// deployment is set for a deploy or a rollback.
 	deployment *deployment
 	// again makes the plan anew from a later state.
@@ -57,9 +58,9 @@ const (
 func (p *Plan) Order() (labels []string, next [][]int) { return p.graph.Vertices() }
 
 // orderAndMask makes a plan of steps.
-func orderAndMask(sc *scope, steps []*clusterapply.Step) (*Plan, error) {
+func orderAndMask(sc *scope, steps []*clusterapply.Step, dependencies ...clusterapply.Dependency) (*Plan, error) {
 	slices.SortStableFunc(steps, func(a, b *clusterapply.Step) int { return manifest.Compare(a.Object(), b.Object()) })
-	graph, err := clusterapply.Order(steps, (*diff.Config)(sc.config))
+	graph, err := clusterapply.Order(steps, (*diff.Config)(sc.config), dependencies...)
 	if err != nil {
 		return nil, err
 	}
@@ -71,7 +72,7 @@ func orderAndMask(sc *scope, steps []*clusterapply.Step) (*Plan, error) {
 		// Sent may be written to a file, so it is masked even with ShowSecrets.
 		step.Sent = masker.Object(step.Sent)
 	}
-	return &Plan{App: sc.app.ref, Mode: sc.mode, Steps: slices.Clone(steps), scope: sc, steps: steps, graph: graph}, nil
+	return &Plan{App: sc.app.ref, Mode: sc.mode, Steps: slices.Clone(steps), scope: sc, steps: steps, dependencies: dependencies, graph: graph}, nil
 }
 
 // writes reports whether any step writes an object.

@@ -103,6 +103,9 @@ func (r *request) check() error {
 	return errors.Join(errs...)
 }
 
+// rollsBack reports whether the plan is that of a rollback.
+func (r *request) rollsBack() bool { return r.description != "" }
+
 // partial reports whether the plan leaves some of the app alone.
 func (r *request) partial() bool { return r.noPrune || r.filtered }
 

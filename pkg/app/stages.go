@@ -3,8 +3,6 @@ package app
 import (
 	"context"
 	"slices"
-
-	"github.com/deployer/deployer/internal/hooks"
 )
 
 // Every plan is a list of stages. A stage takes the plan's scope, which it only
@@ -13,7 +11,7 @@ import (
 // planDeploy plans a deploy, a rollback or a drift check. They differ in where the
 // desired set comes from: see source.go.
 func planDeploy(ctx context.Context, sc *scope, set *desiredSet) (*Plan, error) {
-	input, err := prepareManifests(sc, set)
+	input, err := prepareManifests(sc, keepClaimSizes(sc, set))
 	if err != nil {
 		return nil, err
 	}
@@ -25,15 +23,20 @@ func planDeploy(ctx context.Context, sc *scope, set *desiredSet) (*Plan, error) 
 	if err != nil {
 		return nil, err
 	}
-	changeSet := sc.factory.NewChangeSet(versions.Objects, hooks.Earlier(input.hooks, sc.state.Record.Installing))
-	changeSet.Expect(sc.comingNamespaces()...)
-	changeSet.Follow(sc.request.earlierChanges())
+	changeSet := newChangeSet(sc, versions.Objects, input.hooks)
 	objects, err := computeChanges(ctx, sc, changeSet, versions, versions.Objects)
 	if err != nil {
 		return nil, err
 	}
 	selected := selectChanges(ctx, sc, objects, input.leftOut)
-	steps := slices.Concat(selected.steps, computePrunes(ctx, sc, input, versions, selected.leftOut))
+	prunes, err := withoutObjectsOfCopies(sc, computePrunes(ctx, sc, input, versions, selected.leftOut))
+	if err != nil {
+		return nil, err
+	}
+	steps, err := addSupportingSteps(ctx, sc, slices.Concat(selected.steps, prunes), selected.changes)
+	if err != nil {
+		return nil, err
+	}
 	revision, err := describeRevision(ctx, sc, set, selected.leftOut, steps)
 	if err != nil {
 		return nil, err
@@ -42,7 +45,7 @@ func planDeploy(ctx context.Context, sc *scope, set *desiredSet) (*Plan, error) 
 	if err != nil {
 		return nil, err
 	}
-	plan, err := orderAndMask(sc, markUnadmitted(sc, steps))
+	plan, err := orderAndMask(sc, markUnadmitted(sc, steps), findDependencies(sc, steps, objects.changes)...)
 	if err != nil {
 		return nil, err
 	}
@@ -56,7 +59,11 @@ func planDeploy(ctx context.Context, sc *scope, set *desiredSet) (*Plan, error) 
 
 func planDelete(ctx context.Context, sc *scope) (*Plan, error) {
 	steps, partial := computeDeletes(ctx, sc, sc.live.sorted())
-	plan, err := orderAndMask(sc, steps)
+	steps, err := withoutObjectsOfCopies(sc, steps)
+	if err != nil {
+		return nil, err
+	}
+	plan, err := orderAndMask(sc, steps, findDependencies(sc, steps, nil)...)
 	if err != nil {
 		return nil, err
 	}

@@ -48,8 +48,10 @@ type run struct {
 type release int
 
 const (
+	// written lets only those start that wait for the write alone.
+	written release = iota + 1
 	// unblocked lets the dependents start, but neither the next stage nor the prunes.
-	unblocked release = iota + 1
+	unblocked
 	finished
 )
 
@@ -139,6 +141,8 @@ func (r *run) release(ctx context.Context, vertex int, now release) {
 		needed := unblocked
 		if slices.Contains(r.graph.Barriers, next) {
 			needed = finished
+		} else if r.graph.AfterWrites.Has(next) {
+			needed = written
 		}
 		if before >= needed || now < needed {
 			continue
@@ -171,10 +175,13 @@ func (r *run) note(ctx context.Context, report progressReport) {
 		_, err := r.client.Delete(r.writes, report.Object)
 		r.progress[report.index].Err = errors.Join(report.Err, err)
 	}
-	if report.Type == Done {
+	switch {
+	case report.Type == Done:
 		r.release(ctx, report.index, finished)
-	} else if report.unblocks {
+	case report.unblocks:
 		r.release(ctx, report.index, unblocked)
+	case report.Type == Applied:
+		r.release(ctx, report.index, written)
 	}
 }
 

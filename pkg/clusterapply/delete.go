@@ -79,3 +79,14 @@ func (w *worker) orphan(ctx context.Context, o *resources.Object, pinned bool) e
 	}
 	return nil
 }
+
+// deleteReplaced deletes the object that a change replaces.
+func (w *worker) deleteReplaced(ctx context.Context, change *diff.Change) (gone bool, err error) {
+	if change.Requests().OrphanDependents {
+		return w.client.DeleteWithoutDependents(ctx, change.Live)
+	}
+	if err := w.keepBindingInForce(ctx, change.Live); err != nil {
+		return false, err
+	}
+	return w.client.Delete(ctx, change.Live)
+}

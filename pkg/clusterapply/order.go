@@ -21,9 +21,9 @@ type Graph struct {
 // The first vertices are the steps; the others stand for groups of them.
 func (g *Graph) Vertices() (labels []string, next [][]int) { return g.order.Labels, g.order.Next }
 
-// Order arranges steps by the change rules of their annotations and of a Config,
-// which may be nil. A cycle is an error that prints it.
-func Order(steps []*Step, rules *diff.Config) (*Graph, error) {
+// Order arranges steps by the change rules of their annotations and of a Config, which may be nil,
+// and by any dependencies. A cycle of rules is an error that prints it.
+func Order(steps []*Step, rules *diff.Config, dependencies ...Dependency) (*Graph, error) {
 	cfg := cmp.Or((*config.Config)(rules), config.Default())
 	nodes := make([]order.Node, len(steps))
 	var errs []error
@@ -46,7 +46,7 @@ func Order(steps []*Step, rules *diff.Config) (*Graph, error) {
 	if err := errors.Join(errs...); err != nil {
 		return nil, err
 	}
-	graph, err := order.Build(nodes)
+	graph, err := order.Build(nodes, indexDependencies(steps, dependencies)...)
 	if err != nil {
 		return nil, err
 	}

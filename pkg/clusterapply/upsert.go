@@ -159,7 +159,7 @@ func (w *worker) awaitOldObject(ctx context.Context, change *diff.Change) error 
 	}
 	w.tracker.Open(w.writes, w.step.Object())
 	if change.Replace {
-		if gone, err := w.client.Delete(ctx, change.Live); err != nil || gone {
+		if gone, err := w.deleteReplaced(ctx, change); err != nil || gone {
 			return deleteError(change.Live, err)
 		}
 	}

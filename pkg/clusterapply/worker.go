@@ -20,6 +20,8 @@ type worker struct {
 	digest string
 	// gone means that the step's delete took effect at once.
 	gone bool
+	// bindingCopy stands in for a RoleBinding while it is replaced.
+	bindingCopy *resources.Object
 }
 
 func (w *worker) work(ctx context.Context) {
@@ -78,7 +80,10 @@ func (w *worker) write(ctx context.Context) error {
 	case w.step.Op == diff.Delete:
 		return w.retrying(ctx, func(ctx context.Context) error { return w.withinRetryTimeout(ctx, w.delete) })
 	case w.step.Requests() != nil:
-		return w.upsert(ctx)
+		if err := w.upsert(ctx); err != nil {
+			return err
+		}
+		return w.deleteBindingCopy(w.writes)
 	}
 	return nil
 }

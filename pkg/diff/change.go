@@ -93,6 +93,8 @@ type Change struct {
 	// omitsExclusiveField means that the body depends on another manager's
 	// field, which no digest covers.
 	omitsExclusiveField bool
+	// inconclusive is the failure of the dry run, where that says nothing against the change.
+	inconclusive error
 	// conflictPaths holds the path of each conflict's field, where it is known.
 	conflictPaths map[string]fieldpath.Path
 }

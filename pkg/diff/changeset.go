@@ -3,6 +3,7 @@ package diff
 import (
 	"context"
 	"errors"
+	"maps"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -39,6 +40,15 @@ func (f *Factory) NewChangeSet(manifests, earlier []*resources.Object) *ChangeSe
 		s.upcoming.noteChange(o)
 	}
 	return s
+}
+
+// GiveWay tells the set of live objects that the deploy takes out of the way of its other changes:
+// webhooks and admission policies that it deletes, and Services that give up a node port or an address.
+func (s *ChangeSet) GiveWay(live []*resources.Object) {
+	for _, o := range live {
+		s.upcoming.noteChange(o)
+		maps.Copy(s.upcoming.freed, manifest.Allocations(o))
+	}
 }
 
 // Plan returns a change for each input, in their order. It goes on after a

@@ -14,9 +14,13 @@ import (
 	"github.com/deployer/deployer/pkg/resources"
 )
 
-func (f *Factory) planCreate(ctx context.Context, c *Change) (err error) {
+func (f *Factory) planCreate(ctx context.Context, c *Change) error {
 	c.Op, c.Strategy = Create, Strategy(manifest.Annotation(c.Desired, names.CreateStrategy))
-	if c.write, err = f.mode.createRequests(ctx, c, c.Desired); err != nil {
+	desired, err := f.withCreateOnlyValues(c.Desired, c.input.Predecessor)
+	if err != nil {
+		return err
+	}
+	if c.write, err = f.mode.createRequests(ctx, c, desired); err != nil {
 		return err
 	}
 	c.After = f.view(c.write.Body)

@@ -40,7 +40,7 @@ func (f *Factory) markInconclusive(c *Change, err error) bool {
 		c.Accuracy = Approximate
 	case c.input.upcoming.explains(c.Desired, err), !f.mode.needsDryRun() && cluster.IsWebhookDown(err), f.awaitsAddress(c, err),
 		errors.Is(err, cluster.ErrRoomCanBeMade):
-		c.Accuracy = Unverified
+		c.Accuracy, c.inconclusive = Unverified, err
 	default:
 		return false
 	}

@@ -102,7 +102,9 @@ func (f *Factory) planOnce(ctx context.Context, in Input) (*Change, error) {
 	case in.Recreate:
 		err = f.planRecreate(ctx, c)
 	default:
-		err = f.mode.planUpdate(ctx, c)
+		if err = f.mode.planUpdate(ctx, c); err == nil {
+			err = f.checkHeadless(ctx, c)
+		}
 	}
 	if err == nil && c.Op == Update {
 		err = f.followUpdateStrategy(ctx, c)

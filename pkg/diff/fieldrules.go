@@ -144,3 +144,29 @@ func (f *Factory) keepLiveValues(c *Change, body *resources.Object, kept []field
 	}
 	return nil
 }
+
+// withCreateOnlyValues gives a new version of an object the create-only values of the version
+// before, which may be nil. To its users, the versions are one object.
+func (f *Factory) withCreateOnlyValues(desired, predecessor *resources.Object) (*resources.Object, error) {
+	if predecessor == nil {
+		return desired, nil
+	}
+	var kept []fieldpath.Path
+	if !f.options.Lenient {
+		kept = f.config.PrefersExisting(desired, predecessor)
+	}
+	entries, err := fields.Decode(predecessor)
+	if err != nil {
+		return nil, err
+	}
+	resolved, err := f.resolveRules(&Change{Desired: desired, Live: predecessor}, f.declaredRules(desired), kept, entries.Union())
+	result, before := desired.Clone(), f.view(predecessor)
+	for _, r := range resolved {
+		if r.policy != createOnly {
+			fields.Copy(result.Object, desired.Object, r.path)
+		} else if fields.Has(before.Object, r.path) {
+			fields.Copy(result.Object, before.Object, r.path)
+		}
+	}
+	return result, err
+}

@@ -18,11 +18,11 @@ import (
 type lastAppliedMode struct{ clientSide }
 
 func (m lastAppliedMode) planUpdate(ctx context.Context, c *Change) error {
-	current := m.currentDigest(c)
+	current := m.currentDigest(ctx, c)
 	return m.planPut(ctx, c, current, func(body, result *resources.Object) {
 		m.compare(c, result, false)
 		if c.Op == Update && !drifted(c.input.Digest, current) {
-			m.showAgainstLastApplied(c, body)
+			m.showAgainstLastApplied(ctx, c, body)
 		}
 	})
 }
@@ -30,12 +30,12 @@ func (m lastAppliedMode) planUpdate(ctx context.Context, c *Change) error {
 // showAgainstLastApplied replaces the dry run's diff with that of the two manifests, which has
 // none of the server's defaults in it. It keeps the dry run's diff if that holds a change which
 // the manifests do not explain. A value that is only spelt differently is left out.
-func (m lastAppliedMode) showAgainstLastApplied(c *Change, body *resources.Object) {
+func (m lastAppliedMode) showAgainstLastApplied(ctx context.Context, c *Change, body *resources.Object) {
 	original := lastApplied(c.Live)
 	if original == nil || c.OwnershipOnly {
 		return
 	}
-	before, err := m.rebase(c, original)
+	before, err := m.rebase(ctx, c, original)
 	if err != nil {
 		return
 	}
@@ -59,20 +59,20 @@ func (m lastAppliedMode) showAgainstLastApplied(c *Change, body *resources.Objec
 	c.Before, c.After = before, body
 }
 
-func (m lastAppliedMode) digest(_ context.Context, c *Change, stored *resources.Object) string {
+func (m lastAppliedMode) digest(ctx context.Context, c *Change, stored *resources.Object) string {
 	next := c.redeploy(stored)
-	if (c.Op == Create || c.Replace) && m.rebaseDropsFields(next) {
+	if (c.Op == Create || c.Replace) && m.rebaseDropsFields(ctx, next) {
 		return "" // rebase rules do not apply to a create, so the next deploy has an update to make
 	}
-	return m.currentDigest(next)
+	return m.currentDigest(ctx, next)
 }
 
 // currentDigest has two halves: one of the live object, and one of what would be put.
-func (m lastAppliedMode) currentDigest(c *Change) string {
+func (m lastAppliedMode) currentDigest(ctx context.Context, c *Change) string {
 	// With the built-in rules alone, the body follows from the manifest and the live object.
 	var body map[string]any
 	if m.config.HasOwnRebaseRules() || len(m.declaredRules(c.Desired)) > 0 {
-		rebased, err := m.rebase(c, c.Desired)
+		rebased, err := m.rebase(ctx, c, c.Desired)
 		if err != nil {
 			return ""
 		}
@@ -87,10 +87,10 @@ func drifted(stored, current string) bool {
 	return !strings.HasPrefix(stored, live+" ")
 }
 
-func (m lastAppliedMode) rebaseDropsFields(c *Change) bool {
+func (m lastAppliedMode) rebaseDropsFields(ctx context.Context, c *Change) bool {
 	if !m.config.HasOwnRebaseRules() {
 		return false
 	}
-	rebased, err := m.rebase(c, c.Desired)
+	rebased, err := m.rebase(ctx, c, c.Desired)
 	return err != nil || !fields.Satisfies(rebased.Object, m.view(c.Desired).Object)
 }

@@ -32,7 +32,7 @@ func (m clientSide) planPut(ctx context.Context, c *Change, digest string, show 
 		c.digest = digest
 		return nil
 	}
-	body, err := m.rebase(c, c.Desired)
+	body, err := m.rebase(ctx, c, c.Desired)
 	if err != nil || manifest.HasAnnotation(body, names.Noop) {
 		return err
 	}
@@ -88,8 +88,8 @@ func (f *Factory) dryRunPut(ctx context.Context, c *Change) (*resources.Object, 
 
 // rebase returns the view of a manifest, with the live values that the rebase rules and field
 // rules keep.
-func (f *Factory) rebase(c *Change, desired *resources.Object) (*resources.Object, error) {
-	rebased, err := f.config.Rebase(desired, normalize.WithoutHistory(c.Live))
+func (f *Factory) rebase(ctx context.Context, c *Change, desired *resources.Object) (*resources.Object, error) {
+	rebased, err := f.config.Rebase(desired, normalize.WithoutHistory(c.Live), f.droppedFields(ctx, c, desired)...)
 	if err != nil {
 		return nil, err
 	}

@@ -63,7 +63,8 @@ func (f *Factory) checkSameObject(approved *Change, live *resources.Object) erro
 	case live == nil || approved.Live != nil && live.GetUID() == approved.Live.GetUID():
 	default:
 		// Our own create may have gone through with its answer lost.
-		fallsBack := approved.Strategy == FallbackOnUpdate || approved.Strategy == FallbackOnUpdateOrNoop
+		fallsBack := approved.Strategy == FallbackOnUpdate || approved.Strategy == FallbackOnUpdateOrNoop ||
+			!f.options.Lenient && manifest.MadeWithNamespace(live.Key()) && approved.input.upcoming.lacksNamespace(live)
 		if owner(live) != f.options.LabelValue && (owner(live) != "" || !fallsBack) {
 			return errors.New("it already exists: somebody else created it after the plan was made")
 		}
@@ -88,6 +89,8 @@ func exceeds(c, approved *Change) string {
 		return "it would be replaced, but is annotated " + names.Protect
 	case c.Replace && !approved.Replace && (approved.Accuracy == "" || manifest.HoldsData(c.Live)):
 		return "it would now have to be replaced"
+	case c.Replace && approved.Replace && approved.write.OrphanDependents && !c.write.OrphanDependents:
+		return "its pods would now be deleted with it"
 	case approved.Op != Update || approved.Replace || approved.Accuracy != "":
 		return "" // no exact diff was approved, so there is none to compare with
 	}

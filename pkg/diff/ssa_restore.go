@@ -88,7 +88,7 @@ var historyAnnotationPaths = fieldpath.NewSet(
 // could never be removed.
 func (a *apply) defaultsOf(ctx context.Context, manifest *resources.Object) func(fieldpath.Path) bool {
 	none := func(fieldpath.Path) bool { return false }
-	body, err := a.rebase(a.change, manifest)
+	body, err := a.rebase(ctx, a.change, manifest)
 	if err != nil {
 		return none
 	}

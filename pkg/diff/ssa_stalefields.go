@@ -149,7 +149,7 @@ func (a *apply) defaultsBeside(field fieldpath.Path) []fieldpath.Path {
 // checkStaleFields fails if a put of the manifest would pass. Then no field is immutable: the
 // apply was refused because of another manager's field, and the error names it.
 func (m ssaMode) checkStaleFields(ctx context.Context, c *Change, refusal error) error {
-	body, err := m.rebase(c, c.Desired)
+	body, err := m.rebase(ctx, c, c.Desired)
 	if err != nil {
 		return err
 	}

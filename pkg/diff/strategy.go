@@ -61,8 +61,11 @@ func (f *Factory) replace(ctx context.Context, c *Change) error {
 	f.compare(c, f.withLikelyDefaults(ctx, c, fresh), true)
 	normalize.MaskInvented(c.After, fresh)
 	c.Replace, c.OwnershipOnly = true, false
-	c.write, err = f.mode.createRequests(ctx, c, fresh)
-	return err
+	if c.write, err = f.mode.createRequests(ctx, c, fresh); err != nil {
+		return err
+	}
+	keepPodsOfResizedSet(c)
+	return nil
 }
 
 // planRecreate plans a new object in place of a live one, whatever has changed.

@@ -27,13 +27,15 @@ type upcoming struct {
 	phrases map[string][]string
 	// backends are the addresses of the deploy's own Services, as a failed webhook call quotes them.
 	backends []string
+	// freed are the node ports and addresses that other Services give up first.
+	freed sets.Set[string]
 }
 
 // newUpcoming starts from a deploy's input, with nothing changing yet.
 func newUpcoming(input []*resources.Object) *upcoming {
 	u := &upcoming{
 		crds: map[schema.GroupKind]*resources.Object{}, changed: sets.New[schema.GroupKind](),
-		absent: sets.New[resources.Key](), phrases: map[string][]string{},
+		absent: sets.New[resources.Key](), phrases: map[string][]string{}, freed: sets.New[string](),
 	}
 	for _, o := range input {
 		switch manifest.Kind(o) {
@@ -71,12 +73,18 @@ func (u *upcoming) noteChange(o *resources.Object) {
 	if manifest.Kind(o) == manifest.Namespace {
 		scope = o.GetName()
 	}
+	u.phrases[scope] = append(u.phrases[scope], phrasesOf(o)...)
+}
+
+// phrasesOf returns the words with which the server would name an object as the cause of a refusal.
+func phrasesOf(o *resources.Object) (phrases []string) {
 	if phrase := refusalPhrases[o.GetKind()]; phrase != "" {
-		u.phrases[scope] = append(u.phrases[scope], strings.ReplaceAll(phrase, "NAME", o.GetName()))
+		phrases = append(phrases, strings.ReplaceAll(phrase, "NAME", o.GetName()))
 	}
 	for _, webhook := range manifest.Maps(o.Object, "webhooks") {
-		u.phrases[scope] = append(u.phrases[scope], fmt.Sprintf("webhook %q", manifest.String(webhook, "name")))
+		phrases = append(phrases, fmt.Sprintf("webhook %q", manifest.String(webhook, "name")))
 	}
+	return phrases
 }
 
 // lacksNamespace reports whether the object's namespace is yet to be made.
@@ -108,7 +116,8 @@ func (u *upcoming) explains(o *resources.Object, err error) bool {
 	mentions := func(phrase string) bool { return strings.Contains(err.Error(), phrase) }
 	return u.redefines(manifest.Kind(o)) && !cluster.IsFieldConflict(err) && !cluster.IsStale(err) ||
 		slices.ContainsFunc(u.phrases[""], mentions) || slices.ContainsFunc(u.phrases[o.GetNamespace()], mentions) ||
-		cluster.IsWebhookDown(err) && slices.ContainsFunc(u.backends, mentions)
+		cluster.IsWebhookDown(err) && slices.ContainsFunc(u.backends, mentions) ||
+		mentions("is already allocated") && u.freed.HasAny(manifest.Allocations(o).UnsortedList()...)
 }
 
 // afterwards returns what is left once the earlier changes are made: the input's CRDs.

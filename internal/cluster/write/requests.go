@@ -27,6 +27,8 @@ type Requests struct {
 	New bool
 	// Final means that planning the change again would not help if the write fails.
 	Final bool
+	// OrphanDependents makes the delete before a replacement leave the objects that the old one owns.
+	OrphanDependents bool
 	// Ownership is sent first.
 	Ownership *Ownership
 }

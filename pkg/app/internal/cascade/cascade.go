@@ -41,7 +41,7 @@ type Finder struct {
 func (f Finder) Dependents(ctx context.Context, steps []*clusterapply.Step) ([]guard.Dependent, error) {
 	var deleted []*resources.Object
 	for _, step := range steps {
-		if guard.Destroys(step) {
+		if guard.Destroys(step) && (!step.Replace || !step.Requests().OrphanDependents) {
 			deleted = append(deleted, step.Live)
 		}
 	}
@@ -64,7 +64,7 @@ func (f Finder) Dependents(ctx context.Context, steps []*clusterapply.Step) ([]g
 		collector.causes[o.GetUID()] = o
 		reported.Insert(o.GetUID())
 	}
-	var dependents []guard.Dependent
+	dependents := f.endpointsOfReplaced(ctx, steps)
 	for _, s := range searches {
 		if s.inconclusive() {
 			dependents = append(dependents, guard.Dependent{Description: s.describeFailure()})

@@ -5,14 +5,17 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"k8s.io/apimachinery/pkg/util/sets"
 )
 
 // graph is a Graph under construction, with its edges in both directions.
 type graph struct {
-	next, prev [][]int
-	labels     []string
-	hubs       map[hub]int
-	barriers   []int
+	next, prev  [][]int
+	labels      []string
+	hubs        map[hub]int
+	barriers    []int
+	afterWrites []int
 }
 
 // hub describes the vertex that stands for some members of a group: it comes
@@ -93,6 +96,9 @@ func (g *graph) addHub(h hub) int {
 	}
 	vertex := g.addVertex(label)
 	g.hubs[h] = vertex
+	if h.group.onlyWritten {
+		g.afterWrites = append(g.afterWrites, vertex)
+	}
 	if !whole && len(h.members) > leafBytes {
 		half := len(h.members) / 2
 		g.attach(vertex, hub{h.group, h.before, h.members[:half], h.offset})
@@ -118,7 +124,7 @@ func (g *graph) clone() *graph {
 	}
 	return &graph{
 		next: clipped(g.next), prev: clipped(g.prev), labels: slices.Clip(g.labels),
-		hubs: maps.Clone(g.hubs), barriers: slices.Clip(g.barriers),
+		hubs: maps.Clone(g.hubs), barriers: slices.Clip(g.barriers), afterWrites: slices.Clip(g.afterWrites),
 	}
 }
 
@@ -131,7 +137,7 @@ func (g *graph) export() *Graph {
 			waits[follower]++
 		}
 	}
-	return &Graph{Next: g.next, Waits: waits, Labels: g.labels, Barriers: g.barriers}
+	return &Graph{Next: g.next, Waits: waits, Labels: g.labels, Barriers: g.barriers, AfterWrites: sets.New(g.afterWrites...)}
 }
 
 // walk goes depth first from v, through the vertices that enter accepts.

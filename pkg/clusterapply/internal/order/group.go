@@ -13,6 +13,8 @@ type group struct {
 	// members is sorted.
 	members  []int
 	everyone subset
+	// onlyWritten means that what comes after the group need not wait until its members are ready.
+	onlyWritten bool
 }
 
 // subset has a bit for each member of a group. It is a string so that it can be a map key.
@@ -93,12 +95,17 @@ func collectGroups(nodes []Node) map[groupKey]*group {
 		}
 	}
 	for _, g := range groups {
-		g.members = slices.Compact(g.members)
-		bits := make([]byte, (len(g.members)+7)/8)
-		for i := range g.members {
-			bits[i/8] |= 1 << (i % 8)
-		}
-		g.everyone = subset(bits)
+		g.seal()
 	}
 	return groups
+}
+
+// seal ends the adding of members.
+func (g *group) seal() {
+	g.members = slices.Compact(g.members)
+	bits := make([]byte, (len(g.members)+7)/8)
+	for i := range g.members {
+		bits[i/8] |= 1 << (i % 8)
+	}
+	g.everyone = subset(bits)
 }

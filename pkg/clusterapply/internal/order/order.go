@@ -8,6 +8,8 @@ import (
 	"maps"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/deployer/deployer/internal/config/changerule"
 )
 
@@ -37,12 +39,15 @@ type Graph struct {
 	Labels []string
 	// Barriers are the vertices that end a stage or hold back the prunes.
 	Barriers []int
+	// AfterWrites are the groups that finish once their members are written, ready or not.
+	AfterWrites sets.Set[int]
 }
 
 // Build orders the nodes. A cycle among required rules and stages is an error.
 // Optional rules are added by weight, then in the order of nodes and rules,
-// without the orderings of two nodes that would close a cycle.
-func Build(nodes []Node) (*Graph, error) {
+// without the orderings of two nodes that would close a cycle. Dependencies
+// are added in the same way, and before them.
+func Build(nodes []Node, dependencies ...Dependency) (*Graph, error) {
 	g := newGraph(nodes)
 	required, optional := resolveRules(nodes)
 	for _, l := range required {
@@ -52,8 +57,10 @@ func Build(nodes []Node) (*Graph, error) {
 	if err := g.findCycle(len(nodes)); err != nil {
 		return nil, err
 	}
+	beforePrunes, afterPrunes := resolveDependencies(dependencies)
+	g.addOptional(beforePrunes)
 	g.addPrunes(nodes)
-	g.addOptional(optional)
+	g.addOptional(append(afterPrunes, optional...))
 	return g.export(), nil
 }
 
@@ -96,6 +103,9 @@ func (g *graph) addPrunes(nodes []Node) {
 // addOptional first tries all links at once. One that lies on no cycle even
 // then is safe; only the others need a search, within their tangle.
 func (g *graph) addOptional(links []link) {
+	if len(links) == 0 {
+		return
+	}
 	// The trial says nothing about a hub for part of a group, so none is reused.
 	maps.DeleteFunc(g.hubs, func(h hub, _ int) bool { return !h.isWhole() })
 	trial := g.clone()

@@ -1,0 +1,88 @@
+package dependency
+
+import (
+	"cmp"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/deployer/deployer/internal/manifest"
+	"github.com/deployer/deployer/pkg/resources"
+)
+
+// server returns the objects that make a Service answer: itself, the workloads
+// that it selects, and what their pods need. It is empty for a Service outside the app.
+func (a *app) server(reference map[string]any) sets.Set[resources.Key] {
+	keys := sets.New[resources.Key]()
+	service := a.objects[manifest.ServiceKey(reference)]
+	if service == nil {
+		return keys
+	}
+	keys.Insert(service.Key(), manifest.EndpointsKey(service), manifest.NamespaceKey(service.GetNamespace()))
+	selector, _, _ := unstructured.NestedStringMap(service.Object, "spec", "selector")
+	for _, workload := range a.workloads {
+		if len(selector) > 0 && workload.GetNamespace() == service.GetNamespace() && labels.SelectorFromSet(selector).Matches(podLabels(workload)) {
+			keys.Insert(a.needs(workload).UnsortedList()...)
+		}
+	}
+	return keys
+}
+
+func podLabels(workload *resources.Object) labels.Set {
+	path := manifest.PodSpecPath(manifest.Kind(workload))
+	set, _, _ := unstructured.NestedStringMap(workload.Object, slices.Concat(path[:len(path)-1], []string{"metadata", "labels"})...)
+	return set
+}
+
+// needs returns a workload, what its pod spec names, and the RBAC objects of its ServiceAccount.
+func (a *app) needs(workload *resources.Object) sets.Set[resources.Key] {
+	namespace, spec := workload.GetNamespace(), manifest.Map(workload.Object, manifest.PodSpecPath(manifest.Kind(workload))...)
+	account := resources.Key{Namespace: namespace, Kind: "ServiceAccount", Name: cmp.Or(manifest.String(spec, "serviceAccountName"), "default")}
+	keys := sets.New(workload.Key(), account, manifest.NamespaceKey(namespace),
+		resources.Key{Group: "scheduling.k8s.io", Kind: "PriorityClass", Name: manifest.String(spec, "priorityClassName")})
+	addNamed(keys, namespace, "", spec)
+	for _, binding := range a.bindings {
+		if binds(binding, account) {
+			role := resources.Key{Group: manifest.RBACGroup, Kind: manifest.String(binding.Object, "roleRef", "kind"), Name: manifest.String(binding.Object, "roleRef", "name")}
+			if role.Kind == "Role" {
+				role.Namespace = binding.GetNamespace()
+			}
+			keys.Insert(binding.Key(), role)
+		}
+	}
+	return keys
+}
+
+func binds(binding *resources.Object, account resources.Key) bool {
+	return slices.ContainsFunc(manifest.Maps(binding.Object, "subjects"), func(subject map[string]any) bool {
+		return subject["kind"] == account.Kind && subject["name"] == account.Name &&
+			cmp.Or(manifest.String(subject, "namespace"), binding.GetNamespace()) == account.Namespace
+	})
+}
+
+// namedKinds gives the kind that each reference field of a pod spec names.
+var namedKinds = map[string]string{
+	"configMap": "ConfigMap", "configMapRef": "ConfigMap", "configMapKeyRef": "ConfigMap",
+	"secret": "Secret", "secretRef": "Secret", "secretKeyRef": "Secret", "imagePullSecrets": "Secret",
+	"persistentVolumeClaim": "PersistentVolumeClaim",
+}
+
+// addNamed adds the objects that the value of a pod spec's field names, at any depth.
+func addNamed(keys sets.Set[resources.Key], namespace, field string, value any) {
+	switch value := value.(type) {
+	case []any:
+		for _, item := range value {
+			addNamed(keys, namespace, field, item)
+		}
+	case map[string]any:
+		if kind := namedKinds[field]; kind != "" {
+			name := cmp.Or(manifest.String(value, "name"), manifest.String(value, "secretName"), manifest.String(value, "claimName"))
+			keys.Insert(resources.Key{Namespace: namespace, Kind: kind, Name: name})
+		}
+		for field, child := range value {
+			addNamed(keys, namespace, field, child)
+		}
+	}
+}

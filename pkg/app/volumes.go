@@ -1,0 +1,121 @@
+package app
+
+import (
+	"context"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/deployer/deployer/internal/cluster"
+	"github.com/deployer/deployer/internal/manifest"
+	"github.com/deployer/deployer/pkg/clusterapply"
+	"github.com/deployer/deployer/pkg/resources"
+)
+
+var claimKind = manifest.PersistentVolumeClaim.WithVersion("v1")
+
+// expandClaims adds a step for each claim of a replaced StatefulSet whose template has grown. The
+// order of kinds runs them before the replacement, so a deploy that is killed in between leaves none undone.
+func expandClaims(ctx context.Context, sc *scope, steps []*clusterapply.Step) ([]*clusterapply.Step, error) {
+	for _, step := range steps {
+		if !step.Replace || manifest.Kind(step.Desired) != manifest.StatefulSet {
+			continue
+		}
+		grown := manifest.GrownClaimTemplates(step.Live, step.Desired)
+		if len(grown) == 0 {
+			continue
+		}
+		claims, err := sc.app.client.List(ctx, cluster.Query{Kind: claimKind, Namespace: step.Live.GetNamespace()})
+		if cluster.IsDenied(err) {
+			step.Notes = append(step.Notes, "its claims keep their size, since you may not list them")
+		} else if err != nil {
+			return nil, step.Desired.Errorf("listing its claims: %w", err)
+		}
+		for _, claim := range claims.Items {
+			size := grown[templateOf(claim, step.Live)]
+			if size == nil || size.Cmp(*manifest.RequestedStorage(claim.Object)) <= 0 || manifest.Deployed(claim) {
+				continue
+			}
+			switch change, err := sc.factory.ExpandClaim(ctx, claim, size.String()); {
+			case cluster.IsRefusal(err) || cluster.IsDenied(err):
+				reason, _, _ := strings.Cut(cluster.Status(err).Message, "\n")
+				step.Notes = append(step.Notes, fmt.Sprintf("claim %s keeps its size: %s", claim.GetName(), reason))
+			case err != nil:
+				return nil, claim.Errorf("%w", err)
+			default:
+				steps = append(slices.Clip(steps), &clusterapply.Step{Change: change})
+			}
+		}
+	}
+	return steps, nil
+}
+
+// templateOf returns the template that a StatefulSet made a claim from, or nothing. Such a claim is named TEMPLATE-SET-ORDINAL.
+func templateOf(claim, set *resources.Object) string {
+	if match := regexp.MustCompile(`^(.+)-` + regexp.QuoteMeta(set.GetName()) + `-\d+$`).FindStringSubmatch(claim.GetName()); match != nil {
+		selector, _, _ := unstructured.NestedStringMap(set.Object, "spec", "selector", "matchLabels")
+		// Another set's claim can have such a name too, but not this set's labels.
+		if labels.SelectorFromSet(selector).Matches(labels.Set(claim.GetLabels())) {
+			return match[1]
+		}
+	}
+	return ""
+}
+
+// keepClaimSizes returns the manifests of a rollback with the live size of each claim and
+// claim template that has grown since. A volume cannot shrink, and replacing it would lose its data.
+func keepClaimSizes(sc *scope, set *desiredSet) *desiredSet {
+	if !sc.request.rollsBack() {
+		return set
+	}
+	kept := *set
+	kept.objects = slices.Clone(set.objects)
+	for i, o := range kept.objects {
+		live := sc.live.objects[o.Key()]
+		if kind := manifest.Kind(o); live == nil || kind != manifest.PersistentVolumeClaim && kind != manifest.StatefulSet {
+			continue
+		}
+		o = o.Clone()
+		keep := func(claim map[string]any, size *resource.Quantity) {
+			manifest.EnsureMap(claim, "spec", "resources", "requests")["storage"] = size.String()
+			sc.app.warn(fmt.Sprintf("%s keeps its size of %s, since a volume cannot shrink", o, size))
+			kept.objects[i] = o
+		}
+		if size := manifest.RequestedStorage(live.Object); size.Cmp(*manifest.RequestedStorage(o.Object)) > 0 {
+			keep(o.Object, size)
+		}
+		for name, size := range manifest.GrownClaimTemplates(o, live) {
+			keep(manifest.ClaimTemplates(o)[name], size)
+		}
+	}
+	return &kept
+}
+
+// podsOfReplacedClaims returns the names of the pods that mount each claim that a step replaces.
+// A user who may not list pods learns of them from the claim's finalizer, during the wait.
+func podsOfReplacedClaims(ctx context.Context, sc *scope, steps []*clusterapply.Step) (map[resources.Key][]string, error) {
+	mounting := map[resources.Key][]string{}
+	for _, step := range steps {
+		if !step.Replace || manifest.Kind(step.Live) != manifest.PersistentVolumeClaim {
+			continue
+		}
+		pods, err := sc.app.client.List(ctx, cluster.Query{Kind: manifest.Pod.WithVersion("v1"), Namespace: step.Live.GetNamespace()})
+		if err != nil && !cluster.IsDenied(err) {
+			return nil, step.Live.Errorf("listing the pods that may mount it: %w", err)
+		}
+		for _, pod := range pods.Items {
+			mounts := slices.ContainsFunc(manifest.Maps(pod.Object, "spec", "volumes"), func(volume map[string]any) bool {
+				return manifest.String(volume, "persistentVolumeClaim", "claimName") == step.Live.GetName()
+			})
+			if mounts && manifest.String(pod.Object, "spec", "nodeName") != "" && !manifest.Terminating(pod) {
+				mounting[step.Live.Key()] = append(mounting[step.Live.Key()], pod.GetName())
+			}
+		}
+	}
+	return mounting, nil
+}

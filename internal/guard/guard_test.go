@@ -138,3 +138,22 @@ func TestUnlisted(t *testing.T) {
 		"deploy":  {Plan{Unlisted: lines}, ""},
 	}.run(t, unlisted)
 }
+
+func TestMountedClaims(t *testing.T) {
+	claim := object(t, "v1", "PersistentVolumeClaim", "data")
+	mounted := map[resources.Key][]string{claim.Key(): {"db-0", "db-1"}}
+	cases{
+		"replaced":    {Plan{Steps: steps(false, replacing(claim)), MountedBy: mounted, AllowDataLoss: true}, "is mounted by pod db-0, db-1"},
+		"not mounted": {Plan{Steps: steps(false, replacing(claim))}, ""},
+		"pruned":      {Plan{Steps: steps(true, deleting(claim)), MountedBy: mounted}, ""},
+	}.run(t, mountedClaims)
+}
+
+func TestClaimsInRollback(t *testing.T) {
+	claim := steps(false, replacing(object(t, "v1", "PersistentVolumeClaim", "data")))
+	cases{
+		"rollback":     {Plan{Rollback: true, Steps: claim, AllowDataLoss: true}, "A rollback never replaces a volume claim"},
+		"deploy":       {Plan{Steps: claim}, ""},
+		"another kind": {Plan{Rollback: true, Steps: steps(false, replacing(object(t, "v1", "Service", "web")))}, ""},
+	}.run(t, claimsInRollback)
+}

@@ -63,7 +63,9 @@ webhooks:
     rules: [{apiGroups: ["*"], apiVersions: ["*"], resources: [%s], operations: [CREATE, UPDATE, DELETE]}]`, s.clientConfig, resources)
 }
 
-func checkedConfig(value string) Manifest { return ConfigMap("config", "key", value).Label("checked", "yes") }
+func checkedConfig(value string) Manifest {
+	return ConfigMap("config", "key", value).Label("checked", "yes")
+}
 
 // awaitDownWebhook waits until the API server calls the webhook, which it learns of through a watch.
 func awaitDownWebhook(e *Env) {

@@ -97,6 +97,28 @@ func TestBuild(t *testing.T) {
 	}
 }
 
+func TestBuildWithDependencies(t *testing.T) {
+	firstBeforeSecond := Dependency{First: []int{0}, Then: []int{1}}
+	tests := map[string]struct {
+		nodes        []Node
+		dependencies []Dependency
+		want         string
+	}{
+		"wins over an optional rule": {[]Node{upsert("a", "", optional(9, after("B"))), upsert("b", "B")}, []Dependency{firstBeforeSecond}, "a<b"},
+		"yields to a required rule":  {[]Node{upsert("a", "", after("B")), upsert("b", "B")}, []Dependency{firstBeforeSecond}, "b<a"},
+		"the earlier one wins":       {[]Node{upsert("a", ""), upsert("b", "")}, []Dependency{firstBeforeSecond, {First: []int{1}, Then: []int{0}}}, "a<b"},
+		"a prune stays last":         {[]Node{prune("p", ""), upsert("a", "")}, []Dependency{firstBeforeSecond}, "a<p"},
+		"a prune that may go first":  {[]Node{prune("p", ""), upsert("a", "")}, []Dependency{{First: []int{0}, Then: []int{1}, EvenIfPrune: true}}, "p<a"},
+	}
+	for name, test := range tests {
+		t.Run(name, func(t *testing.T) {
+			g, err := Build(test.nodes, test.dependencies...)
+			require.NoError(t, err)
+			assert.Equal(t, test.want, strings.Join(orderings(t, g, len(test.nodes)), " "))
+		})
+	}
+}
+
 func TestBuildPrintsACycle(t *testing.T) {
 	_, err := Build([]Node{upsert("x", "", after("A")), upsert("a", "A", after("B")), upsert("b", "B", after("C")), upsert("c", "C", after("A"))})
 	require.EqualError(t, err, "Detected cycle while ordering changes: [a] -> [b] -> [c] -> [a] (found repeated: a)")

@@ -25,7 +25,7 @@ type upcoming struct {
 	// phrases are the words with which a refusal would name an object that is about
 	// to change, by the namespace that the object affects, or "" for all.
 	phrases map[string][]string
-	// backends are the addresses of the deploy's own Services, as a failed webhook call quotes them.
+	// backends are the words with which a failed call names a webhook that the deploy may repair.
 	backends []string
 	// freed are the node ports and addresses that other Services give up first.
 	freed sets.Set[string]
@@ -41,8 +41,12 @@ func newUpcoming(input []*resources.Object) *upcoming {
 		switch manifest.Kind(o) {
 		case manifest.CRD:
 			u.crds[manifest.DefinedKind(o)] = o
+			u.backends = append(u.backends, "conversion webhook for "+manifest.DefinedKind(o).Group+"/")
 		case manifest.Service:
 			u.backends = append(u.backends, "//"+o.GetName()+"."+o.GetNamespace()+".svc")
+		}
+		if o.Object["webhooks"] != nil {
+			u.backends = append(u.backends, phrasesOf(o)...)
 		}
 	}
 	return u

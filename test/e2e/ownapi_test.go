@@ -5,16 +5,19 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"log"
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"strings"
 	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/util/cert"
 )
 
@@ -30,8 +33,10 @@ type ownServer struct {
 func newOwnServer(e *Env, handler http.Handler) ownServer {
 	certificate, key, err := cert.GenerateSelfSignedCertKey(e.Expand("server.$NS.svc"), nil, nil)
 	require.NoError(e.t, err)
+	deployments, _ := e.locate("deployment/server")
 	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if !e.Exists("deployment/server") || e.Field("deployment/server", ".spec.template.spec.containers[0].image") != "server:good" {
+		deployment, err := deployments.Get(r.Context(), "server", metav1.GetOptions{})
+		if err != nil || !strings.Contains(fmt.Sprint(deployment.Object["spec"]), "server:good") {
 			http.Error(w, "down", http.StatusInternalServerError)
 			return
 		}
@@ -52,7 +57,7 @@ func (s ownServer) running(image string) Manifest { return s.service + Deploymen
 
 // webhook checks the objects of some resources that have the label checked.
 func (s ownServer) webhook(resources string) Manifest {
-	return Object("admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration", "own-$ID").With(`
+	return Object("admissionregistration.k8s.io/v1", "MutatingWebhookConfiguration", "own-$ID").With(`
 webhooks:
   - name: own.$GROUP
     admissionReviewVersions: [v1]
@@ -109,7 +114,7 @@ func TestAWebhookThatChecksItsOwnServerDoesNotBlockItsRepair(t *testing.T) {
 	e.Deploy(app("server:bad"))
 	awaitDownWebhook(e)
 	assert.Contains(t, e.Deploy(app("server:good")).Stdout, "blocks the repair of its own server")
-	assert.Equal(t, "Fail", e.Field("validatingwebhookconfiguration/own-$ID", ".webhooks[0].failurePolicy"))
+	assert.Equal(t, "Fail", e.Field("mutatingwebhookconfiguration/own-$ID", ".webhooks[0].failurePolicy"))
 	e.NoDiff(app("server:good"))
 }
 
@@ -158,7 +163,7 @@ spec:
 	}
 	e.Deploy(app(1))
 	e.SetImage("deployer", "deployment/server", "server", "server:bad")
-	e.Deploy(app(2), "--force-conflicts")
+	e.Deploy(app(2))
 	assert.Equal(t, "2", e.Field("widget.$GROUP/a", ".spec.size"))
 	e.Delete()
 	assert.False(t, e.Exists("crd/widgets.$GROUP"))

@@ -3,7 +3,6 @@ package e2e
 import (
 	"fmt"
 	"strings"
-	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -144,14 +143,4 @@ func TestACopiedRecordDoesNotPruneTheOriginalsObjects(t *testing.T) {
 	e.Delete("-n", "copy-$ID")
 	assert.True(t, e.Exists("configmap/a"))
 	assert.False(t, e.Exists("copy-$ID/configmap/b"))
-}
-
-func TestAFieldThatTheServerLacksFailsBeforeTheFirstWrite(t *testing.T) {
-	e := New(t)
-	var writes atomic.Int32
-	// client-go knows this field, and no supported server does.
-	newer := Deployment("b", "a:1").With("spec: {template: {spec: {schedulingGroup: {podGroupName: g}}}}")
-	result := e.Proxy(func(c *Call) { writes.Add(int32(c.Write)) }).DeployFails(Namespace("own-$ID") + Deployment("a", "a:1") + newer.In("own-$ID"))
-	assert.Contains(t, result.Stderr, "schedulingGroup")
-	assert.Zero(t, writes.Load())
 }

@@ -72,6 +72,7 @@ func (s *session) appGroupDeployCommand() *cobra.Command {
 		deploy.plan.kapp.RecordLabels = labels.Merge(deploy.plan.kapp.RecordLabels, labels.Set{names.AppGroupLabel: group.name})
 		// --patch never deletes.
 		stale := slices.DeleteFunc(existing, func(name string) bool { return folders[name] != "" || deploy.plan.kapp.Patch })
+		remove.plan.options.NoHooks = deploy.plan.options.NoHooks
 		remove.plan.options.AllowDataLoss, remove.plan.kapp.Filter = deploy.plan.options.AllowDataLoss, deploy.plan.kapp.Filter
 		remove.plan.options.MaxDeletes, remove.plan.kapp.DiffFilter = deploy.plan.options.MaxDeletes, deploy.plan.kapp.DiffFilter
 		remove.plan.kapp.LeftGroup = true

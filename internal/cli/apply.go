@@ -28,6 +28,8 @@ type change struct {
 	apply *applyFlags
 	// deletes means that the app's state goes, so even an empty plan needs consent.
 	deletes bool
+	// tests means that the plan runs test hooks, which needs no consent.
+	tests bool
 
 	// changed is set once a plan has had a step.
 	changed bool
@@ -94,7 +96,7 @@ func (s *session) approve(ctx context.Context, plan *app.Plan, c *change) error 
 	if err := plan.Preflight(ctx); err != nil {
 		return err
 	}
-	if len(plan.Steps) == 0 && !c.deletes {
+	if len(plan.Steps) == 0 && !c.deletes || c.tests {
 		return nil
 	}
 	return s.confirm(ctx)
@@ -181,6 +183,9 @@ func observe(event clusterapply.Event, progress *ui.Progress, follow func(*resou
 }
 
 func (c *change) summarize(plan *app.Plan, revision int, took time.Duration) string {
+	if c.tests {
+		return summarizeTests(plan)
+	}
 	writes := slices.DeleteFunc(slices.Clone(plan.Steps), func(step *clusterapply.Step) bool { return step.Op == diff.Noop })
 	text := "no changes to " + plan.App.Name
 	if len(writes) > 0 {

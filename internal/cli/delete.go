@@ -31,7 +31,7 @@ func (s *session) deleteCommand() *cobra.Command {
 func (s *session) addDeleteFlags(cmd *cobra.Command, more ...planGroup) *change {
 	s.addOutputFlag(cmd)
 	c := &change{
-		plan:    s.addPlanFlags(cmd, append(more, modeFlags, dataLossFlag, diffFilterFlag, searchFlags, stepFlags("", true))...),
+		plan:    s.addPlanFlags(cmd, append(more, modeFlags, dataLossFlag, hooksFlag, diffFilterFlag, searchFlags, stepFlags("", true))...),
 		view:    addViewFlags(cmd, "diff-", false, true),
 		apply:   addApplyFlags(cmd.Flags(), ""),
 		deletes: true,

@@ -48,7 +48,7 @@ func (s *session) addPlanFlags(cmd *cobra.Command, groups ...planGroup) *planFla
 
 // deployGroups are all the flags that steer a deploy's plan.
 var deployGroups = []planGroup{
-	modeFlags, fieldFlags, inputFlags, adoptionFlags, guardFlags, dataLossFlag, filterFlags, diffFilterFlag, searchFlags, stepFlags("", false),
+	modeFlags, fieldFlags, inputFlags, adoptionFlags, guardFlags, dataLossFlag, hooksFlag, filterFlags, diffFilterFlag, searchFlags, stepFlags("", false),
 }
 
 // planOptions checks the flags against each other, and adds what the environment says.
@@ -98,6 +98,7 @@ func inputFlags(f *planFlags, flags *pflag.FlagSet) {
 func adoptionFlags(f *planFlags, flags *pflag.FlagSet) {
 	flags.BoolVar(&f.options.Adopt, "adopt", f.options.Adopt, "Take over objects that exist and belong to no app")
 	flags.StringSliceVar(&f.options.AdoptFrom, "adopt-from", nil, "Take over objects that belong to this `app` (repeatable)")
+	flags.BoolVar(&f.options.AllowSecretChanges, "dangerous-allow-secret-changes", false, "Allow changing the values of a Secret while taking it over")
 	flags.BoolVar(&f.kapp.OverrideOwnership, "dangerous-override-ownership-of-existing-resources", false, "Take over objects of any other app")
 	negatedBool(flags, &f.kapp.SkipExistingCheck, "existing-non-labeled-resources-check", "Look for input objects that exist without the app's label")
 	flags.Int("existing-non-labeled-resources-check-concurrency", 100, noEffect)
@@ -116,6 +117,12 @@ func guardFlags(f *planFlags, flags *pflag.FlagSet) {
 func dataLossFlag(f *planFlags, flags *pflag.FlagSet) {
 	flags.BoolVar(&f.options.AllowDataLoss, "dangerous-allow-data-loss", f.options.AllowDataLoss,
 		"Allow deleting a Namespace, CRD or volume with all that it holds")
+}
+
+func hooksFlag(f *planFlags, flags *pflag.FlagSet) { addHooksFlag(flags, &f.options) }
+
+func addHooksFlag(flags *pflag.FlagSet, options *app.PlanOptions) {
+	flags.BoolVar(&options.NoHooks, "no-hooks", false, "Leave out Helm's hooks")
 }
 
 func filterFlags(f *planFlags, flags *pflag.FlagSet) { addFilterFlags(flags, &f.kapp.Filter) }

@@ -30,7 +30,10 @@ type Plan struct {
 	// Unlisted says, a line a kind, which of the app's objects could not be listed.
 	Unlisted []string
 
-	AllowDataLoss, AllowUnlisted bool
+	// Adopted are the changes that take an object into the app.
+	Adopted []*diff.Change
+
+	AllowDataLoss, AllowUnlisted, AllowSecretChanges bool
 	// MaxDeletes is nil for no limit.
 	MaxDeletes *int
 }
@@ -55,7 +58,7 @@ type Dependent struct {
 }
 
 // guards are all the guards, in the order in which their refusals are shown.
-var guards = []func(Plan) error{conflicts, unreadable, immutable, protected, claimsInRollback, mountedClaims, dataLoss, maxDeletes, unlisted}
+var guards = []func(Plan) error{conflicts, unreadable, immutable, protected, claimsInRollback, mountedClaims, dataLoss, secretValues, maxDeletes, unlisted}
 
 // Check returns the refusals of all guards, each with the way to consent, or nil.
 func Check(p Plan) error {
@@ -68,7 +71,10 @@ func Check(p Plan) error {
 
 // Destroys reports whether a step deletes a live object, for good or to replace it.
 func Destroys(step *clusterapply.Step) bool {
-	return step.Replace || step.Op == diff.Delete && step.Strategy != diff.Orphan && !step.Hook && !manifest.Terminating(step.Live)
+	if step.Op == diff.Delete && step.Hook && step.Live.GetUID() == "" {
+		return false // the same plan creates it
+	}
+	return step.Replace || step.Op == diff.Delete && step.Strategy != diff.Orphan && !manifest.Terminating(step.Live)
 }
 
 // describeDestruction says what a step that Destroys does.

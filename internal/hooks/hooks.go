@@ -1,4 +1,4 @@
-// Package hooks reads Helm's hook annotations, and arranges the hooks around a deploy's other steps.
+// Package hooks reads Helm's hook annotations, and arranges the hooks around a plan's other steps.
 package hooks
 
 import (
@@ -16,12 +16,30 @@ const (
 	deletePolicyAnnotation = "helm.sh/hook-delete-policy"
 )
 
-// Hook is an object that runs around a deploy instead of being part of it.
+// Action is what hooks run around. The empty one runs none.
+type Action string
+
+// The actions, as the names of Helm's events have them.
+const (
+	Install  Action = "install"
+	Upgrade  Action = "upgrade"
+	Rollback Action = "rollback"
+	Delete   Action = "delete"
+	Test     Action = "test"
+)
+
+// Hook is an object that runs around an action instead of being part of the app's ordinary objects.
 type Hook struct {
 	events []string
 	Weight int
-	// A hook's object is always deleted before it runs again. These delete it earlier.
+	// Recreate means that an existing object of the hook's name is deleted first. Otherwise it is updated.
+	Recreate                         bool
 	DeleteOnSuccess, DeleteOnFailure bool
+}
+
+var knownEvents = []string{
+	"pre-install", "post-install", "pre-upgrade", "post-upgrade", "pre-delete", "post-delete",
+	"pre-rollback", "post-rollback", "test", "test-success", "test-failure",
 }
 
 // ParseHook returns nil for an ordinary object.
@@ -31,58 +49,61 @@ func ParseHook(o *resources.Object) (*Hook, error) {
 	if len(events) == 0 || slices.Contains(events, "crd-install") {
 		return nil, nil
 	}
-	known := []string{
-		"pre-install", "post-install", "pre-upgrade", "post-upgrade", "pre-delete", "post-delete",
-		"pre-rollback", "post-rollback", "test", "test-success", "test-failure",
-	}
 	for _, event := range events {
-		if !slices.Contains(known, event) {
+		if !slices.Contains(knownEvents, event) {
 			return nil, o.At("metadata.annotations."+hookAnnotation).Errorf("%s: unknown hook %q", hookAnnotation, event)
 		}
 	}
-	policies := commaList(o, deletePolicyAnnotation)
-	hook := &Hook{events: events, DeleteOnSuccess: slices.Contains(policies, "hook-succeeded"), DeleteOnFailure: slices.Contains(policies, "hook-failed")}
-	if weight := strings.TrimSpace(manifest.Annotation(o, weightAnnotation)); weight != "" {
-		var err error
-		if hook.Weight, err = strconv.Atoi(weight); err != nil {
-			return nil, o.At("metadata.annotations."+weightAnnotation).Errorf("%s must be a whole number", weightAnnotation)
-		}
-	}
+	hook := &Hook{events: events}
+	hook.Weight, _ = strconv.Atoi(strings.TrimSpace(manifest.Annotation(o, weightAnnotation))) // Helm reads what is no number as 0
+	kind := manifest.Kind(o)
 	// These are ordinary objects: they are applied before any hook anyway, and recreating one would delete all that it holds.
-	if kind := manifest.Kind(o); hook.Deploys() && (kind == manifest.Namespace || kind == manifest.CRD) {
+	if hook.Deploys() && (kind == manifest.Namespace || kind == manifest.CRD) {
 		return nil, nil
+	}
+	// Helm never deletes a CRD.
+	if policies := commaList(o, deletePolicyAnnotation); kind != manifest.CRD {
+		hook.DeleteOnSuccess, hook.DeleteOnFailure = slices.Contains(policies, "hook-succeeded"), slices.Contains(policies, "hook-failed")
+		// A Job or a Pod that is left from an earlier run would not run again.
+		hook.Recreate = len(policies) == 0 || slices.Contains(policies, "before-hook-creation") || hook.DeleteOnSuccess || completes(o)
 	}
 	return hook, nil
 }
 
-// Runs says whether the hook runs before and after the rest of a deploy.
-func (h *Hook) Runs(install bool) (before, after bool) {
-	action := "upgrade"
-	if install {
-		action = "install"
+// Is reports whether an object is a hook.
+func Is(o *resources.Object) bool {
+	hook, _ := ParseHook(o)
+	return hook != nil
+}
+
+// Runs says whether the hook runs before and after the rest of an action.
+func (h *Hook) Runs(action Action) (before, after bool) {
+	if action == Test {
+		return slices.Contains(h.events, "test") || slices.Contains(h.events, "test-success"), false
 	}
-	return slices.Contains(h.events, "pre-"+action), slices.Contains(h.events, "post-"+action)
+	return slices.Contains(h.events, "pre-"+string(action)), slices.Contains(h.events, "post-"+string(action))
 }
 
-// RunsIn reports whether the hook runs in an install, or else in an upgrade.
-func (h *Hook) RunsIn(install bool) bool {
-	before, after := h.Runs(install)
-	return before || after
+// RunsIn reports whether the hook runs in any of the actions.
+func (h *Hook) RunsIn(actions ...Action) bool {
+	return slices.ContainsFunc(actions, func(action Action) bool {
+		before, after := h.Runs(action)
+		return before || after
+	})
 }
 
-// Deploys reports whether the hook runs in any deploy, unlike a test or a delete hook.
-func (h *Hook) Deploys() bool {
-	return h.RunsIn(true) || h.RunsIn(false)
+// Deploys reports whether the hook runs in an install or an upgrade.
+func (h *Hook) Deploys() bool { return h.RunsIn(Install, Upgrade) }
+
+// DoesWork reports whether a hook has a result to wait for, and does not only provide for
+// other hooks. A custom resource may be a job too, or make a Secret that the next hook needs.
+func DoesWork(o *resources.Object) bool {
+	return completes(o) || !manifest.BuiltIn(manifest.Kind(o).Group)
 }
 
-// Alternatives reports whether two manifests are hooks that never run in the same deploy.
-func Alternatives(a, b *resources.Object) bool {
-	first, _ := ParseHook(a)
-	second, _ := ParseHook(b)
-	if first == nil || second == nil {
-		return false
-	}
-	return !slices.ContainsFunc([]bool{true, false}, func(install bool) bool { return first.RunsIn(install) && second.RunsIn(install) })
+// completes reports whether an object runs to an end.
+func completes(o *resources.Object) bool {
+	return manifest.Kind(o) == manifest.Job || manifest.Kind(o) == manifest.Pod
 }
 
 func commaList(o *resources.Object, key string) []string {

@@ -26,10 +26,10 @@ func TestParseHook(t *testing.T) {
 	}{
 		{},
 		{events: "crd-install"},
-		{events: "Pre-Install, test", weight: " -5", want: &Hook{events: []string{"pre-install", "test"}, Weight: -5}},
-		{events: "test", policy: "hook-failed,hook-succeeded", want: &Hook{events: []string{"test"}, DeleteOnSuccess: true, DeleteOnFailure: true}},
+		{events: "Pre-Install, test", weight: " -5", want: &Hook{events: []string{"pre-install", "test"}, Weight: -5, Recreate: true}},
+		{events: "test", policy: "hook-failed,hook-succeeded", want: &Hook{events: []string{"test"}, Recreate: true, DeleteOnSuccess: true, DeleteOnFailure: true}},
 		{events: "pre-instal", err: `unknown hook "pre-instal"`},
-		{events: "test", weight: "1.5", err: "must be a whole number"},
+		{events: "test", weight: "1.5", policy: "hook-failed", want: &Hook{events: []string{"test"}, DeleteOnFailure: true}},
 	} {
 		got, err := ParseHook(annotated(hookAnnotation, test.events, weightAnnotation, test.weight, deletePolicyAnnotation, test.policy))
 		if test.err != "" {

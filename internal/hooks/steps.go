@@ -5,109 +5,207 @@ import (
 	"slices"
 
 	"github.com/deployer/deployer/internal/manifest"
+	"github.com/deployer/deployer/internal/readiness"
 	"github.com/deployer/deployer/pkg/clusterapply"
 	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
-// Manifest is a hook with its object.
-type Manifest struct {
-	*Hook
-	Object *resources.Object
+// Planned is a hook with the step that would write it over what the cluster holds now.
+type Planned struct {
+	Manifest
+	Step *clusterapply.Step
 }
 
-// Split separates the hooks from the ordinary manifests, and sorts them by weight.
-func Split(objects []*resources.Object) (ordinary []*resources.Object, hooks []Manifest) {
-	for _, o := range objects {
-		if hook, _ := ParseHook(o); hook != nil {
-			hooks = append(hooks, Manifest{hook, o})
-		} else {
-			ordinary = append(ordinary, o)
-		}
-	}
-	slices.SortStableFunc(hooks, func(a, b Manifest) int { return cmp.Compare(a.Weight, b.Weight) })
-	return ordinary, hooks
+// Run is the hooks of one action.
+type Run struct {
+	Action Action
+	// Hooks are in the order of Split.
+	Hooks []Planned
+	// Ordinary are the manifests whose objects must exist afterwards.
+	Ordinary []*resources.Object
+	// Again returns a step that creates an object, or updates it if it exists by then.
+	// It is for a name that an earlier step has written.
+	Again func(*resources.Object) *clusterapply.Step
 }
 
-// Objects returns the hooks' manifests.
-func Objects(hooks []Manifest) []*resources.Object {
-	objects := make([]*resources.Object, len(hooks))
-	for i, h := range hooks {
-		objects[i] = h.Object
-	}
-	return objects
-}
-
-// Earlier returns the objects that hooks may have created, and not deleted, by
-// the time that the ordinary objects are written.
-func Earlier(hooks []Manifest, firstDeploy bool) []*resources.Object {
-	return Objects(slices.DeleteFunc(slices.Clone(hooks), func(h Manifest) bool {
-		// A first deploy that adopts a running app turns out to be an upgrade.
-		beforeFirst, _ := h.Runs(firstDeploy)
-		beforeUpgrade, _ := h.Runs(false)
-		return !beforeFirst && !beforeUpgrade || h.DeleteOnSuccess
-	}))
-}
-
-// Running returns the hooks of an install, or else those of an upgrade.
-func Running(hooks []Manifest, install bool) []Manifest {
-	return slices.DeleteFunc(slices.Clone(hooks), func(h Manifest) bool { return !h.RunsIn(install) })
-}
-
-// run is one execution of a hook.
-type run struct {
-	Hook
-	step clusterapply.Step
-}
-
-// Around returns the ordinary steps with the hooks in stages before and after
-// them. creates holds the step that creates each hook's object.
-func Around(ordinary []*clusterapply.Step, hooks []Manifest, creates []*clusterapply.Step, install bool) []*clusterapply.Step {
-	var before, after []run
-	for i, h := range hooks {
-		next := run{*h.Hook, *creates[i]}
-		runsBefore, runsAfter := h.Runs(install)
+// Around returns the ordinary steps with the hooks before and after them. Each hook
+// has a stage of its own, so they run one at a time.
+func (r Run) Around(ordinary []*clusterapply.Step) []*clusterapply.Step {
+	var before, after []Planned
+	s := sequence{Run: r, names: map[resources.Key]*name{}}
+	for _, h := range r.Hooks {
+		s.names[h.Object.Key()] = &name{hook: h, live: h.Step.Live}
+		runsBefore, runsAfter := h.Runs(r.Action)
 		if runsBefore {
-			// An object that runs twice must be deleted in between.
-			next.DeleteOnSuccess = h.DeleteOnSuccess || runsAfter
-			before, next = append(before, next), run{*h.Hook, secondRun(creates[i])}
+			before = append(before, h)
 		}
 		if runsAfter {
-			after = append(after, next)
+			after = append(after, h)
 		}
+	}
+	ordinary = s.noteShared(ordinary)
+
+	s.runAll(before)
+	s.moveBefore(ordinary)
+	ordinary = s.rewriteShared(ordinary)
+	s.runAll(after)
+	if r.Action == Delete {
+		s.release(ordinary, after)
+	} else {
+		s.restoreShared()
+	}
+	return slices.Concat(ordinary, s.steps)
+}
+
+// sequence is the hooks' steps while they are put together.
+type sequence struct {
+	Run
+	names map[resources.Key]*name
+	steps []*clusterapply.Step
+	stage int
+}
+
+// name is what the steps so far have done to one object. Several hooks and an ordinary object may share it.
+type name struct {
+	// hook is the last one that has run, or any before that.
+	hook Planned
+	// live is the object that the cluster holds now, until a step deletes it.
+	live *resources.Object
+	// written means that a hook's planned step no longer starts from the truth.
+	written, exists bool
+	// shared means that an ordinary object has the name too, and displaced that a hook has written over it.
+	shared, displaced bool
+}
+
+// noteShared finds the names that ordinary objects have too. It drops the deletes that a hook makes needless.
+func (s *sequence) noteShared(ordinary []*clusterapply.Step) []*clusterapply.Step {
+	for _, o := range s.Ordinary {
+		if n := s.names[o.Key()]; n != nil {
+			n.shared = true
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(ordinary), func(step *clusterapply.Step) bool {
+		n := s.names[step.Object().Key()]
+		if n == nil || step.Op != diff.Delete {
+			return false
+		}
+		n.shared = !step.Prune && !Is(step.Live)
+		return !n.shared
+	})
+}
+
+// runAll runs the hooks of one event. As in Helm, those that have succeeded are deleted once all have run.
+func (s *sequence) runAll(hooks []Planned) {
+	runs := make([]*clusterapply.Step, len(hooks))
+	for i, h := range hooks {
+		runs[i] = s.run(h)
+	}
+	s.stage++
+	for i, h := range hooks {
+		switch n := s.names[h.Object.Key()]; {
+		case !n.exists:
+		case h.DeleteOnSuccess:
+			s.remove(n, "its hook-delete-policy removes it once it has run").Removes = runs[i]
+		case n.shared && h.Recreate:
+			s.remove(n, "it makes way for the ordinary object of its name")
+		}
+	}
+}
+
+func (s *sequence) run(h Planned) *clusterapply.Step {
+	n, step := s.names[h.Object.Key()], new(*h.Step)
+	if n.exists && h.Recreate {
+		s.stage++
+		s.remove(n, "it makes way for a hook of its name")
+	}
+	if n.written {
+		step = s.Again(h.Object)
+	} else if step.Replace {
+		n.live = nil
+	}
+	n.hook, n.written, n.exists, n.displaced = h, true, true, n.shared
+	s.stage++
+	s.add(step)
+	step.Wait, step.DeleteOnFailure = clusterapply.Reconcile, h.DeleteOnFailure
+	// Helm does not wait for a claim or a Deployment, which may need a later hook to become ready.
+	if !DoesWork(h.Object) && (readiness.Judge{}).MayWait(h.Object) {
+		step.Wait = ""
+	}
+	return step
+}
+
+func (s *sequence) add(step *clusterapply.Step) *clusterapply.Step {
+	step.Hook, step.Stage = true, s.stage
+	s.steps = append(s.steps, step)
+	return step
+}
+
+// remove deletes an object. If that is the one which exists now, the step has it, so that the guards judge it.
+func (s *sequence) remove(n *name, why string) *clusterapply.Step {
+	change := &diff.Change{Op: diff.Delete, Live: cmp.Or(n.live, n.hook.Object), Notes: []string{why}}
+	n.live, n.exists = nil, false
+	return s.add(&clusterapply.Step{Change: change, Wait: clusterapply.Deletion})
+}
+
+// moveBefore puts the steps so far before the ordinary ones, whose stage is 0.
+func (s *sequence) moveBefore(ordinary []*clusterapply.Step) {
+	for _, step := range s.steps {
+		step.Stage -= s.stage + 1
 	}
 	// Namespaces and CRDs go first of all, since a hook may need one.
-	firstStage := -len(before) - 2
 	for _, step := range ordinary {
-		if kind := manifest.Kind(step.Object()); len(before) > 0 && !step.Prune && (kind == manifest.Namespace || kind == manifest.CRD) {
-			step.Stage = firstStage
+		if kind := manifest.Kind(step.Object()); len(s.steps) > 0 && step.Op != diff.Delete && (kind == manifest.Namespace || kind == manifest.CRD) {
+			step.Stage = -s.stage - 1
 		}
 	}
-	return slices.Concat(ordinary, inStages(before, firstStage), inStages(after, 0))
+	s.stage = 0
 }
 
-func secondRun(first *clusterapply.Step) clusterapply.Step {
-	second := *first.Change
-	second.Op, second.Live, second.Before, second.Replace = diff.Create, nil, nil, false
-	return clusterapply.Step{Change: &second}
+// rewriteShared returns the ordinary steps with a write of each object that a hook has displaced.
+func (s *sequence) rewriteShared(ordinary []*clusterapply.Step) []*clusterapply.Step {
+	for _, o := range s.displaced() {
+		ordinary = slices.DeleteFunc(ordinary, func(step *clusterapply.Step) bool { return step.Desired == o })
+		step := s.Again(o)
+		step.Notes = append(step.Notes, "a hook of the same name runs before it, so it is written anew")
+		ordinary = append(ordinary, step)
+	}
+	for _, n := range s.names {
+		if n.shared {
+			n.written, n.exists, n.displaced = true, true, false
+		}
+	}
+	return ordinary
 }
 
-// inStages gives each weight a stage after the given one. As in Helm, hooks are
-// always awaited, and those that succeeded are deleted once all have run.
-func inStages(runs []run, stage int) []*clusterapply.Step {
-	var steps []*clusterapply.Step
-	for i, r := range runs {
-		if i == 0 || r.Weight != runs[i-1].Weight {
-			stage++
-		}
-		r.step.Hook, r.step.Stage, r.step.Wait, r.step.DeleteOnFailure = true, stage, clusterapply.Reconcile, r.DeleteOnFailure
-		steps = append(steps, &r.step)
+// restoreShared brings back the ordinary objects that later hooks have displaced.
+func (s *sequence) restoreShared() {
+	s.stage++
+	for _, o := range s.displaced() {
+		s.add(s.Again(o)).Wait = ""
 	}
-	for _, r := range runs {
-		if r.DeleteOnSuccess {
-			cleanup := &diff.Change{Op: diff.Delete, Live: r.step.Desired, Notes: []string{"its hook-delete-policy removes it once it has run"}}
-			steps = append(steps, &clusterapply.Step{Change: cleanup, Wait: clusterapply.Deletion, Hook: true, Stage: stage + 1})
+}
+
+func (s *sequence) displaced() []*resources.Object {
+	return slices.DeleteFunc(slices.Clone(s.Ordinary), func(o *resources.Object) bool {
+		n := s.names[o.Key()]
+		return n == nil || !n.displaced
+	})
+}
+
+// release ends a delete. As in Helm, a hook's object outlives the app unless its policy
+// removes it: it may hold the backup. The Namespaces of the last hooks are deleted after them.
+func (s *sequence) release(ordinary []*clusterapply.Step, after []Planned) {
+	s.stage++
+	for _, h := range s.Hooks {
+		if n := s.names[h.Object.Key()]; n.exists && !n.shared {
+			n.exists = false
+			s.add(&clusterapply.Step{Change: &diff.Change{Op: diff.Delete, Strategy: diff.Orphan, Live: h.Object}})
 		}
 	}
-	return steps
+	for _, step := range ordinary {
+		if slices.ContainsFunc(after, func(h Planned) bool { return manifest.NamespaceKey(h.Object.GetNamespace()) == step.Object().Key() }) {
+			step.Stage = s.stage + 1
+		}
+	}
 }

@@ -73,7 +73,7 @@ func TestCauses(t *testing.T) {
 }
 
 func TestTailIsBounded(t *testing.T) {
-	lines := tail(strings.Repeat("early\n", 50) + "x" + strings.Repeat("é", maxTextLength) + "\r\nlast")
+	lines := tail(strings.Repeat("early\n", 50)+"x"+strings.Repeat("é", maxTextLength)+"\r\nlast", maxLogLines)
 	assert.Len(t, lines, maxLogLines)
 	assert.Equal(t, []string{"x" + strings.Repeat("é", maxTextLength/2-1) + "...", "last"}, lines[maxLogLines-2:])
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/deployer/deployer/internal/cluster"
+	"github.com/deployer/deployer/internal/hooks"
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/pkg/resources"
 )
@@ -20,6 +21,7 @@ const (
 	logTimeout       = 3 * time.Second
 	maxFindings      = 10
 	maxLogLines      = 10
+	maxHookLogLines  = 100
 	maxLogBytes      = 1 << 20
 	maxTextLength    = 1000
 )
@@ -72,11 +74,16 @@ func Diagnose(ctx context.Context, c *cluster.Client, o *resources.Object) []Fin
 		causes = whyNotGone(ctx, c, o)
 	}
 
+	// A hook's log is all that there is to go by, and its policy may delete it next.
+	logLines := maxLogLines
+	if hooks.Is(o) {
+		logLines = maxHookLogLines
+	}
 	groups := merge(causes)
 	findings := make([]Finding, min(len(groups), maxFindings))
 	_ = cluster.Each(groups[:len(findings)], func(i int, group []cause) error {
 		findings[i] = newFinding(group)
-		findings[i].LogLines = lastLines(ctx, c, group[0])
+		findings[i].LogLines = lastLines(ctx, c, group[0], logLines)
 		return nil
 	})
 	return findings
@@ -111,7 +118,7 @@ func merge(causes []cause) [][]cause {
 	return groups
 }
 
-func lastLines(ctx context.Context, c *cluster.Client, of cause) []string {
+func lastLines(ctx context.Context, c *cluster.Client, of cause, count int) []string {
 	if of.log == noLog {
 		return nil
 	}
@@ -120,22 +127,22 @@ func lastLines(ctx context.Context, c *cluster.Client, of cause) []string {
 	stream, err := c.Logs(ctx, of.object.GetNamespace(), of.object.GetName(), map[string]string{
 		"container": of.container,
 		"previous":  strconv.FormatBool(of.log == previousLog),
-		"tailLines": strconv.Itoa(maxLogLines),
+		"tailLines": strconv.Itoa(count),
 	})
 	if err != nil {
 		return nil
 	}
 	defer func() { _ = stream.Close() }()
 	text, _ := io.ReadAll(io.LimitReader(stream, maxLogBytes))
-	return tail(string(text))
+	return tail(string(text), count)
 }
 
-func tail(text string) []string {
+func tail(text string, count int) []string {
 	var lines []string
 	for line := range strings.Lines(text) {
 		lines = append(lines, shorten(strings.TrimRight(line, "\r\n")))
 	}
-	return lines[max(0, len(lines)-maxLogLines):]
+	return lines[max(0, len(lines)-count):]
 }
 
 func shorten(text string) string {

@@ -36,6 +36,7 @@ const (
 	namespacesAnnotation = "deployer/namespaces"
 	lockAnnotation       = "deployer/lock"
 	masksAnnotation      = "deployer/masks"
+	hooksAnnotation      = "deployer/delete-hooks"
 
 	changesUseLabel = "kapp.k14s.io/app-changes-use-app-label"
 	migrated        = "kapp.k14s.io/is-configmap-migrated"
@@ -90,6 +91,8 @@ type Settings struct {
 	Installing bool `json:"-"`
 	// Stateless means that the last deploy could not store a revision.
 	Stateless bool `json:"-"`
+	// DeleteHooks means that the last deploy had hooks that a delete must run.
+	DeleteHooks bool `json:"-"`
 	// Namespaces may hold objects of the app, whatever the last change says.
 	Namespaces []string `json:"-"`
 }
@@ -149,6 +152,7 @@ func Decode(configMap *resources.Object) (*Record, error) {
 		Scoping:      annotation(scopingAnnotation),
 		Installing:   annotation(installingAnnotation) != "",
 		Stateless:    annotation(statelessAnnotation) != "",
+		DeleteHooks:  annotation(hooksAnnotation) != "",
 		Namespaces:   strings.Fields(annotation(namespacesAnnotation)),
 	}}
 	r.Membership = decodeMembership(configMap)
@@ -176,7 +180,7 @@ func (r *Record) encode() (*resources.Object, error) {
 	values := map[string]string{
 		formatAnnotation: format, modeAnnotation: r.Mode, managerAnnotation: r.FieldManager, scopingAnnotation: r.Scoping,
 		namespacesAnnotation: strings.Join(r.Namespaces, " "), lockAnnotation: string(lock),
-		installingAnnotation: flag(r.Installing), statelessAnnotation: flag(r.Stateless),
+		installingAnnotation: flag(r.Installing), statelessAnnotation: flag(r.Stateless), hooksAnnotation: flag(r.DeleteHooks),
 	}
 	if r.Masks != nil {
 		masks, err := json.Marshal(r.Masks)

@@ -76,7 +76,7 @@ func (a *App) Apply(ctx context.Context, plan *Plan, options ApplyOptions) (resu
 	switch plan.purpose {
 	case toDelete:
 		return Result{}, s.delete(ctx, plan)
-	case toRestart:
+	case toRestart, toTest:
 		_, err := s.run(ctx, plan, plan.steps)
 		return Result{}, err
 	}
@@ -99,7 +99,7 @@ func (a *App) mayApply(plan *Plan, options ApplyOptions) error {
 
 // onlyWaits reports whether an apply has nothing to write, and so needs no lock.
 func (p *Plan) onlyWaits() bool {
-	return p.purpose == toWait || !p.writes() && (p.purpose == toRestart || p.purpose == toDeploy && p.stateIsCurrent())
+	return p.purpose == toWait || !p.writes() && (p.purpose == toRestart || p.purpose == toTest || p.purpose == toDeploy && p.stateIsCurrent())
 }
 
 // planAgain replaces a plan after another deploy of the app came in between. done, if not nil, is
@@ -145,7 +145,7 @@ func (p *Plan) begin() func(*record.Record) {
 			r.Mode, r.FieldManager, r.Scoping = p.settings.Mode, p.settings.FieldManager, p.settings.Scoping
 			r.Membership = p.membership()
 			r.Installing = r.Installing && !p.deployment.takesOver
-			r.Masks = p.recordMasks(false)
+			r.Masks, r.DeleteHooks = p.recordMasks(false), p.hasDeleteHooks()
 			p.usage(nil).storeIn(r)
 			_, _ = r.AddLabels(p.request.recordLabels) // the plan has checked them
 		}

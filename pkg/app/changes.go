@@ -37,7 +37,7 @@ func (c objectChanges) plus(more objectChanges) objectChanges {
 
 // newChangeSet starts the change set of a deploy, and tells it of all that happens before the manifests' writes.
 func newChangeSet(sc *scope, manifests []*resources.Object, allHooks []hooks.Manifest) *diff.ChangeSet {
-	set := sc.factory.NewChangeSet(manifests, hooks.Earlier(allHooks, sc.state.Record.Installing))
+	set := sc.factory.NewChangeSet(manifests, hooks.Earlier(allHooks, hookActions(sc)...))
 	set.Expect(sc.comingNamespaces()...)
 	set.Follow(sc.request.earlierChanges())
 	set.GiveWay(givingWay(sc, slices.Concat(manifests, hooks.Objects(allHooks))))
@@ -51,7 +51,9 @@ func computeChanges(ctx context.Context, sc *scope, set *diff.ChangeSet, version
 	if err != nil {
 		return objectChanges{}, err
 	}
-	adoption, ownershipErr := ownership(sc).Check(manifests, live)
+	owner := ownership(sc)
+	owner.Shared = func(o *resources.Object) bool { return sc.release.HasCRD(o) || isLeftoverHook(sc, o, live[o.Key()]) }
+	adoption, ownershipErr := owner.Check(manifests, live)
 	if _, lost := errors.AsType[*guard.LostRecordError](ownershipErr); lost {
 		return objectChanges{}, ownershipErr
 	}
@@ -64,7 +66,7 @@ func computeChanges(ctx context.Context, sc *scope, set *diff.ChangeSet, version
 		key := o.Key()
 		inputs[i] = factoryInput(sc, o, live[key])
 		inputs[i].Predecessor, inputs[i].Unreadable = versions.Predecessors[key], unreadable[key] != nil
-		inputs[i].Recreate, inputs[i].NameTaken = sc.request.isHook(o), sc.state.isRecord(key)
+		inputs[i].Recreate, inputs[i].NameTaken = sc.request.recreates(o), sc.state.isRecord(key)
 	}
 	changes, err := set.Plan(ctx, inputs)
 	if err == nil {
@@ -102,9 +104,8 @@ func noteAdoption(sc *scope, adoption guard.Adoption) (takesOver bool) {
 // selection is the changes that pass the diff filter.
 type selection struct {
 	objectChanges
-	// steps are those of the changes that have anything to do; unchanged counts the rest.
-	steps     []*clusterapply.Step
-	unchanged int
+	// steps are those of the changes that have anything to do.
+	steps []*clusterapply.Step
 	// leftOut are the manifests that either filter excludes.
 	leftOut sets.Set[resources.Key]
 }
@@ -122,8 +123,6 @@ func selectChanges(ctx context.Context, sc *scope, all objectChanges, leftOut se
 		s.changes = append(s.changes, change)
 		if step := newStep(ctx, sc, change); change.Op != diff.Noop || step.Wait != "" || all.unreadable[key] != nil {
 			s.steps = append(s.steps, step)
-		} else {
-			s.unchanged++
 		}
 	}
 	return s

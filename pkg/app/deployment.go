@@ -31,7 +31,7 @@ func (p *Plan) stateIsCurrent() bool {
 	_, _, renaming := r.OtherName()
 	return r.Stored() && !renaming && r.Lock.Holder == "" && r.Spec.LastChange.Succeeded() && s.Leftover == nil &&
 		r.ConfigMap.GetName() == p.recordName && !relabelled && r.Membership.Equal(p.membership()) && p.releaseIsStored() && p.masksAreCurrent() &&
-		r.Mode == p.settings.Mode && r.FieldManager == p.settings.FieldManager && r.Scoping == p.settings.Scoping &&
+		r.Mode == p.settings.Mode && r.FieldManager == p.settings.FieldManager && r.Scoping == p.settings.Scoping && r.DeleteHooks == p.hasDeleteHooks() &&
 		(s.storeDenied || r.Stateless || s.digests.Content == p.deployment.content)
 }
 

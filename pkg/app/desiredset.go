@@ -11,7 +11,6 @@ import (
 	"strings"
 
 	"github.com/deployer/deployer/internal/config"
-	"github.com/deployer/deployer/internal/hooks"
 	"github.com/deployer/deployer/internal/kapp"
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/record"
@@ -67,15 +66,13 @@ func (a *App) newDesiredSet(ctx context.Context, objects []*resources.Object, r 
 	var records []string
 	for i, o := range objects {
 		hook, err := r.hook(o)
-		if hook != nil && !hook.Deploys() {
-			continue
-		}
 		if o.GetName() == "" {
 			o.SetName(a.generatedName(o, r, i, hook != nil))
 		}
 		err = errors.Join(err, diff.Normalize(o), kapp.CheckAnnotations(o, r.tolerate(a.warn)), table.place(o, mapNamespace, a.ref.Namespace))
 		switch {
-		case err != nil:
+		// A hook that is only stored is checked when it is to run; its kind may not exist before.
+		case err != nil && r.mayWrite(o):
 			mistakes = append(mistakes, err)
 		case record.IsRecord(o):
 			records = append(records, fmt.Sprintf("Resource '%s' has a disallowed label 'kapp.k14s.io/is-app' (%s)", o, o.Source))
@@ -116,7 +113,7 @@ func sortByKey(objects []*resources.Object) {
 }
 
 // dropRepeats keeps one of each object. A file that is named twice is no mistake,
-// nor is a pair of hooks of which one is for the install and one for upgrades.
+// and a hook may share its name with any other object.
 func (d *desiredSet) dropRepeats(r *request, lenient func(error)) error {
 	var lines []string
 	var kept []*resources.Object
@@ -125,7 +122,9 @@ func (d *desiredSet) dropRepeats(r *request, lenient func(error)) error {
 		if len(kept) > 0 && kept[sameKey].Key() != again.Key() {
 			sameKey = len(kept)
 		}
-		i := slices.IndexFunc(kept[sameKey:], func(first *resources.Object) bool { return r.ignoreHelm || !hooks.Alternatives(first, again) })
+		i := slices.IndexFunc(kept[sameKey:], func(first *resources.Object) bool {
+			return !r.isHook(first) && !r.isHook(again) || reflect.DeepEqual(first.Object, again.Object)
+		})
 		if i < 0 {
 			kept = append(kept, again)
 			continue
@@ -136,7 +135,7 @@ func (d *desiredSet) dropRepeats(r *request, lenient func(error)) error {
 		switch {
 		case !reflect.DeepEqual(first.Object, again.Object):
 			lines = append(lines, fmt.Sprintf("Found resource '%s' multiple times with different content %s", first, places))
-		case first.Source.String() == again.Source.String():
+		case first.Source.String() == again.Source.String(), r.isHook(first):
 		case lenient != nil:
 			lenient(errors.New(line))
 		default:

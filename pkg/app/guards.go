@@ -10,6 +10,7 @@ import (
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/pkg/app/internal/cascade"
 	"github.com/deployer/deployer/pkg/clusterapply"
+	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
@@ -19,6 +20,7 @@ func checkGuards(ctx context.Context, sc *scope, steps []*clusterapply.Step, obj
 	plan := guard.Plan{
 		Action: sc.action(), Steps: steps, Live: sc.live.objects, Unreadable: slices.Collect(maps.Values(objects.unreadable)), Unlisted: sc.live.describeUnlisted(),
 		AllowDataLoss: r.AllowDataLoss, AllowUnlisted: r.ignoreFailingAPIServices, MaxDeletes: r.MaxDeletes, Rollback: r.rollsBack(),
+		Adopted: adopted(sc, objects.changes), AllowSecretChanges: r.AllowSecretChanges || r.lenient,
 	}
 	finder := cascade.Finder{Client: sc.app.client, Kinds: sc.live.kinds, Record: sc.state.Record, Selector: sc.state.selector, Live: sc.live.objects, Apps: sc.apps, Earlier: r.earlierDeletes()}
 	if plan.Dependents, err = finder.Dependents(ctx, steps); err != nil {
@@ -28,6 +30,14 @@ func checkGuards(ctx context.Context, sc *scope, steps []*clusterapply.Step, obj
 		return nil, err
 	}
 	return errors.Join(checkMembership(sc), sc.kappChecks().Refusal(ctx, objects.changes, sc.app.ref.Namespace), guard.Check(plan)), nil
+}
+
+// adopted returns the changes with which a deploy takes over an object from outside the app.
+func adopted(sc *scope, changes []*diff.Change) []*diff.Change {
+	owner := ownership(sc)
+	return slices.DeleteFunc(slices.Clone(changes), func(c *diff.Change) bool {
+		return sc.purpose != toDeploy || c.Live == nil || owner.Owns(c.Live) || sc.request.isIdleHook(c.Live)
+	})
 }
 
 func (sc *scope) action() guard.Action {

@@ -1,52 +1,154 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/deployer/deployer/internal/hooks"
 	"github.com/deployer/deployer/internal/kapp"
+	"github.com/deployer/deployer/internal/manifest"
+	"github.com/deployer/deployer/internal/manifest/digest"
+	"github.com/deployer/deployer/internal/manifest/names"
 	"github.com/deployer/deployer/pkg/clusterapply"
 	"github.com/deployer/deployer/pkg/diff"
+	"github.com/deployer/deployer/pkg/resources"
 )
 
-// hookRun is the hooks that one deploy runs.
-type hookRun struct {
-	manifests []hooks.Manifest
-	install   bool
-}
-
-// dueHooks returns the install or the upgrade hooks. There are none unless the
-// deploy changes something, or follows one that did not finish.
-func dueHooks(sc *scope, all []hooks.Manifest, steps []*clusterapply.Step, revision newRevision, takesOver bool) hookRun {
-	s := sc.state
-	unfinished := s.store != nil && !s.Record.Spec.LastChange.Succeeded()
-	changed := s.digests.Content != "" && s.digests.Content != revision.content || slices.ContainsFunc(steps, (*clusterapply.Step).ChangesContent)
-	if sc.request.drift || !unfinished && !changed {
-		return hookRun{}
+// hookActions returns the actions whose hooks a deploy may run. A first deploy
+// turns out to be an upgrade if it adopts a running app.
+func hookActions(sc *scope) []hooks.Action {
+	switch r := sc.request; {
+	case r.NoHooks || r.drift:
+		return nil
+	case r.action != "":
+		return []hooks.Action{r.action}
+	case sc.state.Record.Installing:
+		return []hooks.Action{hooks.Install, hooks.Upgrade}
 	}
-	install := s.Record.Installing && !takesOver && (s.store != nil || len(sc.live.objects) == 0)
-	return hookRun{hooks.Running(all, install), install}
+	return []hooks.Action{hooks.Upgrade}
 }
 
-// addHooks plans the hooks' objects, and returns the steps with theirs around them.
-func addHooks(ctx context.Context, sc *scope, set *diff.ChangeSet, versions kapp.Versions, due hookRun, steps []*clusterapply.Step) ([]*clusterapply.Step, objectChanges, error) {
-	if len(due.manifests) == 0 {
+// dueAction returns the action whose hooks a deploy runs. There is none unless the
+// deploy changes something, or follows one that did not finish.
+func dueAction(sc *scope, steps []*clusterapply.Step, revision newRevision, takesOver bool) hooks.Action {
+	s, actions := sc.state, hookActions(sc)
+	unfinished := s.store != nil && !s.Record.Spec.LastChange.Succeeded()
+	changed := s.digests.Content != "" && deployedContent(s.digests.Content) != deployedContent(revision.content) ||
+		slices.ContainsFunc(steps, func(step *clusterapply.Step) bool {
+			return step.ChangesContent() && !(step.Prune && sc.request.isIdleHook(step.Live))
+		})
+	switch {
+	case len(actions) == 0 || !unfinished && !changed:
+		return ""
+	case actions[0] == hooks.Install && (takesOver || s.store == nil && len(sc.live.objects) > 0):
+		return hooks.Upgrade
+	}
+	return actions[0]
+}
+
+// addHooks plans the objects of an action's hooks, and returns the steps with theirs around them.
+func addHooks(ctx context.Context, sc *scope, set *diff.ChangeSet, versions kapp.Versions, all []hooks.Manifest, action hooks.Action, steps []*clusterapply.Step) ([]*clusterapply.Step, objectChanges, error) {
+	running := hooks.Running(all, action)
+	if len(running) == 0 {
 		return steps, objectChanges{}, nil
 	}
-	manifests := hooks.Objects(due.manifests)
+	run, manifests := hooks.Run{Action: action, Ordinary: versions.Objects}, hooks.Objects(running)
 	for _, o := range manifests {
 		if err := versions.RewriteReferences(o, sc.config); err != nil {
 			return nil, objectChanges{}, err
 		}
 	}
+	versions.Objects = slices.Concat(versions.Objects, manifests)
 	objects, err := computeChanges(ctx, sc, set, versions, manifests)
 	if err != nil {
 		return nil, objectChanges{}, err
 	}
-	creates := make([]*clusterapply.Step, len(manifests))
 	for i, change := range objects.changes {
-		creates[i] = newStep(ctx, sc, change)
+		run.Hooks = append(run.Hooks, hooks.Planned{Manifest: running[i], Step: newStep(ctx, sc, change)})
 	}
-	return hooks.Around(steps, due.manifests, creates, due.install), objects, nil
+	run.Again = func(o *resources.Object) *clusterapply.Step {
+		in := diff.Input{Desired: o, NameTaken: true}
+		if !hooks.Is(o) {
+			in.Predecessor = sc.live.objects[o.Key()]
+		}
+		changes, planErr := set.Plan(ctx, []diff.Input{in})
+		if err = cmp.Or(err, planErr); err != nil {
+			return &clusterapply.Step{Change: &diff.Change{Op: diff.Noop, Desired: o}}
+		}
+		return newStep(ctx, sc, changes[0])
+	}
+	steps = run.Around(steps)
+	return steps, objects, err
+}
+
+// countUnchanged counts the selected objects that have no step, even after the hooks have added theirs.
+func countUnchanged(selected selection, steps []*clusterapply.Step) (unchanged int) {
+	stepped := sets.New[*resources.Object]()
+	for _, step := range steps {
+		stepped.Insert(step.Desired)
+	}
+	for _, change := range selected.changes {
+		if !stepped.Has(change.Desired) {
+			unchanged++
+		}
+	}
+	return unchanged
+}
+
+// recreates reports whether a manifest is a hook that needs a new object for each run.
+func (r *request) recreates(o *resources.Object) bool {
+	hook, _ := r.hook(o)
+	return hook != nil && hook.Recreate
+}
+
+// isIdleHook reports whether an object is a hook that neither an install nor an upgrade runs.
+func (r *request) isIdleHook(o *resources.Object) bool {
+	hook, _ := r.hook(o)
+	return hook != nil && !hook.Deploys()
+}
+
+// mayWrite reports whether a plan may write a manifest. The other hooks are only stored.
+func (r *request) mayWrite(o *resources.Object) bool {
+	hook, _ := r.hook(o)
+	return hook == nil || hook.Deploys() || !r.NoHooks && hook.RunsIn(r.action)
+}
+
+// isLeftoverHook reports whether an object of no app is what an earlier run of a hook has left.
+// A deploy takes that without consent only if it was left by a delete, or if no deploy would run it.
+func isLeftoverHook(sc *scope, o, live *resources.Object) bool {
+	r := sc.request
+	return r.isHook(o) && r.isHook(live) && (sc.purpose != toDeploy || r.isIdleHook(o) || manifest.HasLabel(live, names.OrphanedLabel))
+}
+
+// splitIdleHooks returns the manifests without the idle hooks, and a suffix for their digest that stands
+// for those. A change of it needs a new revision, but is no upgrade. The names of tests do not
+// count, since helm template makes new ones each time.
+func splitIdleHooks(r *request, manifests []*resources.Object) (rest []*resources.Object, suffix string) {
+	var digests []string
+	for _, o := range manifests {
+		hook, _ := r.hook(o)
+		if hook == nil || hook.Deploys() {
+			rest = append(rest, o)
+			continue
+		}
+		if !hook.RunsIn(hooks.Delete, hooks.Rollback) {
+			o = manifest.Shallow(o)
+			o.SetName("")
+		}
+		digests = append(digests, digest.Of(o.Object))
+	}
+	if slices.Sort(digests); len(digests) > 0 {
+		suffix = " " + digest.Of(strings.Join(digests, ""))
+	}
+	return rest, suffix
+}
+
+// deployedContent takes that suffix off a digest.
+func deployedContent(content string) string {
+	deployed, _, _ := strings.Cut(content, " ")
+	return deployed
 }

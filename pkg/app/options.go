@@ -54,6 +54,8 @@ type PlanOptions struct {
 	ReplaceImmutable bool `json:"replaceImmutable,omitempty"`
 	// AllowDataLoss lets a Namespace, CRD or volume be deleted with all that it holds.
 	AllowDataLoss bool `json:"allowDataLoss,omitempty"`
+	// AllowSecretChanges lets a Secret's values change in the deploy that takes it over.
+	AllowSecretChanges bool `json:"allowSecretChanges,omitempty"`
 	// AllowEmpty lets input without objects prune the whole app.
 	AllowEmpty bool `json:"allowEmpty,omitempty"`
 	// MaxDeletes refuses a deploy that prunes more objects. Nil means no limit.
@@ -69,6 +71,8 @@ type PlanOptions struct {
 	AsPrune bool `json:"asPrune,omitempty"`
 	// Orphan makes PlanDelete forget the app and leave its objects running.
 	Orphan bool `json:"-"`
+	// NoHooks runs none of Helm's hooks.
+	NoHooks bool `json:"noHooks,omitempty"`
 	// NoWait goes on as soon as each change is written.
 	NoWait bool `json:"noWait,omitempty"`
 	// DryRunAll asks the server about every object, even where a digest says that it is unchanged.

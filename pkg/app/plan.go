@@ -50,6 +50,7 @@ const (
 	toRestart
 	toRename
 	toWait
+	toTest
 )
 
 // Order returns the graph in which the steps run: a label for each vertex and

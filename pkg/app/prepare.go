@@ -40,7 +40,8 @@ func prepareManifests(sc *scope, set *desiredSet) (prepared, error) {
 		}
 		return excluded
 	})
-	if len(input.objects) == 0 && !sc.request.AllowEmpty && !sc.request.noPrune && set.mistakes == nil {
+	empty := !slices.ContainsFunc(input.objects, func(o *resources.Object) bool { return !sc.request.isIdleHook(o) })
+	if empty && !sc.request.AllowEmpty && !sc.request.noPrune && set.mistakes == nil {
 		return prepared{}, errors.New("Trying to apply empty set of resources will result in deletion of resources on cluster. " +
 			"Refusing to continue unless --dangerous-allow-empty-list-of-resources is specified")
 	}

@@ -7,7 +7,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/deployer/deployer/internal/hooks"
 	"github.com/deployer/deployer/internal/kapp"
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/pkg/clusterapply"
@@ -21,8 +20,14 @@ func computePrunes(ctx context.Context, sc *scope, input prepared, versions kapp
 		return nil
 	}
 	staying := sets.New(versions.Kept...)
-	for _, o := range slices.Concat(versions.Objects, hooks.Objects(input.hooks)) {
+	for _, o := range versions.Objects {
 		staying.Insert(o.Key())
+	}
+	for _, h := range input.hooks {
+		// No deploy would replace an ordinary object whose manifest has become a test.
+		if live := sc.live.objects[h.Object.Key()]; h.Deploys() || live != nil && sc.request.isHook(live) {
+			staying.Insert(h.Object.Key())
+		}
 	}
 	// A deploy leaves one version more than it is to keep. That is no drift, and an object that a filter leaves out may still use it.
 	if sc.request.drift || slices.ContainsFunc(leftOut.UnsortedList(), func(key resources.Key) bool { return key.Namespace != "" }) {

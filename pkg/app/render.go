@@ -71,6 +71,9 @@ func (a *App) renderManifests(ctx context.Context, r *request, in Input, render 
 	for _, remark := range rendered.Remarks {
 		a.warn(remark)
 	}
+	if r.NoHooks {
+		objects = slices.DeleteFunc(objects, r.isHook)
+	}
 	return maskManifests(objects, secrets, r.ShowSecrets, a.warn)
 }
 

@@ -28,6 +28,8 @@ type request struct {
 
 	// drift leaves hooks out.
 	drift bool
+	// action chooses the hooks. It is empty for a deploy, which is an install or an upgrade.
+	action hooks.Action
 	// showsEdits makes the fields that people have added count as drift.
 	showsEdits bool
 	// commit is that of stored manifests.

@@ -53,9 +53,10 @@ func describeRevision(ctx context.Context, sc *scope, set *desiredSet, leftOut s
 // contentDigest leaves out yielded and create-only values. Where such a value counts there is a
 // write, which makes a revision anyway; where it is ignored, a new one must not make a revision.
 func contentDigest(sc *scope, r history.Revision, steps []*clusterapply.Step) string {
-	whole, decisive := make([]map[string]any, len(r.Objects)), make([]map[string]any, len(r.Objects))
+	objects, idleHooks := splitIdleHooks(sc.request, r.Objects)
+	whole, decisive := make([]map[string]any, len(objects)), make([]map[string]any, len(objects))
 	shares := false
-	for i, o := range r.Objects {
+	for i, o := range objects {
 		rest := sc.factory.WithoutSharedFields(o)
 		whole[i], decisive[i], shares = o.Object, rest.Object, shares || rest != o
 	}
@@ -63,10 +64,10 @@ func contentDigest(sc *scope, r history.Revision, steps []*clusterapply.Step) st
 		return digest.Of(contents, r.Partial, strings.Join(r.YieldFields, "\n"))
 	}
 	// The first release stored a digest of the whole manifests, which holds for as long as they are the same.
-	if stored := sc.state.digests.Content; shares && !slices.ContainsFunc(steps, (*clusterapply.Step).ChangesContent) && stored == of(whole) {
-		return stored
+	if stored := deployedContent(sc.state.digests.Content); shares && !slices.ContainsFunc(steps, (*clusterapply.Step).ChangesContent) && stored == of(whole) {
+		return stored + idleHooks
 	}
-	return of(decisive)
+	return of(decisive) + idleHooks
 }
 
 // mergeManifests returns the manifests of a partial deploy, and those of the previous

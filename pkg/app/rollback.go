@@ -9,6 +9,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/deployer/deployer/internal/hooks"
 	"github.com/deployer/deployer/internal/record"
 	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/history"
@@ -37,7 +38,7 @@ func (a *App) PlanRollback(ctx context.Context, to int, options PlanOptions) (*P
 	if err := a.keepLaterYields(ctx, s.store, revisions, &revision); err != nil {
 		return nil, err
 	}
-	return a.planRevision(ctx, revision, request{PlanOptions: options, now: time.Now(), description: fmt.Sprintf(rollbackTo, to)})
+	return a.planRevision(ctx, revision, request{PlanOptions: options, now: time.Now(), action: hooks.Rollback, description: fmt.Sprintf(rollbackTo, to)})
 }
 
 // defaultRollbackTarget returns the default target of a rollback, or 0. stateless means that the current deploy stored no revision.
@@ -110,7 +111,7 @@ func (s *session) rollBack(ctx context.Context, failed *Plan, to int) (end func(
 	if err != nil {
 		return end, err
 	}
-	r := request{PlanOptions: failed.request.forWholeApp(), now: time.Now(), drift: failed.request.drift, description: fmt.Sprintf(rollbackTo, to)}
+	r := request{PlanOptions: failed.request.forWholeApp(), now: time.Now(), drift: failed.request.drift, action: hooks.Rollback, description: fmt.Sprintf(rollbackTo, to)}
 	r.MaxDeletes, r.prunesOnly = nil, sets.New[resources.Key]()
 	for _, step := range failed.steps {
 		if step.Op == diff.Create {

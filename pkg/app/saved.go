@@ -12,6 +12,7 @@ import (
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/deployer/deployer/internal/cluster"
+	"github.com/deployer/deployer/internal/hooks"
 	"github.com/deployer/deployer/internal/redact"
 	"github.com/deployer/deployer/internal/source"
 	"github.com/deployer/deployer/pkg/diff"
@@ -150,6 +151,9 @@ func (a *App) Resume(ctx context.Context, saved *SavedPlan, options PlanOptions)
 	}
 	r.drift, r.description, r.ShowSecrets, r.NoWait = file.Drift, file.Description, options.ShowSecrets, r.NoWait || options.NoWait
 	r.handedOver, r.After, r.showsEdits, r.commit = file.HandedOver, options.After, file.ShowsEdits, file.Commit
+	if file.Description != "" {
+		r.action = hooks.Rollback
+	}
 	objects := make([]*resources.Object, len(file.Objects))
 	for i, o := range file.Objects {
 		objects[i] = resources.New(o.Content).Clone()

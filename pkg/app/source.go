@@ -87,7 +87,7 @@ func (a *App) fromInput(ctx context.Context, r *request, in Input) setReader {
 func (a *App) fromStored(r *request, objects []*resources.Object, release *source.Release, secrets []redact.Value) setReader {
 	return func(ctx context.Context, state func() (*state, error)) (*desiredSet, error) {
 		a.secrets.add(secrets, objects)
-		set, err := a.newDesiredSet(ctx, objects, r, func(written, fallback string) (string, error) { return cmp.Or(written, fallback), nil })
+		set, err := a.newDesiredSet(ctx, objects, r, keepNamespace)
 		if err == nil && release != nil {
 			set.rendering, err = restoreRelease(ctx, release, state)
 		}
@@ -98,3 +98,5 @@ func (a *App) fromStored(r *request, objects []*resources.Object, release *sourc
 		return set, nil
 	}
 }
+
+func keepNamespace(written, fallback string) (string, error) { return cmp.Or(written, fallback), nil }

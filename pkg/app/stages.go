@@ -41,7 +41,7 @@ func planDeploy(ctx context.Context, sc *scope, set *desiredSet) (*Plan, error) 
 	if err != nil {
 		return nil, err
 	}
-	steps, hookObjects, err := addHooks(ctx, sc, changeSet, versions, dueHooks(sc, input.hooks, steps, revision, objects.takesOver), steps)
+	steps, hookObjects, err := addHooks(ctx, sc, changeSet, versions, input.hooks, dueAction(sc, steps, revision, objects.takesOver), steps)
 	if err != nil {
 		return nil, err
 	}
@@ -50,7 +50,7 @@ func planDeploy(ctx context.Context, sc *scope, set *desiredSet) (*Plan, error) 
 		return nil, err
 	}
 	all := selected.objectChanges.plus(hookObjects)
-	plan.Unchanged, plan.Partial, plan.Commit = selected.unchanged, sc.request.partial(), set.commit()
+	plan.Unchanged, plan.Partial, plan.Commit = countUnchanged(selected, steps), sc.request.partial(), set.commit()
 	plan.Chart, plan.PreviousChart, plan.Remarks = revision.revision.Chart, chartOf(set.previous), slices.Concat(describeNewNamespaces(sc), set.Remarks, crdRemarks)
 	plan.deployment = &deployment{set: set, objectChanges: all, newRevision: revision, masks: describeMasks(sc, set)}
 	plan.Refusal, err = checkGuards(ctx, sc, steps, all)
@@ -63,12 +63,16 @@ func planDelete(ctx context.Context, sc *scope) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
+	steps, hookObjects, err := addDeleteHooks(ctx, sc, steps, partial)
+	if err != nil {
+		return nil, err
+	}
 	plan, err := orderAndMask(sc, steps, findDependencies(sc, steps, nil)...)
 	if err != nil {
 		return nil, err
 	}
 	plan.Partial = partial
-	plan.Refusal, err = checkGuards(ctx, sc, steps, objectChanges{})
+	plan.Refusal, err = checkGuards(ctx, sc, steps, hookObjects)
 	return plan, err
 }
 

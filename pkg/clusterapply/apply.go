@@ -40,6 +40,7 @@ type run struct {
 	waits    []int
 	released []release
 	progress []Event
+	applied  []bool
 	running  int
 	digests  map[resources.Key]string
 }
@@ -68,8 +69,8 @@ type progressReport struct {
 
 // Apply runs the steps. If one fails, the error is a [*Failure]. Either way it returns the digest
 // of each object that it wrote, for the next plan.
-func (g *Graph) Apply(ctx context.Context, conn *connection.Connection, options Options) (map[resources.Key]string, error) {
-	writes, abort := context.WithCancelCause(ctx)
+func (g *Graph) Apply(caller context.Context, conn *connection.Connection, options Options) (map[resources.Key]string, error) {
+	writes, abort := context.WithCancelCause(caller)
 	defer abort(nil)
 	ctx, stop := context.WithCancelCause(writes)
 	defer stop(nil)
@@ -103,7 +104,11 @@ func (g *Graph) Apply(ctx context.Context, conn *connection.Connection, options 
 			r.note(ctx, report)
 		}
 	}
-	return r.digests, r.failure(context.Cause(writes))
+	failure := r.failure(context.Cause(writes))
+	if err := r.cleanUpHooks(caller); err != nil {
+		failure = errors.Join(failure, err)
+	}
+	return r.digests, failure
 }
 
 func newRun(writes context.Context, g *Graph, client *cluster.Client, options Options) *run {
@@ -118,7 +123,7 @@ func newRun(writes context.Context, g *Graph, client *cluster.Client, options Op
 		tracker: tracker.New(client, options.Selector, objects, options.ListedAt),
 		slots:   semaphore.NewWeighted(int64(options.Concurrency)), reports: make(chan progressReport, 64),
 		graph: graph, waits: slices.Clone(graph.Waits), released: make([]release, len(graph.Waits)),
-		progress: make([]Event, len(steps)), digests: map[resources.Key]string{},
+		progress: make([]Event, len(steps)), applied: make([]bool, len(steps)), digests: map[resources.Key]string{},
 	}
 }
 
@@ -164,16 +169,12 @@ func (r *run) note(ctx context.Context, report progressReport) {
 		r.digests[report.Step.Object().Key()] = report.digest
 	}
 	r.progress[report.index] = report.Event
+	r.applied[report.index] = r.applied[report.index] || report.Type == Applied
 	if report.Type == Done {
 		r.progress[report.index].Object = nil // only a failure needs it, and an app may have thousands
 	}
 	if r.OnEvent != nil {
 		r.OnEvent(report.Event)
-	}
-	// A failed hook is deleted only after the event, so that OnEvent can still read its pods and logs.
-	if report.Type == Failed && r.steps[report.index].DeleteOnFailure && report.Object != nil {
-		_, err := r.client.Delete(r.writes, report.Object)
-		r.progress[report.index].Err = errors.Join(report.Err, err)
 	}
 	switch {
 	case report.Type == Done:

@@ -33,6 +33,9 @@ type Step struct {
 	Stage int
 	// DeleteOnFailure deletes a hook's object when it fails.
 	DeleteOnFailure bool
+	// Removes is the hook whose object this step deletes. If that hook has
+	// succeeded, the step also runs after another hook has failed.
+	Removes *Step
 }
 
 // State is an object's readiness.

@@ -149,6 +149,7 @@ func planOptions(spec file.App, options app.PlanOptions) app.PlanOptions {
 	options.ForceFields, options.YieldFields = mergeFields(options.ForceFields, spec.ForceFields, options.YieldFields), mergeFields(options.YieldFields, spec.YieldFields, options.ForceFields)
 	options.CreateNamespace = options.CreateNamespace || spec.CreateNamespace
 	options.ReplaceImmutable = options.ReplaceImmutable || spec.ReplaceImmutable
+	options.NoHooks = options.NoHooks || spec.NoHooks
 	options.NoWait = options.NoWait || spec.Wait != nil && !*spec.Wait
 	return options
 }

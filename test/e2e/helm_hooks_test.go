@@ -42,7 +42,7 @@ func TestHelmHooksRunAroundTheRest(t *testing.T) {
 	assert.NotEqual(t, migrate, e.UID("job/migrate"))
 
 	e.Delete()
-	assert.Empty(t, e.Names("job"))
+	assert.Equal(t, []string{"leave"}, e.Names("job"), "only the delete hook stays, as under Helm")
 }
 
 func TestFailedHelmHook(t *testing.T) {
@@ -83,7 +83,7 @@ func TestTheRestMayNeedWhatHooksMake(t *testing.T) {
 	assert.Equal(t, uids, []string{e.UID("own-$ID/configmap/inside"), e.UID(widgetRef)})
 }
 
-func TestHelmHooksMayShareANameIfTheyNeverMeet(t *testing.T) {
+func TestHelmHooksMayShareAName(t *testing.T) {
 	e := New(t)
 	hook := func(event string) Manifest { return ConfigMap("step", "for", event).helmHook(event, "", "") }
 	app := hook("pre-install") + hook("pre-upgrade") + hook("pre-delete") + Custom("Unknown", "probe").helmHook("test", "", "")
@@ -91,7 +91,8 @@ func TestHelmHooksMayShareANameIfTheyNeverMeet(t *testing.T) {
 	assert.Equal(t, "pre-install", e.Field("configmap/step", ".data.for"))
 	e.Deploy(app + ConfigMap("more"))
 	assert.Equal(t, "pre-upgrade", e.Field("configmap/step", ".data.for"))
-	assert.Contains(t, e.DeployFails(app+hook("post-install")).Stderr, "multiple times")
+	e.Deploy(app + hook("post-upgrade"))
+	assert.Equal(t, "post-upgrade", e.Field("configmap/step", ".data.for"))
 }
 
 func TestAHookWithAGeneratedNameIsNoChange(t *testing.T) {

@@ -1,0 +1,48 @@
+package guard
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/deployer/deployer/internal/manifest"
+	"github.com/deployer/deployer/internal/manifest/escape"
+	"github.com/deployer/deployer/pkg/diff"
+)
+
+// secretValues refuses to change or remove a value of a Secret that is being adopted. Manifests
+// that were rendered without the cluster hold new random passwords, and the old ones may exist nowhere else.
+func secretValues(p Plan) error {
+	if p.AllowSecretChanges {
+		return nil
+	}
+	var lines []string
+	for _, change := range p.Adopted {
+		if keys := lostKeys(change); len(keys) > 0 {
+			lines = append(lines, fmt.Sprintf("%s: %s", change.Live, escape.Line(strings.Join(keys, ", "))))
+		}
+	}
+	slices.Sort(lines)
+	return Refusal("Adopting would change the values of Secrets", slices.Compact(lines),
+		"To keep them, put the live values into the input, or annotate the Secret with deployer/create-only-fields: .data; "+
+			"for a Helm release, use the import command.\nTo consent, pass --dangerous-allow-secret-changes.")
+}
+
+// lostKeys names the keys of a Secret whose present values a change does not keep. The
+// change may be masked, since equal values have equal placeholders.
+func lostKeys(change *diff.Change) (keys []string) {
+	if manifest.Kind(change.Live) != manifest.Secret || change.Op != diff.Update || change.Strategy == diff.Skip || change.Before == nil || change.After == nil {
+		return nil
+	}
+	before, after := manifest.Map(change.Before.Object, "data"), manifest.Map(change.After.Object, "data")
+	for _, key := range slices.Sorted(maps.Keys(before)) {
+		switch value, kept := after[key]; {
+		case !kept:
+			keys = append(keys, key+" (removed)")
+		case value != before[key]:
+			keys = append(keys, key)
+		}
+	}
+	return keys
+}

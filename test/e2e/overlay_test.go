@@ -1,0 +1,77 @@
+package e2e
+
+import (
+	"encoding/base64"
+	"net/url"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/deployer/deployer/internal/source/sops/sopstest"
+)
+
+func TestGeneratedConfigMapRollsItsUsers(t *testing.T) {
+	e := NewPlain(t)
+	e.File("overlay/web.yaml", Deployment("web", "web:1").With("spec: {template: {spec: {containers: [{name: web, image: 'web:1', envFrom: [{configMapRef: {name: settings}}]}]}}}"))
+	deploy := func(level string) (used string) {
+		e.File("overlay/kustomization.yaml", Manifest("resources: [web.yaml]\nconfigMapGenerator: [{name: settings, literals: [level="+level+"]}]"))
+		e.Run("deploy", "-a", e.App, "-k", "overlay", "-y")
+		return e.Field("deployment/web", "..configMapRef.name")
+	}
+	first := deploy("info")
+	assert.Equal(t, "ssa", e.Field("configmap/$APP", ".metadata.annotations.deployer/mode"))
+	assert.Empty(t, e.Record(func() { deploy("info") }).Writes())
+
+	second := deploy("debug")
+	assert.NotEqual(t, first, second)
+	assert.Equal(t, []string{second}, e.membersOf("configmap"))
+	assert.Contains(t, e.Fail("diff", "-a", e.App, "-k", "overlay", "--chart", "overlay").Stderr, "either --chart or --kustomize")
+}
+
+func TestDecryptedValuesReachNoOutput(t *testing.T) {
+	e := NewPlain(t)
+	key := sopstest.NewKey(t)
+	withKey := e.WithEnv(sopstest.KeyVariable + "=" + key.Private)
+	chart := e.Chart(`{apiVersion: v1, kind: ConfigMap, metadata: {name: settings}, data: {
+  url: "postgres://shop:{{ .Values.password | urlquery }}@db", encoded: "{{ printf "shop:%s" .Values.password | b64enc }}", open: readable}}`)
+	passwords := []string{"first/pass word", "second/pass word"}
+	input := func(password string) []string {
+		values := e.File("values.yaml", Manifest(key.Encrypt("values.yaml", "password: "+password)))
+		file := e.File("plain.yaml", Manifest(key.Encrypt("plain.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: encrypted-whole}, data: {pin: '9731x'}}")))
+		return []string{"--chart", chart, "--values", values, "-f", file}
+	}
+	var output string
+	run := func(e *Env, flags []string, args ...string) {
+		output += e.Run(append(append(args, "-a", e.App), flags...)...).Output()
+	}
+
+	first := input(passwords[0])
+	assert.Contains(t, e.Fail(append([]string{"diff", "-a", e.App}, first...)...).Stderr, "no key that opens it")
+	run(withKey, first, "deploy", "-y", "-c")
+	require.Contains(t, e.Field("configmap/settings", ".data.url"), url.QueryEscape(passwords[0]))
+	second := input(passwords[1])
+	run(withKey, second, "diff", "-c", "--out", "app.plan")
+	run(withKey, second, "diff", "-c", "-o", "json")
+	run(withKey, second, "diff", "-c", "-o", "markdown")
+	run(withKey, second, "render")
+
+	// None of these has the key.
+	output += e.Run("diff", "--plan", "app.plan", "-c").Output() + e.Run("deploy", "--plan", "app.plan", "-y", "-c").Output()
+	e.Patch("somebody", "configmap/settings", "data: {url: edited}")
+	for _, args := range [][]string{
+		{"diff", "-c", "--ssa-force"}, {"inspect", "--raw"}, {"history", "--revision", "2"}, {"get", "values"}, {"get", "manifest", "--revision", "1"},
+		{"rollback", "-y", "-c", "--ssa-force", "--json"}, {"delete", "-y", "-c"},
+	} {
+		run(e, nil, args...)
+	}
+
+	assert.Contains(t, output, "readable")
+	assert.Contains(t, output, "encrypted-whole")
+	assert.NotContains(t, output, "9731x")
+	for _, password := range passwords {
+		for _, form := range []string{password, url.QueryEscape(password), base64.StdEncoding.EncodeToString([]byte("shop:" + password))} {
+			assert.NotContains(t, output, form)
+		}
+	}
+}

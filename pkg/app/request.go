@@ -106,7 +106,7 @@ func (r *request) check() error {
 }
 
 // rollsBack reports whether the plan is that of a rollback.
-func (r *request) rollsBack() bool { return r.description != "" }
+func (r *request) rollsBack() bool { return r.action == hooks.Rollback }
 
 // partial reports whether the plan leaves some of the app alone.
 func (r *request) partial() bool { return r.noPrune || r.filtered }

@@ -43,6 +43,8 @@ type section struct {
 var suites = []suite{
 	{"manifests", (*bench).manifests},
 	{"neighbours", (*bench).neighbours},
+	{"chart", (*bench).helmChart},
+	{"startup", (*bench).startup},
 }
 
 func main() {

@@ -5,7 +5,9 @@ import (
 	"encoding/json"
 	"errors"
 	"maps"
+	"math"
 	"slices"
+	"strconv"
 	"time"
 
 	utiljson "k8s.io/apimachinery/pkg/util/json"
@@ -43,6 +45,26 @@ type Release struct {
 	Calls map[string]Call `json:"calls,omitempty"`
 	// Lookups holds the objects of its own that the chart looked up, by key.
 	Lookups map[string]Lookup `json:"lookups,omitempty"`
+	// Output is only a cache, and may be nil.
+	Output *Output `json:"output,omitempty"`
+}
+
+// Output is what a chart's templates printed, and all that it depended on.
+type Output struct {
+	// Input fingerprints the chart's files, the values and the capabilities.
+	Input   string  `json:"input"`
+	Queries []Query `json:"queries,omitempty"`
+	// Files holds the text by template.
+	Files map[string]string `json:"files"`
+}
+
+// Query is one call of lookup, with a fingerprint of its answer.
+type Query struct {
+	APIVersion string `json:"apiVersion"`
+	Kind       string `json:"kind"`
+	Namespace  string `json:"namespace,omitempty"`
+	Name       string `json:"name,omitempty"`
+	Digest     string `json:"digest"`
 }
 
 // ErrDenied means that the user may not read the app's stored release.
@@ -61,8 +83,34 @@ func (r *Release) Encode() json.RawMessage {
 	if r == nil {
 		return nil
 	}
-	stored, _ := json.Marshal(r) // values are JSON by construction
+	exact := *r
+	exact.Values, exact.Defaults = withDecimalPoints(r.Values).(map[string]any), withDecimalPoints(r.Defaults).(map[string]any)
+	stored, _ := json.Marshal(exact) // values are JSON by construction
 	return stored
+}
+
+// withDecimalPoints returns a copy in which whole floats are written as 3.0. They would otherwise
+// come back as integers, which templates print and compare differently.
+func withDecimalPoints(value any) any {
+	switch value := value.(type) {
+	case map[string]any:
+		copied := make(map[string]any, len(value))
+		for key, item := range value {
+			copied[key] = withDecimalPoints(item)
+		}
+		return copied
+	case []any:
+		copied := make([]any, len(value))
+		for i, item := range value {
+			copied[i] = withDecimalPoints(item)
+		}
+		return copied
+	case float64:
+		if value == math.Trunc(value) {
+			return json.Number(strconv.FormatFloat(value, 'f', 1, 64))
+		}
+	}
+	return value
 }
 
 // Essential reports whether the chart would render differently if the release were lost.
@@ -70,8 +118,11 @@ func (r *Release) Essential() bool { return len(r.Calls) > 0 || r.UsesTime }
 
 // SameInput reports whether two releases, which may be nil, have the same chart version and values.
 func (r *Release) SameInput(other *Release) bool {
-	input := func(r *Release) *Release { return &Release{Chart: Chart{Name: r.Chart.String()}, Values: r.Values} }
-	return r == nil || other != nil && bytes.Equal(input(r).Encode(), input(other).Encode())
+	input := func(r *Release) []byte {
+		text, _ := json.Marshal(Release{Chart: Chart{Name: r.Chart.String()}, Values: r.Values}) // as in Encode
+		return text
+	}
+	return r == nil || other != nil && bytes.Equal(input(r), input(other))
 }
 
 // Same reports whether storing r in place of other would change no later render.

@@ -16,6 +16,11 @@ type Source interface {
 	Render(ctx context.Context, target Target) (*Rendered, error)
 }
 
+// Preloader is a Source that can start on its input before the app's state is known.
+type Preloader interface {
+	Preload(ctx context.Context)
+}
+
 // Target is the app that a source renders for.
 type Target struct {
 	App, Namespace string
@@ -30,6 +35,8 @@ type Target struct {
 	Install bool
 	// Retry means that the last deploy failed.
 	Retry bool
+	// AlwaysRender forbids using the output that the last deploy stored.
+	AlwaysRender bool
 	// Last returns what the last deploy of a chart stored, or nil. Nil itself stands for a new app.
 	Last func() (*Release, error)
 

@@ -20,7 +20,10 @@ type rendering struct {
 }
 
 // render runs a source for the app.
-func (a *App) render(ctx context.Context, from source.Source, state func() (*state, error)) (rendering, error) {
+func (a *App) render(ctx context.Context, r *request, from source.Source, state func() (*state, error)) (rendering, error) {
+	if early, can := from.(source.Preloader); can {
+		go early.Preload(ctx)
+	}
 	s, err := state()
 	if err != nil {
 		return rendering{}, err
@@ -30,8 +33,11 @@ func (a *App) render(ctx context.Context, from source.Source, state func() (*sta
 		return rendering{}, err
 	}
 	last := sync.OnceValues(func() (*source.Release, error) { return s.lastRelease(ctx) })
+	if _, isChart := from.(source.Preloader); isChart {
+		go last() //nolint:errcheck // the source gets the error
+	}
 	rendered, err := from.Render(ctx, source.Target{
-		App: a.ref.Name, Namespace: a.ref.Namespace, Cluster: a.client, Warn: a.warn,
+		App: a.ref.Name, Namespace: a.ref.Namespace, Cluster: a.client, Warn: a.warn, AlwaysRender: r.DryRunAll,
 		Revision: revision, Install: s.Record.Installing, Retry: s.Record.Stored() && !s.Record.Spec.LastChange.Succeeded(), Last: last,
 	})
 	if err != nil {

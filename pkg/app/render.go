@@ -23,7 +23,7 @@ func (a *App) Render(ctx context.Context, in Input, options PlanOptions) ([]*res
 	}
 	go a.client.Kinds(ctx) //nolint:errcheck // whoever needs the kinds gets the error
 	objects, err := a.renderManifests(ctx, r, in, func() (rendering, error) {
-		return a.render(ctx, in.Source, func() (*state, error) { return a.readState(ctx, r.formerName, r.now) })
+		return a.render(ctx, r, in.Source, func() (*state, error) { return a.readState(ctx, r.formerName, r.now) })
 	})
 	if err != nil {
 		return nil, err

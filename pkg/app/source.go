@@ -60,7 +60,7 @@ func (a *App) fromInput(ctx context.Context, r *request, in Input) setReader {
 		var rendered rendering
 		if in.Source != nil {
 			var err error
-			if rendered, err = a.render(ctx, in.Source, state); err != nil {
+			if rendered, err = a.render(ctx, r, in.Source, state); err != nil {
 				return nil, errors.Join(loadErr, err)
 			}
 			keepChartCRDs(rendered.Rendered)

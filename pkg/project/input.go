@@ -33,6 +33,8 @@ type sources struct {
 	progress   func(string)
 	// charts has one source for all clusters with the same chart and values, which are then read and decrypted once.
 	charts sync.Map
+	// loaded holds each chart once, whatever its values.
+	loaded chart.Shared
 }
 
 func newSources(f *file.File, path string, options Options) *sources {
@@ -67,7 +69,7 @@ func (s *sources) chart(spec file.App) *chart.Source {
 	ref, _ := s.file.ChartRef(spec)
 	from := &chart.Source{
 		Ref: ref, Repo: spec.Repo.Value, Version: spec.Version.Value, PlainHTTP: spec.PlainHTTP, SkipCRDs: spec.SkipCRDs,
-		Values: chart.Values{Files: s.paths(spec.Values)}, Regenerate: s.regenerate, Progress: s.progress,
+		Values: chart.Values{Files: s.paths(spec.Values)}, Regenerate: s.regenerate, Progress: s.progress, Shared: &s.loaded,
 	}
 	for _, path := range slices.Sorted(maps.Keys(spec.Set)) {
 		from.Values.SetJSON = append(from.Values.SetJSON, setJSON(path, spec.Set[path].Data)...)

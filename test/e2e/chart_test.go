@@ -128,6 +128,35 @@ func TestChartSeesTheCluster(t *testing.T) {
 	assert.Equal(t, password, e.Field("secret/login", ".data.password"))
 }
 
+func TestStoredOutputHidesNoDriftAndNoLookup(t *testing.T) {
+	e := NewSSA(t)
+	deploy := chartArgs(e, e.Chart(`
+apiVersion: v1
+kind: ConfigMap
+metadata: {name: settings}
+data:
+  accounts: "{{ range (lookup "v1" "ServiceAccount" .Release.Namespace "").items }}{{ if ne .metadata.name "default" }}{{ .metadata.name }}{{ end }}{{ end }}"
+  other: "{{ dig "data" "v" "none" (lookup "v1" "ConfigMap" .Release.Namespace "other") }}"
+`), "--ssa-force")
+	e.Create("admin", ConfigMap("other", "v", "1"))
+	e.Run(deploy...)
+	for _, step := range []struct {
+		change func()
+		want   string
+	}{
+		{func() { e.Remove("configmap/settings") }, `{"accounts": "", "other": "1"}`},
+		{func() { e.Apply("admin", ConfigMap("settings", "other", "edited")) }, `{"accounts": "", "other": "1"}`},
+		{func() { e.Apply("admin", ConfigMap("other", "v", "2")) }, `{"accounts": "", "other": "2"}`},
+		{func() { e.Remove("configmap/other") }, `{"accounts": "", "other": "none"}`},
+		{func() { e.Create("admin", "{apiVersion: v1, kind: ServiceAccount, metadata: {name: robot}}") }, `{"accounts": "robot", "other": "none"}`},
+	} {
+		step.change()
+		e.Run(deploy...)
+		assert.JSONEq(t, step.want, e.Field("configmap/settings", ".data"))
+		requireNoWrite(t, e, append(deploy, "--dry-run-all")...)
+	}
+}
+
 func TestChartCRDsAreUpgradedSharedAndKept(t *testing.T) {
 	e := NewSSA(t)
 	const crd = "crd/widgets.$GROUP"

@@ -46,21 +46,28 @@ type Source struct {
 
 	// Progress, if set, hears of downloads.
 	Progress func(string)
+	// Shared, if set, holds the charts that other Sources have loaded.
+	Shared *Shared
 
 	// Stdin can be read only once, and a range must mean the same version for every target.
-	once   sync.Once
-	values userValues
-	chart  *loadedChart
-	err    error
+	once     sync.Once
+	warnings []string
+	values   userValues
+	chart    *loadedChart
+	err      error
+}
+
+// Preload reads the chart and the values. Render reports what fails.
+func (s *Source) Preload(ctx context.Context) {
+	s.once.Do(func() { s.err = s.load(ctx) })
 }
 
 // Render renders the chart so that the same input gives the same objects as last time.
 func (s *Source) Render(ctx context.Context, target source.Target) (*source.Rendered, error) {
-	s.once.Do(func() { s.err = s.load(ctx) })
-	if s.err != nil {
+	if s.Preload(ctx); s.err != nil {
 		return nil, redact.New(s.values.decrypted).Error(s.err)
 	}
-	for _, warning := range s.chart.warnings {
+	for _, warning := range s.warnings {
 		target.Warn(warning)
 	}
 	if len(validation.IsDNS1123Subdomain(target.App)) > 0 {
@@ -104,9 +111,14 @@ func (s *Source) render(ctx context.Context, target source.Target, values userVa
 	if err != nil {
 		return nil, err
 	}
-	rendered, err := r.renderStable(ctx, last, s.Regenerate)
-	if err != nil {
-		return nil, err
+	var rendered *source.Rendered
+	if !s.Regenerate {
+		rendered = r.reuseOutput(ctx, last)
+	}
+	if rendered == nil {
+		if rendered, err = r.renderStable(ctx, last, s.Regenerate); err != nil {
+			return nil, err
+		}
 	}
 	rendered.Secrets = slices.Concat(rendered.Secrets, secretsOf(rendered.Release.Calls), values.decrypted)
 	rendered.Paths = s.paths()
@@ -133,15 +145,15 @@ func (s *Source) load(ctx context.Context) (err error) {
 	if s.values, err = s.Values.merge(ctx, f); err != nil {
 		return err
 	}
-	if s.chart, err = f.load(ctx, s.Ref, s.Repo, s.Version); err != nil {
+	if s.chart, err = s.Shared.load(ctx, f, s.Ref, s.Repo, s.Version); err != nil {
 		return fmt.Errorf("chart %s: %w", withoutCredentials(s.Ref), err)
 	}
-	s.chart.warnings = append(s.chart.warnings, unknownValues(s.chart.Chart, s.values.values)...)
+	s.warnings = slices.Concat(s.chart.warnings, unknownValues(s.chart.Chart, s.values.values))
 	return nil
 }
 
 func (s *Source) newRenderer(ctx context.Context, target source.Target, values userValues, last *source.Release) (*renderer, error) {
-	r := &renderer{target: target, chart: copyChart(s.chart.Chart), folder: s.chart.folder, values: values}
+	r := &renderer{target: target, chart: copyChart(s.chart.Chart), folder: s.chart.folder, files: s.chart.files, values: values}
 	if s.ReuseValues && !s.ResetDefaults && last != nil {
 		r.chart.Values = loader.MergeMaps(r.chart.Values, runtime.DeepCopyJSON(last.Defaults))
 	}
@@ -164,15 +176,14 @@ func (s *Source) newRenderer(ctx context.Context, target source.Target, values u
 		return nil, err
 	}
 	r.live = newLiveObjects(target.Cluster, target.Namespace)
-	return r, r.check()
+	return r, nil
 }
 
 func describe(metadata *helmchart.Metadata) source.Chart {
 	return source.Chart{Name: metadata.Name, Version: metadata.Version, AppVersion: metadata.AppVersion}
 }
 
-// copyChart copies what Helm changes when it applies aliases, conditions and
-// imported values, and prepares the copy's templates.
+// copyChart copies what Helm changes when it applies aliases, conditions and imported values.
 func copyChart(original *helmchart.Chart) *helmchart.Chart {
 	copied, metadata := *original, *original.Metadata
 	copied.Metadata, metadata.Dependencies = &metadata, nil
@@ -180,9 +191,10 @@ func copyChart(original *helmchart.Chart) *helmchart.Chart {
 		metadata.Dependencies = append(metadata.Dependencies, new(*dependency))
 	}
 	copied.Values = runtime.DeepCopyJSON(original.Values)
-	copied.Templates = instrument(original.Templates)
 	copied.SetDependencies()
-	for _, subchart := range original.Dependencies() {
+	// Helm loads subcharts in no order, and of two that bring the same CRD the first wins.
+	byName := func(a, b *helmchart.Chart) int { return cmp.Compare(a.Name(), b.Name()) }
+	for _, subchart := range slices.SortedStableFunc(slices.Values(original.Dependencies()), byName) {
 		copied.AddDependency(copyChart(subchart))
 	}
 	return &copied

@@ -4,7 +4,6 @@ import (
 	"archive/tar"
 	"bytes"
 	"compress/gzip"
-	"encoding/json"
 	"maps"
 	"os"
 	"path/filepath"
@@ -62,13 +61,14 @@ func (f files) pack(t *testing.T, prefix string) []byte {
 type app struct {
 	t        *testing.T
 	revision int
+	always   bool
 	last     *source.Release
 	warnings []string
 }
 
 func (a *app) try(s *chart.Source) (*source.Rendered, error) {
 	return s.Render(a.t.Context(), source.Target{
-		App: "web", Namespace: "shop", Revision: a.revision + 1, Install: a.revision == 0,
+		App: "web", Namespace: "shop", Revision: a.revision + 1, Install: a.revision == 0, AlwaysRender: a.always,
 		Last: func() (*source.Release, error) { return a.last, nil },
 		Warn: func(warning string) { a.warnings = append(a.warnings, warning) },
 	})
@@ -79,10 +79,9 @@ func (a *app) deploy(s *chart.Source) result {
 	a.t.Helper()
 	rendered, err := a.try(s)
 	require.NoError(a.t, err)
-	stored, err := json.Marshal(rendered.Release)
+	a.last, err = source.DecodeRelease(rendered.Release.Encode())
 	require.NoError(a.t, err)
-	a.last, a.revision = new(source.Release), rendered.Release.Revision
-	require.NoError(a.t, json.Unmarshal(stored, a.last))
+	a.revision = rendered.Release.Revision
 	return result{rendered}
 }
 

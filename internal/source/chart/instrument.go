@@ -4,11 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"path"
-	"regexp"
 	"runtime"
 	"strings"
 
 	"helm.sh/helm/v4/pkg/chart/common"
+	helmchart "helm.sh/helm/v4/pkg/chart/v2"
 )
 
 // Helm's engine neither tells which file it is rendering nor bounds the depth
@@ -23,16 +23,20 @@ const maxStackFrames = 5000
 
 var errRecursion = errors.New("the template calls itself without end")
 
-func instrument(templates []*common.File) []*common.File {
-	instrumented := make([]*common.File, len(templates))
-	for i, file := range templates {
+// instrument replaces the templates of a chart and its subcharts, which must be copies.
+func instrument(c *helmchart.Chart) {
+	instrumented := make([]*common.File, len(c.Templates))
+	for i, file := range c.Templates {
 		text := guardTplCalls(string(file.Data))
 		if !strings.HasPrefix(path.Base(file.Name), "_") {
 			text = fmt.Sprintf("{{%s %q .}}", enterFunction, file.Name) + text
 		}
 		instrumented[i] = &common.File{Name: file.Name, Data: []byte(text)}
 	}
-	return instrumented
+	c.Templates = instrumented
+	for _, subchart := range c.Dependencies() {
+		instrument(subchart)
+	}
 }
 
 // guardTpl sees the text that tpl is about to render. An overflowing stack
@@ -44,13 +48,39 @@ func guardTpl(text string) (string, error) {
 	return guardTplCalls(text), nil
 }
 
-// actionToken matches a comment, a quoted text, an action's end, blanks, a word, or any other character.
-var actionToken = regexp.MustCompile(`\A(?s:/\*.*?\*/|"(?:\\.|[^"\\])*"|` + "`[^`]*`" + `|'(?:\\.|[^'\\])*'|\}\}|\s+|[\w.$]+|.)`)
+// tokenLength measures the comment, quoted text, action's end, blanks, word or other character that starts a text.
+func tokenLength(text string) int {
+	const blanks, word = " \t\r\n", "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.$"
+	switch first := text[0]; {
+	case strings.HasPrefix(text, "}}"):
+		return len("}}")
+	case strings.HasPrefix(text, "/*"):
+		_, rest, _ := strings.Cut(text[len("/*"):], "*/")
+		return len(text) - len(rest)
+	case first == '"' || first == '\'' || first == '`':
+		return quotedLength(text)
+	case strings.IndexByte(blanks, first) >= 0:
+		return len(text) - len(strings.TrimLeft(text, blanks))
+	}
+	return max(len(text)-len(strings.TrimLeft(text, word)), 1)
+}
+
+func quotedLength(text string) int {
+	for i, quote := 1, text[0]; i < len(text); i++ {
+		if text[i] == quote {
+			return i + 1
+		} else if text[i] == '\\' && quote != '`' {
+			i++
+		}
+	}
+	return len(text)
+}
 
 // guardTplCalls rewrites each `tpl TEXT` as `tpl (deployerGuard TEXT)`.
 func guardTplCalls(text string) string {
 	var out strings.Builder
-	for strings.Contains(text, "tpl") {
+	// What follows the last tpl needs no look.
+	for rest := len(text) - strings.LastIndex(text, "tpl"); len(text) >= rest; {
 		before, action, found := strings.Cut(text, "{{")
 		if !found {
 			break
@@ -66,7 +96,7 @@ func guardAction(out *strings.Builder, text string) string {
 	var open []int // the depth in parentheses of each argument that is being wrapped
 	depth, previous := 0, ""
 	for text != "" && previous != "}}" {
-		token := actionToken.FindString(text)
+		token := text[:tokenLength(text)]
 		blank := strings.TrimSpace(token) == ""
 		if last := len(open) - 1; last >= 0 && open[last] == depth && (blank || token == ")" || token == "|" || token == "}}") {
 			out.WriteString(")")

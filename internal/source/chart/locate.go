@@ -19,6 +19,8 @@ type loadedChart struct {
 	// folder is empty for a package.
 	folder   string
 	warnings []string
+	// files is a fingerprint of them all.
+	files string
 }
 
 // load finds a chart that can be installed, and completes its dependencies.
@@ -37,7 +39,11 @@ func (f *fetcher) load(ctx context.Context, ref, repo, version string) (*loadedC
 	case metadata.Deprecated:
 		c.warnings = append(c.warnings, fmt.Sprintf("chart %s is deprecated", metadata.Name))
 	}
-	return c, f.addDependencies(ctx, c, 0)
+	if err := f.addDependencies(ctx, c, 0); err != nil {
+		return nil, err
+	}
+	c.files = digestFiles(c.Chart)
+	return c, nil
 }
 
 func (f *fetcher) locate(ctx context.Context, ref, repo, version string) (*loadedChart, error) {

@@ -7,7 +7,6 @@ import (
 	"maps"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -19,6 +18,7 @@ import (
 	"helm.sh/helm/v4/pkg/engine"
 
 	"github.com/deployer/deployer/internal/cluster"
+	"github.com/deployer/deployer/internal/manifest/digest"
 	"github.com/deployer/deployer/internal/redact"
 	"github.com/deployer/deployer/internal/source"
 	"github.com/deployer/deployer/pkg/resources"
@@ -26,10 +26,12 @@ import (
 
 // renderer renders one chart for one target, as often as needed.
 type renderer struct {
-	target       source.Target
-	chart        *helmchart.Chart
-	origin       source.Chart
-	folder       string
+	target source.Target
+	chart  *helmchart.Chart
+	origin source.Chart
+	folder string
+	// files is the fingerprint of the chart's files.
+	files        string
 	crds         []*resources.Object
 	values       userValues
 	capabilities *common.Capabilities
@@ -49,6 +51,9 @@ type pass struct {
 
 // output is the result of one render.
 type output struct {
+	// files holds the text of each template that printed any.
+	files    map[string]string
+	queries  []source.Query
 	objects  []*resources.Object
 	notes    string
 	usesTime bool
@@ -85,7 +90,12 @@ func (r *renderer) render(ctx context.Context, p pass) (*output, error) {
 	maps.Copy(functions, repeatableFunctions(p.time, &out.usesTime))
 	functions[guardFunction] = guardTpl
 	functions["lookup"] = func(apiVersion, kind, namespace, name string) (map[string]any, error) {
-		return answers.lookup(ctx, apiVersion, kind, namespace, name)
+		found, err := answers.lookup(ctx, apiVersion, kind, namespace, name)
+		query := source.Query{APIVersion: apiVersion, Kind: kind, Namespace: namespace, Name: name, Digest: digest.Of(found)}
+		if !slices.Contains(out.queries, query) {
+			out.queries = append(out.queries, query)
+		}
+		return found, err
 	}
 	files, err := abandonable(ctx, func() (map[string]string, error) {
 		return engine.Engine{CustomTemplateFuncs: functions}.RenderWithContext(ctx, r.chart, values)
@@ -96,6 +106,10 @@ func (r *renderer) render(ctx context.Context, p pass) (*output, error) {
 		return nil, redact.New(secretsOf(calls.made)).Error(r.explain(err))
 	}
 	out.notes = files[path.Join(r.chart.Name(), "templates", notesFile)]
+	maps.DeleteFunc(files, func(name, text string) bool {
+		return strings.HasSuffix(name, notesFile) || strings.TrimSpace(text) == ""
+	})
+	out.files = files
 	out.objects, err = r.parse(ctx, files)
 	return out, err
 }
@@ -103,7 +117,7 @@ func (r *renderer) render(ctx context.Context, p pass) (*output, error) {
 const notesFile = "NOTES.txt"
 
 func (r *renderer) parse(ctx context.Context, files map[string]string) ([]*resources.Object, error) {
-	names := slices.DeleteFunc(slices.Sorted(maps.Keys(files)), func(name string) bool { return strings.HasSuffix(name, notesFile) })
+	names := slices.Sorted(maps.Keys(files))
 	parsed := make([][]*resources.Object, len(names))
 	err := cluster.Each(names, func(i int, name string) (err error) {
 		parsed[i], err = parseManifests(ctx, displayName(name, r.folder)+" (rendered)", files[name])
@@ -112,18 +126,30 @@ func (r *renderer) parse(ctx context.Context, files map[string]string) ([]*resou
 	return slices.Concat(parsed...), err
 }
 
-// Helm takes any line that starts with three dashes for a separator, and drops the blanks around it.
-var looseSeparator = regexp.MustCompile(`(?m)(\A|^---)\s*`)
+// strictSeparators rewrites a text for a YAML parser. Helm takes any line that starts with three
+// dashes for a separator, and drops the blanks that follow it or start the text.
+func strictSeparators(text string) string {
+	var out strings.Builder
+	out.Grow(len(text))
+	separator := ""
+	for document := range strings.SplitSeq("\n"+text, "\n---") {
+		content := strings.TrimLeft(document, " \t\r\n\f")
+		// The line feeds stay, so that errors name the right line.
+		lines := strings.Count(document[:len(document)-len(content)], "\n")
+		if separator != "" && content != "" {
+			lines = max(lines, 1)
+		}
+		out.WriteString(separator + strings.Repeat("\n", lines))
+		out.WriteString(content)
+		separator = "\n---"
+	}
+	out.WriteString("\n")
+	return out.String()[1:]
+}
 
 // parseManifests reads text as leniently as Helm: published charts repeat keys.
 func parseManifests(ctx context.Context, name, text string) ([]*resources.Object, error) {
-	if strings.HasPrefix(text, " ") || strings.Contains(text, "---") {
-		text = looseSeparator.ReplaceAllStringFunc(text, func(match string) string {
-			dashes := strings.TrimSpace(match)
-			return dashes + strings.Repeat("\n", max(strings.Count(match, "\n"), min(len(dashes), 1)))
-		})
-	}
-	objects, err := resources.Load(ctx, []string{"-"}, resources.LoadOptions{Stdin: strings.NewReader(text + "\n"), Warn: func(error) {}})
+	objects, err := resources.Load(ctx, []string{"-"}, resources.LoadOptions{Stdin: strings.NewReader(strictSeparators(text)), Warn: func(error) {}})
 	if err != nil {
 		return nil, errors.New(strings.ReplaceAll("\n"+err.Error(), "\nstdin:", "\n"+name+":")[1:])
 	}

@@ -16,6 +16,10 @@ import (
 // renderStable renders as the last revision was rendered, and only if that
 // gives other objects than it did then, as the next revision.
 func (r *renderer) renderStable(ctx context.Context, last *source.Release, regenerate bool) (*source.Rendered, error) {
+	if err := r.check(); err != nil {
+		return nil, err
+	}
+	instrument(r.chart)
 	next := pass{values: r.values.values, revision: max(r.target.Revision, 1), install: r.target.Install, time: time.Now().Round(0)}
 	if last != nil {
 		// An app that keeps no revisions does not count them.
@@ -86,7 +90,7 @@ func (r *renderer) renderRelease(ctx context.Context, p pass, imported bool) (*s
 	rendered.Release = &source.Release{
 		Chart: r.origin, Values: p.values, Defaults: r.chart.Values, Decrypted: r.values.decrypted, Notes: out.notes,
 		Revision: p.revision, Time: p.time, Install: p.install, Digest: digestOf(out.objects, imported), Imported: imported,
-		UsesTime: out.usesTime, Calls: calls, Lookups: out.answers.record(ctx, out.objects),
+		UsesTime: out.usesTime, Calls: calls, Lookups: out.answers.record(ctx, out.objects), Output: r.recordOutput(p, out, imported),
 	}
 	return rendered, nil
 }

@@ -1,0 +1,88 @@
+package chart
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"path"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	helmchart "helm.sh/helm/v4/pkg/chart/v2"
+
+	"github.com/deployer/deployer/internal/manifest/digest"
+	"github.com/deployer/deployer/internal/source"
+)
+
+// Once random values and the time are replayed, what the templates print follows from
+// the chart, the values, the capabilities and the lookups. While all of those are as
+// recorded, the recorded text is used and no template runs.
+
+// reuseOutput returns the last release's objects, or nil if the chart has to be rendered.
+// A failure here only means that: the render reports it.
+func (r *renderer) reuseOutput(ctx context.Context, last *source.Release) *source.Rendered {
+	if last == nil || last.Output == nil || r.target.Retry || r.target.AlwaysRender ||
+		last.Output.Input != r.inputDigest(r.values.values) || len(dropExpiring(maps.Clone(last.Calls), time.Now())) > 0 {
+		return nil
+	}
+	answers := r.live.answers(last.Lookups)
+	for _, q := range last.Output.Queries {
+		if found, err := answers.lookup(ctx, q.APIVersion, q.Kind, q.Namespace, q.Name); err != nil || digest.Of(found) != q.Digest {
+			return nil
+		}
+	}
+	objects, err := r.parse(ctx, last.Output.Files)
+	if err != nil || digestOf(objects, false) != last.Digest {
+		return nil
+	}
+	release := *last
+	release.Chart, release.Decrypted, release.CRDs = r.origin, r.values.decrypted, nil
+	return &source.Rendered{Objects: objects, Release: &release}
+}
+
+// recordOutput returns nil where fields were taken from live objects, which the text does not show.
+func (r *renderer) recordOutput(p pass, out *output, imported bool) *source.Output {
+	if imported || len(selectCalls(out.calls, func(_ string, call source.Call) bool { return call.Unknown })) > 0 {
+		return nil
+	}
+	return &source.Output{Input: r.inputDigest(p.values), Queries: out.queries, Files: out.files}
+}
+
+func (r *renderer) inputDigest(values map[string]any) string {
+	capabilities, _ := json.Marshal(r.capabilities) // texts only
+	return digest.Of(program(), r.files, r.chart.Values, values, string(capabilities), r.target.App, r.target.Namespace)
+}
+
+// program names the code that renders, since another version of it may render differently.
+var program = sync.OnceValue(func() string {
+	build, found := debug.ReadBuildInfo()
+	if !found {
+		return ""
+	}
+	// The platform is left out, so that a laptop and CI can use each other's output.
+	build.Settings = nil
+	return build.String()
+})
+
+// digestFiles fingerprints all files of a chart and its subcharts, the fetched ones too.
+func digestFiles(c *helmchart.Chart) string {
+	hash := sha256.New()
+	for _, file := range c.Raw {
+		// Helm gives what is in charts/ to the subcharts, but for provenance files.
+		if !strings.HasPrefix(file.Name, "charts/") || path.Ext(file.Name) == ".prov" {
+			fmt.Fprintf(hash, "%q %d\n", file.Name, len(file.Data))
+			hash.Write(file.Data)
+		}
+	}
+	var subcharts []string
+	for _, subchart := range c.Dependencies() {
+		subcharts = append(subcharts, digestFiles(subchart))
+	}
+	slices.Sort(subcharts)
+	return digest.Of(string(hash.Sum(nil)), subcharts)
+}

@@ -1,18 +1,22 @@
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unknown)
 export CGO_ENABLED ?= 0
 
-.PHONY: build test lint demo bench dist docs
+.PHONY: build test lint apidiff demo bench dist docs
 
 # Builds bin/deployer.
 build:
 	go build -ldflags '-X github.com/deployer/deployer/internal/cli.version=$(VERSION)' -o bin/deployer ./cmd/deployer
 
-# Runs every test, on a local cluster unless DEPLOYER_TEST_KUBECONFIG names one.
+# Runs every test, on a local cluster unless DEPLOYER_TEST_KUBECONFIG names one. RACE=1 adds the race detector.
 test: build
 	DEPLOYER_TEST_BINARY=$(CURDIR)/bin/deployer hack/test
 
 lint:
 	hack/tools.sh golangci-lint run ./...
+
+# Compares what pkg/ exports with the newest release.
+apidiff:
+	hack/apidiff
 
 # Walks an example app through its life on a throwaway cluster.
 demo: build

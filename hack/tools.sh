@@ -31,6 +31,7 @@ need() {
       openssl) from_conda openssl openssl ;;
       sops) from_conda sops go-sops=3.13.1 ;;
       kwok) from_go kwok sigs.k8s.io/kwok/cmd/kwok v0.8.0 ;;
+      apidiff) from_go apidiff golang.org/x/exp/cmd/apidiff v0.0.0-20261121134650-e1094eeca1b5 ;;
       go) die "Go is not on PATH. Install it from https://go.dev/dl/." ;;
       *) die "$program is not on PATH. Install it with your system's package manager." ;;
     esac

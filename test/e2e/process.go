@@ -92,6 +92,7 @@ func (p *Process) Wait() Result {
 	require.False(p.env.t, p.timedOut, "the command did not end within %s", patience)
 	result := p.result()
 	require.NotContains(p.env.t, result.Stderr, "\ngoroutine ", "the command panicked")
+	require.NotContains(p.env.t, result.Stderr, "WARNING: DATA RACE")
 	return result
 }
 

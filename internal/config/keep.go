@@ -38,7 +38,7 @@ func keepFilledIn(kind schema.GroupKind, result, desired, live map[string]any) {
 	case manifest.Secret:
 		keepToken(result, live)
 	case manifest.PersistentVolume:
-		keepClaim(manifest.Map(result, "spec"), manifest.Map(live, "spec"))
+		keepClaimRef(manifest.Map(result, "spec"), manifest.Map(live, "spec"))
 	case manifest.APIService:
 		if spec := manifest.Map(result, "spec"); spec["service"] != nil && spec["insecureSkipTLSVerify"] != true {
 			keepBundle(result, live, "spec")
@@ -101,7 +101,7 @@ func keepGeneratedSecret(account, live map[string]any, key, infix string) {
 		if !strings.HasPrefix(manifest.String(ref, "name"), prefix) {
 			continue
 		}
-		if namesake(manifest.Maps(account, key), ref) == nil {
+		if withSameName(manifest.Maps(account, key), ref) == nil {
 			list, _ := account[key].([]any)
 			account[key] = append(list, runtime.DeepCopyJSON(ref))
 		}
@@ -109,8 +109,8 @@ func keepGeneratedSecret(account, live map[string]any, key, infix string) {
 	}
 }
 
-// namesake returns the item that has the same name as another, or nil.
-func namesake(items []map[string]any, other map[string]any) map[string]any {
+// withSameName returns the item that has the same name as another, or nil.
+func withSameName(items []map[string]any, other map[string]any) map[string]any {
 	for _, item := range items {
 		if sameText(item, other, "name") {
 			return item
@@ -132,9 +132,9 @@ func keepToken(secret, live map[string]any) {
 	issued.edit(result, result.Clone(), resources.New(live))
 }
 
-// keepClaim keeps a volume bound. A manifest that reserves it for a claim names
+// keepClaimRef keeps a volume bound. A manifest that reserves it for a claim names
 // that claim without the uid that binding adds.
-func keepClaim(spec, live map[string]any) {
+func keepClaimRef(spec, live map[string]any) {
 	keep(spec, live, "claimRef")
 	if sameText(spec, live, "claimRef", "namespace") && sameText(spec, live, "claimRef", "name") {
 		keep(manifest.Map(spec, "claimRef"), manifest.Map(live, "claimRef"), "apiVersion", "kind", "uid", "resourceVersion")
@@ -144,7 +144,7 @@ func keepClaim(spec, live map[string]any) {
 func keepWebhookBundles(result, live map[string]any) {
 	liveHooks := manifest.Maps(live, "webhooks")
 	for _, hook := range manifest.Maps(result, "webhooks") {
-		keepBundle(hook, namesake(liveHooks, hook), "clientConfig")
+		keepBundle(hook, withSameName(liveHooks, hook), "clientConfig")
 	}
 }
 

@@ -17,8 +17,8 @@ type Lookup struct {
 	Record *Record
 	// PlainTaken means that an ordinary ConfigMap has the app's name.
 	PlainTaken bool
-	// Leftover is the old copy of the record, if a rename was interrupted before it deleted that.
-	Leftover *resources.Object
+	// Duplicate is the old copy of the record, if a rename was interrupted before it deleted that.
+	Duplicate *resources.Object
 }
 
 // Find looks for an app's record, under the suffixed name first.
@@ -41,7 +41,7 @@ func Find(ctx context.Context, client *cluster.Client, namespace, app string) (L
 	}
 	if len(found) == 2 {
 		if plain, err := Decode(found[1]); err == nil && plain.Selector() == lookup.Record.Selector() {
-			lookup.Leftover = found[1]
+			lookup.Duplicate = found[1]
 		}
 	}
 	return lookup, nil

@@ -97,19 +97,19 @@ func setList[T any](m *mapping, key string, list []T) {
 // needs reads helmfile's [[CONTEXT/]NAMESPACE/]NAME.
 func (c *conversion) needs(app *mapping, r helmfileRelease) (needs []string) {
 	for _, need := range r.Needs {
-		var namesakes, found []helmfileRelease
+		var sameName, found []helmfileRelease
 		for _, other := range c.releases {
 			if other.KubeContext != r.KubeContext || other.Name != need[strings.LastIndex(need, "/")+1:] {
 				continue
 			}
 			id := other.Namespace + "/" + other.Name
-			if namesakes = append(namesakes, other); need == id || need == other.KubeContext+"/"+id || need == other.Name && other.Namespace == r.Namespace {
+			if sameName = append(sameName, other); need == id || need == other.KubeContext+"/"+id || need == other.Name && other.Namespace == r.Namespace {
 				found = append(found, other)
 			}
 		}
 		switch {
-		case len(namesakes) == 1 && (len(found) == 1 || need == namesakes[0].Name):
-			needs = append(needs, namesakes[0].Name)
+		case len(sameName) == 1 && (len(found) == 1 || need == sameName[0].Name):
+			needs = append(needs, sameName[0].Name)
 		case len(found) == 1:
 			needs = append(needs, cmp.Or(found[0].Namespace, "default")+"/"+found[0].Name)
 		default:

@@ -45,7 +45,7 @@ func (s *session) deleteState(ctx context.Context, plan *Plan) error {
 	} else if err != nil {
 		return err
 	}
-	if duplicate := plan.state.Leftover; duplicate != nil {
+	if duplicate := plan.state.Duplicate; duplicate != nil {
 		if _, err := s.client.Delete(ctx, duplicate); err != nil {
 			return err
 		}

@@ -73,7 +73,7 @@ func (d *deployRun) open(ctx context.Context) error {
 	if d.held == nil {
 		return nil
 	}
-	if duplicate := d.plan.state.Leftover; duplicate != nil {
+	if duplicate := d.plan.state.Duplicate; duplicate != nil {
 		if _, err := d.client.Delete(ctx, duplicate); err != nil {
 			return err
 		}

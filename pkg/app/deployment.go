@@ -29,7 +29,7 @@ func (p *Plan) stateIsCurrent() bool {
 	s, r := p.state, p.state.Record
 	relabelled, _ := addsLabels(r, p.request.recordLabels)
 	_, _, renaming := r.OtherName()
-	return r.Stored() && !renaming && r.Lock.Holder == "" && r.Spec.LastChange.Succeeded() && s.Leftover == nil &&
+	return r.Stored() && !renaming && r.Lock.Holder == "" && r.Spec.LastChange.Succeeded() && s.Duplicate == nil &&
 		r.ConfigMap.GetName() == p.recordName && !relabelled && r.Membership.Equal(p.membership()) && p.releaseIsStored() && p.masksAreCurrent() &&
 		r.Mode == p.settings.Mode && r.FieldManager == p.settings.FieldManager && r.Scoping == p.settings.Scoping && r.DeleteHooks == p.hasDeleteHooks() &&
 		(s.storeDenied || r.Stateless || s.digests.Content == p.deployment.content)

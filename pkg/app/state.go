@@ -79,7 +79,7 @@ func (a *App) withPrevious(ctx context.Context, s *state, formerName string) (*s
 		return previous, nil
 	case previous.Record.Selector() == s.Record.Selector() && previous.Record.Name() != s.Record.Name():
 		// The renaming was killed halfway.
-		s.Leftover = previous.Record.ConfigMap
+		s.Duplicate = previous.Record.ConfigMap
 	}
 	return s, err
 }
@@ -122,7 +122,7 @@ func (a *App) readNamed(ctx context.Context, name string) (*state, error) {
 
 // isRecord reports whether a key is that of the app's own record.
 func (s *state) isRecord(key resources.Key) bool {
-	return key.Kind == "ConfigMap" && (s.Record.Stored() && key == s.Record.ConfigMap.Key() || s.Leftover != nil && key == s.Leftover.Key())
+	return key.Kind == "ConfigMap" && (s.Record.Stored() && key == s.Record.ConfigMap.Key() || s.Duplicate != nil && key == s.Duplicate.Key())
 }
 
 // sameAs reports whether nobody has written the record between two readings.

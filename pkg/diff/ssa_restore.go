@@ -50,7 +50,7 @@ func (a *apply) recoverLost(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	all, err := schema.Fields(schema.Fitted(a.atOurVersion()))
+	all, err := schema.Fields(schema.WithoutInvalidFields(a.atOurVersion()))
 	if err != nil {
 		return err
 	}

@@ -84,7 +84,7 @@ func (a *apply) ourInvalidValues(ctx context.Context) ([]fieldpath.Path, error) 
 	if err != nil {
 		return nil, err
 	}
-	return slices.DeleteFunc(schema.Misfits(a.atOurVersion()), func(path fieldpath.Path) bool {
+	return slices.DeleteFunc(schema.InvalidFields(a.atOurVersion()), func(path fieldpath.Path) bool {
 		return fields.Below(a.ours(), path).Empty() || !fields.Below(a.others().Union(), path).Empty()
 	}), nil
 }

@@ -70,7 +70,7 @@ func (a *apply) ownSplitValues(ctx context.Context) error {
 	if err != nil || schema == nil {
 		return err
 	}
-	all, err := schema.Fields(schema.Fitted(a.atOurVersion()))
+	all, err := schema.Fields(schema.WithoutInvalidFields(a.atOurVersion()))
 	if err != nil {
 		return nil //nolint:nilerr // an object that does not fit is for the apply to report
 	}

@@ -55,7 +55,7 @@ func (s Schema) Apply(live *resources.Object, entries Entries, body *resources.O
 	if err != nil {
 		return nil, err
 	}
-	current := s.Fitted(live)
+	current := s.WithoutInvalidFields(live)
 	current.SetManagedFields(items)
 	// The old status may not fit a new schema, and no apply here touches it.
 	delete(current.Object, "status")
@@ -73,19 +73,19 @@ func (s Schema) Apply(live *resources.Object, entries Entries, body *resources.O
 	return resources.New(result.Object), nil
 }
 
-// Fitted returns a copy of an object without its Misfits.
-func (s Schema) Fitted(o *resources.Object) *resources.Object {
+// WithoutInvalidFields returns a copy of an object that fits the schema.
+func (s Schema) WithoutInvalidFields(o *resources.Object) *resources.Object {
 	fitted := o.Clone()
-	for _, path := range s.Misfits(o) {
+	for _, path := range s.InvalidFields(o) {
 		Remove(fitted.Object, path)
 	}
 	return fitted
 }
 
-// Misfits returns the fields of an object that its CRD has since dropped or given another type.
-func (s Schema) Misfits(o *resources.Object) []fieldpath.Path {
-	misfits, _ := s.check(o)
-	return misfits
+// InvalidFields returns the fields of an object that its CRD has since dropped or given another type.
+func (s Schema) InvalidFields(o *resources.Object) []fieldpath.Path {
+	invalid, _ := s.check(o)
+	return invalid
 }
 
 // Mistakes returns all that keeps an object from fitting, sorted by path.
@@ -95,24 +95,24 @@ func (s Schema) Mistakes(o *resources.Object) typed.ValidationErrors {
 	return slices.CompactFunc(mistakes, func(a, b typed.ValidationError) bool { return a.Path == b.Path })
 }
 
-// check repeats the validation without the misfits found, since it stops at the first unknown field of each map.
-func (s Schema) check(o *resources.Object) (misfits []fieldpath.Path, all typed.ValidationErrors) {
+// check repeats the validation without the invalid fields found so far, since it stops at the first unknown field of each map.
+func (s Schema) check(o *resources.Object) (invalid []fieldpath.Path, all typed.ValidationErrors) {
 	for rest := o.DeepCopy(); ; {
 		var problems typed.ValidationErrors
 		_, err := s.Types.ObjectToTyped(rest, typed.AllowDuplicates)
 		errors.As(err, &problems)
 		all = append(all, problems...)
-		known := len(misfits)
+		known := len(invalid)
 		for _, problem := range problems {
 			for _, path := range (Pattern{problem.Path}).Resolve(rest.Object, nil, fieldpath.NewSet()) {
 				if len(path) > 0 && path[len(path)-1].FieldName != nil && !isKey(path) {
 					Remove(rest.Object, path)
-					misfits = append(misfits, path)
+					invalid = append(invalid, path)
 				}
 			}
 		}
-		if len(misfits) == known {
-			return misfits, all
+		if len(invalid) == known {
+			return invalid, all
 		}
 	}
 }

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"hash/crc32"
 	"maps"
 	"math/rand/v2"
 	"net/http"
@@ -13,6 +14,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -21,7 +23,8 @@ import (
 )
 
 // The sweep fails the reads of a command, one in each run. By default that is a seeded sample of
-// them, with one fault each. With DEPLOYER_TEST_SWEEP=all, every read meets every fault, in both modes.
+// them, with one fault each. With DEPLOYER_TEST_SWEEP=all, every read meets every fault, in both modes;
+// only the lists of kinds that nothing here uses, which all take one path through the code, meet one each.
 var sweepAll = os.Getenv("DEPLOYER_TEST_SWEEP") == "all"
 
 const sampledReads = 3
@@ -150,6 +153,23 @@ func (s *sweep) run(key string, inject func(*Call), flags ...string) sweptRun {
 	return run
 }
 
+// runWithFault spares the test the retries, which a lasting fault makes no difference to, and the usual timeout.
+func (s *sweep) runWithFault(key string, stalls bool, inject func(*Call)) sweptRun {
+	if !stalls {
+		return s.run(key, func(c *Call) {
+			c.w.Header().Set("Retry-After", "1000") // too long to wait for
+			inject(c)
+		})
+	}
+	// On a busy machine a short timeout may end the command before it gets to the read.
+	for timeout := time.Second; ; timeout *= 2 {
+		run := s.run(key, inject, "--request-timeout", timeout.String())
+		if slices.Contains(run.reads, key) || !strings.Contains(run.Stderr, "no answer within") {
+			return run
+		}
+	}
+}
+
 func (e *Env) inNewNamespace() *Env {
 	namespace := e.admin.Namespace(e.t)
 	return e.with(func(e *Env) { e.NS = namespace }).as(testcluster.Admin("user-"+e.ID, namespace))
@@ -187,19 +207,20 @@ func TestEachReadFailsInTurn(t *testing.T) {
 				require.Equal(t, command.code, healthy.Code, healthy.Stderr)
 				reads := slices.DeleteFunc(healthy.reads, func(read string) bool {
 					return strings.Contains(read, ".example.com/") || // another test's CRD
-						!sweepAll && !usedKinds.MatchString(read) && !strings.Contains(read, "/pods?")
+						(!sweepAll || shard > 0) && !usedKinds.MatchString(read) && !strings.Contains(read, "/pods?")
 				})
 				if !sweepAll {
 					rand.New(rand.NewPCG(1, uint64(len(name)))).Shuffle(len(reads), reflect.Swapper(reads))
 					reads = reads[:sampledReads]
 				}
-				for i, read := range reads {
-					fault := readFaults[(i+shard+len(name))%len(readFaults)]
-					// A short timeout also ends the retries soon.
-					run := s.run(read, fault.inject, "--request-timeout", "1s")
+				outcomes := map[string]int{}
+				for _, read := range reads {
+					fault := readFaults[(int(crc32.ChecksumIEEE([]byte(read))%64)+shard)%len(readFaults)]
+					run := s.runWithFault(read, fault.name == "stall", fault.inject)
 					checkSweptRun(t, healthy, run, fault.name == "403", fmt.Sprintf("%s on %s: %s", fault.name, read, run.Result))
+					outcomes[fmt.Sprintf("reached=%t exit=%d", slices.Contains(run.reads, read), run.Code)]++
 				}
-				t.Logf("%d reads", len(reads))
+				t.Log(outcomes)
 			})
 		}
 	}

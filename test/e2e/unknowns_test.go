@@ -88,3 +88,34 @@ func TestAnObjectThatLosesItsLabelIsNotTakenForDeleted(t *testing.T) {
 	e.Patch("controller", "configmap/held", "metadata: {labels: null}")
 	assert.Contains(t, p.Wait().Stderr, "Resource timed out")
 }
+
+// failing answers each read of a path with a 500, and with a Retry-After that is too long to wait for.
+func failing(e *Env, pathSuffix string, args ...string) Result {
+	e.t.Helper()
+	return e.Proxy(func(c *Call) {
+		if c.Method == http.MethodGet && strings.HasSuffix(c.URL.Path, pathSuffix) {
+			c.Answer(http.StatusInternalServerError, "Retry-After", "1000")
+		}
+	}).Fail(args...)
+}
+
+func TestAGuardThatCannotSeeRefuses(t *testing.T) {
+	e := NewPlain(t)
+	e.Deploy(ConfigMap("a") + Object("v1", "ServiceAccount", "owner"))
+	ownClaim(e, "ServiceAccount", "owner")
+	e.WithApp("other").Deploy(ownedBy(e, "ServiceAccount", "owner", Service("theirs")))
+	for path, says := range map[string]string{
+		"/persistentvolumeclaims": "kind PersistentVolumeClaim, which cannot be listed",
+		"/configmaps/between":     "ConfigMap between, which cannot be read",
+		"/services":               "kind Service, which cannot be listed",
+	} {
+		assert.Contains(t, failing(e, path, e.DeployArgs(ConfigMap("a"))...).Stderr, says)
+	}
+	assert.True(t, e.Exists("serviceaccount/owner"))
+}
+
+func TestStatusNeedsTheLastRevision(t *testing.T) {
+	e := NewPlain(t)
+	e.Deploy(ConfigMap("a"))
+	assert.Contains(t, failing(e, ".v1", "status", "-a", e.App).Stderr, "cannot tell when the app is ready")
+}

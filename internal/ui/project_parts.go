@@ -75,11 +75,28 @@ func splitByClusters(apps []*project.AppPlan) (parts []part) {
 	clustersOf := func(same []placed) []*project.AppPlan {
 		return slices.Compact(convert(same, func(p placed) *project.AppPlan { return p.on }))
 	}
-	alike := groupBy(steps, func(p placed) string { return stepText(p.step) })
+	// Where one cluster cannot judge a create yet, the others add defaults that it lacks, so all are compared by what is sent.
+	unjudged := map[string]*clusterapply.Step{}
+	for _, p := range steps {
+		if p.step.Op == diff.Create && p.step.Accuracy != "" {
+			unjudged[writeText(p.step)] = p.step
+		}
+	}
+	alike := groupBy(steps, func(p placed) string {
+		if other := unjudged[writeText(p.step)]; other != nil && p.step.Sent != nil {
+			step, change := *p.step, *p.step.Change
+			step.Change, change.After, change.Accuracy = &change, change.Sent, other.Accuracy
+			return stepText(&step)
+		}
+		return stepText(p.step)
+	})
 	for _, shared := range groupBy(alike, func(same []placed) string { return contextList(clustersOf(same)) }) {
 		on := clustersOf(shared[0])
 		plan := *on[0].Plan
-		plan.Steps = convert(shared, func(same []placed) *clusterapply.Step { return same[0].step })
+		plan.Steps = convert(shared, func(same []placed) *clusterapply.Step {
+			// The step that is shown must not promise more than holds on every cluster.
+			return same[max(slices.IndexFunc(same, func(p placed) bool { return p.step.Accuracy != "" }), 0)].step
+		})
 		parts = append(parts, part{on: on, plan: &plan})
 	}
 	if len(bare) > 0 {

@@ -22,9 +22,9 @@ apidiff:
 demo: build
 	hack/cluster run hack/demo
 
-# Measures deployer beside kubectl and Helm. `make bench BENCH=-help` lists the options.
+# Measures deployer beside kubectl, Helm and helmfile. `make bench BENCH=-help` lists the options.
 bench: build
-	bash -c 'source hack/tools.sh && need kubectl helm && exec go run ./hack/bench "$$@"' bench $(BENCH)
+	bash -c 'source hack/tools.sh && need kubectl helm helmfile && exec go run ./hack/bench "$$@"' bench $(BENCH)
 
 # Builds the release archives and their checksums in dist/.
 dist:

@@ -26,6 +26,7 @@ need() {
       kubectl) from_conda kubectl kubernetes-client=1.34.3 ;;
       etcd) from_conda etcd etcd ;;
       helm) from_conda helm kubernetes-helm=4.2.0 ;;
+      helmfile) from_conda helmfile helmfile=1.5.2 ;;
       golangci-lint) from_conda golangci-lint golangci-lint=2.12.2 ;;
       goreleaser) from_conda goreleaser goreleaser=2.11.2 ;;
       openssl) from_conda openssl openssl ;;

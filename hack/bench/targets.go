@@ -52,10 +52,7 @@ func (rs results) targets(r *result) []target {
 	if r.tool == deployerSSA {
 		nearFloor.limit = 2.2 // it dry-runs first
 	}
-	roundTrips := target{"unchanged deploy: round trips in sequence", math.NaN(), false, 8}
-	if r.err == nil {
-		roundTrips.value = float64(r.roundTrips)
-	}
+	roundTrips := roundTripsTarget(r)
 
 	switch r.app {
 	case "1000":
@@ -74,6 +71,14 @@ func (rs results) targets(r *result) []target {
 	default:
 		return []target{roundTrips}
 	}
+}
+
+func roundTripsTarget(r *result) target {
+	roundTrips := target{"unchanged deploy: round trips in sequence", math.NaN(), false, 8}
+	if r.err == nil {
+		roundTrips.value = float64(r.roundTrips)
+	}
+	return roundTrips
 }
 
 func (r *result) figure(s step, of func(figures) float64) float64 {

@@ -71,7 +71,7 @@ func (p *ProjectProgress) End(outcome project.Outcome) {
 	case a.Removes:
 		line.text = "deleted"
 	case len(a.Steps) == 0:
-		p.print(a, span{faint, "unchanged"})
+		// The plan has said so.
 		return
 	}
 	line.text += " in " + p.ui.now().Sub(a.steps.started).Round(100*time.Millisecond).String()

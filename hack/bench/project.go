@@ -1,0 +1,110 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"log"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+var releaseChart = flag.String("project-chart", "examples/chart", "the folder of the chart that the suite project has many releases of; the targets are for podinfo")
+
+const (
+	helmfile = "helmfile"
+
+	fewReleases, manyReleases = 50, 500
+)
+
+// project has deployer and helmfile deploy many releases of one chart, each to a namespace of its own.
+func (b *bench) project(ctx context.Context) (section, error) {
+	chart, err := filepath.Abs(*releaseChart)
+	if err != nil {
+		return section{}, err
+	}
+	var all results
+	var failures []error
+	for _, run := range []struct {
+		tool     string
+		releases int
+	}{{deployer, fewReleases}, {helmfile, fewReleases}, {deployer, manyReleases}} {
+		r := &result{app: projectName(run.releases), tool: run.tool}
+		log.Printf("%s: %s", r.app, r.tool)
+		if r.err = b.onCluster(ctx, r.tool, func(t *trial) error { return t.runProjectSteps(ctx, r, chart, run.releases) }); r.err != nil {
+			failures = append(failures, fmt.Errorf("%s: %s: %w", r.app, r.tool, r.err))
+		}
+		all = append(all, r)
+	}
+	return section{report(all, all.projectTargets), all[:2]}, errors.Join(failures...)
+}
+
+func projectName(releases int) string { return fmt.Sprintf("a project of %d releases", releases) }
+
+func (t *trial) runProjectSteps(ctx context.Context, r *result, chart string, releases int) error {
+	j, err := t.projectJob(chart, releases)
+	if err == nil {
+		err = t.measure(ctx, r, create, j)
+	}
+	if err == nil {
+		err = t.verifyReleases(ctx, releases)
+	}
+	for err == nil && t.repeats(r, unchanged) {
+		// CI starts with an empty cache.
+		if err = os.RemoveAll(filepath.Join(t.dir, ".cache")); err == nil {
+			err = t.measure(ctx, r, unchanged, j)
+		}
+	}
+	if err == nil && t.tool == deployer && releases == fewReleases {
+		r.roundTrips, err = t.countRoundTrips(ctx, j)
+	}
+	return err
+}
+
+// projectJob writes the tool's file. Each release has a values file of its own.
+func (t *trial) projectJob(chart string, releases int) (job, error) {
+	file := filepath.Join(t.dir, "project.yaml")
+	text := "{apiVersion: deployer/v1, kind: Project, name: bench, environments: {bench: {clusters: [{context: local}]}}, apps: [\n"
+	j := single(t.deployer, "deploy", "-y", "--wait=false", "-e", "bench", "--project", file)
+	if t.tool == helmfile {
+		text, j = "{releases: [\n", single("helmfile", "sync", "--concurrency", "4", "--skip-deps", "--file", file)
+	}
+	for i := range releases {
+		name := fmt.Sprintf("release-%d", i)
+		text += fmt.Sprintf("{name: %s, namespace: %[1]s, createNamespace: true, chart: %q, values: [values/%[1]s.yaml]},\n", name, chart)
+		if err := writeFile(filepath.Join(t.dir, "values", name+".yaml"), fmt.Appendf(nil, "replicaCount: %d\n", replicasOf(i))); err != nil {
+			return job{}, err
+		}
+	}
+	return j, writeFile(file, []byte(text+"]}\n"))
+}
+
+func replicasOf(release int) int { return 1 + release }
+
+// verifyReleases checks that each release has its Deployment, with its own values.
+func (t *trial) verifyReleases(ctx context.Context, releases int) error {
+	var want strings.Builder
+	for i := range releases {
+		fmt.Fprintf(&want, "release-%d=%d ", i, replicasOf(i))
+	}
+	check := single("kubectl", "get", "deployments", "--all-namespaces", "--sort-by", ".spec.replicas",
+		"-o", "jsonpath={range .items[*]}{.metadata.namespace}={.spec.replicas} {end}")
+	check.output = want.String()
+	_, err := t.run(ctx, t.cluster, check)
+	return err
+}
+
+func (rs results) projectTargets(r *result) []target {
+	few := projectName(fewReleases)
+	writes := target{"unchanged deploy: writes", r.figure(unchanged, func(f figures) float64 { return float64(f.writes) }), false, 0}
+	if r.app != few {
+		return []target{{"unchanged deploy: times its time with 50 releases", r.seconds(unchanged) / rs.find(few, deployer).seconds(unchanged), false, 12}, writes}
+	}
+	faster := func(s step, limit float64) target {
+		return target{string(s) + ": times as fast as helmfile", rs.find(few, helmfile).seconds(s) / r.seconds(s), true, limit}
+	}
+	requests := target{"unchanged deploy: requests", r.figure(unchanged, func(f figures) float64 { return float64(f.requests) }), false, 100}
+	return []target{faster(unchanged, 25), requests, writes, roundTripsTarget(r), faster(create, 3)}
+}

@@ -42,6 +42,7 @@ type section struct {
 
 var suites = []suite{
 	{"manifests", (*bench).manifests},
+	{"project", (*bench).project},
 	{"neighbours", (*bench).neighbours},
 	{"chart", (*bench).helmChart},
 	{"startup", (*bench).startup},

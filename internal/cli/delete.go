@@ -17,6 +17,7 @@ func (s *session) deleteCommand() *cobra.Command {
 		Annotations: fullOutput(),
 	}
 	target := s.addAppFlags(cmd)
+	s.addSkipAppFlag(cmd)
 	c := s.addDeleteFlags(cmd, prevAppFlag, filterFlags)
 	cmd.RunE = s.run(func(ctx context.Context) error {
 		if s.usesProject() {

@@ -23,6 +23,8 @@ func (s *session) deployCommand() *cobra.Command {
 	}
 	var planPath string
 	target := s.addAppFlags(cmd)
+	s.addSkipAppFlag(cmd)
+	s.addIncludeNeedsFlag(cmd)
 	from := addSourceFlags(cmd)
 	cmd.Flags().StringVar(&planPath, "plan", "", "Apply the plan that diff --out saved in this `file`, or refuse if the cluster has moved")
 	s.planKeys.addIdentityFlag(cmd.Flags())

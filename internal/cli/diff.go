@@ -44,6 +44,8 @@ func (s *session) diffCommand() *cobra.Command {
 		plan:   s.addPlanFlags(cmd, append([]planGroup{prevAppFlag, createNamespaceFlag}, deployGroups...)...),
 		view:   addViewFlags(cmd, "diff-", true, true),
 	}
+	s.addSkipAppFlag(cmd)
+	s.addIncludeNeedsFlag(cmd)
 	f.from = addSourceFlags(cmd)
 	addOldFilesFlag(cmd, &f.oldPaths)
 	cmd.Flags().StringVar(&f.out, "out", "", "Save the plan in this `file` for deploy --plan; it holds the app's Secrets")

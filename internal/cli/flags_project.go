@@ -23,12 +23,16 @@ type projectFlags struct {
 	environment, path string
 	// apps and contexts hold every value that -a and --context were given.
 	apps, contexts []string
+	skipApps       []string
+	includeNeeds   bool
 	// clusters has a session for each context that is in use.
 	clusters map[string]*session
 }
 
 // usesProject is also true for an empty -e, as from an unset variable, which must not fall back on the current context.
-func (s *session) usesProject() bool { return s.flags.Changed("env") || s.flags.Changed("project") }
+func (s *session) usesProject() bool {
+	return slices.ContainsFunc([]string{"env", "project", "skip-app", "include-needs"}, s.flags.Changed)
+}
 
 func (f *projectFlags) file() string { return cmp.Or(f.path, defaultProjectFile) }
 
@@ -37,6 +41,15 @@ func (s *session) addProjectFlags(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&s.project.path, "project", "", "The project's `file` (default "+defaultProjectFile+")")
 	complete(cmd, "env", s.completeFromProject(func(names project.Names) []string { return names.Environments }, nil))
 	complete(cmd, "project", cobra.FixedCompletions([]string{"yaml", "yml"}, cobra.ShellCompDirectiveFilterFileExt))
+}
+
+func (s *session) addSkipAppFlag(cmd *cobra.Command) {
+	cmd.Flags().StringSliceVar(&s.project.skipApps, "skip-app", nil, "With -e, leave the apps of these `names` alone")
+	complete(cmd, "skip-app", s.completeFromProject(func(names project.Names) []string { return names.Apps }, nil))
+}
+
+func (s *session) addIncludeNeedsFlag(cmd *cobra.Command) {
+	cmd.Flags().BoolVar(&s.project.includeNeeds, "include-needs", false, "With -e, add the apps that those of -a need")
 }
 
 // completeFromProject turns to otherwise, if there is one, where no environment is named.
@@ -90,6 +103,7 @@ func (s *session) loadProject(options project.Options, offline bool) (_ *project
 		return nil, fmt.Errorf("Expected an environment; pass -e with one of %s", strings.Join(names.Environments, ", "))
 	}
 	options.Environment, options.Apps, options.Contexts, options.Warn = f.environment, f.apps, f.contexts, s.ui.Warn
+	options.SkipApps, options.IncludeNeeds = f.skipApps, f.includeNeeds
 	if !offline {
 		if options.Kubeconfig, err = s.projectKubeconfig(); err != nil {
 			return nil, err

@@ -26,6 +26,8 @@ func (s *session) renderCommand() *cobra.Command {
 	var offline bool
 	var options app.PlanOptions
 	target, from := s.addAppFlags(cmd), addSourceFlags(cmd)
+	s.addSkipAppFlag(cmd)
+	s.addIncludeNeedsFlag(cmd)
 	cmd.Flags().BoolVar(&offline, "offline", false, "Use no cluster, and render as for a new app")
 	from.addChartFlags(cmd, func(flags *pflag.FlagSet) {
 		flags.StringVar(&from.chart.KubeVersion, "kube-version", "", "Tell the chart that Kubernetes has this `version`")

@@ -25,6 +25,8 @@ func (s *session) statusCommand() *cobra.Command {
 	var failAfter time.Duration
 	var applyOptions app.ApplyOptions
 	f := s.addAppFlags(cmd)
+	s.addSkipAppFlag(cmd)
+	s.addIncludeNeedsFlag(cmd)
 	planning := s.addPlanFlags(cmd, filterFlags, searchFlags)
 	cmd.Flags().BoolVar(&wait, "wait", false, "Wait until every object is ready")
 	addWaitTimeoutFlag(cmd.Flags(), "", &applyOptions)

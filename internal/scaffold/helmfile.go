@@ -57,7 +57,7 @@ type helmSettings struct {
 
 // spentKeys need no counterpart: the build has used them up, they only pick releases, or deployer always does as they say.
 var spentKeys = []string{
-	"helmBinary", "kustomizeBinary", "templates", "bases", "values", "commonLabels", "labels", "helmfiles", "inherit",
+	"helmBinary", "kustomizeBinary", "templates", "bases", "values", "commonLabels", "labels", "helmfiles", "inherit", "chartPath",
 	"wait", "waitForJobs", "skipDeps", "skipRefresh", "disableValidation", "disableValidationOnInstall", "disableOpenAPIValidation",
 }
 

@@ -20,6 +20,9 @@ type Options struct {
 	Environment string
 	// Apps and Contexts narrow it, unless they are empty. An app is NAME or NAMESPACE/NAME.
 	Apps, Contexts []string
+	// IncludeNeeds adds to Apps those that they need, directly or not. SkipApps are then left out.
+	IncludeNeeds bool
+	SkipApps     []string
 	// Kubeconfig may be nil for work that needs no cluster.
 	Kubeconfig *Kubeconfig
 	// SkipSources lets the apps' files be missing, for work that renders nothing.
@@ -76,7 +79,7 @@ func Load(path string, options Options) (*Project, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Project{Name: f.Name.Value, Environment: options.Environment, file: f, narrowed: len(options.Apps) > 0, warn: serialized(options.Warn), sources: newSources(f, path, options)}
+	p := &Project{Name: f.Name.Value, Environment: options.Environment, file: f, narrowed: len(options.Apps)+len(options.SkipApps) > 0, warn: serialized(options.Warn), sources: newSources(f, path, options)}
 	clusters := f.Resolve(options.Environment)
 	p.checkChoice(clusters, options)
 	for _, resolved := range clusters {
@@ -106,7 +109,7 @@ func (p *Project) checkChoice(clusters []file.Resolved, options Options) {
 			p.file.Unknown(p.file.Environments[p.Environment].Line, "context", context, contexts)
 		}
 	}
-	for _, name := range options.Apps {
+	for _, name := range slices.Concat(options.Apps, options.SkipApps) {
 		p.file.CheckApp(file.Text{Value: name}, apps, p.Environment)
 	}
 }
@@ -117,8 +120,14 @@ func (p *Project) choose(resolved file.Resolved, options Options) *Cluster {
 		p.file.Unknown(context.Line, "kubeconfig context", context.Value, known.Contexts)
 	}
 	c := &Cluster{Context: context.Value, Wave: resolved.Wave, specs: resolved.Apps, statedID: resolved.ID.Value, statedAt: p.file.At(resolved.ID.Line)}
+	wanted := slices.Clone(options.Apps)
 	for _, spec := range resolved.Apps {
-		if p.narrowed && !slices.ContainsFunc(options.Apps, spec.Is) {
+		if options.IncludeNeeds && slices.ContainsFunc(options.Apps, spec.Is) {
+			wanted = append(wanted, file.AllNeeds(resolved.Apps, spec)...)
+		}
+	}
+	for _, spec := range resolved.Apps {
+		if len(wanted) > 0 && !slices.ContainsFunc(wanted, spec.Is) || slices.ContainsFunc(options.SkipApps, spec.Is) {
 			continue
 		}
 		c.chosen, c.Apps = append(c.chosen, spec), append(c.Apps, refOf(spec))

@@ -30,6 +30,8 @@ func TestAProjectsFirstRunUsesWhatItsNeedsBring(t *testing.T) {
 	require.Len(t, shop.Changes, 2)
 	require.Equal(t, "unverified", shop.Changes[0].Accuracy)
 	require.Contains(t, e.Run("diff", "-e", "test", "-o", "mermaid").Stdout, "  n1 --> n0\n  n2 --> n1\n")
+	require.Equal(t, []string{"shop create a", "shop create shop", "base create " + e.Expand("shop-$ID"), "base create " + e.Expand("widgets.$GROUP")},
+		projectJSON(e, e.Run("diff", "-e", "test", "-a", "shop", "--include-needs", "--skip-app", "middle", "-o", "json")).changes())
 	require.Contains(t, e.Fail("status", "-e", "test").Stdout, "not deployed")
 
 	require.Equal(t, 1, strings.Count(e.WithStdin("y\n").Run("deploy", "-e", "test").Stderr, "Continue?"))
@@ -69,6 +71,8 @@ func TestOneMistakeInAProjectChangesNothing(t *testing.T) {
 	writeProjectOn(e, "{context: main, id: 1234}", "a")
 	requireRefusal(e, deployProject, "deployer.yaml:4: context main leads to another cluster")
 	requireRefusal(e, []string{"restart", "-e", "test", "-a", "a", "-y"}, "leads to another cluster")
+	requireRefusal(e, deployProjectWith("--skip-app", "aa"), `unknown app "aa"`)
+	requireRefusal(e, []string{"delete", "-a", "a", "--skip-app", "a", "-y"}, "Expected an environment")
 	requireRefusal(e, deployProjectWith("-n", "other"), "--namespace cannot be used with a project")
 	requireRefusal(e, []string{"deploy", "-e", "", "-a", "a", "-y"}, "pass -e with one of other, test")
 }
@@ -148,6 +152,7 @@ func TestAnAppThatLeavesTheFileIsDeleted(t *testing.T) {
 
 	writeProject(e, "a", "joins")
 	e.Run(deployProjectWith("-a", "a")...)
+	e.Run(deployProjectWith("--skip-app", "a")...)
 	require.True(t, e.Exists("configmap/old1"), "a narrowed run deletes no app")
 	require.Regexp(t, `old +left`, e.Run("list", "-e", "test").Stdout)
 	require.Contains(t, e.Run("diff", "-e", "test").Stdout, "It has left the file, and is DELETED")

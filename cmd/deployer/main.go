@@ -11,6 +11,7 @@ import (
 )
 
 func main() {
+	paceCollector()
 	// Go would otherwise end the process at a write to a closed stdout, with the app's lock held.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	signals := []os.Signal{os.Interrupt, syscall.SIGTERM}

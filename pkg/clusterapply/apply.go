@@ -31,6 +31,8 @@ type run struct {
 	tracker *tracker.Tracker
 	slots   *semaphore.Weighted
 	reports chan progressReport
+	// due holds the steps that wait only for a slot.
+	due chan int
 	// writes is not cancelled when another step fails, so that no write is cut off halfway.
 	writes context.Context
 	// stopped is cancelled then.
@@ -77,6 +79,8 @@ func (g *Graph) Apply(caller context.Context, conn *connection.Connection, optio
 
 	r := newRun(writes, g, (*cluster.Client)(conn), options.withDefaults())
 	r.stopped = ctx
+	go r.dispatch(ctx)
+	defer close(r.due)
 	for i := range r.steps {
 		if r.graph.Waits[i] == 0 {
 			r.start(ctx, i)
@@ -121,7 +125,7 @@ func newRun(writes context.Context, g *Graph, client *cluster.Client, options Op
 		Options: options, client: client, steps: steps, writes: writes,
 		judge:   readiness.Judge{Config: g.config, KappRules: options.BasicReadiness, IgnoreFailingAPIServices: options.IgnoreFailingAPIServices},
 		tracker: tracker.New(client, options.Selector, objects, options.ListedAt),
-		slots:   semaphore.NewWeighted(int64(options.Concurrency)), reports: make(chan progressReport, 64),
+		slots:   semaphore.NewWeighted(int64(options.Concurrency)), reports: make(chan progressReport, 64), due: make(chan int, len(steps)),
 		graph: graph, waits: slices.Clone(graph.Waits), released: make([]release, len(graph.Waits)),
 		progress: make([]Event, len(steps)), applied: make([]bool, len(steps)), digests: map[resources.Key]string{},
 	}
@@ -133,7 +137,18 @@ func (r *run) start(ctx context.Context, vertex int) {
 		return
 	}
 	r.running++
-	go (&worker{run: r, index: vertex, step: r.steps[vertex]}).work(ctx)
+	r.due <- vertex
+}
+
+// dispatch starts a step's goroutine only once it has a slot, since thousands of steps can be due at once.
+func (r *run) dispatch(ctx context.Context) {
+	for index := range r.due {
+		if r.slots.Acquire(ctx, 1) != nil {
+			r.reports <- progressReport{last: true}
+			continue
+		}
+		go (&worker{run: r, index: index, step: r.steps[index]}).work(ctx)
+	}
 }
 
 func (r *run) release(ctx context.Context, vertex int, now release) {

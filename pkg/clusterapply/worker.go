@@ -24,11 +24,8 @@ type worker struct {
 	bindingCopy *resources.Object
 }
 
+// work starts with a slot, which it frees after the write.
 func (w *worker) work(ctx context.Context) {
-	if w.slots.Acquire(ctx, 1) != nil {
-		w.reports <- progressReport{last: true}
-		return
-	}
 	w.object = w.step.Live
 	w.report(progressReport{Event: Event{Type: Applying}})
 	err := w.write(ctx)

@@ -116,6 +116,9 @@ func (f *Factory) planOnce(ctx context.Context, in Input) (*Change, error) {
 		f.noteEdits(c)
 	}
 	if c.write != nil {
+		// A plan may hold thousands of changes, each with several copies of its object that hardly differ.
+		c.write.Body = manifest.Share(c.write.Body, c.Desired)
+		c.After = manifest.Share(c.After, cmp.Or(c.Before, c.write.Body))
 		c.Sent = c.write.Body
 	}
 	return c, nil

@@ -39,7 +39,7 @@ func TestRandomHistoriesHoldWhatTheDiffForetold(t *testing.T) {
 		h := &randomHistory{Env: e.WithApp(name), r: r, name: name, counts: counts}
 		h.deploy()
 		for range 12 {
-			actions := []func(){h.deploy, h.deploy, h.deploy, h.meddle, h.meddle, h.forget}
+			actions := []func(){h.deploy, h.deploy, h.deploy, h.repeat, h.repeat, h.meddle, h.meddle, h.forget}
 			actions[rapid.IntRange(0, len(actions)-1).Draw(r, "action")]()
 		}
 	})
@@ -71,6 +71,13 @@ type randomHistory struct {
 	counts map[string]int
 
 	deployed bool
+	// last is the latest deploy, even if it was refused.
+	last randomDeploy
+}
+
+type randomDeploy struct {
+	ours         slotValues
+	mode, policy string
 }
 
 func (h *randomHistory) ref(kind string) string {
@@ -188,16 +195,32 @@ func (h *randomHistory) forget() {
 	}
 }
 
-// deploy deploys random values in a random mode, and checks the outcome.
+// deploy deploys random values in a random mode.
 func (h *randomHistory) deploy() {
-	ours := h.draw("ours", "a", "b", "c")
+	h.last = randomDeploy{
+		ours:   h.draw("ours", "a", "b", "c"),
+		mode:   rapid.SampledFrom([]string{"--ssa-force", "--ssa-force", "--ssa-force", "--ssa", "--ssa=false", "--ssa=false --diff-against-last-applied=false"}).Draw(h.r, "mode"),
+		policy: rapid.SampledFrom([]string{"", "", "yield", "create-only"}).Draw(h.r, "policy for a"),
+	}
+	h.deployAndCheck()
+}
+
+// repeat deploys the same again but for one value at most, so that the digests decide about most objects.
+func (h *randomHistory) repeat() {
+	h.counts["repeats"]++
+	if slot := rapid.IntRange(0, len(slots)).Draw(h.r, "edited slot"); slot < len(slots) {
+		h.last.ours[slotKey(slot, "c")] += "x"
+	}
+	h.deployAndCheck()
+}
+
+func (h *randomHistory) deployAndCheck() {
+	ours, mode, policy := h.last.ours, h.last.mode, h.last.policy
 	var app Manifest
 	for _, kind := range historyKinds {
 		app += h.object(kind, ours)
 	}
-	mode := rapid.SampledFrom([]string{"--ssa-force", "--ssa-force", "--ssa-force", "--ssa", "--ssa=false", "--ssa=false --diff-against-last-applied=false"}).Draw(h.r, "mode")
 	flags, ssa := strings.Fields(mode), !strings.Contains(mode, "=false")
-	policy := rapid.SampledFrom([]string{"", "", "yield", "create-only"}).Draw(h.r, "policy for a")
 	if policy != "" {
 		app = app.Annotate("deployer/"+policy+"-fields", ".data.a\n.spec.values.a\n.spec.items[name=a]\n.spec.template.spec.containers[*].env[name=a]")
 	}
@@ -205,7 +228,9 @@ func (h *randomHistory) deploy() {
 	before := h.live()
 	changes := h.plan(app, flags, "--diff-context=-1")
 	if h.deployed { // until then, each plan makes up another app label
-		require.Equal(h.r, h.plan(app, flags, "--diff-context=-1", "--dry-run-all"), changes, "the shortcut must agree with the dry runs")
+		// Only the full YAML parser reads Windows line ends.
+		slow := Manifest(strings.ReplaceAll(string(app), "\n", "\r\n"))
+		require.Equal(h.r, h.plan(slow, flags, "--diff-context=-1", "--dry-run-all"), changes, "the shortcuts must agree with the dry runs")
 	}
 	expected, refused := maps.Clone(before), false
 	for _, change := range changes {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/client-go/rest"
 
 	"github.com/deployer/deployer/internal/manifest"
@@ -60,7 +61,7 @@ func checkRedirect(next *http.Request, earlier []*http.Request) error {
 
 // decodeObject accepts an object or a Status of success. A proxy's own JSON is neither.
 func decodeObject(body []byte) (content map[string]any, err error) {
-	if content, err = decodeJSON(body); err != nil {
+	if err := json.Unmarshal(body, &content); err != nil {
 		return nil, err
 	}
 	if kind := manifest.String(content, "kind"); kind == "" || kind == "Status" && content["status"] == "Failure" {

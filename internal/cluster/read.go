@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"net/http"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -138,29 +137,6 @@ func (c *Client) page(ctx context.Context, query Query, options metav1.ListOptio
 		return err
 	})
 	return page, err
-}
-
-var errNoList = errors.New("it holds no list")
-
-func decodeList(body []byte) (*unstructured.UnstructuredList, error) {
-	content, err := decodeJSON(body)
-	if err != nil {
-		return nil, err
-	}
-	// A CRD may give its lists any kind, and some APIs write no items for an empty list.
-	items, hasItems := content["items"].([]any)
-	if !hasItems && (content["items"] != nil || !strings.HasSuffix(manifest.String(content, "kind"), "List")) {
-		return nil, errNoList
-	}
-	list := &unstructured.UnstructuredList{Object: map[string]any{"metadata": manifest.Map(content, "metadata")}}
-	for _, item := range items {
-		object, isObject := item.(map[string]any)
-		if !isObject {
-			return nil, errNoList
-		}
-		list.Items = append(list.Items, unstructured.Unstructured{Object: object})
-	}
-	return list, nil
 }
 
 // Names returns the names of all that a query finds, in one request. Where that is more than limit

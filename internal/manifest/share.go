@@ -1,9 +1,6 @@
 package manifest
 
 import (
-	"maps"
-	"slices"
-
 	"github.com/deployer/deployer/pkg/resources"
 )
 
@@ -14,53 +11,45 @@ func Share(o, with *resources.Object) *resources.Object {
 	if o == nil || with == nil {
 		return o
 	}
-	shared := *o
-	shared.Object, _ = shareMap(o.Object, with.Object)
-	return Shallow(&shared)
+	shared := o.Clone()
+	share(shared.Object, with.Object)
+	return Shallow(shared)
 }
 
-func share(value, with any) (_ any, equal bool) {
+// ShareFieldSets makes an object's managedFields use another's sets of fields wherever the two agree.
+// Those sets are the larger half of a live object, and much the same throughout a kind. Nothing edits them in place.
+func ShareFieldSets(o, with *resources.Object) {
+	ours, theirs := Maps(o.Object, "metadata", "managedFields"), Maps(with.Object, "metadata", "managedFields")
+	for i := range min(len(ours), len(theirs)) {
+		share(Map(ours[i], "fieldsV1"), Map(theirs[i], "fieldsV1"))
+	}
+}
+
+// share replaces each part of a value with its equal in another, and reports whether the two are equal as a whole.
+func share(value, with any) (equal bool) {
 	switch value := value.(type) {
 	case map[string]any:
-		if with, ok := with.(map[string]any); ok {
-			return shareMap(value, with)
+		with, ok := with.(map[string]any)
+		equal = ok && len(value) == len(with)
+		for key, child := range value {
+			if other, found := with[key]; found && share(child, other) {
+				value[key] = other
+			} else {
+				equal = false
+			}
 		}
 	case []any:
-		if with, ok := with.([]any); ok {
-			return shareList(value, with)
+		with, ok := with.([]any)
+		equal = ok && len(value) == len(with)
+		for i := range min(len(value), len(with)) {
+			if share(value[i], with[i]) {
+				value[i] = with[i]
+			} else {
+				equal = false
+			}
 		}
 	case nil, string, bool, int64, float64:
-		return value, value == with
+		return value == with
 	}
-	return value, false
-}
-
-func shareMap(content, with map[string]any) (_ map[string]any, equal bool) {
-	shared := maps.Clone(content)
-	equal = len(content) == len(with) && (content == nil) == (with == nil)
-	for key, value := range content {
-		other, same := with[key]
-		if same {
-			shared[key], same = share(value, other)
-		}
-		equal = equal && same
-	}
-	if equal {
-		return with, true
-	}
-	return shared, false
-}
-
-func shareList(items, with []any) (_ []any, equal bool) {
-	shared := slices.Clone(items)
-	equal = len(items) == len(with) && (items == nil) == (with == nil)
-	for i := range min(len(items), len(with)) {
-		var same bool
-		shared[i], same = share(items[i], with[i])
-		equal = equal && same
-	}
-	if equal {
-		return with, true
-	}
-	return shared, false
+	return equal
 }

@@ -38,30 +38,6 @@ func (d *decoder) decode() parsed {
 		d.fail(1, "the document has more than the limit of %d million values", maxDocumentMarks/1_000_000)
 		return d.parsed
 	}
-	if !d.decodeSimple() {
-		d.decodeFully()
-	}
-	return d.parsed
-}
-
-// decodeSimple takes a document that holds one sound object in simple YAML. The
-// items of a list and all mistakes need lines, which only the full parser knows.
-func (d *decoder) decodeSimple() bool {
-	if d.document.isJSON {
-		return false
-	}
-	content, line := parseSimple(d.document.text)
-	if content == nil || isList(New(content)) {
-		return false
-	}
-	if d.collect(&yaml.Node{Line: line}, content, ""); len(d.errs) > 0 {
-		d.parsed = parsed{}
-		return false
-	}
-	return true
-}
-
-func (d *decoder) decodeFully() {
 	root, err := d.document.parse()
 	if err != nil {
 		line, problem := explainSyntax(d.document.text, err)
@@ -71,6 +47,7 @@ func (d *decoder) decodeFully() {
 			d.collect(root, content, "")
 		}
 	}
+	return d.parsed
 }
 
 func (d *decoder) errorAt(line int, format string, args ...any) error {

@@ -228,9 +228,7 @@ func (h *randomHistory) deployAndCheck() {
 	before := h.live()
 	changes := h.plan(app, flags, "--diff-context=-1")
 	if h.deployed { // until then, each plan makes up another app label
-		// Only the full YAML parser reads Windows line ends.
-		slow := Manifest(strings.ReplaceAll(string(app), "\n", "\r\n"))
-		require.Equal(h.r, h.plan(slow, flags, "--diff-context=-1", "--dry-run-all"), changes, "the shortcuts must agree with the dry runs")
+		require.Equal(h.r, h.plan(app, flags, "--diff-context=-1", "--dry-run-all"), changes, "the shortcut must agree with the dry runs")
 	}
 	expected, refused := maps.Clone(before), false
 	for _, change := range changes {

@@ -16,8 +16,10 @@ type Source interface {
 	Render(ctx context.Context, target Target) (*Rendered, error)
 }
 
-// Preloader is a Source that can start on its input before the app's state is known.
-type Preloader interface {
+// ChartSource is a Source that renders a chart.
+type ChartSource interface {
+	Source
+	// Preload starts on the input before the app's state is known.
 	Preload(ctx context.Context)
 }
 

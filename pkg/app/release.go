@@ -21,8 +21,9 @@ type rendering struct {
 
 // render runs a source for the app.
 func (a *App) render(ctx context.Context, r *request, from source.Source, state func() (*state, error)) (rendering, error) {
-	if early, can := from.(source.Preloader); can {
-		go early.Preload(ctx)
+	chart, isChart := from.(source.ChartSource)
+	if isChart {
+		go chart.Preload(ctx)
 	}
 	s, err := state()
 	if err != nil {
@@ -33,7 +34,7 @@ func (a *App) render(ctx context.Context, r *request, from source.Source, state 
 		return rendering{}, err
 	}
 	last := sync.OnceValues(func() (*source.Release, error) { return s.lastRelease(ctx) })
-	if _, isChart := from.(source.Preloader); isChart {
+	if isChart {
 		go last() //nolint:errcheck // the source gets the error
 	}
 	rendered, err := from.Render(ctx, source.Target{

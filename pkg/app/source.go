@@ -35,6 +35,10 @@ func (in Input) load(ctx context.Context, r *request, decrypter *sops.Decrypter,
 	if r.lenient {
 		err = kapp.GroupValidation(err)
 	}
+	// In Helm, -f names a values file.
+	if _, isChart := in.Source.(source.ChartSource); isChart && err != nil && len(objects) == 0 {
+		err = errors.Join(err, errors.New("-f adds manifests; give a chart's values with --values"))
+	}
 	return append(objects, cloneAll(in.Objects)...), err
 }
 

@@ -189,4 +189,6 @@ func TestBadChartsWriteNothing(t *testing.T) {
 		assert.Contains(t, result.Stderr, want)
 	}
 	assert.Contains(t, e.Fail("deploy", "-a", e.App, "-f", "chart", "-y").Stderr, "--chart")
+	e.File("values.yaml", "replicas: 2")
+	assert.Contains(t, e.Fail(chartArgs(e, "chart", "-f", "values.yaml")...).Stderr, "give a chart's values with --values")
 }

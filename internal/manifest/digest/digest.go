@@ -6,60 +6,81 @@ import (
 	"crypto/sha256"
 	"encoding/base64"
 	"fmt"
+	"hash"
 	"slices"
 	"strconv"
 	"sync"
 )
 
-var buffers = sync.Pool{New: func() any { return new([]byte) }}
+// chunkBytes is how much is encoded before it is hashed, so that a large value needs no large buffer.
+const chunkBytes = 16 << 10
+
+var encoders = sync.Pool{New: func() any { return &encoder{hash: sha256.New()} }}
 
 // Of returns a short, stable fingerprint of JSON-compatible values.
 func Of(values ...any) string {
-	buffer := buffers.Get().(*[]byte)
-	defer buffers.Put(buffer)
-	*buffer = encode((*buffer)[:0], values)
-	sum := sha256.Sum256(*buffer)
-	return base64.RawURLEncoding.EncodeToString(sum[:16])
+	e := encoders.Get().(*encoder)
+	defer encoders.Put(e)
+	e.hash.Reset()
+	e.encode(values)
+	e.flush()
+	return base64.RawURLEncoding.EncodeToString(e.hash.Sum(e.out)[:16])
 }
 
-// encode appends a value in a form that no other value has. An unchanged deploy
+// encoder writes a value in a form that no other value has. An unchanged deploy
 // hashes every object, and encoding/json would take a fifth of its time.
-func encode(out []byte, value any) []byte {
+type encoder struct {
+	out  []byte
+	hash hash.Hash
+}
+
+func (e *encoder) flush() {
+	e.hash.Write(e.out)
+	e.out = e.out[:0]
+}
+
+func (e *encoder) encode(value any) {
+	if len(e.out) > chunkBytes {
+		e.flush()
+	}
 	switch value := value.(type) {
 	case string:
-		return appendString(out, value)
+		e.text(value)
 	case int64:
-		return append(strconv.AppendInt(append(out, 'i'), value, 10), ';')
+		e.out = append(strconv.AppendInt(append(e.out, 'i'), value, 10), ';')
 	case map[string]any:
 		keys := make([]string, 0, 16)
 		for key := range value {
 			keys = append(keys, key)
 		}
 		slices.Sort(keys)
-		out = append(out, '{')
+		e.out = append(e.out, '{')
 		for _, key := range keys {
-			out = encode(appendString(out, key), value[key])
+			e.text(key)
+			e.encode(value[key])
 		}
-		return append(out, '}')
+		e.out = append(e.out, '}')
 	case []any:
-		return appendList(out, value)
+		encodeList(e, value)
 	case []map[string]any:
-		return appendList(out, value)
+		encodeList(e, value)
 	case []string:
-		return appendList(out, value)
+		encodeList(e, value)
+	default:
+		// What is left are null, booleans, floats and named strings.
+		e.out = append(e.out, '?')
+		e.text(fmt.Sprint(value))
 	}
-	// What is left are null, booleans, floats and named strings.
-	return appendString(append(out, '?'), fmt.Sprint(value))
 }
 
-func appendString(out []byte, text string) []byte {
-	return append(append(strconv.AppendInt(out, int64(len(text)), 10), ':'), text...)
+func (e *encoder) text(text string) {
+	e.out = append(append(strconv.AppendInt(e.out, int64(len(text)), 10), ':'), text...)
 }
 
-func appendList[T any](out []byte, items []T) []byte {
-	out = append(out, '[')
+func encodeList[T any](e *encoder, items []T) {
+	e.out = append(e.out, '[')
 	for _, item := range items {
-		out = encode(out, item)
+		e.encode(item)
 	}
-	return append(out, ']')
+	e.out = append(e.out, ']')
 }

@@ -1,6 +1,10 @@
 package digest
 
 import (
+	"crypto/sha256"
+	"encoding/base64"
+	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -25,5 +29,11 @@ func TestDifferentValuesDiffer(t *testing.T) {
 // Saved plans of earlier releases hold fingerprints, so this one must never change.
 func TestEncodingIsStable(t *testing.T) {
 	value := map[string]any{"b": []any{int64(1), 2.5, true, nil}, "a": "text"}
-	assert.Equal(t, "{1:a4:text1:b[i1;?3:2.5?4:true?5:<nil>]}", string(encode(nil, value)))
+	var e encoder
+	e.encode(value)
+	assert.Equal(t, "{1:a4:text1:b[i1;?3:2.5?4:true?5:<nil>]}", string(e.out))
+
+	long := strings.Repeat("x", 2*chunkBytes)
+	sum := sha256.Sum256(fmt.Appendf(nil, "[%d:%si1;]", len(long), long))
+	assert.Equal(t, base64.RawURLEncoding.EncodeToString(sum[:16]), Of(long, int64(1)))
 }

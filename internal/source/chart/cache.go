@@ -9,7 +9,7 @@ import (
 	"github.com/opencontainers/go-digest"
 )
 
-// The cache only saves downloads, so a failure to use it is no error.
+// The cache only saves work, so a failure to use it is no error.
 
 // cached returns the content with a digest from the cache, or else downloads,
 // checks and keeps it.
@@ -34,17 +34,27 @@ func cached(want digest.Digest, download func() ([]byte, error)) ([]byte, error)
 // cachedPin remembers which content a pinned version stood for, so that a
 // locked dependency needs the network only once.
 func cachedPin(repo, name, version string, download func() ([]byte, error)) ([]byte, error) {
-	pin := digest.FromString(withoutCredentials(repo)+" "+name+" "+version).Encoded() + ".pin"
-	if data := readContent(digest.Digest(readCache(pin))); data != nil {
+	key := digest.FromString(withoutCredentials(repo) + " " + name + " " + version)
+	if data := readPinned(key); data != nil {
 		return data, nil
 	}
 	data, err := download()
 	if err == nil {
-		content := digest.FromBytes(data)
-		writeCache(content.Encoded(), data)
-		writeCache(pin, []byte(content))
+		writePinned(key, data)
 	}
 	return data, err
+}
+
+// A pin is a file that holds the digest of the content for a key, so that damage to either is noticed.
+
+func readPinned(key digest.Digest) []byte {
+	return readContent(digest.Digest(readCache(key.Encoded() + ".pin")))
+}
+
+func writePinned(key digest.Digest, data []byte) {
+	content := digest.FromBytes(data)
+	writeCache(content.Encoded(), data)
+	writeCache(key.Encoded()+".pin", []byte(content))
 }
 
 func readContent(want digest.Digest) []byte {

@@ -8,6 +8,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"sync"
 
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -23,7 +24,9 @@ import (
 type liveObjects struct {
 	client    *cluster.Client
 	namespace string
-	read      map[cluster.Ref][]*resources.Object
+
+	mu   sync.Mutex
+	read map[cluster.Ref][]*resources.Object
 }
 
 func newLiveObjects(client *cluster.Client, namespace string) *liveObjects {
@@ -51,6 +54,8 @@ func (l *liveObjects) locate(ctx context.Context, ref cluster.Ref) (_ cluster.Re
 
 // find returns the object that ref names, or all of its kind if it has no name.
 func (l *liveObjects) find(ctx context.Context, ref cluster.Ref) ([]*resources.Object, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
 	if found, done := l.read[ref]; done {
 		return found, nil
 	}

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/deployer/deployer/internal/manifest"
@@ -30,19 +31,22 @@ func (r *renderer) renderStable(ctx context.Context, last *source.Release, regen
 		return nil, err
 	}
 	expiring := dropExpiring(calls, next.time)
+	next.calls = selectCalls(calls, func(_ string, call source.Call) bool { return !call.InName })
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	renderNext := sync.OnceValues(func() (*source.Rendered, error) { return r.renderRelease(ctx, next, false) })
 	// What failed is tried again as a new revision, so that a Job named after the revision runs again.
 	if last != nil && !r.target.Retry {
-		again := asRendered(last, r.values.values, calls)
-		rendered, err := r.renderRelease(ctx, again, last.Imported)
+		if !last.SameInput(&source.Release{Chart: r.origin, Values: r.values.values}) {
+			go renderNext() //nolint:errcheck // it will most likely be needed, and then gives its error below
+		}
+		rendered, err := r.renderRelease(ctx, asRendered(last, r.values.values, calls), last.Imported)
 		// An error may come from the revision alone: a new chart may refuse to render as an install.
 		if err == nil && rendered.Release.Digest == last.Digest {
 			return rendered, nil
-		} else if err == nil {
-			maps.Copy(calls, rendered.Release.Calls)
 		}
 	}
-	next.calls = selectCalls(calls, func(_ string, call source.Call) bool { return !call.InName })
-	rendered, err := r.renderRelease(ctx, next, false)
+	rendered, err := renderNext()
 	if err != nil {
 		return nil, err
 	}

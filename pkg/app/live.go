@@ -33,7 +33,7 @@ type liveSearch struct {
 	state  *state
 	kinds  *cluster.Kinds
 	finder *inventory.Finder
-	// ignoreFailing lets the list of any custom kind fail.
+	// ignoreFailing lets the list of any kind fail.
 	ignoreFailing bool
 }
 
@@ -106,7 +106,7 @@ func (search *liveSearch) finish(ctx context.Context, input []*resources.Object,
 		gk := listing.Kind.GroupKind()
 		_, needed := used[gk]
 		if (needed || manifest.BuiltIn(gk.Group)) && !search.mayGoOnWithout(gk, listing.Err) {
-			return nil, cmp.Or(context.Cause(ctx), fmt.Errorf("cannot list the app's objects of kind %s: %w", gk, listing.Err))
+			return nil, cmp.Or(context.Cause(ctx), fmt.Errorf("cannot list the app's objects of kind %s: %w; to go on without them, pass --dangerous-ignore-failing-api-services", gk, listing.Err))
 		}
 		if listing.Err != nil && (needed || s.Record.Spec.UsedGKs == nil && !cluster.IsDenied(listing.Err)) {
 			live.unlisted[gk] = listing.Err
@@ -127,8 +127,7 @@ func (search *liveSearch) finish(ctx context.Context, input []*resources.Object,
 // mayGoOnWithout reports whether a plan can be made although a list has failed. The
 // permission to list is optional, and an app must be able to repair its own API extensions.
 func (search *liveSearch) mayGoOnWithout(kind schema.GroupKind, err error) bool {
-	return err == nil || apierrors.IsForbidden(err) || apierrors.IsMethodNotSupported(err) || cluster.IsExtensionDown(kind, err) ||
-		search.ignoreFailing && !manifest.BuiltIn(kind.Group)
+	return err == nil || apierrors.IsForbidden(err) || apierrors.IsMethodNotSupported(err) || cluster.IsExtensionDown(kind, err) || search.ignoreFailing
 }
 
 // sorted returns the live objects by key.

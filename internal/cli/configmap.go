@@ -21,6 +21,7 @@ func (s *session) configMapCommand() *cobra.Command {
 	}
 	target := s.addAppFlags(list)
 	values := list.Flags().Bool("values", false, "Show the values too")
+	mask := list.Flags().Bool("diff-mask", true, "Hide decrypted and random values")
 	s.addOutputFlag(list)
 
 	list.RunE = s.run(func(ctx context.Context) error {
@@ -28,7 +29,11 @@ func (s *session) configMapCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return s.ui.ConfigItems("Config maps in app '"+target.name+"'", configItems(objectsOf(members), *values), *values)
+		objects := objectsOf(members)
+		for i := 0; *values && *mask && i < len(members); i++ {
+			objects[i] = members[i].Redacted()
+		}
+		return s.ui.ConfigItems("Config maps in app '"+target.name+"'", configItems(objects, *values), *values)
 	})
 	return parent(&cobra.Command{
 		Use:     "config-map",

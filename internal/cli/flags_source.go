@@ -30,10 +30,10 @@ type sourceFlags struct {
 func addSourceFlags(cmd *cobra.Command) *sourceFlags {
 	f := &sourceFlags{}
 	addFileFlags(cmd.Flags(), &f.paths)
-	cmd.Flags().StringVarP(&f.kustomization.Dir, "kustomize", "k", "", "Build the kustomization in this `folder`, as kubectl does")
+	onceFlag(cmd.Flags(), &f.kustomization.Dir, "kustomize", "k", "Build the kustomization in this `folder`, as kubectl does")
 	_ = cmd.MarkFlagDirname("kustomize")
 	c, v := &f.chart, &f.chart.Values
-	cmd.Flags().StringVar(&c.Ref, "chart", "", "Render this Helm `chart`: a folder, a package, a URL, oci://... or REPO/NAME")
+	onceFlag(cmd.Flags(), &c.Ref, "chart", "", "Render this Helm `chart`: a folder, a package, a URL, oci://... or REPO/NAME")
 	f.addChartFlags(cmd, func(flags *pflag.FlagSet) {
 		flags.StringVar(&c.Version, "version", "", "The chart's `version`, or a range (default: the newest)")
 		flags.StringVar(&c.Repo, "repo", "", "Find the chart in the repository at this `URL`")
@@ -50,6 +50,17 @@ func addSourceFlags(cmd *cobra.Command) *sourceFlags {
 		flags.BoolVar(&c.SkipCRDs, "skip-crds", false, "Leave the chart's crds/ out")
 	})
 	return f
+}
+
+// onceFlag refuses a second value. If that replaced the first, the deploy would prune all that the first holds.
+func onceFlag(flags *pflag.FlagSet, value *string, name, shorthand, usage string) {
+	flags.VarP(&setter{kind: "string", set: func(text string) error {
+		if *value != "" && *value != text {
+			return errors.New("an app has only one; list several in a kustomization, as dependencies of a chart, or as apps of a project")
+		}
+		*value = text
+		return nil
+	}}, name, shorthand, usage)
 }
 
 func (f *sourceFlags) addChartFlags(cmd *cobra.Command, define func(*pflag.FlagSet)) {

@@ -13,6 +13,8 @@ import (
 	"filippo.io/age"
 	"filippo.io/age/agessh"
 	"filippo.io/age/armor"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 const ageHeader = "age-encryption.org/"
@@ -22,6 +24,7 @@ type Recipients []age.Recipient
 
 // Add takes an age or SSH public key. Its error does not quote the text, which may be a private key.
 func (r *Recipients) Add(key string) error {
+	key = strings.TrimSpace(key)
 	if recipient, err := agessh.ParseRecipient(key); err == nil {
 		*r = append(*r, recipient)
 		return nil
@@ -52,7 +55,7 @@ func (r Recipients) Write(w io.Writer, save func(io.Writer) error) error {
 // Open returns the plain text of a stream, which need not be encrypted. A
 // damaged stream fails when it is read, so read it all before acting on it.
 func Open(stream io.Reader, identityFiles []string) (io.Reader, error) {
-	buffered := bufio.NewReader(stream)
+	buffered := bufio.NewReader(transform.NewReader(stream, asUTF8()))
 	// A failed read fails again for whoever reads on.
 	start, _ := buffered.Peek(len(armor.Header))
 	switch stream = buffered; {
@@ -81,6 +84,9 @@ func Open(stream io.Reader, identityFiles []string) (io.Reader, error) {
 	return plain, nil
 }
 
+// asUTF8 reads text that Windows saved with a byte order mark, and leaves any other bytes alone.
+func asUTF8() transform.Transformer { return unicode.BOMOverride(transform.Nop) }
+
 func readIdentities(path string) ([]age.Identity, error) {
 	if strings.Contains(path, "AGE-SECRET-KEY-") || strings.Contains(path, "PRIVATE KEY-----") {
 		return nil, errors.New("expected the path of a file, not the key itself")
@@ -89,6 +95,7 @@ func readIdentities(path string) ([]age.Identity, error) {
 	if err != nil {
 		return nil, err
 	}
+	text, _, _ = transform.Bytes(asUTF8(), text)
 	if identity, err := agessh.ParseIdentity(text); err == nil {
 		return []age.Identity{identity}, nil
 	}

@@ -16,7 +16,7 @@ func newKey(t *testing.T) (key *age.X25519Identity, path string) {
 	key, err := age.GenerateX25519Identity()
 	require.NoError(t, err)
 	path = filepath.Join(t.TempDir(), "key.txt")
-	require.NoError(t, os.WriteFile(path, []byte("# a comment\r\n"+key.String()+"\r\n"), 0o600))
+	require.NoError(t, os.WriteFile(path, []byte("\ufeff# a comment\r\n"+key.String()+"\r\n"), 0o600))
 	return key, path
 }
 
@@ -24,7 +24,7 @@ func TestOpen(t *testing.T) {
 	key, keyFile := newKey(t)
 	_, otherFile := newKey(t)
 	var recipients Recipients
-	require.NoError(t, recipients.Add(key.Recipient().String()))
+	require.NoError(t, recipients.Add(" "+key.Recipient().String()+"\n"))
 	var encrypted, armored bytes.Buffer
 	require.NoError(t, recipients.Write(&encrypted, func(w io.Writer) error {
 		_, err := io.WriteString(w, "the plan")
@@ -43,6 +43,7 @@ func TestOpen(t *testing.T) {
 		"encrypted":     {encrypted.Bytes(), []string{otherFile, keyFile}, ""},
 		"armored":       {armored.Bytes(), []string{keyFile}, ""},
 		"plain":         {[]byte("the plan"), nil, ""},
+		"with a BOM":    {[]byte("\ufeffthe plan"), nil, ""},
 		"no key":        {encrypted.Bytes(), nil, "--identity"},
 		"another key":   {encrypted.Bytes(), []string{otherFile}, "not encrypted to a key in " + otherFile},
 		"not a key":     {encrypted.Bytes(), []string{"encrypt.go"}, "holds no age key"},

@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"encoding/base64"
 	"encoding/hex"
+	"fmt"
 	"html"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode/utf8"
 )
@@ -35,6 +37,10 @@ func (x *index) addValue(value string) {
 	x.hasSpace = x.hasSpace || compact != value
 	x.add(value, compact, strings.ReplaceAll(value, " ", "+"), strings.ReplaceAll(value, "'", "''"),
 		html.EscapeString(value), hex.EncodeToString([]byte(value)))
+	// Helm reads a number as a float, which a template prints with an exponent.
+	if number, err := strconv.ParseFloat(value, 64); err == nil {
+		x.add(fmt.Sprint(number))
+	}
 	// Logs and diffs are printed a line at a time.
 	for line := range strings.Lines(value) {
 		x.add(strings.TrimSpace(line))

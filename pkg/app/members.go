@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/deployer/deployer/internal/manifest"
+	"github.com/deployer/deployer/internal/redact"
 	"github.com/deployer/deployer/pkg/clusterapply"
 	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/resources"
@@ -16,6 +17,13 @@ type Member struct {
 	// Deployed is false for an object that a controller made.
 	Deployed bool
 	State    clusterapply.State
+
+	secretValues *redact.Redactor
+}
+
+// Redacted returns the object without the app's decrypted and random values, whether or not it has been masked.
+func (m Member) Redacted() *resources.Object {
+	return m.secretValues.Object(m.Object, redact.Placeholders{})
 }
 
 // Members returns the app's objects of every kind. Unless options.ShowSecrets is
@@ -32,7 +40,7 @@ func (a *App) Members(ctx context.Context, options PlanOptions) ([]Member, error
 		if !sc.request.selects(o) {
 			continue
 		}
-		member := Member{o, manifest.Deployed(o), sc.readinessOf(ctx, o)}
+		member := Member{o, manifest.Deployed(o), sc.readinessOf(ctx, o), sc.config.SecretValues()}
 		if !options.ShowSecrets {
 			member.Object = masker.Object(o)
 			member.SetManagedFields(o.GetManagedFields())

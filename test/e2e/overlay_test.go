@@ -2,7 +2,11 @@ package e2e
 
 import (
 	"encoding/base64"
+	"io"
 	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -27,6 +31,7 @@ func TestGeneratedConfigMapRollsItsUsers(t *testing.T) {
 	assert.NotEqual(t, first, second)
 	assert.Equal(t, []string{second}, e.membersOf("configmap"))
 	assert.Contains(t, e.Fail("diff", "-a", e.App, "-k", "overlay", "--chart", "overlay").Stderr, "either --chart or --kustomize")
+	assert.Contains(t, e.Fail("diff", "-a", e.App, "-k", "overlay", "-k", "other").Stderr, "an app has only one")
 }
 
 func TestDecryptedValuesReachNoOutput(t *testing.T) {
@@ -60,7 +65,7 @@ func TestDecryptedValuesReachNoOutput(t *testing.T) {
 	output += e.Run("diff", "--plan", "app.plan", "-c").Output() + e.Run("deploy", "--plan", "app.plan", "-y", "-c").Output()
 	e.Patch("somebody", "configmap/settings", "data: {url: edited}")
 	for _, args := range [][]string{
-		{"diff", "-c", "--ssa-force"}, {"inspect", "--raw"}, {"history", "--revision", "2"}, {"get", "values"}, {"get", "manifest", "--revision", "1"},
+		{"diff", "-c", "--ssa-force"}, {"inspect", "--raw"}, {"config-map", "list", "--values"}, {"history", "--revision", "2"}, {"get", "values"}, {"get", "manifest", "--revision", "1"},
 		{"rollback", "-y", "-c", "--ssa-force", "--json"}, {"delete", "-y", "-c"},
 	} {
 		run(e, nil, args...)
@@ -74,4 +79,23 @@ func TestDecryptedValuesReachNoOutput(t *testing.T) {
 			assert.NotContains(t, output, form)
 		}
 	}
+}
+
+func TestFailedHookShowsItsLogWithoutSecrets(t *testing.T) {
+	e := NewPlain(t)
+	key := sopstest.NewKey(t)
+	chart := e.Chart(Job("migrate", "job:1").helmHook("pre-install", "", "hook-failed").Pods(Failed) + ConfigMap("a", "password", "{{ .Values.password }}"))
+	require.NoError(t, os.WriteFile(filepath.Join(chart, "values.yaml"), []byte(key.Encrypt("values.yaml", "password: top-secret")), 0o600))
+	// The simulated node has no logs.
+	logging := e.Proxy(func(c *Call) {
+		if strings.HasSuffix(c.URL.Path, "/log") && e.Exists("job/migrate") {
+			c.answered = true
+			_, _ = io.WriteString(c.w, "cannot log in with top-secret\n"+strings.Repeat("a frame of the stack\n", 50))
+		}
+	})
+	failure := logging.WithEnv(sopstest.KeyVariable+"="+key.Private).Fail("deploy", "-a", e.App, "--chart", chart, "-y", "-c")
+	assert.Contains(t, failure.Stderr, "cannot log in with <value not shown>")
+	assert.NotContains(t, failure.Output(), "top-secret")
+	assert.NotContains(t, failure.Output(), "ENC[")
+	assert.Empty(t, e.Names("job"))
 }

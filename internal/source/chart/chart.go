@@ -148,6 +148,11 @@ func (s *Source) load(ctx context.Context) (err error) {
 	if s.chart, err = s.Shared.load(ctx, f, s.Ref, s.Repo, s.Version); err != nil {
 		return fmt.Errorf("chart %s: %w", withoutCredentials(s.Ref), err)
 	}
+	var defaults []redact.Value
+	s.chart, defaults, err = s.chart.withDecryptedDefaults(ctx)
+	if s.values.decrypted = append(s.values.decrypted, defaults...); err != nil {
+		return err
+	}
 	s.warnings = slices.Concat(s.chart.warnings, unknownValues(s.chart.Chart, s.values.values))
 	return nil
 }

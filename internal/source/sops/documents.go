@@ -4,12 +4,18 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"regexp"
 
 	"go.yaml.in/yaml/v3"
 )
 
-var documentStart = regexp.MustCompile(`(?m)^---(\s|$)`)
+var (
+	documentStart  = regexp.MustCompile(`(?m)^---(\s|$)`)
+	encryptedValue = regexp.MustCompile(`^ENC\[AES256_GCM,data:[^,]*,iv:[^,]+,tag:[^,]+,type:\w+\]$`)
+	// anyMAC also finds that of a file which is nested, for something in the cluster to decrypt.
+	anyMAC = regexp.MustCompile(`mac"?\s*[:=]\s*['"]?ENC\[`)
+)
 
 // part is a stretch of a stream: plain text, or the documents that SOPS
 // encrypted as one file. Those have one MAC, which covers them all.
@@ -19,7 +25,12 @@ type part struct {
 }
 
 func (d *Decrypter) documents(ctx context.Context, file []byte, objects bool) ([]byte, error) {
-	parts := splitParts(ciphertext(file))
+	text := ciphertext(file)
+	if line := lineWithoutMetadata(text, objects); line > 0 {
+		return nil, fmt.Errorf("the value on line %d is encrypted with SOPS, but its document lacks the complete sops section that decrypting needs; "+
+			"was the file cut off, or the value copied from another?", line)
+	}
+	parts := splitParts(text)
 	var out bytes.Buffer
 	encrypted := false
 	for _, p := range parts {
@@ -48,10 +59,7 @@ func (d *Decrypter) documents(ctx context.Context, file []byte, objects bool) ([
 // splitParts lets a pipe carry several encrypted files, and plain ones between them.
 func splitParts(text []byte) []part {
 	var parts []part
-	start := 0
-	for _, next := range append(documentStart.FindAllIndex(text, -1), []int{len(text)}) {
-		document := text[start:next[0]]
-		start = next[0]
+	for _, document := range splitDocuments(text) {
 		if mac := macOf(document); len(parts) == 0 || parts[len(parts)-1].mac != mac {
 			parts = append(parts, part{mac: mac})
 		}
@@ -59,6 +67,44 @@ func splitParts(text []byte) []part {
 		last.text = append(last.text, document...)
 	}
 	return parts
+}
+
+func splitDocuments(text []byte) (documents [][]byte) {
+	start := 0
+	for _, next := range append(documentStart.FindAllIndex(text, -1), []int{len(text)}) {
+		documents, start = append(documents, text[start:next[0]]), next[0]
+	}
+	return documents
+}
+
+// lineWithoutMetadata finds a value that nobody can decrypt, and that would become a password
+// as it is. It looks in values files and Secrets, and returns 0 if there is none.
+func lineWithoutMetadata(text []byte, objects bool) int {
+	linesBefore := 0
+	for _, document := range splitDocuments(text) {
+		var root yaml.Node
+		if bytes.Contains(document, []byte(cipherPrefix)) && !anyMAC.Match(document) && yaml.Unmarshal(document, &root) == nil && len(root.Content) > 0 {
+			kind := child(root.Content[0], "kind")
+			matters := !objects || kind != nil && (kind.Value == "Secret" || encryptedValue.MatchString(kind.Value))
+			if value := firstEncrypted(&root); matters && value != nil {
+				return linesBefore + value.Line
+			}
+		}
+		linesBefore += bytes.Count(document, []byte("\n"))
+	}
+	return 0
+}
+
+func firstEncrypted(node *yaml.Node) *yaml.Node {
+	if encryptedValue.MatchString(node.Value) {
+		return node
+	}
+	for _, below := range node.Content {
+		if found := firstEncrypted(below); found != nil {
+			return found
+		}
+	}
+	return nil
 }
 
 // macOf returns nothing for a document that is not to be decrypted. The loader reports a broken one.

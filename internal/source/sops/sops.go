@@ -52,6 +52,9 @@ func (d *Decrypter) ChartValues(ctx context.Context, text []byte) ([]byte, error
 	return d.documents(ctx, text, false)
 }
 
+// IsEncrypted reports whether SOPS has encrypted a YAML or JSON file of one document.
+func IsEncrypted(file []byte) bool { return macOf(ciphertext(file)) != "" }
+
 // ciphertext returns a file as UTF-8 with LF line ends, or nil if nothing in it is encrypted.
 func ciphertext(file []byte) []byte {
 	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), file)

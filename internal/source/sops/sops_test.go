@@ -96,6 +96,16 @@ func TestWhatIsNotOursToDecryptStays(t *testing.T) {
 	}
 }
 
+func TestAFileWithoutItsMetadataIsRefused(t *testing.T) {
+	const value = "ENC[AES256_GCM,data:eA==,iv:eA==,tag:eA==,type:str]"
+	_, err := new(Decrypter).Manifests(t.Context(), []byte("kind: ConfigMap\ndata:\n  example: "+value+"\n---\nkind: Secret\nstringData:\n  a: "+value))
+	require.ErrorContains(t, err, "the value on line 7 is encrypted with SOPS, but its document lacks")
+	_, err = new(Decrypter).ChartValues(t.Context(), []byte("a: 1\nb: "+value+"\nsops:\n  age: []"))
+	require.ErrorContains(t, err, "the value on line 2 ")
+	_, err = new(Decrypter).ChartValues(t.Context(), []byte("forAnOperator:\n  a: "+value+"\n  sops:\n    mac: "+value))
+	require.NoError(t, err)
+}
+
 func TestChartValues(t *testing.T) {
 	var d Decrypter
 	_, err := d.ChartValues(t.Context(), []byte(newKey(t).Encrypt("v.yaml", "kind: a\nb_unencrypted: c")))

@@ -56,7 +56,8 @@ var (
 		style: ui.Style{Name: "kapp", NoticesOnStdout: true, KappDiffs: true, KappTables: true, NestErrors: true, AlwaysSucceeded: true},
 		adopt: true, allowDataLoss: true,
 		plan: kapp.Options{
-			ScopeByDefault: true, Lenient: true, IgnoreHelm: true, Readiness: true, Wording: true, AwaitOrphans: true, PruneUnversioned: true,
+			ScopeByDefault: true, Lenient: true, IgnoreHelm: true, Readiness: true, Wording: true,
+			AwaitOrphans: true, FilterChildren: true, ManifestDiffs: true, PruneUnversioned: true,
 		},
 		announceTarget: true, showChildren: true, rounds: true, asksOnce: true, needsSubcommand: true,
 		tellsHiddenPods: true, metadataOfDiffs: true,

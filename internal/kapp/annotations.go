@@ -99,8 +99,9 @@ func Renew(o, live *resources.Object, now time.Time) {
 	duration, _ := time.ParseDuration(manifest.Annotation(o, names.RenewDuration))
 	last := manifest.Annotation(live, names.LastRenewed)
 	since, err := time.Parse(time.RFC3339, last)
-	if err != nil {
-		since = live.GetCreationTimestamp().Time
+	// A new version, or a replacement, starts with the time of the object before it.
+	if created := live.GetCreationTimestamp().Time; err != nil || since.Before(created) {
+		since = created
 	}
 	if now.After(since.Add(duration)) {
 		last = now.UTC().Format(time.RFC3339)

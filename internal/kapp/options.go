@@ -58,6 +58,10 @@ type Options struct {
 	Wording bool `json:"wording,omitempty"`
 	// AwaitOrphans gives an orphaned object the wait of a deleted one, which is over at once.
 	AwaitOrphans bool `json:"awaitOrphans,omitempty"`
+	// FilterChildren holds the objects that controllers made to the filters too.
+	FilterChildren bool `json:"filterChildren,omitempty"`
+	// ManifestDiffs shows manifests where deployer shows what the server would store.
+	ManifestDiffs bool `json:"manifestDiffs,omitempty"`
 	// PruneUnversioned deletes the copy of a versioned manifest that another tool has applied under its plain name.
 	PruneUnversioned bool `json:"pruneUnversioned,omitempty"`
 

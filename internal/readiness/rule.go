@@ -16,24 +16,29 @@ func (j Judge) byRule(rule *config.WaitRule, o *resources.Object, started time.T
 		return unobserved(o)
 	}
 	if rule.Script() == "" {
-		return byConditions(rule.Conditions, o)
+		return j.byConditions(rule.Conditions, o)
 	}
 	state, err := byScript(rule.Script(), o, started)
 	if err != nil {
 		return State{Status: Error, Message: "Wait rule: " + j.Config.WithoutSecrets(err, o).Error()}
 	}
+	if state.Unblocks && j.KappRules {
+		state.Message = unblocking + state.Message
+	}
 	return state
 }
 
+const unblocking = "Allowing blocked changes to proceed: "
+
 // byConditions lets a failure win over a success, and a success over the rest.
-func byConditions(matchers []config.ConditionMatcher, o *resources.Object) State {
+func (j Judge) byConditions(matchers []config.ConditionMatcher, o *resources.Object) State {
 	state := ongoing("No failing or successful conditions found")
 	for _, m := range matchers {
 		c := conditionOf(o, m.Type)
 		if c["status"] != m.Status || m.SupportsObservedGeneration && !isCurrent(o, c) {
 			continue
 		}
-		met := withDetail("condition "+m.Type+" == "+m.Status, c.why())
+		met := j.describeMatch(m, c)
 		switch {
 		case m.Failure:
 			return failed("Encountered failure %s", met)
@@ -41,10 +46,22 @@ func byConditions(matchers []config.ConditionMatcher, o *resources.Object) State
 		case m.Success:
 			state = State{Status: OK, Message: "Encountered successful " + met}
 		case m.UnblockChanges:
-			state = State{Status: Ongoing, Message: "Allowing blocked changes to proceed: Encountered " + met, Unblocks: true}
+			state = State{Status: Ongoing, Message: unblocking + "Encountered " + met, Unblocks: true}
 		}
 	}
 	return state
+}
+
+// describeMatch names a condition that matches. kapp's wording keeps the places of an empty reason and message.
+func (j Judge) describeMatch(m config.ConditionMatcher, c condition) string {
+	met := "condition " + m.Type + " == " + m.Status
+	switch {
+	case !j.KappRules:
+		return withDetail(met, c.why())
+	case m.Failure || m.Success:
+		return met + ": " + c.text("reason") + " (message: " + c.text("message") + ")"
+	}
+	return met + ": " + c.text("reason")
 }
 
 func byScript(script string, o *resources.Object, started time.Time) (State, error) {

@@ -16,7 +16,6 @@ import (
 	"k8s.io/client-go/util/retry"
 
 	"github.com/deployer/deployer/internal/cluster"
-	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
@@ -183,9 +182,6 @@ func (h *Held) Move(ctx context.Context, namespace, configMapName string) error 
 	moved := *old
 	moved.ConfigMap = newConfigMap(namespace, configMapName, old.ConfigMap.GetLabels())
 	moved.ConfigMap.SetAnnotations(old.ConfigMap.GetAnnotations())
-	if configMapName == moved.Name()+Suffix {
-		manifest.SetAnnotation(moved.ConfigMap, migrated, "")
-	}
 	if namespace != old.Namespace() || moved.Name() != old.Name() {
 		moved.SetOtherName(old.Namespace(), old.Name())
 	}

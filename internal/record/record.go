@@ -195,6 +195,9 @@ func (r *Record) encode() (*resources.Object, error) {
 			delete(annotations, key)
 		}
 	}
+	if strings.HasSuffix(configMap.GetName(), Suffix) && !r.Stored() {
+		annotations[migrated] = ""
+	}
 	r.Membership.encode(configMap)
 	return configMap, encodeSpec(configMap, r.Spec)
 }

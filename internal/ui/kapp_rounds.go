@@ -3,6 +3,7 @@ package ui
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -176,22 +177,37 @@ func (r *rounds) showWrite(e clusterapply.Event) {
 func (r *rounds) showWait(e clusterapply.Event) {
 	r.silent.Delete(e.Step)
 	if e.Type == clusterapply.Waiting {
-		r.progress.printNews(stateLines("", "ongoing", waitText(e.Step), e.State.Message)...)
+		r.progress.printNews(ownStateLines("ongoing", waitText(e.Step), e.State.Message)...)
 		return
 	}
 	r.awaited.Delete(e.Step)
 	r.ended++
 	if e.Type == clusterapply.Failed {
-		r.progress.printLines(stateLines("", "fail", waitText(e.Step), e.State.Message)...)
+		r.progress.printLines(ownStateLines("fail", waitText(e.Step), failedState(e.Err))...)
 		return
 	}
 	if e.Step.Strategy == diff.Orphan && e.Step.Wait != "" {
 		e.State.Message = "Resource orphaned"
 	}
-	r.progress.printLines(stateLines("", "ok", waitText(e.Step), e.State.Message)...)
+	r.progress.printLines(ownStateLines("ok", waitText(e.Step), e.State.Message)...)
 	if vertex, planned := r.vertex[e.Step]; planned {
 		r.release(vertex)
 	}
+}
+
+// ownStateLines is stateLines with the spaces of the message kept, since kapp's have gaps where a part is empty.
+func ownStateLines(status, what, message string) []span {
+	lines := stateLines("", status, what, "")
+	if message != "" {
+		lines = append(lines, plain(" ^ "+strings.ReplaceAll(clean(message), "\n", " ")))
+	}
+	return lines
+}
+
+// failedState returns what a failed object says of itself, or nothing if its wait ended in another way.
+func failedState(err error) string {
+	_, state, _ := strings.Cut(errorText(err), "Finished unsuccessfully (")
+	return strings.TrimSuffix(state, ")")
 }
 
 func (r *rounds) release(vertex int) {

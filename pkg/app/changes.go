@@ -64,6 +64,9 @@ func computeChanges(ctx context.Context, sc *scope, set *diff.ChangeSet, version
 	inputs := make([]diff.Input, len(manifests))
 	for i, o := range manifests {
 		key := o.Key()
+		if predecessor := versions.Predecessors[key]; predecessor != nil {
+			kapp.Renew(o, predecessor, sc.request.now)
+		}
 		inputs[i] = factoryInput(sc, o, live[key])
 		inputs[i].Predecessor, inputs[i].Unreadable = versions.Predecessors[key], unreadable[key] != nil
 		inputs[i].Recreate, inputs[i].NameTaken = sc.request.recreates(o), sc.state.isRecord(key)

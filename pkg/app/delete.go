@@ -45,14 +45,17 @@ func computeDeletes(ctx context.Context, sc *scope, objects []*resources.Object)
 		}
 		steps = append(steps, newStep(ctx, sc, change))
 	}
+	leftOut := func(o *resources.Object) bool {
+		return r.filterChildren && r.filtered && (!r.selects(o) || !r.selectsChange(deleteChange(sc, o)))
+	}
 	if r.awaitChildren && !r.NoWait {
-		for _, o := range deletedWithOwners(sc, children, deleted) {
+		for _, o := range slices.DeleteFunc(deletedWithOwners(sc, children, deleted), leftOut) {
 			step := newStep(ctx, sc, &diff.Change{Op: diff.Noop, Live: o})
 			step.Wait = clusterapply.Deletion
 			steps = append(steps, step)
 		}
 	}
-	return steps, partial
+	return steps, partial || slices.ContainsFunc(children, leftOut)
 }
 
 func deleteChange(sc *scope, o *resources.Object) *diff.Change {

@@ -60,6 +60,7 @@ func (a *App) newDesiredSet(ctx context.Context, objects []*resources.Object, r 
 	if err != nil {
 		return nil, err
 	}
+	table.tolerate = r.tolerate(a.warn)
 
 	set := &desiredSet{commit: func() history.Commit { return r.commit }, config: cfg}
 	var mistakes []error

@@ -26,7 +26,7 @@ func (r *request) setExtras() error {
 		overrideOwnership: k.OverrideOwnership, skipLookup: k.SkipExistingCheck,
 		listAllKinds: k.SearchAllKinds, listKnownNamespaces: k.KnownNamespacesOnly,
 		deleteChildren: k.ApplyIgnored, awaitChildren: k.WaitIgnored, prunesApp: k.LeftGroup || r.AsPrune,
-		awaitOrphans: k.AwaitOrphans, pruneUnversioned: k.PruneUnversioned,
+		awaitOrphans: k.AwaitOrphans, filterChildren: k.FilterChildren, manifestDiffs: k.ManifestDiffs, pruneUnversioned: k.PruneUnversioned,
 		lenient: k.Lenient, ignoreHelm: k.IgnoreHelm, basicReadiness: k.Readiness, ignoreFailingAPIServices: k.IgnoreFailingAPIServices,
 	}
 	return errors.Join(err, kapp.CheckChoice(names.UpdateStrategy, k.DefaultUpdateStrategy))

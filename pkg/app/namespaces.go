@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/validate/content"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/client-go/discovery"
 
 	"github.com/deployer/deployer/internal/cluster"
 	"github.com/deployer/deployer/internal/manifest"
@@ -20,11 +21,13 @@ type kindTable struct {
 	crds  map[schema.GroupKind]*resources.Object
 	// aggregated are the API versions of the input's APIServices.
 	aggregated sets.Set[schema.GroupVersion]
+	// tolerate, if set, gets the mistakes that an unchanged object survives.
+	tolerate func(error)
 }
 
 func (a *App) newKindTable(ctx context.Context, input []*resources.Object) (kindTable, error) {
 	kinds, err := a.client.Kinds(ctx)
-	table := kindTable{kinds, map[schema.GroupKind]*resources.Object{}, sets.New[schema.GroupVersion]()}
+	table := kindTable{kinds: kinds, crds: map[schema.GroupKind]*resources.Object{}, aggregated: sets.New[schema.GroupVersion]()}
 	for _, o := range input {
 		if manifest.Kind(o) == manifest.CRD {
 			table.crds[manifest.DefinedKind(o)] = o
@@ -64,7 +67,11 @@ func (t kindTable) namespaced(o *resources.Object) (bool, error) {
 		case manifest.Versions(crd)[gvk.Version].Served || manifest.Unowned(crd):
 			return manifest.String(crd.Object, "spec", "scope") != "Cluster", nil
 		}
-		return false, fmt.Errorf("its CRD (%s) does not serve version %s", crd.Source, gvk.Version)
+		err := fmt.Errorf("its CRD (%s) does not serve version %s", crd.Source, gvk.Version)
+		if !served || t.tolerate == nil {
+			return false, err
+		}
+		t.tolerate(o.Errorf("%w", err))
 	}
 	if served {
 		return kind.Namespaced, nil
@@ -75,7 +82,8 @@ func (t kindTable) namespaced(o *resources.Object) (bool, error) {
 	}
 	hint := "check its spelling, or add its CRD to the input"
 	if err := t.kinds.Failing[gvk.Group]; err != nil {
-		hint = "its API group is not available: " + err.Error()
+		failure := discovery.ErrGroupDiscoveryFailed{Groups: map[schema.GroupVersion]error{gvk.GroupVersion(): err}}
+		hint = "its API group is not available: " + failure.Error()
 	} else if other, found := t.kinds.Closest(gvk); found {
 		hint = "the cluster serves it as " + other.GroupVersion().String()
 	}

@@ -79,6 +79,10 @@ type extras struct {
 	deleteChildren, awaitChildren bool
 	// awaitOrphans lists a wait for an orphaned object, although it ends at once.
 	awaitOrphans bool
+	// filterChildren does not wait for the children that a filter leaves out, and then keeps the app.
+	filterChildren bool
+	// manifestDiffs is diff.Options.ManifestDiffs.
+	manifestDiffs bool
 	// pruneUnversioned deletes what another tool has made of a versioned manifest.
 	pruneUnversioned bool
 	// prunesApp means that a delete is part of the deploy of a set of apps.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/deployer/deployer/internal/config"
@@ -76,6 +77,7 @@ func (a *App) deployScope(ctx context.Context, r *request, s *state, search *liv
 		Force: r.Force, ForceFields: r.ForceFields, YieldFields: r.YieldFields, ReplaceImmutable: r.ReplaceImmutable,
 		RemoveEdits: r.RevertEdits || r.showsEdits, ForceEdits: r.RevertEdits,
 		UpdateStrategy: r.updateStrategy, DryRunAll: r.DryRunAll, Lenient: r.lenient, Previous: previousManifests(sc), Warn: a.warn,
+		ManifestDiffs: r.manifestDiffs, OverrideOwnership: r.overrideOwnership,
 	})
 	// The list of kinds in a record that kapp wrote may be incomplete, so such an app is searched in full once.
 	fromKapp := s.Record.Stored() && s.Record.Mode == ""
@@ -131,7 +133,7 @@ func (a *App) storedSet(ctx context.Context, s *state) (*config.Config, []*resou
 func (a *App) recordName(r *request, s *state, set *desiredSet) string {
 	plain := resources.Key{Namespace: a.ref.StateNamespace, Kind: "ConfigMap", Name: a.ref.Name}
 	needed := slices.ContainsFunc(set.objects, func(o *resources.Object) bool { return o.GetName() == plain.Name && o.Key() == plain })
-	if needed || s.PlainTaken || r.suffixRecordName || s.Record.ConfigMap.GetName() == a.ref.Name+record.Suffix {
+	if needed || s.PlainTaken || r.suffixRecordName || strings.HasSuffix(s.Record.ConfigMap.GetName(), record.Suffix) {
 		return a.ref.Name + record.Suffix
 	}
 	return a.ref.Name

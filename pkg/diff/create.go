@@ -10,7 +10,6 @@ import (
 	"github.com/deployer/deployer/internal/cluster"
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/manifest/names"
-	"github.com/deployer/deployer/pkg/diff/internal/normalize"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
@@ -25,7 +24,7 @@ func (f *Factory) planCreate(ctx context.Context, c *Change) error {
 	}
 	c.After = f.view(c.write.Body)
 	if c.input.Predecessor != nil {
-		c.Before = normalize.Content(c.input.Predecessor)
+		c.Before = f.predecessor(ctx, c)
 	}
 	switch {
 	case c.Live != nil:

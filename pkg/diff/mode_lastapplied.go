@@ -21,8 +21,8 @@ func (m lastAppliedMode) planUpdate(ctx context.Context, c *Change) error {
 	current := m.currentDigest(ctx, c)
 	return m.planPut(ctx, c, current, func(body, result *resources.Object) {
 		m.compare(c, result, false)
-		if c.Op == Update && !drifted(c.input.Digest, current) {
-			m.showAgainstLastApplied(ctx, c, body)
+		if c.Op == Update && !c.OwnershipOnly {
+			m.showAgainstLastApplied(ctx, c, body, drifted(c.input.Digest, current))
 		}
 	})
 }
@@ -30,9 +30,9 @@ func (m lastAppliedMode) planUpdate(ctx context.Context, c *Change) error {
 // showAgainstLastApplied replaces the dry run's diff with that of the two manifests, which has
 // none of the server's defaults in it. It keeps the dry run's diff if that holds a change which
 // the manifests do not explain. A value that is only spelt differently is left out.
-func (m lastAppliedMode) showAgainstLastApplied(ctx context.Context, c *Change, body *resources.Object) {
+func (m lastAppliedMode) showAgainstLastApplied(ctx context.Context, c *Change, body *resources.Object, drifted bool) {
 	original := lastApplied(c.Live)
-	if original == nil || c.OwnershipOnly {
+	if original == nil || drifted && !m.options.ManifestDiffs {
 		return
 	}
 	before, err := m.rebase(ctx, c, original)
@@ -41,27 +41,32 @@ func (m lastAppliedMode) showAgainstLastApplied(ctx context.Context, c *Change, 
 	}
 	before.SetAPIVersion(body.GetAPIVersion())
 	actual, written := fields.Changed(c.Before.Object, c.After.Object), fields.Changed(before.Object, body.Object)
-	overlaps := func(paths []fieldpath.Path, path fieldpath.Path) bool {
-		return slices.ContainsFunc(paths, func(p fieldpath.Path) bool { return fields.Covers(p, path) || fields.Covers(path, p) })
-	}
-	for _, path := range actual {
+	unexplained := slices.ContainsFunc(actual, func(path fieldpath.Path) bool {
 		was, _ := fields.Get(c.Before.Object, path)
 		wrote, _ := fields.Get(before.Object, path)
-		if !overlaps(written, path) || !fields.Satisfies(was, wrote) {
-			return
+		return !overlaps(written, path) || !fields.Satisfies(was, wrote)
+	})
+	switch {
+	case unexplained && !m.options.ManifestDiffs:
+	case unexplained && (drifted || len(written) == 0):
+		c.After = body
+	default:
+		for _, path := range written {
+			if !overlaps(actual, path) {
+				fields.Copy(before.Object, body.Object, path)
+			}
 		}
+		c.Before, c.After = before, body
 	}
-	for _, path := range written {
-		if !overlaps(actual, path) {
-			fields.Copy(before.Object, body.Object, path)
-		}
-	}
-	c.Before, c.After = before, body
+}
+
+func overlaps(paths []fieldpath.Path, path fieldpath.Path) bool {
+	return slices.ContainsFunc(paths, func(p fieldpath.Path) bool { return fields.Covers(p, path) || fields.Covers(path, p) })
 }
 
 func (m lastAppliedMode) digest(ctx context.Context, c *Change, stored *resources.Object) string {
 	next := c.redeploy(stored)
-	if (c.Op == Create || c.Replace) && m.rebaseDropsFields(ctx, next) {
+	if (c.Op == Create || c.Replace) && m.rebaseChangesFields(ctx, next) {
 		return "" // rebase rules do not apply to a create, so the next deploy has an update to make
 	}
 	return m.currentDigest(ctx, next)
@@ -87,10 +92,16 @@ func drifted(stored, current string) bool {
 	return !strings.HasPrefix(stored, live+" ")
 }
 
-func (m lastAppliedMode) rebaseDropsFields(ctx context.Context, c *Change) bool {
+func (m lastAppliedMode) rebaseChangesFields(ctx context.Context, c *Change) bool {
 	if !m.config.HasOwnRebaseRules() {
 		return false
 	}
 	rebased, err := m.rebase(ctx, c, c.Desired)
-	return err != nil || !fields.Satisfies(rebased.Object, m.view(c.Desired).Object)
+	if err != nil || !fields.Satisfies(rebased.Object, m.view(c.Desired).Object) {
+		return true
+	}
+	// What a rule adds counts only if it is not the stored value.
+	return slices.ContainsFunc(fields.Changed(m.view(c.Desired).Object, rebased.Object), func(path fieldpath.Path) bool {
+		return !satisfiedAt(c.Live, rebased, path)
+	})
 }

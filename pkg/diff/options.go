@@ -36,6 +36,11 @@ type Options struct {
 	// Lenient leaves it to the write to find mistakes, and only warns of an
 	// unknown field. Server-side apply always refuses one.
 	Lenient bool
+	// ManifestDiffs shows manifests in last-applied mode, even where the server's result tells more: the
+	// last one and the new one, or after drift the live object and the new one.
+	ManifestDiffs bool
+	// OverrideOwnership lets a create strategy fall back on an object with another app's label.
+	OverrideOwnership bool
 
 	// Previous, if set, returns the manifest that was last deployed for an object, or nil.
 	Previous func(context.Context, resources.Key) *resources.Object

@@ -30,6 +30,25 @@ func (f *Factory) previous(ctx context.Context, c *Change) *resources.Object {
 	return previous
 }
 
+// predecessor returns the old side of a new version: the version before it, or with ManifestDiffs
+// the manifest that this was made from, if it still has those values.
+func (f *Factory) predecessor(ctx context.Context, c *Change) *resources.Object {
+	live := normalize.Content(c.input.Predecessor)
+	if !f.options.ManifestDiffs {
+		return live
+	}
+	applied := lastApplied(c.input.Predecessor)
+	if applied == nil {
+		if applied = f.previous(ctx, &Change{Desired: c.Desired, Live: c.input.Predecessor}); applied == nil {
+			return live
+		}
+	}
+	if applied.SetName(live.GetName()); !fields.Satisfies(live.Object, applied.Object) {
+		return live
+	}
+	return applied
+}
+
 // satisfiedAt reports whether the live object has what a manifest wrote at a path.
 func satisfiedAt(live, written *resources.Object, path fieldpath.Path) bool {
 	is, _ := fields.Get(live.Object, path)

@@ -89,7 +89,7 @@ func (f *Factory) dryRunPut(ctx context.Context, c *Change) (*resources.Object, 
 // rebase returns the view of a manifest, with the live values that the rebase rules and field
 // rules keep.
 func (f *Factory) rebase(ctx context.Context, c *Change, desired *resources.Object) (*resources.Object, error) {
-	rebased, err := f.config.Rebase(desired, normalize.WithoutHistory(c.Live), f.droppedFields(ctx, c, desired)...)
+	rebased, err := f.config.Rebase(desired, f.existing(c.Live), f.droppedFields(ctx, c, desired)...)
 	if err != nil {
 		return nil, err
 	}
@@ -104,6 +104,16 @@ func (f *Factory) rebase(ctx context.Context, c *Change, desired *resources.Obje
 	}
 	f.config.DropExcluded(rebased)
 	return rebased, nil
+}
+
+// existing returns a live object as the rebase rules see it. A user's overlay may read its history.
+func (f *Factory) existing(live *resources.Object) *resources.Object {
+	if !f.config.HasOwnRebaseRules() {
+		return normalize.WithoutHistory(live)
+	}
+	existing := manifest.Shallow(live)
+	delete(manifest.Map(existing.Object, "metadata", "annotations"), names.Identity)
+	return existing
 }
 
 // put returns the request that replaces the live object's content with body.

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
 	"github.com/deployer/deployer/internal/cluster"
 	"github.com/deployer/deployer/internal/cluster/write"
 	"github.com/deployer/deployer/internal/manifest"
@@ -27,7 +29,7 @@ func (c *Change) Replan(ctx context.Context, serverMayLag bool) (*Change, error)
 	if in.Live, err = f.client.Get(ctx, cluster.RefTo(in.Desired)); err != nil {
 		return nil, err
 	}
-	if err := f.checkSameObject(approved, in.Live); err != nil {
+	if err := f.checkSameObject(ctx, approved, in.Live); err != nil {
 		return nil, err
 	}
 	if in.Live != nil {
@@ -51,7 +53,7 @@ func (c *Change) Replan(ctx context.Context, serverMayLag bool) (*Change, error)
 	return again, nil
 }
 
-func (f *Factory) checkSameObject(approved *Change, live *resources.Object) error {
+func (f *Factory) checkSameObject(ctx context.Context, approved *Change, live *resources.Object) error {
 	owner := func(o *resources.Object) string { return manifest.Label(o, f.options.LabelKey) }
 	switch {
 	case live != nil && approved.Live != nil && owner(live) != owner(approved.Live) && owner(live) != f.options.LabelValue:
@@ -65,11 +67,22 @@ func (f *Factory) checkSameObject(approved *Change, live *resources.Object) erro
 		// Our own create may have gone through with its answer lost.
 		fallsBack := approved.Strategy == FallbackOnUpdate || approved.Strategy == FallbackOnUpdateOrNoop ||
 			!f.options.Lenient && manifest.MadeWithNamespace(live.Key()) && approved.input.upcoming.lacksNamespace(live)
-		if owner(live) != f.options.LabelValue && (owner(live) != "" || !fallsBack) {
-			return errors.New("it already exists: somebody else created it after the plan was made")
+		if mayTake := fallsBack && (owner(live) == "" || f.options.OverrideOwnership); owner(live) != f.options.LabelValue && !mayTake {
+			return f.alreadyExists(ctx, live)
 		}
 	}
 	return nil
+}
+
+// alreadyExists begins as the server's own answer to a create does, which scripts look for.
+func (f *Factory) alreadyExists(ctx context.Context, live *resources.Object) error {
+	kinds, err := f.client.Kinds(ctx)
+	if err != nil {
+		return err
+	}
+	kind, _ := kinds.Closest(live.GroupVersionKind())
+	resource := schema.GroupResource{Group: kind.Group, Resource: kind.Resource}
+	return fmt.Errorf("%s %q already exists: somebody else created it after the plan was made", resource, live.GetName())
 }
 
 // exceeds says what a change does beyond an approved one, or nothing.

@@ -133,7 +133,7 @@ func TestBrokenAPIServiceStopsNothing(t *testing.T) {
 			body.WriteString(text)
 		}
 	})
-	require.Contains(t, broken.DeployFails(Custom("Widget", "w")).Stderr, "its API group is not available")
+	require.Contains(t, broken.DeployFails(Custom("Widget", "w")).Stderr, "its API group is not available: unable to retrieve the complete list of server APIs: "+e.Group+"/v1")
 	broken.Deploy(ConfigMap("a"))
 	broken.Deploy(ConfigMap("b"))
 	broken.Delete()

@@ -103,6 +103,7 @@ func TestACustomResourceMovesToANewVersion(t *testing.T) {
 		uid := e.UID(widgetRef)
 		unserved := crd(strings.Replace(widgetVersion("v1beta1", false, spec), "served: true", "served: false", 1), widgetVersion("v1", true, spec))
 		assert.Contains(t, e.DeployFails(unserved+beta).Stderr, "does not serve version v1beta1")
+		assert.Contains(t, e.AsKapp().Deploy(unserved+beta, "--diff-run").Stdout, "does not serve version v1beta1")
 		e.settles(unserved + widgetOf("a: z"))
 		assert.Equal(t, uid, e.UID(widgetRef))
 		assert.JSONEq(t, `{"a": "z"}`, e.Field(widgetRef, ".spec"))

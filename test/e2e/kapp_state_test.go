@@ -27,17 +27,12 @@ func kappIdentity(o *unstructured.Unstructured) string {
 	return fmt.Sprintf("v1;%s/%s/%s/%s;%s", o.GetNamespace(), o.GroupVersionKind().Group, o.GetKind(), o.GetName(), o.GetAPIVersion())
 }
 
-// madeByKapp writes an app as kapp does, and returns its label's value.
+// madeByKapp restores an app that kapp stored, and returns its label's value.
 func (e *Env) madeByKapp(record string) string {
 	e.t.Helper()
 	value := strconv.FormatInt(time.Now().UnixNano(), 10)
 	e.Create("kapp", e.kappFixture(record, value))
-	for _, o := range must(e.kappFixture("stored.yaml", value).Objects()) {
-		original := strings.TrimSpace(string(must(o.MarshalJSON())))
-		e.Create("kapp", YAML("%s", original).Annotate(kappKey+"identity", kappIdentity(o)))
-		e.Patch("kapp", strings.ToLower(o.GetKind())+"/"+o.GetName(), fmt.Sprintf(
-			"metadata: {annotations: {%[1]soriginal: %[2]q, %[1]soriginal-diff-md5: c6e94dc94aed3401b5d0f26ed6c0bff3}}", kappKey, original))
-	}
+	e.Create("kapp", e.kappFixture("stored.yaml", value))
 	return value
 }
 
@@ -80,7 +75,7 @@ func TestAppMadeByKapp(t *testing.T) {
 				assert.Equal(t, value, e.kappSpec(c.record).LabelValue)
 				changes := e.kappTable("app-change", "list", "-a", e.App).cells("description")
 				require.Len(t, changes, 3)
-				assert.Equal(t, "by kapp", changes[2])
+				assert.Equal(t, "update: Op: 1 create, 0 delete, 1 update, 0 noop, 0 exists / Wait to: 2 reconcile, 0 delete, 0 noop", changes[2])
 
 				e.Delete()
 				for _, kind := range []string{"configmap", "secret", "service", "deployment", "statefulset", "pod"} {
@@ -148,6 +143,9 @@ func TestStateThatKappReads(t *testing.T) {
 				assert.Equal(t, kappIdentity(got), got.GetAnnotations()[kappKey+"identity"])
 				if program == "kapp" {
 					assert.Equal(t, scopedLabels(want), scopedLabels(got), want.GetKind())
+					if !SSA && want.GetKind() != "Secret" {
+						assert.JSONEq(t, strings.ReplaceAll(want.GetAnnotations()[kappKey+"original"], "ver-3", "ver-1"), got.GetAnnotations()[kappKey+"original"])
+					}
 				} else {
 					assert.NotContains(t, fmt.Sprint(scopedLabels(got)), kappKey)
 				}

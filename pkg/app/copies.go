@@ -16,6 +16,12 @@ func withoutObjectsOfCopies(sc *scope, steps []*clusterapply.Step) ([]*clusterap
 	if !own.Stored() || !slices.ContainsFunc(steps, func(step *clusterapply.Step) bool { return step.Op == diff.Delete }) {
 		return steps, nil
 	}
+	// The list of all apps is long in a large project, and says nothing about the app's own namespace.
+	if !slices.ContainsFunc(steps, func(step *clusterapply.Step) bool {
+		return step.Desired == nil && step.Object().GetNamespace() != own.Namespace()
+	}) {
+		return steps, nil
+	}
 	apps, err := sc.apps()
 	if err != nil {
 		return nil, err

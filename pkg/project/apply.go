@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/deployer/deployer/pkg/app"
+	"github.com/deployer/deployer/pkg/clusterapply"
 	"github.com/deployer/deployer/pkg/project/internal/file"
 	"github.com/deployer/deployer/pkg/project/internal/schedule"
 )
@@ -66,25 +67,40 @@ func (p *Plan) Apply(ctx context.Context, options ApplyOptions) ([]Outcome, erro
 	}
 	outcomes, errs := make([]Outcome, len(p.Apps)), make([]error, len(p.Apps))
 	var stopped error
+	turns := newTurns(p.Apps)
 	for i, ran := range graph.Run(ctx, func(i int) error {
-		outcomes[i] = p.Apps[i].apply(ctx, options)
+		end := turns.take(p.Apps[i])
+		defer end()
+		if ctx.Err() == nil {
+			outcomes[i] = p.Apps[i].apply(ctx, options, end)
+		}
 		return outcomes[i].Err
 	}) {
 		outcomes[i].App, errs[i] = p.Apps[i], ran.Err
 		for _, j := range ran.Blockers {
 			outcomes[i].HeldBackBy = append(outcomes[i].HeldBackBy, p.Apps[j])
 		}
-		if !ran.Started && len(ran.Blockers) == 0 {
+		if !outcomes[i].Started && len(ran.Blockers) == 0 {
 			stopped = context.Cause(ctx)
 		}
 	}
 	return outcomes, errors.Join(joinByApp(p.Apps, errs), stopped)
 }
 
-func (a *AppPlan) apply(ctx context.Context, options ApplyOptions) Outcome {
+// apply calls waiting whenever a step waits for the cluster.
+func (a *AppPlan) apply(ctx context.Context, options ApplyOptions, waiting func()) Outcome {
 	own, outcome := a.settings.under(options.App), Outcome{App: a, Started: true}
 	if options.OnStart != nil {
 		options.OnStart(a, &own)
+	}
+	onEvent := own.OnEvent
+	own.OnEvent = func(event clusterapply.Event) {
+		if event.Type == clusterapply.Waiting || event.Type == clusterapply.Retrying {
+			waiting()
+		}
+		if onEvent != nil {
+			onEvent(event)
+		}
 	}
 	if !a.Missing() {
 		outcome.Result, outcome.Err = a.target.Apply(ctx, a.Plan, own)

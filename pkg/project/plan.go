@@ -104,12 +104,13 @@ type planner func(context.Context, *AppPlan, app.PlanOptions) (*app.Plan, error)
 // A mistake in one app stops no other, so that all are reported at once.
 func planAll(ctx context.Context, apps []*AppPlan, options app.PlanOptions, warn func(string), plan planner) error {
 	graph, errs := schedule.ByNeeds(tasksOf(apps)), make([]error, len(apps))
-	shared := shareReads(ctx, apps)
+	shared, turns := shareReads(ctx, apps), newTurns(apps)
 	graph.Run(ctx, func(i int) error {
 		a, own := apps[i], options
 		if a.target != nil {
 			return nil
 		}
+		defer turns.take(a)()
 		var failed []string
 		own.After = nil
 		for _, j := range graph.Before(i) {

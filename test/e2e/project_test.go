@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -12,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/deployer/deployer/internal/cluster"
 	"github.com/deployer/deployer/internal/testcluster"
 )
 
@@ -316,4 +318,18 @@ func TestInitWritesAProjectFromAClustersReleasesAndApps(t *testing.T) {
 
 	e.File("values/web.enc.yaml", "auth: {password: swordfish-swordfish}")
 	e.Run("diff", "-e", "test", "-a", "web", "--exit-code")
+}
+
+func TestAppsThatWaitDoNotKeepOthersFromStarting(t *testing.T) {
+	e := withMainContext(NewPlain(t))
+	e.Chart("{apiVersion: v1, kind: ConfigMap, metadata: {name: gate, annotations: {kapp.k14s.io/exists: ''}}}\n")
+	var apps []string
+	for i := range cluster.Concurrency + 1 {
+		apps = append(apps, fmt.Sprintf("app%d, chart: chart, historyMax: 0", i))
+	}
+	writeProject(e, apps...)
+	deploy := e.Start(deployProject...)
+	e.Eventually("every app to start", func() bool { return len(e.Names("configmap", "deployer/project")) == len(apps) })
+	e.Create("test", ConfigMap("gate"))
+	e.succeeded(deploy.Wait())
 }

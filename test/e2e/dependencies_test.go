@@ -10,29 +10,39 @@ import (
 )
 
 func TestAnOperatorOutlivesWhatItMustFinalize(t *testing.T) {
-	e := New(t)
-	e.Create("test", CRD("Widget"))
-	e.Deploy(Deployment("operator", "a:1") + Custom("Widget", "a").With("metadata: {finalizers: [example.com/cleanup]}"))
-	deleting := e.Start("delete", "-a", e.App, "-y")
-	e.Eventually("the delete", func() bool { return e.Get("widget.$GROUP/a").GetDeletionTimestamp() != nil })
-	deleting.AwaitOutput("example.com/cleanup")
-	assert.True(t, e.Exists("deployment/operator"))
-	e.Patch("operator", "widget.$GROUP/a", `{"metadata": {"finalizers": null}}`)
-	assert.Zero(t, deleting.Wait().Code)
-	assert.False(t, e.Exists("deployment/operator"))
+	for name, args := range map[string]func(*Env) []string{
+		"delete": func(e *Env) []string { return []string{"delete", "-a", e.App, "-y"} },
+		"prune":  func(e *Env) []string { return e.DeployArgs(ConfigMap("rest")) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			e := New(t)
+			e.Create("test", CRD("Widget"))
+			e.Deploy(Deployment("operator", "a:1") + Custom("Widget", "a").With("metadata: {finalizers: [example.com/cleanup]}"))
+			deleting := e.Start(args(e)...)
+			e.Eventually("the delete", func() bool { return e.Get("widget.$GROUP/a").GetDeletionTimestamp() != nil })
+			deleting.AwaitOutput("example.com/cleanup")
+			assert.True(t, e.Exists("deployment/operator"))
+			e.Patch("operator", "widget.$GROUP/a", `{"metadata": {"finalizers": null}}`)
+			assert.Zero(t, deleting.Wait().Code)
+			assert.False(t, e.Exists("deployment/operator"))
+		})
+	}
+}
+
+const nodePort = ".spec.ports[0].nodePort"
+
+func withNodePort(name, port string) Manifest {
+	return Service(name).With("spec: {type: NodePort, ports: [{name: http, port: 80, nodePort: %s}]}", port)
 }
 
 func TestANodePortMovesBetweenServices(t *testing.T) {
 	for name, rest := range map[string]Manifest{"from a pruned one": "", "from one that stays": Service("old")} {
 		t.Run(name, func(t *testing.T) {
 			e := New(t)
-			withPort := func(name, port string) Manifest {
-				return Service(name).With("spec: {type: NodePort, ports: [{name: http, port: 80, nodePort: %s}]}", port)
-			}
-			e.Deploy(withPort("old", "null"))
-			port := e.Field("service/old", ".spec.ports[0].nodePort")
-			result := e.Deploy(withPort("new", port) + rest)
-			assert.Equal(t, port, e.Field("service/new", ".spec.ports[0].nodePort"))
+			e.Deploy(withNodePort("old", "null"))
+			port := e.Field("service/old", nodePort)
+			result := e.Deploy(withNodePort("new", port) + rest)
+			assert.Equal(t, port, e.Field("service/new", nodePort))
 			assert.Equal(t, rest == "", strings.Contains(result.Stdout, "it is deleted first"))
 		})
 	}
@@ -143,4 +153,20 @@ func TestACopiedRecordDoesNotPruneTheOriginalsObjects(t *testing.T) {
 	e.Delete("-n", "copy-$ID")
 	assert.True(t, e.Exists("configmap/a"))
 	assert.False(t, e.Exists("copy-$ID/configmap/b"))
+}
+
+func TestAFixedAddressMovesToARenamedService(t *testing.T) {
+	e := New(t)
+	e.Deploy(Service("old"))
+	address := e.Field("service/old", ".spec.clusterIP")
+	assert.Contains(t, e.Deploy(Service("new").With("spec: {clusterIP: %s}", address)).Stdout, "it is deleted first")
+	assert.Equal(t, address, e.Field("service/new", ".spec.clusterIP"))
+}
+
+func TestTwoServicesCannotSwapNodePortsInOneDeploy(t *testing.T) {
+	e := New(t)
+	e.Deploy(withNodePort("a", "null") + withNodePort("b", "null"))
+	a, b := e.Field("service/a", nodePort), e.Field("service/b", nodePort)
+	assert.Contains(t, e.DeployFails(withNodePort("a", b)+withNodePort("b", a)+ConfigMap("first")).Stderr, "already allocated")
+	assert.False(t, e.Exists("configmap/first"))
 }

@@ -54,8 +54,14 @@ type Env struct {
 // New makes the test parallel and gives it a namespace. Call it once per test or subtest.
 func New(t *testing.T) *Env {
 	t.Helper()
-	admin := testcluster.Get(t)
 	t.Parallel()
+	return NewAlone(t)
+}
+
+// NewAlone is New for a test that would disturb the others, and so never runs beside one.
+func NewAlone(t *testing.T) *Env {
+	t.Helper()
+	admin := testcluster.Get(t)
 	namespace := admin.Namespace(t)
 	id := strings.TrimPrefix(namespace, testcluster.NamespacePrefix)
 	e := &Env{

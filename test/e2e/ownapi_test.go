@@ -37,7 +37,7 @@ func newOwnServer(e *Env, handler http.Handler) ownServer {
 	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		deployment, err := deployments.Get(r.Context(), "server", metav1.GetOptions{})
 		if err != nil || !strings.Contains(fmt.Sprint(deployment.Object["spec"]), "server:good") {
-			http.Error(w, "down", http.StatusInternalServerError)
+			http.Error(w, "down", http.StatusServiceUnavailable)
 			return
 		}
 		handler.ServeHTTP(w, r)
@@ -72,10 +72,10 @@ func checkedConfig(value string) Manifest {
 	return ConfigMap("config", "key", value).Label("checked", "yes")
 }
 
-// awaitDownWebhook waits until the API server calls the webhook, which it learns of through a watch.
-func awaitDownWebhook(e *Env) {
+// awaitRefusal waits until the API server enforces a webhook or policy, which it learns of through a watch.
+func awaitRefusal(e *Env) {
 	probe := e.File("probe.yaml", ConfigMap("probe").Label("checked", "yes"))
-	e.Eventually("the webhook to be called", func() bool {
+	e.Eventually("a refusal", func() bool {
 		return e.Try("diff", "-a", "probe", "-f", probe, "--ssa").Code != 0
 	})
 }
@@ -93,7 +93,7 @@ func TestAnAppRepairsItsOwnWebhook(t *testing.T) {
 	webhook := server.webhook("configmaps")
 	e.Deploy(server.running("server:good") + webhook + checkedConfig("1"))
 	e.Deploy(server.running("server:bad") + webhook + checkedConfig("1"))
-	awaitDownWebhook(e)
+	awaitRefusal(e)
 
 	checked.Store(0)
 	e.Deploy(server.running("server:good") + webhook + checkedConfig("2"))
@@ -112,7 +112,7 @@ func TestAWebhookThatChecksItsOwnServerDoesNotBlockItsRepair(t *testing.T) {
 		return server.service + Deployment("server", image).Label("checked", "yes") + server.webhook("configmaps, deployments")
 	}
 	e.Deploy(app("server:bad"))
-	awaitDownWebhook(e)
+	awaitRefusal(e)
 	assert.Contains(t, e.Deploy(app("server:good")).Stdout, "blocks the repair of its own server")
 	assert.Equal(t, "Fail", e.Field("mutatingwebhookconfiguration/own-$ID", ".webhooks[0].failurePolicy"))
 	e.NoDiff(app("server:good"))
@@ -125,7 +125,7 @@ func TestAPrunedWebhookGoesBeforeWhatItBlocks(t *testing.T) {
 			server := newOwnServer(e, serveAdmission(func(*Admission) error { return errors.New("frozen") }))
 			e.Deploy(checkedConfig("1"))
 			e.Deploy(server.running(image) + server.webhook("configmaps") + checkedConfig("1"))
-			awaitDownWebhook(e)
+			awaitRefusal(e)
 			assert.Contains(t, e.Deploy(checkedConfig("2")).Stdout, "it is deleted first")
 			assert.Equal(t, "2", e.Field("configmap/config", ".data.key"))
 		})
@@ -167,4 +167,23 @@ spec:
 	assert.Equal(t, "2", e.Field("widget.$GROUP/a", ".spec.size"))
 	e.Delete()
 	assert.False(t, e.Exists("crd/widgets.$GROUP"))
+}
+
+func TestAPrunedPolicyGoesBeforeWhatItDenies(t *testing.T) {
+	e := New(t)
+	e.NeedKubernetes("1.30")
+	const api = "admissionregistration.k8s.io/v1"
+	policy := Object(api, "ValidatingAdmissionPolicy", "frozen-$ID").With(`
+spec:
+  validations: [{expression: "false"}]
+  matchConstraints:
+    namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: $NS}}
+    objectSelector: {matchLabels: {checked: "yes"}}
+    resourceRules: [{apiGroups: [""], apiVersions: [v1], resources: [configmaps], operations: [CREATE, UPDATE]}]`) +
+		Object(api, "ValidatingAdmissionPolicyBinding", "frozen-$ID").With("spec: {policyName: frozen-$ID, validationActions: [Deny]}")
+	e.Deploy(checkedConfig("1"))
+	e.Deploy(policy + checkedConfig("1"))
+	awaitRefusal(e)
+	assert.Contains(t, e.Deploy(checkedConfig("2")).Stdout, "it is deleted first")
+	assert.Equal(t, "2", e.Field("configmap/config", ".data.key"))
 }

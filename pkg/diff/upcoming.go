@@ -27,6 +27,8 @@ type upcoming struct {
 	phrases map[string][]string
 	// backends are the words with which a failed call names a webhook that the deploy may repair.
 	backends []string
+	// aggregated are the API versions that the deploy's own APIServices serve.
+	aggregated []schema.GroupVersion
 	// freed are the node ports and addresses that other Services give up first.
 	freed sets.Set[string]
 }
@@ -42,6 +44,8 @@ func newUpcoming(input []*resources.Object) *upcoming {
 		case manifest.CRD:
 			u.crds[manifest.DefinedKind(o)] = o
 			u.backends = append(u.backends, "conversion webhook for "+manifest.DefinedKind(o).Group+"/")
+		case manifest.APIService:
+			u.aggregated = append(u.aggregated, manifest.AggregatedVersion(o))
 		case manifest.Service:
 			u.backends = append(u.backends, "//"+o.GetName()+"."+o.GetNamespace()+".svc")
 		}
@@ -121,6 +125,7 @@ func (u *upcoming) explains(o *resources.Object, err error) bool {
 	return u.redefines(manifest.Kind(o)) && !cluster.IsFieldConflict(err) && !cluster.IsStale(err) ||
 		slices.ContainsFunc(u.phrases[""], mentions) || slices.ContainsFunc(u.phrases[o.GetNamespace()], mentions) ||
 		cluster.IsWebhookDown(err) && slices.ContainsFunc(u.backends, mentions) ||
+		cluster.IsExtensionDown(manifest.Kind(o), err) && slices.Contains(u.aggregated, o.GroupVersionKind().GroupVersion()) ||
 		mentions("is already allocated") && u.freed.HasAny(manifest.Allocations(o).UnsortedList()...)
 }
 

@@ -16,7 +16,7 @@ func TestAnOperatorOutlivesWhatItMustFinalize(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			e := New(t)
-			e.Create("test", CRD("Widget"))
+			e.WithApp("crd").Deploy(CRD("Widget"))
 			e.Deploy(Deployment("operator", "a:1") + Custom("Widget", "a").With("metadata: {finalizers: [example.com/cleanup]}"))
 			deleting := e.Start(args(e)...)
 			e.Eventually("the delete", func() bool { return e.Get("widget.$GROUP/a").GetDeletionTimestamp() != nil })

@@ -22,16 +22,16 @@ var (
 )
 
 // do sends a request about ref, and passes the body of a successful answer to decode.
-func (c *Client) do(ctx context.Context, ref Ref, request *rest.Request, guard func() error, decode func([]byte) error) error {
-	send := func() error { return c.send(ctx, ref, request, guard, decode) }
+func (c *Client) do(ctx context.Context, ref Ref, request *rest.Request, writeCheck func() error, decode func([]byte) error) error {
+	send := func() error { return c.send(ctx, ref, request, writeCheck, decode) }
 	if c.intercept != nil {
 		return c.intercept(ctx, ref, send)
 	}
 	return send()
 }
 
-func (c *Client) send(ctx context.Context, ref Ref, request *rest.Request, guard func() error, decode func([]byte) error) error {
-	return c.retry(ctx, &call{guard: guard, urgent: c.urgent}, func(ctx context.Context) error {
+func (c *Client) send(ctx context.Context, ref Ref, request *rest.Request, writeCheck func() error, decode func([]byte) error) error {
+	return c.retry(ctx, &call{writeCheck: writeCheck, urgent: c.urgent}, func(ctx context.Context) error {
 		result := request.Do(ctx)
 		err := result.Error()
 		if isPathNotFound(err, ref.Name) {

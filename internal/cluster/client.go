@@ -15,16 +15,16 @@ import (
 
 // Client is safe for concurrent use.
 type Client struct {
-	host      string
-	rest      *rest.RESTClient
-	discovery *discovery.DiscoveryClient
-	transport *transport
-	kinds     *kindCache
-	schemas   *schemaCache
-	warnings  rest.WarningHandler
-	guard     func() error
-	intercept Interceptor
-	urgent    bool
+	host       string
+	rest       *rest.RESTClient
+	discovery  *discovery.DiscoveryClient
+	transport  *transport
+	kinds      *kindCache
+	schemas    *schemaCache
+	warnings   rest.WarningHandler
+	writeCheck func() error
+	intercept  Interceptor
+	urgent     bool
 
 	impersonates string
 }
@@ -62,11 +62,11 @@ func (c *Client) Now() time.Time {
 	return time.Now().Add(time.Duration(c.transport.clockOffset.Load()))
 }
 
-// Guarded returns a client that asks guard before every attempt at a write.
-func (c *Client) Guarded(guard func() error) *Client {
-	guarded := *c
-	guarded.guard = guard
-	return &guarded
+// WithWriteCheck returns a client that calls writeCheck before every attempt at a write.
+func (c *Client) WithWriteCheck(writeCheck func() error) *Client {
+	checked := *c
+	checked.writeCheck = writeCheck
+	return &checked
 }
 
 // Urgent returns a client whose requests never queue behind others.

@@ -208,7 +208,7 @@ func TestNoRequestOutlivesItsTimeout(t *testing.T) {
 	}
 }
 
-func TestAGuardIsAskedAfterTheWaitForASlot(t *testing.T) {
+func TestAWriteIsCheckedAfterTheWaitForASlot(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		client, _ := connect(t, rest.Config{}, func(w http.ResponseWriter, r *http.Request) {
 			assert.Equal(t, http.MethodGet, r.Method)
@@ -222,7 +222,7 @@ func TestAGuardIsAskedAfterTheWaitForASlot(t *testing.T) {
 		}
 		synctest.Wait()
 		lapsed, started := errors.New("lapsed"), time.Now()
-		_, err := client.Guarded(func() error {
+		_, err := client.WithWriteCheck(func() error {
 			if time.Since(started) > 0 {
 				return lapsed
 			}

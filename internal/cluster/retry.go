@@ -46,7 +46,7 @@ func attemptOnce(ctx context.Context, call *call, attempt func(context.Context) 
 	if apierrors.IsUnauthorized(err) {
 		err = attempt(ctx)
 	}
-	if refused, ok := errors.AsType[guardError](err); ok {
+	if refused, ok := errors.AsType[writeCheckError](err); ok {
 		return refused.error
 	}
 	return err

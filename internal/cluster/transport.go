@@ -62,8 +62,8 @@ func (t *transport) install(config *rest.Config) {
 
 // call is shared, through a request's context, by the transport and the code that sends the request.
 type call struct {
-	// guard is asked right before the request is sent.
-	guard func() error
+	// writeCheck is called right before the request is sent.
+	writeCheck func() error
 	// urgent requests do not wait for a slot.
 	urgent bool
 	// stream is set for a response that may stay silent for long once it has begun.
@@ -76,15 +76,15 @@ type call struct {
 
 type callKey struct{}
 
-// guardError carries a guard's refusal through the HTTP client.
-type guardError struct{ error }
+// writeCheckError carries a check's refusal through the HTTP client.
+type writeCheckError struct{ error }
 
-func (c *call) askGuard() error {
-	if c.guard == nil {
+func (c *call) checkWrite() error {
+	if c.writeCheck == nil {
 		return nil
 	}
-	if err := c.guard(); err != nil {
-		return guardError{err}
+	if err := c.writeCheck(); err != nil {
+		return writeCheckError{err}
 	}
 	return nil
 }
@@ -95,9 +95,9 @@ func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	if !found {
 		c = &call{}
 	}
-	// The guard may block, and should do so without a slot. It is asked again
+	// The check may block, and should do so without a slot. It is asked again
 	// because the wait for a slot can be long.
-	if err := c.askGuard(); err != nil {
+	if err := c.checkWrite(); err != nil {
 		return nil, err
 	}
 	weight := min(1+t.penalty.Load(), Concurrency/2)
@@ -107,7 +107,7 @@ func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
 		}
 		defer t.slots.Release(weight)
 	}
-	if err := c.askGuard(); err != nil {
+	if err := c.checkWrite(); err != nil {
 		return nil, err
 	}
 

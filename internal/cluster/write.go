@@ -103,10 +103,10 @@ func (c *Client) write(ctx context.Context, verb string, ref Ref, contentType st
 		return nil, err
 	}
 	request.SetHeader("Content-Type", contentType).Body(raw)
-	guard := c.guard
+	writeCheck := c.writeCheck
 	if options.DryRun {
 		request.Param("dryRun", metav1.DryRunAll)
-		guard = nil
+		writeCheck = nil
 	}
 	if options.Manager != "" {
 		request.Param("fieldManager", options.Manager)
@@ -121,7 +121,7 @@ func (c *Client) write(ctx context.Context, verb string, ref Ref, contentType st
 		request.WarningHandler(c.warnings)
 	}
 	var content map[string]any
-	err = c.do(ctx, ref, request, guard, func(body []byte) (err error) {
+	err = c.do(ctx, ref, request, writeCheck, func(body []byte) (err error) {
 		content, err = decodeObject(body)
 		return err
 	})

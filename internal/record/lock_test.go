@@ -86,7 +86,7 @@ func (s *slowServer) acquire() (*Held, func(writes int) error) {
 	s.t.Cleanup(held.stopRenewing)
 	return held, func(writes int) error {
 		return cluster.Each(make([]int, writes), func(int, int) error {
-			_, err := client.Guarded(held.Check).Create(ctx, newConfigMap("ns", "other", nil), cluster.Write{})
+			_, err := client.WithWriteCheck(held.Check).Create(ctx, newConfigMap("ns", "other", nil), cluster.Write{})
 			return err
 		})
 	}

@@ -52,7 +52,7 @@ func computeChanges(ctx context.Context, sc *scope, set *diff.ChangeSet, version
 		return objectChanges{}, err
 	}
 	owner := ownership(sc)
-	owner.Shared = func(o *resources.Object) bool { return sc.release.HasCRD(o) || isLeftoverHook(sc, o, live[o.Key()]) }
+	owner.Shared = func(o *resources.Object) bool { return sc.mayTakeUnasked(o) || isLeftoverHook(sc, o, live[o.Key()]) }
 	adoption, ownershipErr := owner.Check(manifests, live)
 	if _, lost := errors.AsType[*guard.LostRecordError](ownershipErr); lost {
 		return objectChanges{}, ownershipErr

@@ -83,3 +83,11 @@ func sortedByText[T interface {
 	slices.SortFunc(sorted, func(a, b T) int { return cmp.Compare(a.String(), b.String()) })
 	return sorted
 }
+
+// describe fills in what the plan of a deploy says beside its steps.
+func (p *Plan) describe(d *deployment, unchanged int, remarks []string) {
+	p.deployment, p.Unchanged = d, unchanged
+	p.Partial, p.Commit = p.request.partial(), d.set.commit()
+	p.Chart, p.PreviousChart = d.revision.Chart, chartOf(d.set.previous)
+	p.Remarks = slices.Concat(describeNewNamespaces(p.scope), d.set.Remarks, remarks)
+}

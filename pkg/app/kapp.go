@@ -13,7 +13,7 @@ import (
 )
 
 // This file is where kapp's interface meets the engine. It turns the Kapp
-// fields of the options into ordinary ones, and no other file reads them.
+// fields of the options into ordinary ones, and no other file of this package reads them.
 
 func (r *request) setExtras() error {
 	k := *cmp.Or(r.Kapp, &kapp.Options{})

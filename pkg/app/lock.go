@@ -75,7 +75,7 @@ func (a *App) lock(ctx context.Context, why purpose, read *state, r *request, op
 		}
 		held, locked, err := record.Acquire(ctx, a.client, current, holder, first)
 		if err == nil {
-			s.held, s.client = held, a.client.Guarded(held.Check)
+			s.held, s.client = held, a.client.WithWriteCheck(held.Check)
 			return s, locked, nil
 		}
 		if !errors.Is(err, record.ErrMoved) {

@@ -88,7 +88,8 @@ type extras struct {
 	// prunesApp means that a delete is part of the deploy of a set of apps.
 	prunesApp bool
 
-	// lenient makes warnings of the harmless mistakes in the input.
+	// lenient follows kapp where it is laxer: harmless mistakes in the input are only warned
+	// of, fewer creates are dry-run, and the checks on taking over an object are fewer.
 	lenient bool
 	// ignoreHelm treats hooks as ordinary objects, and ignores helm.sh/resource-policy.
 	ignoreHelm                               bool

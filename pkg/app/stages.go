@@ -50,9 +50,7 @@ func planDeploy(ctx context.Context, sc *scope, set *desiredSet) (*Plan, error) 
 		return nil, err
 	}
 	all := selected.objectChanges.plus(hookObjects)
-	plan.Unchanged, plan.Partial, plan.Commit = countUnchanged(selected, steps), sc.request.partial(), set.commit()
-	plan.Chart, plan.PreviousChart, plan.Remarks = revision.revision.Chart, chartOf(set.previous), slices.Concat(describeNewNamespaces(sc), set.Remarks, crdRemarks)
-	plan.deployment = &deployment{set: set, objectChanges: all, newRevision: revision, masks: describeMasks(sc, set)}
+	plan.describe(&deployment{set: set, objectChanges: all, newRevision: revision, masks: describeMasks(sc, set)}, countUnchanged(selected, steps), crdRemarks)
 	plan.Refusal, err = checkGuards(ctx, sc, steps, all)
 	return plan, err
 }

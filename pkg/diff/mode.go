@@ -9,7 +9,7 @@ import (
 )
 
 // mode is all that differs between last-applied, rebase and server-side apply.
-// Each mode is in a file named for it, and no other code asks which one is in use.
+// Each mode is in a file named for it, and only newMode asks which one is in use.
 type mode interface {
 	// planUpdate fills in the change to an object that exists.
 	planUpdate(ctx context.Context, c *Change) error

@@ -33,7 +33,7 @@ func (s *session) diagnose(ctx context.Context, stuck []*resources.Object) []ins
 	stuck = stuck[:min(len(stuck), diagnosedObjects)]
 	findings := make([][]inspect.Finding, len(stuck))
 	_ = cluster.Each(stuck, func(i int, o *resources.Object) error {
-		findings[i] = s.secrets.findings(inspect.Diagnose(ctx, s.client, o))
+		findings[i] = s.secrets.findings(s.hookLogs.addTo(inspect.Diagnose(ctx, s.client, o), o))
 		return nil
 	})
 	return slices.Concat(findings...)

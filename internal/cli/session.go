@@ -32,6 +32,7 @@ type session struct {
 	format               string
 	profile, profilePath string
 	secrets              secrets
+	hookLogs             hookLogs
 	planKeys             planKeys
 	project              projectFlags
 

@@ -29,6 +29,9 @@ func (s *session) tellCauses(ctx context.Context, progress *ui.Progress, limit b
 		causes := inspect.WhyWaiting(ctx, s.client, roots)
 		for i, findings := range causes {
 			progress.Causes(steps[i], s.secrets.findings(findings))
+			if steps[i].Hook {
+				s.hookLogs.note(ctx, s.client, roots[i], findings)
+			}
 		}
 		blocked = blocked.next(steps, causes, started)
 		if err := limit.check(blocked, started); err != nil {

@@ -77,7 +77,7 @@ func Diagnose(ctx context.Context, c *cluster.Client, o *resources.Object) []Fin
 	// A hook's log is all that there is to go by, and its policy may delete it next.
 	logLines := maxLogLines
 	if hooks.Is(o) {
-		logLines = maxHookLogLines
+		logLines, causes = maxHookLogLines, append(causes, stillRunning(ctx, c, o, causes)...)
 	}
 	groups := merge(causes)
 	findings := make([]Finding, min(len(groups), maxFindings))
@@ -87,6 +87,23 @@ func Diagnose(ctx context.Context, c *cluster.Client, o *resources.Object) []Fin
 		return nil
 	})
 	return findings
+}
+
+// stillRunning returns a cause for each container of a hook that has not finished and has no other cause.
+func stillRunning(ctx context.Context, c *cluster.Client, hook *resources.Object, known []cause) (causes []cause) {
+	descendants, _ := Descendants(ctx, c, []*resources.Object{hook})
+	for _, o := range current(hook, descendants, c.Now()) {
+		if manifest.Kind(o) != manifest.Pod {
+			continue
+		}
+		for _, status := range ContainerStatuses(AsPod(o)) {
+			explained := slices.ContainsFunc(known, func(k cause) bool { return k.object.GetUID() == o.GetUID() && k.container == status.Name })
+			if status.State.Running != nil && !explained {
+				causes = append(causes, cause{object: o, container: status.Name, reason: "StillRunning", message: "container " + status.Name + " has not finished", log: currentLog})
+			}
+		}
+	}
+	return causes
 }
 
 func newFinding(group []cause) Finding {

@@ -21,6 +21,9 @@ var blockingReasons = []string{
 // Blocks reports whether a pod cannot be made, placed or started, as against being slow.
 func (f Finding) Blocks() bool { return slices.Contains(blockingReasons, f.Reason) }
 
+// Crashes reports whether a container keeps exiting and being restarted.
+func (f Finding) Crashes() bool { return f.Reason == "CrashLoopBackOff" }
+
 // maxWaitFindings is few, since they are shown while a wait goes on.
 const maxWaitFindings = 3
 

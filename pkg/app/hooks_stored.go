@@ -31,6 +31,9 @@ func planTest(ctx context.Context, sc *scope) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
+	if _, all := hooks.Split(sc.stored); len(steps) == 0 && len(hooks.Running(all, hooks.Test)) > 0 {
+		return nil, errors.New("none of the app's tests matches the filter")
+	}
 	plan, err := orderAndMask(sc, steps)
 	if err != nil {
 		return nil, err

@@ -1,6 +1,10 @@
 package e2e
 
 import (
+	"io"
+	"net/http"
+	"strings"
+	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -20,9 +24,44 @@ func TestHooksOfOneWeightRunOneAtATime(t *testing.T) {
 
 func TestHookThatTimesOutHasFailed(t *testing.T) {
 	e := NewPlain(t)
-	stuck := Job("stuck", "job:1").helmHook("pre-install", "", "hook-failed").Pods(ImagePullBackOff)
-	assert.Contains(t, e.DeployFails(stuck, "--wait-timeout", "2s").Stderr, "Timed out")
-	assert.Empty(t, e.Names("job"))
+	stuck := Object("v1", "Pod", "stuck").With("spec: {containers: [{name: c, image: 'a:1'}]}").helmHook("pre-install", "", "hook-failed")
+	// The cause is read after the timeout, and a busy node may not have started the pod by then.
+	logging := e.Proxy(func(c *Call) {
+		if c.Method == http.MethodGet && strings.HasSuffix(c.URL.Path, "/pods/stuck") && e.Exists("pod/stuck") {
+			e.Kubectl("wait", "-n", e.NS, "--for=condition=Ready", "pod/stuck")
+		}
+		answerLog(c, "waiting for the lock")
+	})
+	printsInOrder(t, logging.DeployFails(stuck, "--wait-timeout", "2s").Stderr, "Timed out", "waiting for the lock")
+	e.Kubectl("wait", "-n", e.NS, "--for=delete", "pod/stuck")
+}
+
+// answerLog stands in for the simulated node, which has no logs.
+func answerLog(c *Call, text string) {
+	if c.answered = strings.HasSuffix(c.URL.Path, "/log"); c.answered {
+		_, _ = io.WriteString(c.w, text+"\n")
+	}
+}
+
+func TestLogOfAHookOutlastsItsPod(t *testing.T) {
+	e := NewPlain(t)
+	crashing := Job("migrate", "job:1").With("spec: {backoffLimit: 6, template: {spec: {restartPolicy: OnFailure}}}").helmHook("pre-install", "", "").Pods(CrashLoopBackOff)
+	var giveUp sync.Once
+	logging := e.Proxy(func(c *Call) {
+		if strings.HasSuffix(c.URL.Path, "/log") {
+			giveUp.Do(func() {
+				answerLog(c, "no such table")
+				e.Patch("somebody", "job/migrate", "spec: {backoffLimit: 1}")
+			})
+		}
+	})
+	printsInOrder(t, logging.DeployFails(crashing).Stderr, "BackoffLimitExceeded", "no such table")
+}
+
+func TestPlanShowsEachImageOfHooksThatShareAName(t *testing.T) {
+	e := NewPlain(t)
+	hooks := Job("step", "first:1").helmHook("pre-install", "", "") + Job("step", "second:1").helmHook("post-install", "", "")
+	printsInOrder(t, e.Run("diff", "-a", e.App, "-f", e.File("app.yaml", hooks)).Stdout, "first:1", "second:1")
 }
 
 func TestHookWithoutBeforeHookCreationKeepsItsObject(t *testing.T) {
@@ -133,6 +172,7 @@ func TestTestCommand(t *testing.T) {
 	require.Empty(t, e.Names("pod"))
 
 	assert.Contains(t, e.Run("test", "-a", e.App, "--filter-name", "passes").Output(), "1 test of "+e.App+" passed")
+	assert.Contains(t, e.Fail("test", "-a", e.App, "--filter-name", "pases").Stderr, "none of the app's tests matches")
 	printsInOrder(t, e.Fail("test", "-a", e.App).Stderr, "ok: reconcile job/passes", "pod/fails-x", "exited with code")
 	assert.Empty(t, e.Names("job"))
 	e.NoDiff(app("x"))

@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"encoding/base64"
-	"io"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -86,11 +85,9 @@ func TestFailedHookShowsItsLogWithoutSecrets(t *testing.T) {
 	key := sopstest.NewKey(t)
 	chart := e.Chart(Job("migrate", "job:1").helmHook("pre-install", "", "hook-failed").Pods(Failed) + ConfigMap("a", "password", "{{ .Values.password }}"))
 	require.NoError(t, os.WriteFile(filepath.Join(chart, "values.yaml"), []byte(key.Encrypt("values.yaml", "password: top-secret")), 0o600))
-	// The simulated node has no logs.
 	logging := e.Proxy(func(c *Call) {
 		if strings.HasSuffix(c.URL.Path, "/log") && e.Exists("job/migrate") {
-			c.answered = true
-			_, _ = io.WriteString(c.w, "cannot log in with top-secret\n"+strings.Repeat("a frame of the stack\n", 50))
+			answerLog(c, "cannot log in with top-secret\n"+strings.Repeat("a frame of the stack\n", 50))
 		}
 	})
 	failure := logging.WithEnv(sopstest.KeyVariable+"="+key.Private).Fail("deploy", "-a", e.App, "--chart", chart, "-y", "-c")

@@ -29,17 +29,32 @@ type statement struct {
 
 func entriesOf(plan *app.Plan) []entry {
 	var entries []entry
-	hooks := map[resources.Key]bool{}
+	shown := map[string]bool{}
 	for _, step := range plan.Steps {
-		// A hook has a step for each run and each removal, and the first run stands for them all.
-		if key := step.Object().Key(); step.Hook && !hooks[key] {
-			hooks[key] = true
-			entries = append(entries, newEntry(firstRun(plan.Steps, step), plan.Mode))
-		} else if !step.Hook {
-			entries = append(entries, newEntry(step, plan.Mode))
+		if step.Hook {
+			// A hook has a step for each run and each removal, and the first run stands for
+			// them all. Another hook of the same name is shown if it runs other images.
+			if step.Op == diff.Delete {
+				step = firstRun(plan.Steps, step)
+			}
+			id := fmt.Sprint(step.Object().Key(), imagesOf(step))
+			if shown[id] {
+				continue
+			}
+			shown[id] = true
 		}
+		entries = append(entries, newEntry(step, plan.Mode))
 	}
 	return entries
+}
+
+func imagesOf(step *clusterapply.Step) (images []string) {
+	if step.After != nil {
+		for _, field := range imagesIn(nil, step.After.Object, Added) {
+			images = append(images, field.identity())
+		}
+	}
+	return images
 }
 
 func firstRun(steps []*clusterapply.Step, hook *clusterapply.Step) *clusterapply.Step {

@@ -43,7 +43,7 @@ type section struct {
 var suites = []suite{
 	{"manifests", (*bench).manifests},
 	{"project", (*bench).project},
-	{"neighbours", (*bench).neighbours},
+	{"shared-namespace", (*bench).sharedNamespace},
 	{"chart", (*bench).helmChart},
 	{"startup", (*bench).startup},
 }

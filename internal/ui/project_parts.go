@@ -240,7 +240,7 @@ func projectTotals(plan *project.Plan) string {
 	return text + ": " + totals(wholePlan(plan))
 }
 
-func totals(plan *app.Plan) string { return strings.TrimPrefix(summary.Of(plan).Totals(), "Total: ") }
+func totals(plan *app.Plan) string { return strings.TrimPrefix(summary.Of(plan).Counts(), "Total: ") }
 
 // ProjectHasChanges reports whether a plan changes an object's content or deletes an app.
 func ProjectHasChanges(plan *project.Plan) bool {

@@ -55,6 +55,23 @@ func effectOf(step *clusterapply.Step) Effect {
 	return Waits
 }
 
+// mayDelete does not count the removal of a hook that holds no data.
+func mayDelete(step *clusterapply.Step) bool {
+	deletes := step.Op == diff.Delete || step.Replace || step.Immutable != nil || step.Strategy == diff.AlwaysReplace || step.Strategy == diff.FallbackOnReplace
+	return deletes && (!step.Hook || manifest.HoldsData(step.Object()))
+}
+
+// whyRestartIsOpen explains a step of the effect MayRestart.
+func whyRestartIsOpen(step *clusterapply.Step) string {
+	switch {
+	case !rollsOut(step.After):
+		return "its operator decides whether the pods restart; for a new image they usually do"
+	case manifest.Map(step.Before.Object, "spec")["paused"] == true:
+		return "it is unpaused, and rolls out whatever was changed while it was paused"
+	}
+	return "the pods stay if the server fills the same values in again"
+}
+
 // effectOnPods is the effect of one changed field of an object that is updated in place.
 func effectOnPods(after *resources.Object, field Field, mode diff.Mode) Effect {
 	kind := manifest.Kind(after)

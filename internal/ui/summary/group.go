@@ -84,6 +84,9 @@ func newEntry(step *clusterapply.Step, mode diff.Mode) entry {
 			e.statements[i].effect = e.effect
 		}
 	}
+	if e.effect == MayRestart {
+		e.statements = append(e.statements, statement{Field{Note: whyRestartIsOpen(step)}, MayRestart})
+	}
 	return e
 }
 

@@ -47,7 +47,7 @@ func (s statement) split(isCommon func(run) bool) []statement {
 		}
 		common := newField(Changed, s.path[:1])
 		r.times = 1
-		common.Note, common.Lines, common.digest, common.long = "(a line of long values)", r.lines(2), r.key(), true
+		common.Note, common.Lines, common.digest, common.long = "(the same edit inside each one's text)", r.lines(2), r.key(), true
 		parts = append(parts, statement{common, s.effect})
 	}
 	if len(own) > 0 {

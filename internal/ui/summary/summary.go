@@ -11,6 +11,7 @@ import (
 
 	"github.com/deployer/deployer/internal/manifest/escape"
 	"github.com/deployer/deployer/pkg/app"
+	"github.com/deployer/deployer/pkg/clusterapply"
 	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/resources"
 )
@@ -81,8 +82,17 @@ func (g Group) weight() (most weight) {
 	return most
 }
 
-// Totals is as in "Total: 1 create, 74 update, 1 delete, 62 unchanged", in the words of the history.
+// Totals is the last line of a plan. For an upgrade that deletes nothing it says so, since a missing section is easy to doubt.
 func (s *Summary) Totals() string {
+	updates := slices.ContainsFunc(s.plan.Steps, func(step *clusterapply.Step) bool { return step.Op == diff.Update && !step.Hook })
+	if updates && !slices.ContainsFunc(s.plan.Steps, mayDelete) {
+		return s.Counts() + "; nothing is deleted"
+	}
+	return s.Counts()
+}
+
+// Counts is as in "Total: 1 create, 74 update, 1 delete, 62 unchanged", in the words of the history.
+func (s *Summary) Counts() string {
 	ops := map[diff.Op]int{}
 	hooks := map[resources.Key]bool{}
 	for _, step := range s.plan.Steps {

@@ -126,3 +126,35 @@ func TestAnEditOfManyTextsIsSaidOnce(t *testing.T) {
 	assert.Equal(t, []string{"- plugin: 1", "+ plugin: 2"}, groups[1].Fields[0].Lines)
 	assert.Len(t, groups[1].Objects, manyTexts)
 }
+
+func TestAnOpenRestartSaysWhy(t *testing.T) {
+	for want, step := range map[string]*clusterapply.Step{
+		"its operator decides": update(object(t, "example.com/v1 Database", "a", "spec: {image: 'a:1'}"), object(t, "example.com/v1 Database", "a", "spec: {image: 'a:2'}")),
+		"it is unpaused":       update(object(t, "apps/v1 Deployment", "a", "spec: {paused: true}"), object(t, "apps/v1 Deployment", "a", "spec: {}")),
+	} {
+		section := Of(&app.Plan{Steps: []*clusterapply.Step{step}}).Sections[0]
+		assert.Equal(t, MayRestart, section.Effect)
+		assert.Contains(t, fmt.Sprint(section.Groups[0].Fields), want)
+	}
+}
+
+func TestTotalsPromiseNoDeletionOnlyWhereNoneCanHappen(t *testing.T) {
+	before, after := object(t, "v1 ConfigMap", "a", "data: {a: b}"), object(t, "v1 ConfigMap", "a", "data: {a: c}")
+	totals := func(edit func(*diff.Change)) string {
+		other := update(before, after)
+		edit(other.Change)
+		return Of(&app.Plan{Steps: []*clusterapply.Step{update(before, after), other}}).Totals()
+	}
+	assert.Equal(t, "Total: 2 update; nothing is deleted", totals(func(*diff.Change) {}))
+	assert.Equal(t, "Total: 1 update, 1 delete", totals(func(c *diff.Change) { c.Op = diff.Delete }))
+	assert.Equal(t, "Total: 2 update", totals(func(c *diff.Change) { c.Replace = true }))
+	assert.Equal(t, "Total: 2 update", totals(func(c *diff.Change) { c.Strategy = diff.FallbackOnReplace }))
+}
+
+func TestACutListOfSchemaFieldsSaysSo(t *testing.T) {
+	schema := func(kind string) map[string]any {
+		return object(t, "v1 Schema", "a", strings.ReplaceAll("properties: {a: T, b: T, c: T, d: T, e: T}", "T", "{type: "+kind+"}")).Object
+	}
+	lines := schemaChange(path{".schema"}, schema("string"), schema("integer"))[0].Lines
+	assert.Equal(t, []string{"~ a: type", "~ b: type", "~ c: type", "… 2 more fields"}, lines)
+}

@@ -9,10 +9,10 @@ import (
 	"sync/atomic"
 )
 
-const maxNeighbourKilobytes = 300
+const maxKilobytesRead = 300
 
-// neighbours measures how much a small app reads of its kind in a namespace that other apps have filled.
-func (b *bench) neighbours(ctx context.Context) (section, error) {
+// sharedNamespace measures how much a small app reads of its kind in a namespace that other apps have filled.
+func (b *bench) sharedNamespace(ctx context.Context) (section, error) {
 	header, rows := []string{"target"}, [][]string{{"first deploy: KB read of their kind"}, {"unchanged deploy: the same"}}
 	err := b.onCluster(ctx, deployer, func(t *trial) error {
 		others, err := t.deployConfigMaps("others", 2000)
@@ -28,7 +28,7 @@ func (b *bench) neighbours(ctx context.Context) (section, error) {
 			for i := 0; i < len(rows) && err == nil; i++ {
 				var read int64
 				read, err = t.bytesRead(ctx, j, "/configmaps")
-				rows[i] = append(rows[i], target{value: float64(read) / 1000, limit: maxNeighbourKilobytes}.String())
+				rows[i] = append(rows[i], target{value: float64(read) / 1000, limit: maxKilobytesRead}.String())
 			}
 			if err != nil {
 				return err
@@ -37,7 +37,7 @@ func (b *bench) neighbours(ctx context.Context) (section, error) {
 		return nil
 	})
 	if err != nil {
-		return section{}, fmt.Errorf("neighbours: %w", err)
+		return section{}, fmt.Errorf("shared-namespace: %w", err)
 	}
 	return section{text: "\n### 6 ConfigMaps among 2,000 of another app\n\n" + table(header, rows)}, nil
 }

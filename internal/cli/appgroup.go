@@ -16,7 +16,7 @@ import (
 	"github.com/deployer/deployer/internal/manifest/names"
 )
 
-// groupFlags name a group of apps.
+// groupFlags are the flags that name a group of apps.
 type groupFlags struct {
 	name  string
 	state appFlags
@@ -116,7 +116,7 @@ func (s *session) appGroupDeleteCommand() *cobra.Command {
 	return cmd
 }
 
-// appFolders maps app names to their folders. Hidden ones, such as .git, are no apps.
+// appFolders maps app names to their folders. It skips hidden folders, such as .git.
 func appFolders(group, folder string) (map[string]string, error) {
 	if folder == "" {
 		return nil, errors.New("Expected a folder of apps; pass it with -d")
@@ -128,7 +128,7 @@ func appFolders(group, folder string) (map[string]string, error) {
 	folders := map[string]string{}
 	for _, entry := range entries {
 		path := filepath.Join(folder, entry.Name())
-		// Stat follows links. A broken one must not pass for an app that was removed.
+		// Stat follows links. A broken link is an error, because skipping it would delete its app.
 		info, err := os.Stat(path)
 		if err != nil {
 			return nil, err

@@ -12,13 +12,13 @@ import (
 	"github.com/deployer/deployer/pkg/resources"
 )
 
-// groupRun makes the plans of app-group deploy agree. Each app is still planned
-// when its turn comes, since it may use what an earlier app's operator installs.
-// Only one that prunes or takes over an object has the later ones planned ahead.
+// groupRun coordinates the plans of app-group deploy, so that an object can move between the group's apps. Each app is
+// planned just before it is applied, since it may use what an earlier app's operator installs. The later apps are
+// planned early only if the current one prunes or takes over an object.
 type groupRun struct {
 	s              *session
 	deploy, remove *change
-	// apps are in the order of their turns.
+	// apps are in the order in which they are applied.
 	apps []*groupApp
 }
 
@@ -26,13 +26,13 @@ type groupApp struct {
 	ref app.Ref
 	// folder is empty for an app that has left the group.
 	folder string
-	// plan is nil until the app has been planned, for its turn or ahead of it.
+	// plan is nil until the app has been planned.
 	plan *app.Plan
 }
 
 func (a *groupApp) input() app.Input { return app.Input{Paths: []string{a.folder}} }
 
-// planner returns the planner for an app's turn.
+// planner returns the planner to call when the named app is about to be applied.
 func (g *groupRun) planner(name string) planner {
 	current := g.apps[slices.IndexFunc(g.apps, func(a *groupApp) bool { return a.ref.Name == name })]
 	return func(ctx context.Context, target *app.App, options app.PlanOptions) (_ *app.Plan, err error) {
@@ -73,7 +73,8 @@ func (g *groupRun) plans() (plans []*app.Plan) {
 	return plans
 }
 
-// planAhead plans the later apps. One that cannot be planned yet matters only if it may have an object that is about to go.
+// planAhead plans the apps after the current one. If one cannot be planned yet, that is an error only if its input may
+// have an object that the current plan deletes.
 func (g *groupRun) planAhead(ctx context.Context, current *groupApp) error {
 	for _, a := range g.apps[slices.Index(g.apps, current)+1:] {
 		if a.plan != nil {

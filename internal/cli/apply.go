@@ -21,14 +21,14 @@ import (
 	"github.com/deployer/deployer/pkg/resources"
 )
 
-// change is what the commands that change an app have in common.
+// change holds the flags and state that the commands which change an app have in common.
 type change struct {
 	plan  *planFlags
 	view  *viewFlags
 	apply *applyFlags
-	// deletes means that the app's state goes, so even an empty plan needs consent.
+	// deletes means that the app's record and history are deleted, so even an empty plan needs confirmation.
 	deletes bool
-	// tests means that the plan runs test hooks, which needs no consent.
+	// tests means that the plan runs test hooks, which needs no confirmation.
 	tests bool
 
 	// changed is set once a plan has had a step.
@@ -114,8 +114,8 @@ func (s *session) approveAgain(ctx context.Context, approved, again *app.Plan, c
 	return s.approve(ctx, again, c)
 }
 
-// apply runs a plan while showing its progress and its pods' logs. It returns
-// the plan that ran, which is a new one if another deploy came in between.
+// apply runs a plan while showing its progress and its pods' logs. It returns the plan that ran, which is a new one if
+// another deploy changed the app after planning.
 func (s *session) apply(ctx context.Context, target *app.App, plan *app.Plan, c *change) (*app.Plan, *ui.Outcome) {
 	started := time.Now()
 	follow, stopLogs := s.followLogs(ctx, c.apply)
@@ -126,7 +126,7 @@ func (s *session) apply(ctx context.Context, target *app.App, plan *app.Plan, c 
 	progress, stop := s.showProgress(ctx, plan, limit)
 
 	outcome := &ui.Outcome{}
-	// A failed hook may be deleted and a rollback removes the evidence, so neither waits for the end.
+	// A failed hook may be deleted and a rollback replaces the failing pods, so both are diagnosed before the apply ends.
 	diagnose := sync.OnceFunc(func() { outcome.Findings = s.diagnose(ctx, progress.Stuck()) })
 	options.Kapp = &c.apply.kapp
 	options.OnEvent = func(event clusterapply.Event) { observe(event, progress, follow, diagnose) }
@@ -147,7 +147,7 @@ func (s *session) apply(ctx context.Context, target *app.App, plan *app.Plan, c 
 		if err := s.ui.Plan(back, c.view.View); err != nil {
 			s.warn(err)
 		}
-		// A rollback that is cut short helps nobody.
+		// --fail-after does not apply here, since an aborted rollback would leave the app half restored.
 		progress, stop = s.showProgress(ctx, back, blockLimit{})
 	}
 	outcome.Result, outcome.Err = target.Apply(ctx, plan, options)
@@ -171,7 +171,7 @@ func (s *session) followLogs(ctx context.Context, f *applyFlags) (follow func(*r
 	return follower.Add, follower.Stop
 }
 
-// observe passes an event of an apply on to all that need it.
+// observe passes an event of an apply to the progress display and the log follower, and diagnoses a failed hook.
 func observe(event clusterapply.Event, progress *ui.Progress, follow func(*resources.Object), diagnose func()) {
 	progress.Event(event)
 	if event.Type == clusterapply.Applied && event.Step.Op != diff.Delete {
@@ -200,7 +200,7 @@ func (c *change) summarize(plan *app.Plan, revision int, took time.Duration) str
 	return text
 }
 
-// conclude does what follows an apply, and returns the command's error.
+// conclude writes the metadata file after an apply, and returns the command's error, with the rollback command if there is one.
 func (s *session) conclude(ctx context.Context, f *appFlags, c *change, outcome *ui.Outcome) error {
 	metadataErr := s.writeMetadata(ctx, f, c.apply.metadataPath)
 	if outcome.Err == nil {
@@ -223,7 +223,7 @@ func (s *session) writeMetadata(ctx context.Context, f *appFlags, path string) e
 	return os.WriteFile(path, []byte(manifest.String(r.ConfigMap.Object, "data", "spec")), 0o644)
 }
 
-// exit adds kapp's exit statuses to a command that worked.
+// exit turns a success into the exit status that --diff-exit-status or --apply-exit-status asks for.
 func (c *change) exit(err error) error {
 	switch {
 	case err != nil:

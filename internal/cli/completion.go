@@ -45,12 +45,12 @@ func complete(cmd *cobra.Command, flag string, candidates cobra.CompletionFunc) 
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc(flag, candidates))
 }
 
-// completeFromCluster offers nothing where the cluster cannot be asked.
+// completeFromCluster completes a flag from the cluster. It offers no candidates if the request fails.
 func (s *session) completeFromCluster(list func(context.Context) ([]string, error)) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, _ []string, _ string) ([]string, cobra.ShellCompDirective) {
 		ctx, cancel := context.WithTimeout(cmd.Context(), completionTimeout)
 		defer cancel()
-		// The shell would take any output for candidates.
+		// The shell would treat any output as candidates.
 		s.ui = ui.New(io.Discard, io.Discard, s.style)
 		var candidates []string
 		if s.loadConfig() == nil {

@@ -25,7 +25,7 @@ import (
 	"github.com/deployer/deployer/pkg/resources"
 )
 
-// connection is the flags that choose a cluster, and what connect makes of them.
+// connection holds the flags that choose a cluster, and the client that connect builds from them.
 type connection struct {
 	kubeconfig, inline string
 	overrides          clientcmd.ConfigOverrides
@@ -63,7 +63,7 @@ func (s *session) addConnectionFlags(root *cobra.Command) {
 	}
 }
 
-// connect prepares the clients. Only announcing the target sends a request.
+// connect builds the client. It sends a request only to list the nodes for kapp's "Target cluster" line.
 func (s *session) connect(ctx context.Context) error {
 	if s.client != nil {
 		return nil
@@ -139,7 +139,7 @@ func kubeconfigError(err error) error {
 	return fmt.Errorf("Cannot use the kubeconfig: %w\n%s", err, next)
 }
 
-// nodeSummary is as in " (nodes: node-0, 2+)", or empty for a user who may not list them.
+// nodeSummary returns text such as " (nodes: node-0, 2+)", or "" for a user who may not list nodes.
 func (s *session) nodeSummary(ctx context.Context) string {
 	nodes, err := s.client.List(ctx, cluster.Query{Kind: schema.GroupVersionKind{Version: "v1", Kind: "Node"}, MetadataOnly: true})
 	if err != nil || len(nodes.Items) == 0 {

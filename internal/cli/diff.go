@@ -144,7 +144,7 @@ func (s *session) showDiff(plan *app.Plan, view *viewFlags) (err error) {
 	return err
 }
 
-// exit gives kapp's exit status to a command that only shows changes.
+// exit returns the exit status that --diff-exit-status asks for, or nil without that flag.
 func (f *viewFlags) exit(changed bool) error {
 	if f.exitStatus {
 		return kappExit("diffing", "pending changes", changed)

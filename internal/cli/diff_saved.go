@@ -25,7 +25,7 @@ func (s *session) diffSaved(ctx context.Context, f *diffFlags) error {
 	}
 	_, plan, err := s.planApp(ctx, f.target, f.plan, f.view, func(ctx context.Context, target *app.App, options app.PlanOptions) (*app.Plan, error) {
 		plan, err := resumeApp(saved)(ctx, target, options)
-		// Only a plan that was made again has an order to draw.
+		// Mermaid output cannot fall back on the saved plan, which does not hold the order of its steps.
 		if err == nil || ctx.Err() != nil || s.format == formatMermaid {
 			return plan, err
 		}

@@ -20,7 +20,7 @@ var errClosedPipe = errors.New("the output's pipe was closed")
 // exitClosedPipe is what a shell reports for a process that SIGPIPE has ended.
 const exitClosedPipe = 141
 
-// exitStatus ends a command that worked with a code other than 0. It may have nothing to say.
+// exitStatus ends a command that worked with a code other than 0. Its message may be empty.
 type exitStatus struct {
 	code    int
 	message string
@@ -37,7 +37,7 @@ func kappExit(doing, noun string, changed bool) exitStatus {
 	return exitStatus{code, fmt.Sprintf("Exiting after %s with %s (exit status %d)", doing, noun, code)}
 }
 
-// failure is an error with more to tell than its text.
+// failure is an error that carries an outcome, so that report can explain its causes.
 type failure struct{ *ui.Outcome }
 
 func (f failure) Error() string { return f.Err.Error() }
@@ -45,7 +45,7 @@ func (f failure) Unwrap() error { return f.Err }
 
 // finish prints the error, if any, and returns the exit code.
 func (s *session) finish(ctx context.Context, err error) int {
-	// As in "deployer logs | head": only a change that was cut short is worth a word.
+	// A closed pipe, as in "deployer logs | head", ends the command silently, unless it interrupted an apply.
 	if _, applying := errors.AsType[failure](err); !applying && errors.Is(context.Cause(ctx), errClosedPipe) &&
 		(errors.Is(err, errClosedPipe) || errors.Is(err, context.Canceled)) {
 		err = exitStatus{code: exitClosedPipe}
@@ -78,7 +78,7 @@ func (s *session) report(ctx context.Context, err error) {
 		s.ui.ExplainProject(failed.outcomes, failed.goOn)
 		return
 	}
-	// A project's errors say which cluster they are of.
+	// A project's errors already name their cluster, and this session has no host to advise about.
 	if !s.explain || s.project.clusters != nil && s.config == nil && ctx.Err() == nil && !errors.As(err, new(failure)) {
 		s.ui.Error(errors.New(s.secrets.text(err.Error())))
 		return
@@ -94,7 +94,7 @@ func (s *session) report(ctx context.Context, err error) {
 		err = fmt.Errorf("Stopped: %w", context.Cause(ctx))
 	case sentence == "":
 	case applying || strings.Contains(err.Error(), "\n"):
-		// The sentence would hide which objects failed, and the other errors.
+		// Keep the original error, since the reworded one would not name the failed objects or the other errors.
 		err = fmt.Errorf("%w\n%s", err, next)
 	default:
 		err = errors.New(sentence + "\n" + next)
@@ -105,7 +105,8 @@ func (s *session) report(ctx context.Context, err error) {
 	}
 }
 
-// advise rewords the errors that come from the way to the cluster rather than from the app.
+// advise rewords an error of connection, authentication or authorization, and says what to do next. It returns empty
+// strings for any other error.
 func advise(err error, host string) (sentence, next string) {
 	switch {
 	case apierrors.IsUnauthorized(err):
@@ -114,7 +115,7 @@ func advise(err error, host string) (sentence, next string) {
 		return fmt.Sprintf("The cluster denied a request: %s.", cluster.Status(err).Message),
 			"Ask an administrator for that permission, or check -n and --context; 'kubectl auth can-i --list' shows what you may do."
 	}
-	// A manifest's URL can fail in the same way.
+	// Fetching a manifest's URL gives the same type of error, so check that the request went to the cluster.
 	request, ok := errors.AsType[*url.Error](err)
 	if !ok || host == "" || !strings.Contains(request.URL, strings.TrimSuffix(host, "/")+"/") || errors.Is(err, context.Canceled) {
 		return "", ""

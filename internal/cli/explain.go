@@ -16,10 +16,10 @@ import (
 	"github.com/deployer/deployer/pkg/resources"
 )
 
-// diagnosedObjects is few, since many objects that fail mostly share a cause.
+// diagnosedObjects is how many objects are diagnosed at most. When many fail, they mostly share a cause.
 const diagnosedObjects = 10
 
-// diagnose finds why objects are not ready. After a signal it still looks, for a second.
+// diagnose finds why objects are not ready. It also runs after a signal, but then for a second at most.
 func (s *session) diagnose(ctx context.Context, stuck []*resources.Object) []inspect.Finding {
 	if !s.explain && s.format != formatJSON {
 		return nil
@@ -39,7 +39,8 @@ func (s *session) diagnose(ctx context.Context, stuck []*resources.Object) []ins
 	return slices.Concat(findings...)
 }
 
-// targetFlags choose the cluster and the user. Those that carry credentials are never repeated.
+// targetFlags are the flags that choose the cluster and the user, which rollbackLine repeats. Flags that carry
+// credentials are left out, so that those are never printed.
 var targetFlags = []string{
 	"kubeconfig", "context", "kubeconfig-context", "cluster", "user", "server", "as", "as-uid", "as-group",
 }

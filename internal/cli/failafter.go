@@ -28,7 +28,7 @@ type blockLimit struct {
 	abort chan<- error
 }
 
-// newBlockLimit makes the apply with these options listen to the limit.
+// newBlockLimit returns a limit that can abort the apply which uses these options.
 func newBlockLimit(after time.Duration, options *app.ApplyOptions) blockLimit {
 	abort := make(chan error)
 	options.Abort = abort
@@ -45,7 +45,7 @@ func (l blockLimit) check(blocked blockages, now time.Time) error {
 	return nil
 }
 
-// blockage is a reason that has held up a step at every look since some time.
+// blockage is a reason, such as ImagePullBackOff, that every check since some time has found for a step.
 type blockage struct {
 	step   *clusterapply.Step
 	reason string
@@ -54,7 +54,7 @@ type blockage struct {
 
 type blockages []blockage
 
-// next returns the blockages of a new look. One that was missing from the last look starts anew.
+// next returns the blockages that a new check has found. Each keeps its start time only if the last check found it too.
 func (last blockages) next(steps []*clusterapply.Step, causes [][]inspect.Finding, now time.Time) (blocked blockages) {
 	for i, step := range steps {
 		for _, finding := range causes[i] {

@@ -71,7 +71,7 @@ func (s *session) compareFiles(ctx context.Context, oldPaths, newPaths []string,
 	if err := errors.Join(beforeErr, afterErr); err != nil {
 		return nil, err
 	}
-	// The filters come last, so that they cannot drop a Config with its masks.
+	// Filter after comparing, so that a filter cannot drop a Config and with it the diffMaskRules.
 	changes, err := app.CompareFiles(before, after, true)
 	if err == nil && !view.showSecrets {
 		err = s.maskChanges(changes, slices.Concat(before, after))
@@ -81,7 +81,7 @@ func (s *session) compareFiles(ctx context.Context, oldPaths, newPaths []string,
 	})), err
 }
 
-// comparison dresses changes that nobody will apply as a plan, to show them like one.
+// comparison wraps changes in a plan that is only printed, never applied.
 func comparison(changes []*diff.Change) *app.Plan {
 	plan := &app.Plan{}
 	for _, change := range changes {

@@ -15,7 +15,7 @@ import (
 	"github.com/deployer/deployer/pkg/project"
 )
 
-// appFlags name an app.
+// appFlags are the flags that name an app.
 type appFlags struct{ name, stateNamespace string }
 
 func (s *session) addAppFlags(cmd *cobra.Command) *appFlags {
@@ -33,12 +33,12 @@ func (s *session) addStateNamespaceFlag(cmd *cobra.Command, f *appFlags) {
 	complete(cmd, "app-namespace", s.completeFromCluster(s.namespaceNames))
 }
 
-// ref connects, since the kubeconfig has the default namespace.
+// ref returns the app that the flags name. It connects first, since the kubeconfig has the default namespace.
 func (s *session) ref(ctx context.Context, f *appFlags) (app.Ref, error) {
 	if f.name == "" {
 		return app.Ref{}, errors.New("Expected app name to be non-empty; pass it with -a")
 	}
-	if err := s.aimAtProjectApp(ctx, f); err != nil {
+	if err := s.selectProjectApp(ctx, f); err != nil {
 		return app.Ref{}, err
 	}
 	if err := s.connect(ctx); err != nil {

@@ -14,7 +14,7 @@ import (
 	"github.com/deployer/deployer/pkg/app"
 )
 
-// viewFlags say how a plan is shown, and whether that is all.
+// viewFlags say how a plan is shown, and whether the command stops after showing it.
 type viewFlags struct {
 	ui.View
 	showSecrets        bool
@@ -40,7 +40,7 @@ func addDiffLayoutFlags(flags *pflag.FlagSet, f *viewFlags, prefix string, diffs
 		return err
 	}}, prefix+"changes", "c", "Show each object's full line diff too").NoOptDefVal = "true"
 	flags.BoolVar(&f.Table, prefix+"summary", true, "Show the summary, or the table of changes")
-	// Whoever says how to lay the line diffs out wants to see them.
+	// A flag for the layout of line diffs counts as asking for them, so it clears DiffByDefault.
 	f.Context, f.LineNumbers = 2, true
 	flags.Var(&setter{kind: "int", text: "2", set: func(text string) (err error) {
 		f.Context, err = strconv.Atoi(text)
@@ -56,7 +56,7 @@ func addMaskFlag(flags *pflag.FlagSet, showSecrets *bool, prefix string, masked 
 	boolFlag(flags, prefix+"mask", masked, "Hide secret values", func(mask bool) { *showSecrets = !mask })
 }
 
-// applyFlags steer an apply.
+// applyFlags are the flags that control an apply.
 type applyFlags struct {
 	options    app.ApplyOptions
 	kapp       kapp.ApplyOptions
@@ -97,7 +97,7 @@ func addLockTimeoutFlag(flags *pflag.FlagSet, prefix string, options *app.ApplyO
 	flags.DurationVar(&options.LockTimeout, prefix+"lock-timeout", 0, "Wait this long for another deploy of the app (default: fail at once)")
 }
 
-// addDeployApplyFlags adds to those the flags of an apply that makes a revision.
+// addDeployApplyFlags is addApplyFlags with the further flags of an apply that stores a revision.
 func addDeployApplyFlags(cmd *cobra.Command) *applyFlags {
 	flags := cmd.Flags()
 	f := addApplyFlags(flags, "")

@@ -13,15 +13,15 @@ import (
 	"github.com/deployer/deployer/pkg/app"
 )
 
-// planFlags steer planning. A command takes the groups of them that it has a use for.
+// planFlags are the flags that control planning. Each command defines only the groups of them that it uses.
 type planFlags struct {
 	options app.PlanOptions
 	kapp    kapp.Options
-	// names lists the flags, which a saved plan has already decided.
+	// names lists the flags that are defined. --plan refuses them, since a saved plan already holds their values.
 	names []string
 }
 
-// planGroup defines some of the flags that steer planning.
+// planGroup defines a group of related planning flags.
 type planGroup func(*planFlags, *pflag.FlagSet)
 
 func (s *session) newPlanFlags() *planFlags {
@@ -46,7 +46,7 @@ func (s *session) addPlanFlags(cmd *cobra.Command, groups ...planGroup) *planFla
 	return f
 }
 
-// deployGroups are all the flags that steer a deploy's plan.
+// deployGroups are the planning flags of a deploy.
 var deployGroups = []planGroup{
 	modeFlags, fieldFlags, inputFlags, adoptionFlags, guardFlags, dataLossFlag, hooksFlag, filterFlags, diffFilterFlag, searchFlags, stepFlags("", false),
 }

@@ -18,7 +18,7 @@ import (
 
 const defaultProjectFile = "deployer.yaml"
 
-// projectFlags choose a project, an environment of it, and a part of that.
+// projectFlags choose a project, one of its environments, and optionally some of its apps and contexts.
 type projectFlags struct {
 	environment, path string
 	// apps and contexts hold every value that -a and --context were given.
@@ -29,7 +29,8 @@ type projectFlags struct {
 	clusters map[string]*session
 }
 
-// usesProject is also true for an empty -e, as from an unset variable, which must not fall back on the current context.
+// usesProject reports whether any project flag was given. An empty -e, as from an unset shell variable, counts too, so
+// that it fails instead of acting on the current context.
 func (s *session) usesProject() bool {
 	return slices.ContainsFunc([]string{"env", "project", "skip-app", "include-needs"}, s.flags.Changed)
 }
@@ -52,7 +53,7 @@ func (s *session) addIncludeNeedsFlag(cmd *cobra.Command) {
 	cmd.Flags().BoolVar(&s.project.includeNeeds, "include-needs", false, "With -e, add the apps that those of -a need")
 }
 
-// completeFromProject turns to otherwise, if there is one, where no environment is named.
+// completeFromProject completes a flag from the project file. Without -e it calls otherwise instead, unless that is nil.
 func (s *session) completeFromProject(pick func(project.Names) []string, otherwise cobra.CompletionFunc) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
 		if s.project.environment == "" && otherwise != nil {
@@ -63,7 +64,7 @@ func (s *session) completeFromProject(pick func(project.Names) []string, otherwi
 	}
 }
 
-// listed lets a flag of one value be repeated and take commas, which only a project has a use for.
+// listed wraps a single-valued flag and collects all its repeated and comma-separated values. Only a project uses them.
 type listed struct {
 	pflag.Value
 	all *[]string
@@ -76,7 +77,8 @@ func (l listed) Set(text string) error {
 
 func listValues(flag *pflag.Flag, all *[]string) { flag.Value = listed{flag.Value, all} }
 
-// projectDecides are the flags that say what a project's file says, or would send all its contexts to one place.
+// projectDecides are the flags that a project refuses: its file already sets them, or they would send all its contexts
+// to the same cluster or file.
 var projectDecides = strings.Fields(`file file2 kustomize chart repo version values set set-string set-file set-json set-literal
 	reuse-values reset-then-reuse-values skip-crds plain-http namespace all-namespaces app-namespace into-ns map-ns prev-app server cluster app-metadata-file-output`)
 
@@ -89,7 +91,7 @@ func (s *session) refuseFlags(names []string, reason string) error {
 	return nil
 }
 
-// loadProject fills in from the flags what the options do not say.
+// loadProject loads the project file, with the environment, apps and contexts that the flags select.
 func (s *session) loadProject(options project.Options, offline bool) (_ *project.Project, err error) {
 	f := &s.project
 	if err := s.refuseFlags(projectDecides, "a project, whose file says what goes where"); err != nil {
@@ -123,7 +125,7 @@ func (s *session) projectKubeconfig() (*project.Kubeconfig, error) {
 	}
 	s.project.clusters = map[string]*session{}
 	return &project.Kubeconfig{Contexts: slices.Sorted(maps.Keys(raw.Contexts)), Connect: func(context string) (*conn.Connection, error) {
-		// A session of its own serves all that commands do with one cluster, such as finding why a pod is stuck.
+		// Each context gets its own session, so that the code for a single cluster, such as diagnose, works unchanged.
 		one := &session{persona: s.persona, connection: s.connection, ui: s.ui, flags: s.flags, debug: s.debug, format: s.format}
 		one.projectContext, s.project.clusters[context] = context, one
 		err := one.loadConfig()
@@ -131,8 +133,8 @@ func (s *session) projectKubeconfig() (*project.Kubeconfig, error) {
 	}}, nil
 }
 
-// aimAtProjectApp gives a command for one app the cluster and the namespace that the project has for it.
-func (s *session) aimAtProjectApp(ctx context.Context, f *appFlags) error {
+// selectProjectApp points a single-app command at the cluster and the namespace that the project has for that app.
+func (s *session) selectProjectApp(ctx context.Context, f *appFlags) error {
 	if s.flags == nil || !s.usesProject() || s.projectContext != "" {
 		return nil
 	}

@@ -52,7 +52,8 @@ func addSourceFlags(cmd *cobra.Command) *sourceFlags {
 	return f
 }
 
-// onceFlag refuses a second value. If that replaced the first, the deploy would prune all that the first holds.
+// onceFlag defines a flag that refuses a second, different value. If the last value won, the deploy would prune
+// the objects of the first.
 func onceFlag(flags *pflag.FlagSet, value *string, name, shorthand, usage string) {
 	flags.VarP(&setter{kind: "string", set: func(text string) error {
 		if *value != "" && *value != text {
@@ -70,12 +71,12 @@ func (f *sourceFlags) addChartFlags(cmd *cobra.Command, define func(*pflag.FlagS
 	cmd.Flags().AddFlagSet(flags)
 }
 
-// names lists all the flags.
+// names returns the names of all the source flags.
 func (f *sourceFlags) names() []string {
 	return append([]string{"file", "kustomize", "chart"}, f.chartOnly...)
 }
 
-// input is empty if the flags name nothing.
+// input returns what the flags say to deploy. It is empty if they name no file, chart or kustomization.
 func (s *session) input(f *sourceFlags) (app.Input, error) {
 	input := app.Input{Paths: f.paths, Stdin: s.claimStdin(f.paths)}
 	switch {

@@ -23,7 +23,7 @@ func (s *session) historyCommand() *cobra.Command {
 	s.addRevisionFlag(cmd, f, &revision, "revision", "Show what this revision changed")
 	view := &viewFlags{}
 	addDiffLayoutFlags(cmd.Flags(), view, "diff-", true, true)
-	// The line diffs are what one looks a revision up for, so they follow its summary unasked.
+	// People look a revision up to see its line diffs, so they follow its summary even without -c.
 	view.DiffByDefault = false
 	s.addOutputFlag(cmd)
 

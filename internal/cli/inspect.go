@@ -66,7 +66,7 @@ func objectsOf(members []app.Member) []*resources.Object {
 	return objects
 }
 
-// printTree adds the children that do not carry the app's label.
+// printTree prints the app's objects by owner reference, including dependents that lack the app's label.
 func (s *session) printTree(ctx context.Context, title string, members []app.Member) error {
 	objects := objectsOf(members)
 	descendants, err := inspect.Descendants(ctx, s.client, objects)
@@ -95,7 +95,8 @@ func (s *session) addRawFlags(cmd *cobra.Command, f *rawFlags) {
 	addMaskFlag(cmd.Flags(), &f.showSecrets, "diff-", s.maskAll)
 }
 
-// printRaw changes the objects that it is given.
+// printRaw prints objects as YAML. It removes kapp's history annotations and, unless asked to keep them, managedFields
+// from the objects in place.
 func (s *session) printRaw(objects []*resources.Object, f rawFlags) error {
 	for _, o := range objects {
 		maps.DeleteFunc(manifest.Map(o.Object, "metadata", "annotations"), func(key string, _ any) bool {

@@ -32,7 +32,7 @@ func (s *session) stillApproved(ctx context.Context, approved, again *app.Plan) 
 	return false, conflict.Report(ctx, s.client, lines)
 }
 
-// requireSubcommands makes it an error, as it is for kapp, to name a command that only holds others.
+// requireSubcommands makes it an error, as in kapp, to run a parent command without a subcommand.
 func requireSubcommands(root *cobra.Command) {
 	for _, cmd := range root.Commands() {
 		var choices []string
@@ -48,7 +48,8 @@ func requireSubcommands(root *cobra.Command) {
 	}
 }
 
-// tellHiddenPods asks in the background where pods may be listed. The function that it returns prints kapp's notice of the rest.
+// tellHiddenPods checks in the background in which of the plan's namespaces the user may not list pods. The function
+// that it returns prints kapp's notice about those namespaces.
 func (s *session) tellHiddenPods(ctx context.Context, plan *app.Plan, f *applyFlags) func() {
 	if !s.tellsHiddenPods || !f.logs || len(plan.Steps) == 0 {
 		return func() {}
@@ -67,7 +68,7 @@ func (s *session) tellHiddenPods(ctx context.Context, plan *app.Plan, f *applyFl
 	}
 }
 
-// writeMetadataIfAny is for --diff-run, after which a new app still has no record.
+// writeMetadataIfAny writes the metadata file only if the app has a record. After --diff-run a new app has none.
 func (s *session) writeMetadataIfAny(ctx context.Context, f *appFlags, path string) error {
 	if path == "" {
 		return nil

@@ -19,27 +19,27 @@ type persona struct {
 
 	// adopt and allowDataLoss are the defaults of the flags of those names.
 	adopt, allowDataLoss bool
-	// plan holds the options for which there is no flag.
+	// plan holds the planning options that no flag sets.
 	plan kapp.Options
 	// maskAll also hides secret values in raw output and in tools diff.
 	maskAll bool
 
 	// tty is the default of --tty for the commands that only report.
 	tty bool
-	// announceTarget names the cluster and its nodes first, and showChildren lists
-	// an awaited object's children. Each costs requests.
+	// announceTarget prints the cluster and its nodes first, and showChildren lists the dependents of each object that
+	// is being waited for. Each costs extra requests.
 	announceTarget, showChildren bool
 	// rounds prints an apply in kapp's rounds of writes and waits.
 	rounds bool
-	// asksOnce never prompts again after another deploy came in between, if kapp would not.
+	// asksOnce does not prompt again when another deploy forces a new plan, in the cases where kapp would not.
 	asksOnce bool
-	// needsSubcommand fails a command that only holds others, in place of showing its help.
+	// needsSubcommand makes a parent command fail without a subcommand, instead of showing its help.
 	needsSubcommand bool
-	// tellsHiddenPods says where a deploy may not look for logs, even if no pod asks for them.
+	// tellsHiddenPods prints the namespaces in which the user may not list pods, even if no pod asks for its logs to be shown.
 	tellsHiddenPods bool
 	// metadataOfDiffs writes the metadata file after --diff-run too.
 	metadataOfDiffs bool
-	// explain rewords errors, and follows a failure with its causes and the way back.
+	// explain rewords errors, and follows a failure with its causes and the command to roll back.
 	explain bool
 	// shortHelp leaves all but the everyday flags to --help-all.
 	shortHelp bool
@@ -79,7 +79,7 @@ func personaOf(program string) persona {
 	return asDeployer
 }
 
-// programName reduces the first argument to a name, on any system.
+// programName returns the lower-case base name of os.Args[0] without ".exe", for Unix and Windows paths alike.
 func programName(arg0 string) string {
 	return strings.TrimSuffix(strings.ToLower(path.Base(strings.ReplaceAll(arg0, `\`, "/"))), ".exe")
 }

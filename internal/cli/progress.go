@@ -17,7 +17,7 @@ import (
 	"github.com/deployer/deployer/pkg/resources"
 )
 
-// Children are looked up soon after an apply begins, and then now and again.
+// The dependents of awaited objects are first listed after childrenDelay, and then every childrenInterval.
 const (
 	childrenDelay    = 500 * time.Millisecond
 	childrenInterval = 3 * time.Second
@@ -30,15 +30,15 @@ func (s *session) showProgress(ctx context.Context, plan *app.Plan, limit blockL
 		_, next := plan.Order()
 		progress.InRounds(plan.Steps, next)
 	}
-	stopLookups := s.lookIntoWaits(ctx, progress, limit)
+	stopLookups := s.inspectWaits(ctx, progress, limit)
 	return progress, func() {
 		stopLookups()
 		progress.Stop()
 	}
 }
 
-// lookIntoWaits tells a display what is behind its awaited objects, until stop is called.
-func (s *session) lookIntoWaits(ctx context.Context, progress *ui.Progress, limit blockLimit) (stop func()) {
+// inspectWaits keeps giving a display the dependents of its awaited objects and why they are not ready, until stop is called.
+func (s *session) inspectWaits(ctx context.Context, progress *ui.Progress, limit blockLimit) (stop func()) {
 	ctx, cancel := context.WithCancel(ctx)
 	var lookups sync.WaitGroup
 	if s.showChildren && s.ui.Decorated() {
@@ -57,7 +57,7 @@ func (s *session) lookIntoWaits(ctx context.Context, progress *ui.Progress, limi
 	}
 }
 
-// listChildren shows the workloads and pods below each awaited object. They never decide a wait.
+// listChildren shows the workloads and pods below each awaited object. They are only displayed, and do not affect the wait.
 func (s *session) listChildren(ctx context.Context, progress *ui.Progress) {
 	events := map[*resources.Object]clusterapply.Event{}
 	var roots []*resources.Object
@@ -87,7 +87,7 @@ func (s *session) listChildren(ctx context.Context, progress *ui.Progress) {
 	}
 }
 
-// stateOf judges an object that a controller made, by the built-in rules.
+// stateOf returns the readiness of an object that a controller made. It ignores the Config's wait rules.
 func (s *session) stateOf(o *resources.Object) clusterapply.State {
 	state := readiness.Judge{KappRules: s.plan.Readiness}.State(o, time.Now(), nil)
 	return clusterapply.State{Status: string(state.Status), Message: s.secrets.text(state.Message)}

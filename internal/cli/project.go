@@ -46,7 +46,7 @@ func (s *session) checkProjectPlanFlags(saved *project.SavedPlan) error {
 	return s.refuseFlags(decided, "the plan of a project; give it to the diff that saves the plan")
 }
 
-// resumeProject is the planner of --plan.
+// resumeProject returns the planner for a project's saved plan, as given with --plan.
 func (s *session) resumeProject(saved *project.SavedPlan) projectPlanner {
 	return func(ctx context.Context, options app.PlanOptions) (*project.Plan, error) {
 		kubeconfig, err := s.projectKubeconfig()

@@ -59,11 +59,12 @@ func (s *session) applyProject(ctx context.Context, plan *project.Plan, c *chang
 	return outcomes, nil
 }
 
-// watchApp follows one app's apply on this session's cluster, and fills in details when the result is called.
+// watchApp shows the progress and logs of one app's apply on this session's cluster. The function that it returns stops
+// that and fills in details.
 func (s *session) watchApp(ctx context.Context, all *ui.ProjectProgress, a *project.AppPlan, c *change, options *app.ApplyOptions, details *ui.Outcome) (end func(project.Outcome)) {
 	follow, stopLogs := s.followLogs(ctx, c.apply)
 	progress := all.Begin(a, "started", len(a.Steps))
-	stop := s.lookIntoWaits(ctx, progress, newBlockLimit(c.apply.failAfter, options))
+	stop := s.inspectWaits(ctx, progress, newBlockLimit(c.apply.failAfter, options))
 	diagnose := sync.OnceFunc(func() { details.Findings = s.diagnose(ctx, progress.Stuck()) })
 	options.OnEvent = func(event clusterapply.Event) { observe(event, progress, follow, diagnose) }
 	options.OnRollback = func(back *app.Plan) {

@@ -73,7 +73,7 @@ func (s *session) rootCommand() *cobra.Command {
 	if s.needsSubcommand {
 		requireSubcommands(root)
 	}
-	// cobra's own would take an unknown shell for a request for help.
+	// cobra's own completion command would print its help for an unknown shell, instead of failing.
 	root.AddCommand(s.completionCommand())
 	return root
 }

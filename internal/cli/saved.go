@@ -34,7 +34,8 @@ func (k *planKeys) addIdentityFlag(flags *pflag.FlagSet) {
 	flags.StringArrayVar(&k.identityFiles, "identity", nil, "Decrypt the saved plan with the private key in this `file` (repeatable)")
 }
 
-// check parses the keys here and not as flags, because a flag's error would quote a private key given by mistake.
+// check validates the flags and parses the public keys. They are not parsed as flag values, because pflag's error would
+// quote a private key given by mistake.
 func (k *planKeys) check(outPath, planPath string) error {
 	switch {
 	case outPath == "" && len(k.publicKeys) > 0:
@@ -50,8 +51,8 @@ func (k *planKeys) check(outPath, planPath string) error {
 	return nil
 }
 
-// writePlanFile writes a new file and renames it, so that neither the permissions
-// of an old one nor half a plan can remain.
+// writePlanFile writes a temporary file and renames it, so that the plan never inherits an old file's permissions and
+// is never left half written.
 func (s *session) writePlanFile(path string, save func(io.Writer) error) error {
 	if info, err := os.Lstat(path); path == "-" || err == nil && !info.Mode().IsRegular() {
 		return fmt.Errorf("--out: %s is not a regular file; a plan holds Secrets, so it goes to no link or stream", path)
@@ -98,7 +99,8 @@ func (s *session) deploySaved(ctx context.Context, path string, target *appFlags
 	return s.changeApp(ctx, target, c, resumeApp(saved))
 }
 
-// openSaved reads the saved plan of an app, and aims the flags at that app, or else that of a whole project.
+// openSaved reads a saved plan, which is either one app's or a whole project's. For one app's, it sets
+// the flags to name that app.
 func (s *session) openSaved(path string, target *appFlags, flags *planFlags) (saved *app.SavedPlan, whole *project.SavedPlan, err error) {
 	for _, name := range flags.names {
 		if s.flags.Changed(name) && name != "wait" {

@@ -54,7 +54,7 @@ func (s *secrets) findings(findings []inspect.Finding) []inspect.Finding {
 	return findings
 }
 
-// fileMasker masks by the Config among the objects of files, and by what those have had decrypted.
+// fileMasker returns a masker for objects read from files. It hides what their Config names and the values that SOPS decrypted.
 func (s *session) fileMasker(objects []*resources.Object) (*diff.Masker, error) {
 	cfg, _, err := config.Extract(objects, s.warn)
 	if err != nil {

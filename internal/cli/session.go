@@ -21,7 +21,7 @@ type session struct {
 	persona
 	connection
 	ui *ui.UI
-	// stdin is nil once the manifests have claimed it.
+	// stdin is nil once it is used for manifests or chart values.
 	stdin io.Reader
 	// flags are those of the command that runs.
 	flags *pflag.FlagSet
@@ -82,7 +82,7 @@ func (s *session) addOutputFlag(cmd *cobra.Command, more ...string) {
 	complete(cmd, "output", cobra.FixedCompletions(formats, cobra.ShellCompDirectiveNoFileComp))
 }
 
-// run wraps a command's steps in what the global flags ask for.
+// run returns a cobra RunE that applies the global flags, calls steps, and prints the success line.
 func (s *session) run(steps func(context.Context) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
 		if err := s.begin(cmd); err != nil {
@@ -128,7 +128,7 @@ func (s *session) begin(cmd *cobra.Command) error {
 	return nil
 }
 
-// claimStdin hands stdin to the manifests if a path names it, so that no prompt reads from it.
+// claimStdin returns stdin. If a path names it, the session forgets it, so that no prompt reads from it.
 func (s *session) claimStdin(paths []string) io.Reader {
 	stdin := s.stdin
 	if slices.Contains(paths, "-") || slices.Contains(paths, "/dev/stdin") {

@@ -68,7 +68,7 @@ func (s *session) reportStatus(ctx context.Context, plan *app.Plan, waitErr erro
 	}
 	err := fmt.Errorf("App '%s' has %s not ready, of %d", plan.App.Name, ui.Count(len(stuck), "object"), len(plan.Steps))
 	if waitErr != nil {
-		err = fmt.Errorf("%w\n%s", err, waitErr.Error()) // Only the text: nothing was applied that needs listing.
+		err = fmt.Errorf("%w\n%s", err, waitErr.Error()) // Not %w, or the report would list the waits as applied steps.
 	}
 	return failure{&ui.Outcome{Err: err, Findings: findings}}
 }

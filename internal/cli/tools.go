@@ -114,7 +114,7 @@ func (s *session) toolsDiffCommand() *cobra.Command {
 	return cmd
 }
 
-// printRawFiles masks by the Config among all the files' objects.
+// printRawFiles prints objects as YAML. The mask rules come from all, since a filter may have dropped the Config from objects.
 func (s *session) printRawFiles(objects, all []*resources.Object, f rawFlags) error {
 	if !f.showSecrets {
 		masker, err := s.fileMasker(all)

@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/pflag"
 )
 
-// setter is a flag value that writes straight into an option of another shape.
+// setter is a pflag.Value that passes its text to a function, for options whose type pflag does not have.
 type setter struct {
 	kind, text string
 	set        func(string) error

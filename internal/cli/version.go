@@ -11,7 +11,7 @@ import (
 // version is set by the linker in a release.
 var version string
 
-// buildVersion falls back on what the go command recorded, from the module or from git.
+// buildVersion returns the release's version, or else the one that the go command recorded from the module or from git.
 func buildVersion() string {
 	text := version
 	if info, ok := debug.ReadBuildInfo(); ok && text == "" {

@@ -11,10 +11,10 @@ import (
 	"github.com/deployer/deployer/pkg/resources"
 )
 
-// causesInterval is how often a wait is looked into. A wait that ends sooner costs no request.
+// causesInterval is how often awaited objects are checked for why they are not ready. A shorter wait costs no request.
 const causesInterval = 2 * time.Second
 
-// tellCauses shows what holds up the awaited objects, until the context ends or a cause outlasts the limit.
+// tellCauses shows why the awaited objects are not ready, until the context ends or a cause lasts longer than --fail-after.
 func (s *session) tellCauses(ctx context.Context, progress *ui.Progress, limit blockLimit) {
 	var blocked blockages
 	for pause := causesInterval; cluster.Sleep(ctx, pause) == nil; {
@@ -35,14 +35,15 @@ func (s *session) tellCauses(ctx context.Context, progress *ui.Progress, limit b
 		}
 		blocked = blocked.next(steps, causes, started)
 		if err := limit.check(blocked, started); err != nil {
-			// The channel has no buffer, so an apply that has ended meanwhile leaves nothing for its rollback to find.
+			// The channel has no buffer, so if the apply has ended meanwhile, the error cannot stay
+			// there and abort its rollback.
 			select {
 			case limit.abort <- err:
 			case <-ctx.Done():
 			}
 			return
 		}
-		// Where listing the pods takes long, the server gets a longer rest.
+		// If the requests were slow, pause longer, to limit the load on the API server.
 		pause = max(causesInterval, 5*time.Since(started))
 	}
 }

@@ -59,7 +59,7 @@ func checkRedirect(next *http.Request, earlier []*http.Request) error {
 	return nil
 }
 
-// decodeObject accepts an object or a Status of success. A proxy's own JSON is neither.
+// decodeObject decodes an object or a successful Status. It rejects other JSON, such as a proxy's own response.
 func decodeObject(body []byte) (content map[string]any, err error) {
 	if err := json.Unmarshal(body, &content); err != nil {
 		return nil, err

@@ -14,8 +14,8 @@ import (
 // valuesPerList keeps a request line well under the 8 KB that proxies allow by default.
 const valuesPerList = 100
 
-// Batch answers the reads of many callers with few requests. It gives each answer
-// once: whoever repeats a read wants a newer one, and gets it from the server.
+// Batch answers the reads of many callers with few requests. It serves each answer only once, since a caller that
+// repeats a read wants fresh data; the second read goes to the server.
 //
 // It is filled first, and then serves the reads whose context comes from [Batch.Serve].
 type Batch struct {
@@ -35,7 +35,7 @@ type labelGroup struct {
 	lists sync.Map
 }
 
-// groupList holds a List by selector, for as long as nobody has taken it.
+// groupList holds a List by selector. Each is removed when it is served.
 type groupList struct{ sync.Map }
 
 // NewBatch returns an empty batch.
@@ -56,7 +56,8 @@ func (b *Batch) Group(key string, values []string) {
 	}
 }
 
-// batchKey keeps a batch from answering for another cluster. All copies of a client share their transport.
+// batchKey is the context key of a Batch. It holds the transport, which all copies of a client share, so that a batch
+// never answers for another cluster.
 type batchKey struct{ *transport }
 
 // Serve returns a context whose reads the batch answers, where it can.
@@ -93,7 +94,8 @@ func (b *Batch) list(ctx context.Context, query Query) (_ List, answered bool, _
 	once, _ := group.lists.LoadOrStore(query, sync.OnceValues(func() (*groupList, error) { return group.list(ctx, b.client, query) }))
 	lists, err := once.(func() (*groupList, error))()
 	if err != nil {
-		// The error may be about another caller's objects or context. Only an outage, which has had its retries, holds for all.
+		// The error may come from another caller's objects or context, so this caller sends its own request. Only a
+		// transient error, which has already been retried, is returned to all.
 		return List{}, IsTransient(err), err
 	}
 	taken, found := lists.LoadAndDelete(own)

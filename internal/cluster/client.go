@@ -29,9 +29,8 @@ type Client struct {
 	impersonates string
 }
 
-// New returns a client without sending a request. The config's warning
-// handler hears only of writes of an app's objects. There is no client-side
-// rate limit unless the config sets one.
+// New returns a client without sending a request. The config's warning handler gets only the warnings of writes that
+// set Write.Warn. There is no client-side rate limit unless the config sets one.
 func New(config *rest.Config) (*Client, error) {
 	c := &Client{host: config.Host, transport: newTransport(), kinds: &kindCache{}, schemas: &schemaCache{}, warnings: config.WarningHandler}
 	c.impersonates = config.Impersonate.UserName
@@ -104,7 +103,7 @@ func (c *Client) request(ctx context.Context, verb string, ref Ref) (*rest.Reque
 	}
 	request := c.rest.Verb(verb).AbsPath(apiRoot(ref.Kind.Group), ref.Kind.Group, ref.Kind.Version).
 		NamespaceIfScoped(ref.Namespace, kind.Namespaced && ref.Namespace != "").Resource(kind.Resource).
-		MaxRetries(0) // client-go's own would multiply with ours
+		MaxRetries(0) // client-go's retries would multiply with those of Client.retry
 	if c.urgent {
 		request.Throttle(nil)
 	}

@@ -11,9 +11,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/json"
 )
 
-// ReportsReadiness tells whether the kind of an existing object has a status
-// subresource and a Ready column. It reads the object as a table, once per kind
-// and discovery, because few users may read CRDs.
+// ReportsReadiness reports whether the kind of an existing object has a status subresource and a Ready printer column.
+// Few users may read CRDs, so it gets the columns by reading the object as a Table. The answer is cached for the kind
+// until the next discovery.
 func (c *Client) ReportsReadiness(ctx context.Context, ref Ref) (bool, error) {
 	kinds, err := c.Kinds(ctx)
 	if err != nil || !kinds.hasStatus.Has(ref.Kind) {

@@ -123,7 +123,7 @@ func mentions(err error, phrases ...string) bool {
 	return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(message, phrase) })
 }
 
-// Says marks an error as the API server's own answer, if it is one.
+// Says prefixes an error with "API server says" and adds its reason, if it is a Status from the server.
 func Says(err error) error {
 	if status := Status(err); status.Code != 0 {
 		return fmt.Errorf("API server says: %w (reason: %s)", err, cmp.Or(string(status.Reason), http.StatusText(int(status.Code))))

@@ -20,7 +20,7 @@ import (
 // ErrUnknownKind means that the server does not serve a kind at a version.
 var ErrUnknownKind = errors.New("the cluster does not serve this kind")
 
-// The kinds that hold an app's state. They need no discovery.
+// The kinds that hold an app's state. Requests for ConfigMaps and Secrets need no discovery.
 var (
 	ConfigMaps = schema.GroupVersionKind{Version: "v1", Kind: "ConfigMap"}
 	Secrets    = schema.GroupVersionKind{Version: "v1", Kind: "Secret"}
@@ -86,8 +86,8 @@ type kindCache struct {
 	sync.Mutex
 	kinds   *Kinds
 	started time.Time
-	// known holds each kind that any discovery has found. Only a request can
-	// tell whether one that has left discovery is gone, or back again.
+	// known holds each kind that any discovery has found, so that requests for it can still be sent. Only the server's
+	// response tells whether a kind that has left discovery is gone, or back again.
 	known sync.Map
 }
 
@@ -117,7 +117,7 @@ func (c *Client) kindsSince(ctx context.Context, since time.Time) (*Kinds, error
 			return err
 		}
 		kinds := indexKinds(groups, lists, failing)
-		// client-go takes a 404 for /api, and any JSON at all, for a list without kinds.
+		// client-go treats a 404 for /api, or any other JSON there, as an empty list of kinds.
 		if _, found := kinds.Exact(ConfigMaps); !found || len(groups) < 2 {
 			return fmt.Errorf("%w: it lacks the built-in kinds", errBadAnswer)
 		}

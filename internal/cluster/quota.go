@@ -9,8 +9,8 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 )
 
-// ErrRoomCanBeMade marks a quota's refusal of a dry run that the real write will not
-// meet, because the apply deletes some of the app's bookkeeping for it.
+// ErrRoomCanBeMade marks a dry run that a ResourceQuota refused, where the real write will succeed because the apply
+// first deletes some of the app's own stored state, such as old revisions.
 var ErrRoomCanBeMade = errors.New("the app's bookkeeping can make room")
 
 // Interceptor is called in place of a request. It may call send more than once.

@@ -18,7 +18,7 @@ import (
 	"github.com/deployer/deployer/pkg/resources"
 )
 
-// pageSize lets one request list a kind of all but the largest apps.
+// pageSize is large enough that, for all but the largest apps, one request lists all objects of a kind.
 const pageSize = 5000
 
 // RefTo names an object at its own API version.
@@ -85,8 +85,8 @@ type List struct {
 	ResourceVersion string
 }
 
-// List runs a query. When a continuation expires it starts again, unpaged. A
-// kind that has been removed since discovery has no objects.
+// List runs a query. If a continue token expires, it lists again without paging. A kind that has been removed since
+// discovery has no objects.
 func (c *Client) List(ctx context.Context, query Query) (List, error) {
 	if list, answered, err := c.batch(ctx).list(ctx, query); answered {
 		return list, err
@@ -120,7 +120,7 @@ func (c *Client) List(ctx context.Context, query Query) (List, error) {
 	return list, err
 }
 
-// page decodes a list in one pass; the dynamic client takes three.
+// page requests one page of a list. It decodes that in one pass, where the dynamic client takes three.
 func (c *Client) page(ctx context.Context, query Query, options metav1.ListOptions) (*unstructured.UnstructuredList, error) {
 	ref := Ref{Kind: query.Kind, Namespace: query.Namespace}
 	request, err := c.request(ctx, http.MethodGet, ref)
@@ -139,8 +139,8 @@ func (c *Client) page(ctx context.Context, query Query, options metav1.ListOptio
 	return page, err
 }
 
-// Names returns the names of all that a query finds, in one request. Where that is more than limit
-// objects it reads no more than those, and returns nil.
+// Names returns the names of the objects that a query finds, with one request for at most limit of them. It
+// returns nil if there are more.
 func (c *Client) Names(ctx context.Context, query Query, limit int) (sets.Set[string], error) {
 	query.MetadataOnly = true
 	page, err := c.page(ctx, query, metav1.ListOptions{LabelSelector: query.Labels, FieldSelector: query.Fields, Limit: int64(limit)})

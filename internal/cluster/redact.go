@@ -15,8 +15,8 @@ import (
 	"github.com/deployer/deployer/pkg/resources"
 )
 
-// redact takes a Secret's values out of the server's refusal of it. Validation
-// errors, policies and webhooks all like to quote what they were sent.
+// redact removes a Secret's values from the server's error about it. Validation errors, admission policies and webhooks
+// often quote what they were sent.
 func redact(err error, o *resources.Object) error {
 	var refusal *apierrors.StatusError
 	if !errors.As(err, &refusal) || manifest.Kind(o) != manifest.Secret || IsStale(err) || IsDenied(err) {

@@ -38,8 +38,8 @@ func (c *Client) retry(ctx context.Context, call *call, attempt func(context.Con
 	}
 }
 
-// attemptOnce repeats a request only after a 401. That answer makes client-go
-// fetch new credentials, but it does not send the request again.
+// attemptOnce sends a request, and repeats it only after a 401. On a 401 client-go fetches new credentials, but does
+// not send the request again.
 func attemptOnce(ctx context.Context, call *call, attempt func(context.Context) error) error {
 	ctx = context.WithValue(ctx, callKey{}, call)
 	err := attempt(ctx)
@@ -52,7 +52,8 @@ func attemptOnce(ctx context.Context, call *call, attempt func(context.Context) 
 	return err
 }
 
-// neverReached tells a wrong address, which should fail at once, from a server that is restarting.
+// neverReached reports whether the server is unreachable and has never answered. That suggests a wrong address, which
+// should fail at once, and not a restart.
 func (c *Client) neverReached(err error) bool {
 	return !c.transport.reached.Load() && isUnreachable(err)
 }

@@ -53,7 +53,8 @@ func (c *Client) ForgetSchemas() {
 	c.schemas.types = nil
 }
 
-// oneDocument narrows an OpenAPI client, since a type converter downloads all that it lists.
+// oneDocument is an OpenAPI client with a single group version, since NewTypeConverter downloads every
+// schema that its client lists.
 type oneDocument struct {
 	ctx context.Context
 	openapi.GroupVersionWithContext

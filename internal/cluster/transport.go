@@ -21,15 +21,15 @@ const Concurrency = 32
 const (
 	// defaultTimeout is longer than the minute after which the API server itself gives up on a request.
 	defaultTimeout = 75 * time.Second
-	// watchTimeout is short because a watch is answered before anything has happened.
+	// watchTimeout is short because the server sends a watch's response headers at once, before any event.
 	watchTimeout = 4 * time.Second
 )
 
 var errNoAnswer = errors.New("no answer")
 
-// transport bounds the requests in flight and the time that each may go without
-// an answer, and reads the server's clock. After a 429 each request takes twice
-// as many slots, and each success lowers that by one.
+// transport limits the requests in flight and the time that each may go without an answer, and reads the server's clock
+// from the Date header. A request normally takes one of the Concurrency slots. A 429 doubles the slots that each later
+// request takes, and any other response lowers that number by one.
 type transport struct {
 	next        http.RoundTripper
 	timeout     time.Duration
@@ -45,7 +45,7 @@ func newTransport() *transport {
 
 // install makes a config send its requests through the transport.
 func (t *transport) install(config *rest.Config) {
-	// As the timeout of the HTTP client, it would also end every watch and log.
+	// Enforce the config's timeout here. As the HTTP client's timeout it would also end every watch and log stream.
 	if config.Timeout > 0 {
 		t.timeout, config.Timeout = config.Timeout, 0
 	}
@@ -95,8 +95,8 @@ func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	if !found {
 		c = &call{}
 	}
-	// The check may block, and should do so without a slot. It is asked again
-	// because the wait for a slot can be long.
+	// The write check may block, so it runs before a slot is taken. It runs again afterwards, because the
+	// wait for a slot can be long.
 	if err := c.checkWrite(); err != nil {
 		return nil, err
 	}
@@ -124,7 +124,8 @@ func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	} else if weight > 1 {
 		t.penalty.Store(weight - 2)
 	}
-	// client-go would obey the header up to ten times, however long it says, within each of our own attempts.
+	// Remove Retry-After and leave it to Client.retry. client-go would obey it up to ten times, however long it says,
+	// within each of our own attempts.
 	if seconds, err := strconv.ParseInt(response.Header.Get("Retry-After"), 10, 32); err == nil {
 		c.retryAfter.Store(seconds * int64(time.Second))
 		response.Header.Del("Retry-After")

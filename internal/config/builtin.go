@@ -77,7 +77,7 @@ func builtinRebaseRules() []rebaseRule {
 			keysUnder(podLabels, slices.Concat(names.JobUIDLabels, names.JobNameLabels)...)),
 		// Admission sets the default class on creation only.
 		newElseLive(unless(kinds("networking.k8s.io", "Ingress"), "kubernetes.io/ingress.class"), keysUnder("spec", "ingressClassName")),
-		// This version has no fields for these parts of the status.
+		// autoscaling/v1 has no fields for these parts of the status, so the server keeps them in annotations.
 		newElseLive(versioned("autoscaling/v1", "HorizontalPodAutoscaler"),
 			keysUnder(annotations, "autoscaling.alpha.kubernetes.io/conditions", "autoscaling.alpha.kubernetes.io/current-metrics")),
 
@@ -113,7 +113,7 @@ func builtinScopingRules() []scopingRule {
 	}
 	return []scopingRule{
 		selector(kinds("", "Service"), "spec.selector"),
-		// Scoping policy/v1 too would change the apps that kapp made.
+		// kapp does not add the app label to a policy/v1 selector, so doing that would change the apps that it deployed.
 		selector(slices.Concat(workloads, versioned("policy/v1beta1", "PodDisruptionBudget")), "spec.selector.matchLabels"),
 	}
 }

@@ -7,11 +7,11 @@ import (
 	"strings"
 )
 
-// checker is a part of a Config that has rules beyond its shape.
+// checker is a part of a Config that needs validation beyond the types of its fields.
 type checker interface{ check(at place) }
 
-// decode fills a struct from manifest data by its json tags. The JSON decoders
-// stop at the first mistake and cannot both ignore case and list unknown fields.
+// decode fills a struct from manifest data by its json tags. A JSON decoder would not do: those stop at the first
+// mistake, and cannot both ignore case and list unknown fields.
 func decode(data any, into reflect.Value, at place) {
 	if data == nil {
 		return
@@ -26,7 +26,7 @@ func decode(data any, into reflect.Value, at place) {
 	} else if !decodeShape(data, into, at) {
 		at.errorf("must be %s", shapeNames[into.Kind()])
 	}
-	// What did not decode would only be reported again, as missing.
+	// Skip the check after a decoding error, or it would report the same field again as missing.
 	if c, ok := into.Addr().Interface().(checker); ok && len(at.errs) == before {
 		c.check(at)
 	}

@@ -36,7 +36,7 @@ func (r *exclusionRule) check(at place) {
 // DropUntracked it changes no map or list, so the object may share its content.
 func (c *Config) DropExcluded(o *resources.Object) { drop(c.Excluded, o) }
 
-// DropUntracked removes the fields whose change on the live object is no drift.
+// DropUntracked removes the fields whose changes on the live object do not count as drift.
 func (c *Config) DropUntracked(o *resources.Object) { drop(c.Untracked, o) }
 
 func drop(rules []exclusionRule, o *resources.Object) {
@@ -50,7 +50,7 @@ func drop(rules []exclusionRule, o *resources.Object) {
 	}
 }
 
-// without returns a value less what the path names, copying only what lies on the way there.
+// without returns a value without the fields at the path. It copies only the maps and lists along the path.
 func (p path) without(value any) (_ any, removed bool) {
 	switch value := value.(type) {
 	case map[string]any:

@@ -17,9 +17,9 @@ const (
 	configKey   = "config.yml"
 )
 
-// Extract splits the Config documents from the objects to deploy; a labelled
-// ConfigMap is both. The error lists every mistake with its file and line.
-// Unknown fields are mistakes in deployer's Config, and go to warn in kapp's.
+// Extract splits the Config documents from the objects to deploy; a ConfigMap with the config label is
+// both. The error lists every mistake with its file and line. An unknown field is an error in deployer's
+// Config, and a warning in kapp's.
 func Extract(objects []*resources.Object, warn func(error)) (cfg *Config, rest []*resources.Object, err error) {
 	merged := *Default()
 	found := &findings{warn: warn}

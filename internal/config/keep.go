@@ -24,7 +24,8 @@ const keptInCode = `# After the rebase rules below, and before yours, deployer a
 # - Webhook configurations, APIService, CustomResourceDefinition: caBundle.
 `
 
-// keepFilledIn applies the built-in rebase rules that paths cannot express.
+// keepFilledIn keeps the live values that the API server and controllers filled in, where a rebase rule's path
+// cannot express the condition.
 func keepFilledIn(kind schema.GroupKind, result, desired, live map[string]any) {
 	keepBoth("finalizers", result, desired, reflect.DeepEqual)
 	keepBoth("ownerReferences", result, desired, sameOwner)
@@ -61,14 +62,14 @@ func keep(to, live map[string]any, keys ...string) {
 	}
 }
 
-// unset reports whether the API server reads a value as "choose for me".
+// unset reports whether a value is empty, which the API server treats as not specified.
 func unset(value any) bool {
 	list, isList := value.([]any)
 	return value == nil || value == "" || value == int64(0) || isList && len(list) == 0
 }
 
-// keepBoth adds the manifest's items to a list in the result's metadata, which
-// is the live object's by now.
+// keepBoth merges the manifest's items into a list in the result's metadata. The built-in rebase rules have already
+// copied the live object's list there.
 func keepBoth(key string, result, desired map[string]any, same func(a, b any) bool) {
 	wanted, _ := manifest.Map(desired, "metadata")[key].([]any)
 	metadata := manifest.Map(result, "metadata")

@@ -26,7 +26,7 @@ const (
 
 type ownershipRule struct {
 	pathRule
-	// scope is the least one in which the rule applies.
+	// scope is the narrowest Scope in which the rule applies.
 	scope Scope
 }
 
@@ -47,7 +47,7 @@ func checkLabels(labels map[string]string, at place) {
 // user's rules apply in every scope, unless they are marked isDefault.
 func (c *Config) ApplyLabels(o *resources.Object, appKey, appValue, association string, scope Scope) {
 	s := subjectOf(o)
-	var app, associated any = appValue, association // boxed once for all maps
+	var app, associated any = appValue, association // converted to any once, to save an allocation for each map
 	own := func(labels map[string]any) {
 		for key, value := range c.AdditionalLabels {
 			labels[key] = value

@@ -21,7 +21,8 @@ func (r *managerRule) check(at place) {
 	}
 }
 
-// peoplesTools are the managers under which edits by hand arrive. A browser's are filed under "Mozilla".
+// peoplesTools are the field managers of tools with which people edit objects. The server names a browser's
+// "Mozilla", after its user agent.
 var peoplesTools = []string{"kubectl", "kubectl-*", "k9s", "dashboard", "Mozilla"}
 
 // IsPerson reports whether a field manager stands for somebody who edits by hand. The last rule that names it decides.

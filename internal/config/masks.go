@@ -14,13 +14,14 @@ const maskRulesKey = "diffMaskRules"
 // MaskRules returns the user's diffMaskRules as they were written.
 func (c *Config) MaskRules() []any { return c.maskRules }
 
-// WithMaskRules returns the Config with more diffMaskRules, such as MaskRules has returned.
+// WithMaskRules returns the Config with more diffMaskRules, given in the form that MaskRules returns.
 func (c *Config) WithMaskRules(written []any) (*Config, error) {
 	if len(written) == 0 {
 		return c, nil
 	}
 	with := *c
-	// In kapp's Config an unknown field is only a warning, which was given when the rules were deployed.
+	// Read them as kapp's Config, where an unknown field is only a warning. That warning was printed
+	// when the rules were deployed.
 	doc := resources.New(map[string]any{"apiVersion": names.KappConfigVersion, "kind": "Config", maskRulesKey: written})
 	found := &findings{warn: func(error) {}}
 	with.read(place{findings: found, doc: doc})
@@ -32,10 +33,10 @@ func (c *Config) noteMaskRules(doc *resources.Object) {
 	c.maskRules = slices.Concat(c.maskRules, written)
 }
 
-// SecretValues returns what is masked wherever it lands, or nil.
+// SecretValues returns the Redactor for the values that are masked in any field, or nil.
 func (c *Config) SecretValues() *redact.Redactor { return c.secretValues }
 
-// WithSecretValues returns the Config with values to mask wherever they land.
+// WithSecretValues returns the Config with values to mask in any field where they appear.
 func (c *Config) WithSecretValues(values *redact.Redactor) *Config {
 	with := *c
 	with.secretValues = values

@@ -8,7 +8,7 @@ import (
 	"github.com/deployer/deployer/pkg/resources"
 )
 
-// subject is an object with its identity read once, for the many matchers that ask.
+// subject is an object with its key and apiVersion read once, since many matchers need them.
 type subject struct {
 	resources.Key
 	apiVersion string

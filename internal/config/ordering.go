@@ -36,7 +36,7 @@ type placeholders struct {
 	defined schema.GroupKind
 }
 
-// anyObject fills every placeholder, to check a binding before it meets an object.
+// anyObject has a value for every placeholder, so that a binding can be validated without a real object.
 var anyObject = placeholders{resources.Key{Namespace: "x", Group: "x", Kind: "x", Name: "x"}, schema.GroupKind{Group: "x", Kind: "x"}}
 
 func (b *groupBinding) check(at place) {
@@ -120,7 +120,7 @@ func (p *placeholders) rule(text string) (changerule.Rule, error) {
 	return rule, err
 }
 
-// bound is group for a binding's name, which has been checked unless it depends on the object.
+// bound is like group, for a name in a binding. One without placeholders was validated when the Config was read.
 func (p *placeholders) bound(text string) (string, error) {
 	if !strings.Contains(text, "{") {
 		return text, nil

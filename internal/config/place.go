@@ -55,7 +55,7 @@ func (p place) warnf(format string, args ...any) {
 	}
 }
 
-// unknown reports a field that means nothing. kapp lets those pass.
+// unknown reports an unknown field: an error in deployer's Config, and a warning in kapp's, since kapp ignores it.
 func (p place) unknown() {
 	if p.doc.GetAPIVersion() == names.OwnConfigVersion {
 		p.errorf("unknown field")

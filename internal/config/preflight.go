@@ -19,7 +19,7 @@ func (r *preflightRule) check(at place) {
 	}
 }
 
-// checkPreflights refuses a check that this document or an earlier one has named.
+// checkPreflights refuses a check that is named twice, in this document or with an earlier one.
 func checkPreflights(earlier, added []preflightRule, at place) {
 	for i, rule := range added {
 		if slices.ContainsFunc(slices.Concat(earlier, added[:i]), func(r preflightRule) bool { return r.Name == rule.Name }) {

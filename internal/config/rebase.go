@@ -48,7 +48,8 @@ func (r *rebaseRule) check(at place) {
 		r.checkPaths(at)
 		r.checkType(at)
 	}
-	// The output of deploy-config, given back, must not make all metadata create-only.
+	// Skip a copy of a built-in rule. Otherwise the output of deploy-config, used as input, would make
+	// all metadata create-only.
 	if !slices.ContainsFunc(Default().RebaseRules, r.sameAs) {
 		r.createOnly = r.Type == copyType && len(r.Sources) > 0 && r.Sources[0] == existingSource
 		r.ignoredBySSA = !r.createOnly
@@ -135,7 +136,7 @@ func (r *rebaseRule) edit(result, desired, live *resources.Object) {
 			p.remove(result.Object)
 			continue
 		}
-		// Backward, so that the first source that has a field has the last word.
+		// Go backward, so that the first source that has the field is copied last and wins.
 		for _, source := range slices.Backward(r.Sources) {
 			from := desired
 			if source == existingSource {

@@ -26,8 +26,7 @@ type objectReference struct {
 	NameKey string `json:"nameKey,omitempty"`
 }
 
-// RewriteReferences points the holder's references to a versioned object, which
-// call it baseName, at newName, in place.
+// RewriteReferences changes the holder's references to a versioned object from baseName to newName, in place.
 func (c *Config) RewriteReferences(holder, versioned *resources.Object, baseName, newName string) error {
 	from, target := subjectOf(holder), subjectOf(versioned)
 	target.Name = baseName
@@ -50,7 +49,7 @@ func (c *Config) RewriteReferences(holder, versioned *resources.Object, baseName
 	return rewriteExplicit(holder, &target, newName)
 }
 
-// refersTo reports whether a reference, held in a namespace, agrees with the target in all that it says.
+// refersTo reports whether every field that a reference sets matches the target. Its namespace defaults to heldIn.
 func refersTo(ref map[string]any, nameKey, heldIn string, target *subject) bool {
 	says := func(key, otherwise string) string { return cmp.Or(manifest.String(ref, key), otherwise) }
 	if target.Namespace == "" {
@@ -102,7 +101,7 @@ func annotationFamily(o *resources.Object, base string) []string {
 	return keys
 }
 
-// annotationError gives an error, if there is one, the annotation's name and line.
+// annotationError adds an annotation's name and source line to an error. It returns nil for nil.
 func annotationError(o *resources.Object, key string, err error) error {
 	if err == nil {
 		return nil

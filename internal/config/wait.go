@@ -20,7 +20,7 @@ type ConditionMatcher struct {
 	Status  string `json:"status"`
 	Success bool   `json:"success,omitempty"`
 	Failure bool   `json:"failure,omitempty"`
-	// UnblockChanges releases the object's dependents while the wait goes on.
+	// UnblockChanges lets the steps that wait for the object start, while the wait for it goes on.
 	UnblockChanges bool `json:"unblockChanges,omitempty"`
 	// SupportsObservedGeneration ignores the condition if it describes an earlier generation.
 	SupportsObservedGeneration bool `json:"supportsObservedGeneration,omitempty"`
@@ -44,7 +44,7 @@ func (m *ConditionMatcher) check(at place) {
 	}
 }
 
-// check loads the script now, because its first call comes after the first write.
+// check compiles the script when the Config is read. Otherwise a mistake would only show after the first write.
 func (y *yttWait) check(at place) {
 	if y.Contract.Script == "" {
 		at.errorf(`needs funcContractV1["resource.star"]`)

@@ -93,8 +93,8 @@ func (p path) ensure(content map[string]any) {
 	}
 }
 
-// transfer copies the values at the path from one tree into another, and
-// returns that tree if there were any. A null counts as no value.
+// transfer copies the values at the path from one tree into another. It returns the target tree, and whether it copied
+// anything. A null counts as no value.
 func (p path) transfer(from, to any, makeParents bool) (result any, copied bool) {
 	if len(p) == 0 {
 		return runtime.DeepCopyJSONValue(from), from != nil

@@ -16,7 +16,7 @@ const (
 	deletePolicyAnnotation = "helm.sh/hook-delete-policy"
 )
 
-// Action is what hooks run around. The empty one runs none.
+// Action is the operation before and after which hooks run. No hook runs for the empty Action.
 type Action string
 
 // The actions, as the names of Helm's events have them.
@@ -45,7 +45,7 @@ var knownEvents = []string{
 // ParseHook returns nil for an ordinary object.
 func ParseHook(o *resources.Object) (*Hook, error) {
 	events := commaList(o, hookAnnotation)
-	// Helm 2 marked CRDs with crd-install, and they must stay.
+	// Helm 2 marked CRDs with crd-install. They are ordinary objects here, so that no hook policy deletes them.
 	if len(events) == 0 || slices.Contains(events, "crd-install") {
 		return nil, nil
 	}
@@ -57,14 +57,15 @@ func ParseHook(o *resources.Object) (*Hook, error) {
 	hook := &Hook{events: events}
 	hook.Weight, _ = strconv.Atoi(strings.TrimSpace(manifest.Annotation(o, weightAnnotation))) // Helm reads what is no number as 0
 	kind := manifest.Kind(o)
-	// These are ordinary objects: they are applied before any hook anyway, and recreating one would delete all that it holds.
+	// A Namespace or CRD with a deploy hook counts as an ordinary object: it is applied before any hook anyway, and
+	// recreating it would delete all that it holds.
 	if hook.Deploys() && (kind == manifest.Namespace || kind == manifest.CRD) {
 		return nil, nil
 	}
 	// Helm never deletes a CRD.
 	if policies := commaList(o, deletePolicyAnnotation); kind != manifest.CRD {
 		hook.DeleteOnSuccess, hook.DeleteOnFailure = slices.Contains(policies, "hook-succeeded"), slices.Contains(policies, "hook-failed")
-		// A Job or a Pod that is left from an earlier run would not run again.
+		// A Job or a Pod is always recreated, since one that is left from an earlier run would not run again.
 		hook.Recreate = len(policies) == 0 || slices.Contains(policies, "before-hook-creation") || hook.DeleteOnSuccess || completes(o)
 	}
 	return hook, nil
@@ -95,13 +96,13 @@ func (h *Hook) RunsIn(actions ...Action) bool {
 // Deploys reports whether the hook runs in an install or an upgrade.
 func (h *Hook) Deploys() bool { return h.RunsIn(Install, Upgrade) }
 
-// DoesWork reports whether a hook has a result to wait for, and does not only provide for
-// other hooks. A custom resource may be a job too, or make a Secret that the next hook needs.
+// DoesWork reports whether a hook has a result to wait for, unlike a ServiceAccount or ConfigMap that other hooks only
+// use. Custom resources count, since one may act as a job or create a Secret that the next hook needs.
 func DoesWork(o *resources.Object) bool {
 	return completes(o) || !manifest.BuiltIn(manifest.Kind(o).Group)
 }
 
-// completes reports whether an object runs to an end.
+// completes reports whether an object is a Job or a Pod, which run to completion.
 func completes(o *resources.Object) bool {
 	return manifest.Kind(o) == manifest.Job || manifest.Kind(o) == manifest.Pod
 }

@@ -29,7 +29,7 @@ func Split(objects []*resources.Object) (ordinary []*resources.Object, hooks []M
 	return ordinary, hooks
 }
 
-// rank puts what another hook of the same weight may need before it, whatever their names.
+// rank orders hooks of the same weight by kind, so that one which another may need comes first, whatever their names.
 func rank(o *resources.Object) int {
 	switch kind := manifest.Kind(o); {
 	case kind == manifest.Namespace, kind == manifest.CRD:

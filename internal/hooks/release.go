@@ -10,7 +10,7 @@ import (
 	"github.com/deployer/deployer/pkg/resources"
 )
 
-// Keeps reports whether an object must outlive its place in the app.
+// Keeps reports whether an object has helm.sh/resource-policy: keep, so that it is not deleted when it leaves the app.
 func Keeps(o *resources.Object) bool {
 	return slices.Equal(commaList(o, "helm.sh/resource-policy"), []string{"keep"})
 }

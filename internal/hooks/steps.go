@@ -66,19 +66,22 @@ type sequence struct {
 	stage int
 }
 
-// name is what the steps so far have done to one object. Several hooks and an ordinary object may share it.
+// name tracks what the steps so far have done to the object with one key. Several hooks and an ordinary
+// object may have that key.
 type name struct {
-	// hook is the last one that has run, or any before that.
+	// hook is the last hook with this key that has run. Until one has, it is any of them.
 	hook Planned
 	// live is the object that the cluster holds now, until a step deletes it.
 	live *resources.Object
-	// written means that a hook's planned step no longer starts from the truth.
+	// written means that an earlier step writes the object, so a step that was planned against the live object is out
+	// of date. exists means that the steps so far leave a written object in place.
 	written, exists bool
-	// shared means that an ordinary object has the name too, and displaced that a hook has written over it.
-	shared, displaced bool
+	// shared means that an ordinary object has the key too, and overwritten that a hook has since replaced that object.
+	shared, overwritten bool
 }
 
-// noteShared finds the names that ordinary objects have too. It drops the deletes that a hook makes needless.
+// noteShared marks the keys that a hook shares with an ordinary object. It returns the ordinary steps without those
+// that prune an object with a hook's key or delete a live hook, since the hook's own steps handle that object.
 func (s *sequence) noteShared(ordinary []*clusterapply.Step) []*clusterapply.Step {
 	for _, o := range s.Ordinary {
 		if n := s.names[o.Key()]; n != nil {
@@ -124,7 +127,7 @@ func (s *sequence) run(h Planned) *clusterapply.Step {
 	} else if step.Replace {
 		n.live = nil
 	}
-	n.hook, n.written, n.exists, n.displaced = h, true, true, n.shared
+	n.hook, n.written, n.exists, n.overwritten = h, true, true, n.shared
 	s.stage++
 	s.add(step)
 	step.Wait, step.DeleteOnFailure = clusterapply.Reconcile, h.DeleteOnFailure
@@ -141,7 +144,8 @@ func (s *sequence) add(step *clusterapply.Step) *clusterapply.Step {
 	return step
 }
 
-// remove deletes an object. If that is the one which exists now, the step has it, so that the guards judge it.
+// remove adds a step that deletes an object. If that is the object in the cluster now, it becomes the step's Live, so
+// that the guards check it.
 func (s *sequence) remove(n *name, why string) *clusterapply.Step {
 	change := &diff.Change{Op: diff.Delete, Live: cmp.Or(n.live, n.hook.Object), Notes: []string{why}}
 	n.live, n.exists = nil, false
@@ -162,9 +166,9 @@ func (s *sequence) moveBefore(ordinary []*clusterapply.Step) {
 	s.stage = 0
 }
 
-// rewriteShared returns the ordinary steps with a write of each object that a hook has displaced.
+// rewriteShared returns the ordinary steps with a new write of each object that an earlier hook has overwritten.
 func (s *sequence) rewriteShared(ordinary []*clusterapply.Step) []*clusterapply.Step {
-	for _, o := range s.displaced() {
+	for _, o := range s.overwritten() {
 		ordinary = slices.DeleteFunc(ordinary, func(step *clusterapply.Step) bool { return step.Desired == o })
 		step := s.Again(o)
 		step.Notes = append(step.Notes, "a hook of the same name runs before it, so it is written anew")
@@ -172,29 +176,30 @@ func (s *sequence) rewriteShared(ordinary []*clusterapply.Step) []*clusterapply.
 	}
 	for _, n := range s.names {
 		if n.shared {
-			n.written, n.exists, n.displaced = true, true, false
+			n.written, n.exists, n.overwritten = true, true, false
 		}
 	}
 	return ordinary
 }
 
-// restoreShared brings back the ordinary objects that later hooks have displaced.
+// restoreShared adds steps that write the ordinary objects again which the later hooks have overwritten.
 func (s *sequence) restoreShared() {
 	s.stage++
-	for _, o := range s.displaced() {
+	for _, o := range s.overwritten() {
 		s.add(s.Again(o)).Wait = ""
 	}
 }
 
-func (s *sequence) displaced() []*resources.Object {
+func (s *sequence) overwritten() []*resources.Object {
 	return slices.DeleteFunc(slices.Clone(s.Ordinary), func(o *resources.Object) bool {
 		n := s.names[o.Key()]
-		return n == nil || !n.displaced
+		return n == nil || !n.overwritten
 	})
 }
 
-// release ends a delete. As in Helm, a hook's object outlives the app unless its policy
-// removes it: it may hold the backup. The Namespaces of the last hooks are deleted after them.
+// release adds the last steps of a delete, which orphan the hooks' remaining objects. As in Helm, a hook's object
+// outlives the app unless its delete policy removes it, since it may hold a backup. A Namespace in which a post-delete
+// hook runs is deleted after that hook.
 func (s *sequence) release(ordinary []*clusterapply.Step, after []Planned) {
 	s.stage++
 	for _, h := range s.Hooks {

@@ -12,8 +12,8 @@ import (
 	"github.com/deployer/deployer/internal/cluster"
 )
 
-// Ancestry is Descendants the other way round, for pods that keep arriving.
-// It remembers the workloads it has read, and is not safe for concurrent use.
+// Ancestry follows owner references upward from a pod, where Descendants follows them downward. It suits pods that keep
+// arriving from a watch, since it remembers the workloads it has read. It is not safe for concurrent use.
 type Ancestry struct {
 	client *cluster.Client
 	owners map[types.UID][]metav1.OwnerReference
@@ -47,7 +47,7 @@ func (a *Ancestry) Reaches(ctx context.Context, pod metav1.Object, isRoot func(t
 	return false, nil
 }
 
-// learn reads a workload's owners: with its whole kind the first time, and by name after that.
+// learn reads a workload's owner references. It lists the whole kind the first time, and selects by name after that.
 func (a *Ancestry) learn(ctx context.Context, kind cluster.Query, workload metav1.OwnerReference) error {
 	if _, known := a.owners[workload.UID]; known {
 		return nil

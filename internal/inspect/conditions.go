@@ -12,8 +12,8 @@ import (
 	"github.com/deployer/deployer/pkg/resources"
 )
 
-// Most conditions are good when true. A type that holds one of these words is
-// not: it tells of trouble, or of work in progress.
+// Most conditions are healthy when True. One whose type contains one of these words is not: True then reports a
+// problem, or work in progress.
 var (
 	troubleWords  = []string{"Fail", "Error", "Degraded", "Stalled", "Suspended", "Paused", "Invalid", "Remaining", "NonStructural"}
 	activityWords = []string{"Reconciling", "Progressing", "Issuing", "Terminating"}
@@ -23,7 +23,7 @@ func conditionCauses(o *resources.Object) []cause {
 	var causes []cause
 	for _, condition := range manifest.Maps(o.Object, "status", "conditions") {
 		kind, status := manifest.String(condition, "type"), manifest.String(condition, "status")
-		if isBad(o, kind, status) && !lags(o, condition) {
+		if isBad(o, kind, status) && !isOfOldGeneration(o, condition) {
 			causes = append(causes, cause{
 				object:  o,
 				reason:  cmp.Or(manifest.String(condition, "reason"), kind),
@@ -31,7 +31,7 @@ func conditionCauses(o *resources.Object) []cause {
 			})
 		}
 	}
-	if lags(o, manifest.Map(o.Object, "status")) {
+	if isOfOldGeneration(o, manifest.Map(o.Object, "status")) {
 		message := fmt.Sprintf("its controller has not seen generation %d yet", o.GetGeneration())
 		causes = append(causes, cause{object: o, reason: "NotObserved", message: message})
 	}
@@ -46,14 +46,14 @@ func isBad(o *resources.Object, kind, status string) bool {
 	case slices.ContainsFunc(troubleWords, names):
 		return status == "True"
 	case manifest.Kind(o) == manifest.Deployment:
-		// Being unavailable is only what the pods' trouble comes to.
+		// Available=False only follows from the pods' problems, which are reported instead.
 		return kind == "Progressing" && status != "True"
 	}
 	return status != "True" && !slices.ContainsFunc(activityWords, names)
 }
 
-// lags reports whether a status or a condition is about an earlier generation.
-func lags(o *resources.Object, report map[string]any) bool {
+// isOfOldGeneration reports whether a status or a condition is about an earlier generation.
+func isOfOldGeneration(o *resources.Object, report map[string]any) bool {
 	observed, found, _ := unstructured.NestedInt64(report, "observedGeneration")
 	return found && observed < o.GetGeneration()
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/deployer/deployer/pkg/resources"
 )
 
-// whyNotGone names what holds a terminating object, and what that is waiting for.
+// whyNotGone returns why a terminating object still exists: its finalizers, and what those are waiting for.
 func whyNotGone(ctx context.Context, c *cluster.Client, o *resources.Object) []cause {
 	causes := holds(o)
 	switch kind := manifest.Kind(o); {
@@ -27,7 +27,7 @@ func whyNotGone(ctx context.Context, c *cluster.Client, o *resources.Object) []c
 	return causes
 }
 
-// holds says what keeps a terminating object, from the object alone.
+// holds returns why a terminating object still exists, as far as the object itself shows.
 func holds(o *resources.Object) []cause {
 	if finalizers := o.GetFinalizers(); len(finalizers) > 0 {
 		return []cause{{object: o, reason: "Finalizers", message: "deletion waits for the finalizers " + strings.Join(finalizers, ", ")}}
@@ -63,15 +63,15 @@ func dependents(ctx context.Context, c *cluster.Client, o *resources.Object) []*
 	return objects
 }
 
-// remainsIn reads a Namespace's conditions, which count what is left of each
-// resource but name no object.
+// remainsIn reports whether a terminating Namespace still has objects of a kind. Its conditions count what is left of
+// each resource, but name no object.
 func remainsIn(namespace *resources.Object, kind cluster.Kind) bool {
 	return slices.ContainsFunc(manifest.Maps(namespace.Object, "status", "conditions"), func(condition map[string]any) bool {
 		return strings.Contains(manifest.String(condition, "message"), " "+kind.Resource+"."+kind.Group+" has ")
 	})
 }
 
-// usersOf names the pods for which Kubernetes protects a claim.
+// usersOf returns a cause for each pod that uses a PersistentVolumeClaim, since its pvc-protection finalizer waits for them.
 func usersOf(ctx context.Context, c *cluster.Client, claim *resources.Object) []cause {
 	var causes []cause
 	pods, _ := listAll(ctx, c, queryFor(manifest.Pod, claim.GetNamespace()))

@@ -77,7 +77,7 @@ func (s search) unseenChildren(parents []*resources.Object) []*resources.Object 
 	return unseen
 }
 
-// queryFor selects a built-in kind. All that this package lists are at v1.
+// queryFor selects a built-in kind at v1, the version of every kind that it is called with.
 func queryFor(kind schema.GroupKind, namespace string) cluster.Query {
 	return cluster.Query{Kind: kind.WithVersion("v1"), Namespace: namespace}
 }

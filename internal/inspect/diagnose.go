@@ -44,7 +44,7 @@ type cause struct {
 	log       logSource
 }
 
-// logSource says which run of a container explains a cause.
+// logSource says which log of a container explains a cause: that of its current run, or of the one before its last restart.
 type logSource int
 
 const (
@@ -53,8 +53,8 @@ const (
 	previousLog
 )
 
-// Diagnose says why an object is not ready or not gone, from its present
-// state, its descendants and their events. It does without what it cannot read.
+// Diagnose says why an object is not ready or not gone, from its present state, its descendants and their events. It
+// skips whatever it cannot read.
 func Diagnose(ctx context.Context, c *cluster.Client, o *resources.Object) []Finding {
 	ctx, cancel := context.WithTimeout(ctx, diagnosisTimeout)
 	defer cancel()
@@ -69,12 +69,12 @@ func Diagnose(ctx context.Context, c *cluster.Client, o *resources.Object) []Fin
 	case !manifest.Terminating(o):
 		causes = whyNotReady(ctx, c, o)[0]
 	case manifest.Expires(o) && len(conditionCauses(o)) > 0:
-		causes = conditionCauses(o) // it is going only because it has failed
+		causes = conditionCauses(o) // the Job failed, and is terminating only because of its TTL
 	default:
 		causes = whyNotGone(ctx, c, o)
 	}
 
-	// A hook's log is all that there is to go by, and its policy may delete it next.
+	// Show more of a hook's log: it is the only evidence, and the hook's delete policy may remove it next.
 	logLines := maxLogLines
 	if hooks.Is(o) {
 		logLines, causes = maxHookLogLines, append(causes, stillRunning(ctx, c, o, causes)...)
@@ -115,13 +115,13 @@ func newFinding(group []cause) Finding {
 	return finding
 }
 
-// merge groups the causes that are really one, in the order of their first appearance.
+// merge groups the causes that describe the same problem, in the order of their first appearance.
 func merge(causes []cause) [][]cause {
 	var groups [][]cause
 	positions := map[[4]string]int{}
 	for _, c := range causes {
 		key := [4]string{c.object.GetKind(), c.reason, c.container, c.message}
-		// Messages about the pods of one controller differ in names and addresses.
+		// Messages about the pods of one controller differ in names and addresses, so group those by controller instead.
 		if controller := controllerOf(c.object).UID; controller != "" && manifest.Kind(c.object) == manifest.Pod {
 			key[3] = string(controller)
 		}

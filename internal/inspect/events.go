@@ -18,7 +18,7 @@ import (
 // events are those of one object, the newest first.
 type events []*corev1.Event
 
-// readEvents files events by uid, so that an earlier object of the same name lends none.
+// readEvents returns events by the UID of their object, so that those of an earlier object with the same name are not mixed in.
 func readEvents(ctx context.Context, c *cluster.Client, objects []*resources.Object) map[types.UID]events {
 	var queries []cluster.Query
 	for _, o := range objects {
@@ -26,7 +26,7 @@ func readEvents(ctx context.Context, c *cluster.Client, objects []*resources.Obj
 		query.Fields = "type=Warning"
 		queries = appendNew(queries, query)
 		if manifest.Kind(o) == manifest.PersistentVolumeClaim {
-			// What a claim is waiting for does not count as a warning.
+			// The events that say what a PersistentVolumeClaim waits for have the type Normal.
 			query.Fields = "type=Normal,involvedObject.kind=PersistentVolumeClaim"
 			queries = appendNew(queries, query)
 		}
@@ -43,7 +43,7 @@ func readEvents(ctx context.Context, c *cluster.Client, objects []*resources.Obj
 	return byUID
 }
 
-// lastSeen reads the time wherever either events API has put it.
+// lastSeen returns when an event last occurred. The core and events.k8s.io APIs keep that in different fields.
 func lastSeen(e *corev1.Event) time.Time {
 	if e.Series != nil {
 		return e.Series.LastObservedTime.Time
@@ -66,7 +66,7 @@ func (es events) about(container, reason string) events {
 	})
 }
 
-// newest returns the latest message, and prefers a warning to routine news.
+// newest returns the message of the latest Warning event, or else of the latest event.
 func (es events) newest() string {
 	warnings := es.where(func(e *corev1.Event) bool { return e.Type == corev1.EventTypeWarning })
 	if all := slices.Concat(warnings, es); len(all) > 0 {

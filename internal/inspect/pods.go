@@ -49,8 +49,8 @@ func podCauses(o *resources.Object, events events) []cause {
 	return causes
 }
 
-// blocksRollout finds the pod that keeps a StatefulSet from going on, or back:
-// it waits for each pod to be ready before it replaces any, even that one.
+// blocksRollout returns a cause if o is an unready pod of an old revision of a StatefulSet. The controller replaces no
+// pod until all are ready, not even that one, so neither a rollout nor a rollback can proceed.
 func blocksRollout(o, set *resources.Object) []cause {
 	if manifest.Kind(set) != manifest.StatefulSet || manifest.Kind(o) != manifest.Pod || manifest.Terminating(o) ||
 		manifest.Label(o, appsv1.StatefulSetRevisionLabel) == manifest.String(set.Object, "status", "updateRevision") ||
@@ -106,7 +106,8 @@ func containerCause(status corev1.ContainerStatus, events events) (cause, bool) 
 	return cause{}, false
 }
 
-// crashLoop gives one reason to all the states that a restarting container passes through.
+// crashLoop reports CrashLoopBackOff for every state that a restarting container passes through, so that
+// the reason stays the same.
 func crashLoop(exit *corev1.ContainerStateTerminated, probe events, log logSource) cause {
 	return cause{reason: "CrashLoopBackOff", message: sentence(describeExit(exit), probe.since(exit.StartedAt.Time).newest()), log: log}
 }

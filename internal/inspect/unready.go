@@ -48,7 +48,7 @@ func whyNotReady(ctx context.Context, c *cluster.Client, roots ...*resources.Obj
 func familyCauses(root *resources.Object, objects []*resources.Object, events map[types.UID]events, newestChild map[types.UID]time.Time) []cause {
 	var causes []cause
 	for _, o := range objects {
-		// A controller that has made a child since an event has got past it.
+		// An event from before the controller's newest child, such as FailedCreate, no longer applies.
 		recent := events[o.GetUID()].since(newestChild[o.GetUID()])
 		causes = append(causes, causesIn(o, recent)...)
 		causes = append(causes, blocksRollout(o, root)...)
@@ -83,7 +83,7 @@ func current(root *resources.Object, descendants []*resources.Object, now time.T
 	return objects
 }
 
-// outdated reports whether a child belongs to its parent's past.
+// outdated reports whether a child no longer affects its parent's readiness, such as the ReplicaSet of an earlier revision.
 func outdated(o, parent *resources.Object) bool {
 	switch kind := manifest.Kind(o); {
 	case manifest.Terminating(o):
@@ -111,7 +111,7 @@ func pendingClaims(objects []*resources.Object) []resources.Key {
 	return claims
 }
 
-// listClaims reads the namespaces in which a pending pod names a claim.
+// listClaims lists the PersistentVolumeClaims of each namespace in which a pending pod uses one.
 func listClaims(ctx context.Context, c *cluster.Client, objects []*resources.Object) []*resources.Object {
 	var queries []cluster.Query
 	for _, claim := range pendingClaims(objects) {
@@ -140,7 +140,7 @@ func claimsOf(pod *resources.Object) []resources.Key {
 	return claims
 }
 
-// causesIn judges one object by its state and its events.
+// causesIn returns why one object is not ready, from its status and its events.
 func causesIn(o *resources.Object, events events) []cause {
 	switch kind := manifest.Kind(o); {
 	case manifest.Terminating(o):
@@ -161,7 +161,7 @@ func causesIn(o *resources.Object, events events) []cause {
 	case kind == manifest.ReplicaSet && controllerOf(o).Kind == manifest.Deployment.Kind:
 		return nil // the Deployment repeats its conditions
 	case kind == manifest.Deployment, kind == manifest.ReplicaSet:
-		return conditionCauses(o) // these hold what the events say, and only while it is true
+		return conditionCauses(o) // the conditions say the same as the events, and are cleared once the problem is over
 	default:
 		return withEvents(conditionCauses(o), o, events)
 	}

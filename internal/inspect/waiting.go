@@ -12,19 +12,19 @@ import (
 // ordinaryReasons are those that every healthy rollout passes through.
 var ordinaryReasons = []string{"NotObserved", "NotScheduled", "ContainersNotReady", "ContainersNotInitialized", "NoStatus", "Terminating"}
 
-// blockingReasons are those that waiting alone seldom cures.
+// blockingReasons are those that seldom go away without a fix.
 var blockingReasons = []string{
 	"Unschedulable", "FailedCreate", "FailedMount", "CrashLoopBackOff", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull",
 	"CreateContainerConfigError", "CreateContainerError", "RunContainerError",
 }
 
-// Blocks reports whether a pod cannot be made, placed or started, as against being slow.
+// Blocks reports whether a pod cannot be created, scheduled or started, rather than just being slow.
 func (f Finding) Blocks() bool { return slices.Contains(blockingReasons, f.Reason) }
 
 // Crashes reports whether a container keeps exiting and being restarted.
 func (f Finding) Crashes() bool { return f.Reason == "CrashLoopBackOff" }
 
-// maxWaitFindings is few, since they are shown while a wait goes on.
+// maxWaitFindings limits the findings for each object, since they are shown in the progress output.
 const maxWaitFindings = 3
 
 // WhyWaiting returns what holds up each of the objects, blocking causes first. It is

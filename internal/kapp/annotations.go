@@ -26,8 +26,8 @@ var choices = map[string][]string{
 
 var ownAnnotations = []string{names.ForceFields, names.YieldFields, names.CreateOnlyFields, names.Protect}
 
-// CheckAnnotations reports the steering annotations that are misspelt or have
-// a value that means nothing. warn, if set, gets the misspelt ones instead.
+// CheckAnnotations reports unknown "deployer/" annotations, and invalid values in kapp's and deployer's annotations. If
+// warn is set, the unknown ones go to it instead.
 func CheckAnnotations(o *resources.Object, warn func(error)) error {
 	var errs []error
 	for _, key := range slices.Sorted(maps.Keys(manifest.Map(o.Object, "metadata", "annotations"))) {
@@ -84,14 +84,15 @@ func CheckPaths(paths []string) error {
 	return errors.Join(errs...)
 }
 
-// SetNonce makes an object that asks for it differ on every deploy.
+// SetNonce sets the nonce annotation, if an object has it, to the current time, so that every deploy updates the object.
 func SetNonce(o *resources.Object, now time.Time) {
 	if manifest.HasAnnotation(o, names.Nonce) {
 		manifest.SetAnnotation(o, names.Nonce, strconv.FormatInt(now.UnixNano(), 10))
 	}
 }
 
-// Renew makes an object differ from its live self once its renew duration has passed.
+// Renew sets the last-renewed-time annotation to now once an object's renew-duration has passed, which forces an
+// update. Until then it copies the live object's value.
 func Renew(o, live *resources.Object, now time.Time) {
 	if !manifest.HasAnnotation(o, names.RenewDuration) {
 		return
@@ -99,7 +100,8 @@ func Renew(o, live *resources.Object, now time.Time) {
 	duration, _ := time.ParseDuration(manifest.Annotation(o, names.RenewDuration))
 	last := manifest.Annotation(live, names.LastRenewed)
 	since, err := time.Parse(time.RFC3339, last)
-	// A new version, or a replacement, starts with the time of the object before it.
+	// A new version or a replacement inherits the annotation of the object before it, so count from its
+	// creation if that is later.
 	if created := live.GetCreationTimestamp().Time; err != nil || since.Before(created) {
 		since = created
 	}

@@ -18,9 +18,9 @@ import (
 // Conflict is an approved update that would now change something else.
 type Conflict struct{ Approved, Now *diff.Change }
 
-// Recheck judges a plan that was made again after another deploy came in between. As for kapp, an
-// approval holds while each update's diff stays the same, and one that does not is a conflict.
-// If the plan differs in any other way, there is neither an approval nor a conflict.
+// Recheck compares an approved plan with the one that was made again after another deploy changed the app. As in kapp,
+// the approval holds if each update's diff is the same, and an update whose diff differs is a conflict. If the plans
+// differ in any other way, it returns false and no conflict.
 func Recheck(approved, again []*clusterapply.Step) (holds bool, conflict *Conflict) {
 	earlier := map[resources.Key]*diff.Change{}
 	for _, step := range approved {
@@ -43,7 +43,8 @@ func plainUpdate(c *diff.Change) bool {
 	return c.Op == diff.Update && !c.Replace && len(c.Conflicts) == 0 && c.Before != nil && c.After != nil
 }
 
-// sameDiff takes the values from the objects themselves, because those of the sides may be masked.
+// sameDiff reports whether two updates change the same fields in the same way. It compares values in Desired and Live,
+// because Before and After may be masked.
 func sameDiff(a, b *diff.Change) bool {
 	paths := fields.Changed(a.Before.Object, a.After.Object)
 	if !reflect.DeepEqual(a.Desired.Object, b.Desired.Object) ||
@@ -57,7 +58,8 @@ func sameDiff(a, b *diff.Change) bool {
 	})
 }
 
-// Report returns kapp's error. It quotes the server's answer to the approved write, which a dry run gets without harm.
+// Report returns kapp's conflict error. That quotes the server's response to the approved write, so Report
+// sends the write as a dry run.
 func (c *Conflict) Report(ctx context.Context, client *cluster.Client, changedLines string) error {
 	o, says := c.Approved.Desired, ""
 	if write := c.Approved.Requests(); write != nil {

@@ -15,11 +15,11 @@ func Association(key resources.Key) string {
 	return fmt.Sprintf("v1.%x", md5.Sum([]byte(key.String())))
 }
 
-// Labelling says how an app labels what lies inside its objects.
+// Labelling says whether an app adds its label to the selectors and templates inside its objects.
 type Labelling struct {
-	// Key is that of the app's label.
+	// Key is the key of the app's label.
 	Key string
-	// Scoped means that the manifests have had it added to their templates.
+	// Scoped means that the label has been added to the manifests' templates.
 	Scoped bool
 }
 
@@ -27,8 +27,8 @@ func (l Labelling) keys() []string {
 	return slices.Compact([]string{l.Key, names.AppLabel, names.AssociationLabel})
 }
 
-// copyLabels replaces the app labels in one map of labels with those of another.
-// Where the app adds none, a label of that name is the author's, and stays.
+// copyLabels replaces the app labels at a path of one object with those of another. If the app is not Scoped, a label
+// with such a key was written by the manifest's author, and is kept.
 func (l Labelling) copyLabels(to, from map[string]any, path ...string) {
 	for _, key := range l.keys() {
 		if l.Scoped {

@@ -12,7 +12,7 @@ import (
 // Options are the plan's options that come from kapp's interface. The zero
 // value is deployer's own behaviour. Saved plans hold them, so the JSON names are fixed.
 type Options struct {
-	// PrevApp is renamed to the app, or deleted instead of it, if the app is absent.
+	// PrevApp is the app's former name. If the app does not exist, a deploy renames PrevApp to it and a delete deletes PrevApp.
 	PrevApp string `json:"prevApp,omitempty"`
 	// RecordLabels go on the app record; an existing value cannot change.
 	RecordLabels map[string]string `json:"recordLabels,omitempty"`
@@ -48,24 +48,24 @@ type Options struct {
 	ApplyIgnored bool `json:"applyIgnored,omitempty"`
 	WaitIgnored  bool `json:"waitIgnored,omitempty"`
 
-	// Lenient makes warnings of the input mistakes that kapp lets pass.
+	// Lenient turns the input mistakes that kapp accepts into warnings.
 	Lenient bool `json:"lenient,omitempty"`
 	// IgnoreHelm deploys Helm hooks as ordinary objects and ignores resource-policy.
 	IgnoreHelm bool `json:"ignoreHelm,omitempty"`
-	// Readiness follows kapp's table to the letter.
+	// Readiness uses exactly kapp's rules for when an object is ready.
 	Readiness bool `json:"readiness,omitempty"`
-	// Wording reports what a dry run refuses as kapp reports a failed write.
+	// Wording words the error of a dry run as kapp words a failed write.
 	Wording bool `json:"wording,omitempty"`
-	// AwaitOrphans gives an orphaned object the wait of a deleted one, which is over at once.
+	// AwaitOrphans shows a wait for an orphaned object, as for a deleted one. That wait ends at once.
 	AwaitOrphans bool `json:"awaitOrphans,omitempty"`
-	// FilterChildren holds the objects that controllers made to the filters too.
+	// FilterChildren applies the filters to the objects that controllers made too.
 	FilterChildren bool `json:"filterChildren,omitempty"`
 	// ManifestDiffs shows manifests where deployer shows what the server would store.
 	ManifestDiffs bool `json:"manifestDiffs,omitempty"`
 	// PruneUnversioned deletes the copy of a versioned manifest that another tool has applied under its plain name.
 	PruneUnversioned bool `json:"pruneUnversioned,omitempty"`
 
-	// LeftGroup means that an app is deleted by a deploy of its group, whose guards hold for it.
+	// LeftGroup means that app-group deploy deletes the app because its folder is gone, so the guards on pruning apply.
 	LeftGroup bool `json:"-"`
 	// Preflights is --preflight, or nil to leave the choice to the Config.
 	Preflights []string `json:"-"`

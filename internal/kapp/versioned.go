@@ -37,7 +37,8 @@ type series struct {
 	existing []*resources.Object
 	version  int
 	isNew    bool
-	// leftAlone means that the manifest is not in a partial input; base stands in for it.
+	// leftAlone means that a partial input lacks the manifest. base is then a copy of a live version, used
+	// only to rewrite references.
 	leftAlone bool
 }
 
@@ -45,9 +46,9 @@ func (s *series) name() string {
 	return s.base.GetName() + manifest.VersionInfix + strconv.Itoa(s.version)
 }
 
-// Version names each versioned manifest after its newest live version, or after
-// the next one if differs says so, and points the other manifests at it, in place.
-// In a partial input they are also pointed at the live versions of what it leaves out.
+// Version gives each versioned manifest the name of its newest live version, or the next version number if differs
+// reports a change. It rewrites the other manifests' references to that name, in place. For a partial input, references
+// to a versioned object that it lacks get the newest live version.
 func Version(objects []*resources.Object, live map[resources.Key]*resources.Object, partial bool, cfg *config.Config,
 	differs func(candidate, live *resources.Object) (bool, error),
 ) (Versions, error) {
@@ -55,7 +56,7 @@ func Version(objects []*resources.Object, live map[resources.Key]*resources.Obje
 	if len(all) == 0 {
 		return Versions{Objects: objects}, nil
 	}
-	// A new version changes the versioned objects that refer to it, and so on.
+	// A new version changes the versioned objects that refer to it, so repeat until none changes.
 	for again := true; again; {
 		changed := make([]bool, len(all))
 		err := cluster.Each(all, func(i int, s *series) error {

@@ -44,13 +44,13 @@ func Kind(o *resources.Object) schema.GroupKind {
 	return o.GroupVersionKind().GroupKind()
 }
 
-// HoldsData reports whether deleting an object takes other objects or stored data along.
+// HoldsData reports whether deleting an object also deletes other objects or stored data.
 func HoldsData(o *resources.Object) bool {
 	kind := Kind(o)
 	return kind == Namespace || kind == CRD || kind == PersistentVolumeClaim || kind == PersistentVolume
 }
 
-// Expires reports whether an object is a Job that is deleted because it has finished.
+// Expires reports whether an object is a Job with ttlSecondsAfterFinished, which Kubernetes deletes after it finishes.
 func Expires(o *resources.Object) bool {
 	return Kind(o) == Job && Map(o.Object, "spec")["ttlSecondsAfterFinished"] != nil
 }

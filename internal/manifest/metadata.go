@@ -102,7 +102,7 @@ func Shallow(o *resources.Object) *resources.Object {
 	return &shallow
 }
 
-// Unowned reports whether deployer only looks at an object, and never writes it.
+// Unowned reports whether an object has kapp's exists or noop annotation, so that deployer only reads it and never writes it.
 func Unowned(o *resources.Object) bool {
 	return HasAnnotation(o, names.Exists) || HasAnnotation(o, names.Noop)
 }

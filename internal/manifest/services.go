@@ -55,7 +55,8 @@ func EndpointsKey(service *resources.Object) resources.Key {
 	return resources.Key{Namespace: service.GetNamespace(), Kind: "Endpoints", Name: service.GetName()}
 }
 
-// AggregatedVersion returns the API version that an APIService passes on to a server. It is empty for any other object.
+// AggregatedVersion returns the API version that an APIService proxies to an aggregated API server. It is
+// empty for any other object.
 func AggregatedVersion(o *resources.Object) schema.GroupVersion {
 	if o.GetKind() != APIService.Kind || Map(o.Object, "spec", "service") == nil {
 		return schema.GroupVersion{}

@@ -4,9 +4,8 @@ import (
 	"github.com/deployer/deployer/pkg/resources"
 )
 
-// Share returns an object's equal that uses another object's maps and lists wherever the two
-// agree, so that those take memory once. It changes neither, and only what [Shallow]
-// copies may be edited afterwards. Either may be nil.
+// Share returns a copy of o that reuses the maps and lists of with wherever the two are equal, to save memory. It
+// changes neither, and only what [Shallow] copies may be edited afterwards. Either may be nil.
 func Share(o, with *resources.Object) *resources.Object {
 	if o == nil || with == nil {
 		return o
@@ -16,8 +15,9 @@ func Share(o, with *resources.Object) *resources.Object {
 	return Shallow(shared)
 }
 
-// ShareFieldSets makes an object's managedFields use another's sets of fields wherever the two agree.
-// Those sets are the larger half of a live object, and much the same throughout a kind. Nothing edits them in place.
+// ShareFieldSets makes the managedFields of o reuse the fieldsV1 maps of with wherever the two are equal, to
+// save memory. Those maps are over half of a live object, and much the same for all objects of a kind. They must
+// never be edited in place.
 func ShareFieldSets(o, with *resources.Object) {
 	ours, theirs := Maps(o.Object, "metadata", "managedFields"), Maps(with.Object, "metadata", "managedFields")
 	for i := range min(len(ours), len(theirs)) {

@@ -12,8 +12,8 @@ import (
 	"github.com/deployer/deployer/pkg/resources"
 )
 
-// Assess is State, with what only the cluster can tell: its time, whether a custom
-// resource is due a status, and the ReplicaSets of the rare Deployment that needs them.
+// Assess is State with what must be read from the cluster: the server's time, whether a custom resource is expected to
+// get a status, and the ReplicaSets of a Deployment with the minimum-replicas annotation.
 func (j Judge) Assess(ctx context.Context, client *cluster.Client, o *resources.Object, started time.Time) State {
 	j.clockOffset = time.Until(client.Now())
 	if needsReplicaSets(o) {
@@ -21,7 +21,7 @@ func (j Judge) Assess(ctx context.Context, client *cluster.Client, o *resources.
 	}
 	state := j.State(o, started, nil)
 	if state.Status == OK && j.lacksFirstStatus(o) {
-		// If that cannot be read, a short wait is the safe guess.
+		// If the request fails, assume that a status is expected. That costs only a short wait.
 		if expected, err := client.ReportsReadiness(ctx, cluster.RefTo(o)); expected || err != nil {
 			return j.firstStatus(o)
 		}

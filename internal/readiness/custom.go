@@ -25,7 +25,7 @@ func customResource(o *resources.Object) State {
 	result, err := kstatus.Compute(&o.Unstructured)
 	switch {
 	case err != nil:
-		return ready // a status of its own shape says nothing about readiness
+		return ready // a status that kstatus cannot parse says nothing about readiness
 	case result.Status == kstatus.FailedStatus:
 		return failed("%s", cmp.Or(result.Message, "Stalled"))
 	case result.Status == kstatus.InProgressStatus:

@@ -42,7 +42,8 @@ func pod(o *resources.Object) State {
 	case "Succeeded":
 		return ready
 	case "Running":
-		// After a change of its image a Pod stays Ready until the kubelet has seen that. Older kubelets do not say.
+		// After a change of its image a Pod stays Ready until the kubelet has seen that. Older kubelets
+		// set no observedGeneration.
 		if c := conditionOf(o, "Ready"); c["observedGeneration"] != nil && !isCurrent(o, c) {
 			return unobserved(o)
 		}

@@ -28,9 +28,9 @@ const (
 type State struct {
 	Status  Status
 	Message string
-	// Unblocks releases the object's dependents although the wait goes on.
+	// Unblocks lets the steps that wait for the object start, although the wait for it goes on.
 	Unblocks bool
-	// Timed means that the verdict can change with time alone, so it must be asked for again.
+	// Timed means that the verdict can change while the object stays the same, so the caller must poll.
 	Timed bool
 }
 
@@ -44,8 +44,7 @@ type Judge struct {
 	// IgnoreFailingAPIServices counts every APIService as ready.
 	IgnoreFailingAPIServices bool
 
-	// Manifest is what a deploy asked of the object being judged, and Before is
-	// that object ahead of the deploy. Either may be nil.
+	// Manifest is the manifest of the object being judged, and Before is the live object before the deploy. Either may be nil.
 	Manifest, Before *resources.Object
 
 	// clockOffset is how far the API server's clock is ahead.
@@ -151,7 +150,7 @@ func (j Judge) waitRule(o *resources.Object) *config.WaitRule {
 	return j.Config.WaitRule(o)
 }
 
-// Leaving is the state of an object that is awaited to be gone.
+// Leaving returns the state of an object that is being deleted.
 func Leaving(o *resources.Object) State {
 	if finalizers := o.GetFinalizers(); len(finalizers) > 0 {
 		return ongoing("Waiting on finalizers: %s", strings.Join(finalizers, ", "))

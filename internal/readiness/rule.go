@@ -52,7 +52,7 @@ func (j Judge) byConditions(matchers []config.ConditionMatcher, o *resources.Obj
 	return state
 }
 
-// describeMatch names a condition that matches. kapp's wording keeps the places of an empty reason and message.
+// describeMatch describes a condition that matches. kapp's wording keeps the punctuation around an empty reason or message.
 func (j Judge) describeMatch(m config.ConditionMatcher, c condition) string {
 	met := "condition " + m.Type + " == " + m.Status
 	switch {

@@ -70,7 +70,7 @@ func isCurrent(o *resources.Object, part map[string]any) bool {
 	case int64:
 		return observed >= o.GetGeneration()
 	case string:
-		// Some controllers write a hash here, which no wait would ever see match.
+		// Some controllers write a hash here. It would never match the generation, so it counts as current.
 		n, err := strconv.ParseInt(observed, 10, 64)
 		return err != nil || n >= o.GetGeneration()
 	}
@@ -83,7 +83,8 @@ func unobserved(o *resources.Object) State {
 	return ongoing("Waiting for generation %d to be observed", o.GetGeneration())
 }
 
-// MayHaveSucceeded judges a Job with a time to live that vanished before it was seen to finish.
+// MayHaveSucceeded reports whether a Job that was deleted before it was seen to finish may have succeeded: no pod had
+// failed, and it was old enough for ttlSecondsAfterFinished to have deleted it.
 func MayHaveSucceeded(job *resources.Object, now time.Time) bool {
 	seconds, _, _ := unstructured.NestedInt64(job.Object, "spec", "ttlSecondsAfterFinished")
 	// The server's clock is only known to the second.

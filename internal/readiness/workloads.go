@@ -65,7 +65,8 @@ func (j Judge) deploymentReplicas(o *resources.Object, wanted int64) State {
 func (j Judge) describesSpec(c condition, o *resources.Object, started time.Time) bool {
 	written := specWrittenAt(o)
 	if j.Before != nil && j.Before.GetUID() == o.GetUID() && reflect.DeepEqual(j.Before.Object["spec"], o.Object["spec"]) {
-		// A manager has one time for all its fields, which a change of metadata moves too.
+		// A managedFields entry has one time for all its fields, which a change of metadata updates too. The spec is
+		// unchanged, so use the time from before the deploy.
 		written = specWrittenAt(j.Before)
 	}
 	if written.IsZero() {

@@ -26,7 +26,7 @@ type StoredChange struct {
 	ConfigMap *resources.Object
 }
 
-// NewChangeName makes up a change's name. With generateName, a retried create would make two.
+// NewChangeName returns a random name for a change ConfigMap. With generateName, a retried create would make two.
 func (r *Record) NewChangeName() string {
 	return fmt.Sprintf("%.200s-change-%s", r.Name(), rand.String(5))
 }

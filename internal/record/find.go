@@ -52,8 +52,8 @@ func IsRecord(o *resources.Object) bool {
 	return manifest.HasLabel(o, names.IsAppLabel)
 }
 
-// List returns the apps in a namespace, or in all if it is empty, whose records
-// match an optional label selector. A damaged record goes to warn and hides no other.
+// List returns the apps in a namespace, or in all if it is empty, whose records match an optional label selector. A
+// damaged record is skipped, and its error passed to warn.
 func List(ctx context.Context, client *cluster.Client, namespace, selector string, warn func(error)) ([]*Record, error) {
 	labels := names.IsAppLabel
 	if selector != "" {

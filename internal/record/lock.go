@@ -40,7 +40,7 @@ var (
 	errLockTaken = fmt.Errorf("%w: somebody else has taken it", errLockLost)
 )
 
-// Lock keeps two deploys of an app apart.
+// Lock keeps two deploys of an app from running at the same time.
 type Lock struct {
 	// Count rises each time the lock is taken.
 	Count  int    `json:"count"`
@@ -66,7 +66,7 @@ type Held struct {
 	lost         context.Context
 	lose         context.CancelCauseFunc
 	stopRenewing context.CancelFunc
-	// interrupted ends the wait for a renewal, on a signal.
+	// interrupted is closed on a signal, which ends Check's wait for a renewal.
 	interrupted <-chan struct{}
 
 	// saving lets one write of the record run at a time, and guards lease.
@@ -74,7 +74,7 @@ type Held struct {
 	lease  time.Duration
 }
 
-// term is the time that one renewal has secured, by the local clock.
+// term is the period in which the holder may write after one renewal, by the local clock.
 type term struct {
 	start, end time.Time
 	// renewed is closed when the next term begins.
@@ -90,7 +90,7 @@ func Acquire(ctx context.Context, client *cluster.Client, r *Record, holder stri
 	h.record.Store(&locked)
 	h.term.Store(&term{renewed: make(chan struct{})})
 
-	// The write outlasts a signal, so that it is known whether there is a lock to free.
+	// A signal cancels this write only after minLease, so that we learn whether there is a lock to free.
 	uninterrupted, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancel()
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(minLease, cancel) })()
@@ -127,7 +127,8 @@ func (h *Held) Check() error {
 	return context.Cause(h.lost)
 }
 
-// passed checks the wall clock too, because the monotonic clock stops while the machine is suspended.
+// passed reports whether a deadline is in the past. It checks the wall clock too, because the monotonic clock stops
+// while the machine is suspended.
 func passed(deadline time.Time) bool {
 	return time.Now().After(deadline) || time.Now().Round(0).After(deadline)
 }
@@ -154,7 +155,8 @@ func (h *Held) Release(ctx context.Context, edit func(*Record)) error {
 		edit(r)
 		r.Lock.Holder, r.Lock.Expires = "", time.Time{}
 	})
-	// Nobody takes a lock before it lapses, so an attempt whose answer was lost has freed it.
+	// Nobody can take a lock that is held and has not lapsed. So an earlier attempt, whose response was
+	// lost, must have freed it.
 	if errors.Is(err, errLockTaken) && !lostBefore && !passed(deadline) {
 		return nil
 	}
@@ -165,7 +167,7 @@ func (h *Held) Release(ctx context.Context, edit func(*Record)) error {
 func (h *Held) Remove(ctx context.Context) error {
 	h.stopRenewing()
 	return retry.OnError(retry.DefaultRetry, cluster.IsStale, func() error {
-		// Somebody who has taken the lock since has also changed the record.
+		// Taking the lock changes the record, so the resourceVersion precondition keeps this from deleting another holder's.
 		_, err := h.client.DeleteUnchanged(ctx, h.Record().ConfigMap)
 		if cluster.IsStale(err) {
 			return cmp.Or(h.Update(ctx, func(*Record) {}), err)
@@ -197,9 +199,8 @@ func (h *Held) Move(ctx context.Context, namespace, configMapName string) error 
 	return err
 }
 
-// save writes the edited record. Where that meets a newer version, it goes on
-// from there if the lock is still this one: somebody edited a label, or an
-// earlier attempt went through and its answer was lost.
+// save writes the edited record. On a conflict it reads the record again, and retries if the lock is still ours. That
+// happens when somebody edited a label, or when an earlier attempt succeeded and its response was lost.
 func (h *Held) save(ctx context.Context, edit func(*Record)) error {
 	for range 10 {
 		started := time.Now()
@@ -242,7 +243,7 @@ func (h *Held) edited(edit func(*Record)) (*resources.Object, error) {
 	edited := *h.Record()
 	edited.ConfigMap = edited.ConfigMap.Clone()
 	if edited.Lock.Holder != "" {
-		// The end never moves back, since writes rely on the old one until this is stored.
+		// Never shorten the expiry, since writes rely on the old one until this is stored.
 		edited.Lock.Expires = latest(edited.Lock.Expires, h.client.Now().Add(h.lease).UTC().Truncate(time.Second))
 	}
 	edit(&edited)

@@ -11,7 +11,7 @@ import (
 
 const needsAnnotation = "deployer/needs"
 
-// Membership says which project deployed the app. It is zero for an app of none.
+// Membership says which project deployed the app. It is zero for an app outside any project.
 type Membership struct {
 	Project, Environment string
 	// Needs are apps, as NAMESPACE/NAME.

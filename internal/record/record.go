@@ -1,5 +1,5 @@
-// Package record reads and writes what kapp also keeps about an app: its
-// ConfigMap and its change ConfigMaps. The app's lock lives on the former.
+// Package record reads and writes what kapp also keeps about an app: its ConfigMap, called the record, and a ConfigMap
+// for each change. The app's lock is an annotation on the record.
 package record
 
 import (
@@ -19,7 +19,7 @@ import (
 	"github.com/deployer/deployer/pkg/resources"
 )
 
-// Suffix ends the name of a record that does not take the app's plain name.
+// Suffix is added to the app's name for a record that cannot, or should not, have the plain name.
 const Suffix = ".apps.k14s.io"
 
 // ClusterScope stands for "no namespace" in a change's namespaces.
@@ -85,7 +85,7 @@ type Settings struct {
 	FieldManager string `json:"fieldManager,omitempty"`
 	// Scoping is "none" or "templates" for an app whose selectors lack the app label.
 	Scoping string `json:"scoping,omitempty"`
-	// Masks is nil in a record from before records held them.
+	// Masks is nil in a record that an earlier release wrote.
 	Masks *Masks `json:"masks,omitempty"`
 	// Installing is set until a deploy has succeeded.
 	Installing bool `json:"-"`
@@ -93,7 +93,7 @@ type Settings struct {
 	Stateless bool `json:"-"`
 	// DeleteHooks means that the last deploy had hooks that a delete must run.
 	DeleteHooks bool `json:"-"`
-	// Namespaces may hold objects of the app, whatever the last change says.
+	// Namespaces may hold objects of the app, in addition to those that the last change lists.
 	Namespaces []string `json:"-"`
 }
 

@@ -38,7 +38,7 @@ func (h *Held) beginTerm(started time.Time) {
 	previous := h.term.Load()
 	h.term.Store(&term{started, latest(previous.end, started.Add(h.lease-margin)), make(chan struct{})})
 	close(previous.renewed)
-	// A lease starts when its write is sent, and must last until the write after that is stored.
+	// A lease starts when its write is sent and must last until the next write is stored, so slow writes lengthen it.
 	h.lease = min(max(2*time.Since(started)+2*renewEvery, minLease), maxLease)
 }
 

@@ -17,11 +17,11 @@ const (
 // decoded is a text with one kind of escape undone.
 type decoded struct {
 	text string
-	// from has, for each byte of text, what stood for it in the original.
+	// from holds, for each byte of text, the range of the original text that it was decoded from.
 	from []span
 }
 
-// decode undoes escapes. The function reads one from the start of a text, or gives length 0.
+// decode undoes the escapes in a text. escape decodes one at the start of its argument, or returns length 0 if there is none.
 func decode(text string, escape func(string) (plain string, length int)) decoded {
 	var out strings.Builder
 	from := make([]span, 0, len(text))
@@ -39,7 +39,7 @@ func decode(text string, escape func(string) (plain string, length int)) decoded
 	return decoded{out.String(), from}
 }
 
-// original moves spans of the decoded text to the text that it came from.
+// original converts spans of the decoded text to spans of the original text, in place.
 func (d decoded) original(spans []span) []span {
 	for i, s := range spans {
 		spans[i] = span{d.from[s.start].start, d.from[s.end-1].end}
@@ -51,7 +51,7 @@ func withoutSpace(text string) decoded {
 	return decode(text, func(rest string) (string, int) { return "", len(rest) - len(strings.TrimLeft(rest, spaces)) })
 }
 
-// unescapings reads a text as a URL and as a quoted string, where that changes it.
+// unescapings returns the text with percent escapes decoded, and with backslash escapes decoded, each only if it differs.
 func unescapings(text string) []decoded {
 	var all []decoded
 	add := func(mark string, escape func(string) (string, int)) {
@@ -141,7 +141,7 @@ func base64Readings(run string) []string {
 	}, run)
 	readings := make([]string, 4)
 	for i := range readings {
-		// Only a last character on its own can fail, and what came before it is returned.
+		// The only possible error is a single character left over at the end, and the bytes before it are still returned.
 		plain, _ := base64.RawStdEncoding.DecodeString(run[i:])
 		readings[i] = string(plain)
 	}

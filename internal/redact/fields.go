@@ -8,11 +8,11 @@ import (
 	"github.com/deployer/deployer/pkg/resources"
 )
 
-// Whoever may not read an app's secret values cannot search for them. For them
-// the app's record names the fields in which values have landed. It names each
-// by its last two keys, as in ".env.value", so that a pod's fields match its template's.
+// A user who may not read an app's stored secret values cannot mask them by searching. So the app's record lists the
+// fields in which they appear, and those are masked whole. Each is named by its last two keys, as in ".env.value", so
+// that a pod's fields match its template's.
 
-// Fields returns the fields of an object that hold a value. A Secret's data is masked anyway.
+// Fields returns the fields of an object that hold a secret value. It leaves out a Secret's data, which is masked anyway.
 func (r *Redactor) Fields(o *resources.Object) []string {
 	if r == nil {
 		return nil
@@ -42,7 +42,7 @@ func (r *Redactor) WithFields(fields []string) *Redactor {
 	return &with
 }
 
-// place is where in an object a walk is.
+// place is the position of a walk in an object: the whole path, its last key, and its last two keys.
 type place struct{ path, last, lastTwo string }
 
 func (p place) child(key string) place {

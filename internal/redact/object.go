@@ -55,7 +55,7 @@ type walker struct {
 	kind         string
 	// names are those that the object may have had in the input.
 	names []string
-	// found hears of each field that holds a value.
+	// found is called for each field that holds a secret value.
 	found func(place)
 }
 
@@ -84,17 +84,17 @@ func (w walker) value(value any, at place) any {
 	return w.scalar(value, at)
 }
 
-// mapping goes by the order of the keys, so that the same content gets the same numbers.
+// mapping copies a map in the order of its keys, so that the same content gets the same placeholder numbers.
 func (w walker) mapping(content map[string]any, at place) map[string]any {
 	copied := make(map[string]any, len(content))
 	for _, key := range slices.Sorted(maps.Keys(content)) {
 		shown, below := key, w
-		// The top two levels hold an object's identity, and their keys are the API's own.
+		// Keys at the top level and directly in metadata are the API's own field names, so they are never hidden.
 		if w.kind == "" || at.path != "" && at.path != ".metadata" {
 			shown = replace(key, w.index.find(key, maxEncodings), w.placeholders.part)
 		}
 		if shown != key {
-			// The name of a field below this key would give the value away.
+			// This key holds a secret value. Report the map itself, since the path of a field below the key would reveal it.
 			w.found(at)
 			below.found = func(place) {}
 		}

@@ -22,7 +22,7 @@ type span struct{ start, end int }
 // index finds any number of patterns in one pass over a text.
 type index struct {
 	byPrefix map[string][]string
-	// starts spares most positions of a text the look-up in byPrefix.
+	// starts marks the first two bytes of each pattern, so that most positions of a text need no look-up in byPrefix.
 	starts [1 << 16]bool
 	// hasSpace means that a value has white space, which a template may indent or fold.
 	hasSpace bool
@@ -41,7 +41,7 @@ func (x *index) addValue(value string) {
 	if number, err := strconv.ParseFloat(value, 64); err == nil {
 		x.add(fmt.Sprint(number))
 	}
-	// Logs and diffs are printed a line at a time.
+	// Logs and diffs are printed a line at a time, so each line of a value must be found by itself.
 	for line := range strings.Lines(value) {
 		x.add(strings.TrimSpace(line))
 	}
@@ -62,7 +62,8 @@ func (x *index) add(patterns ...string) {
 
 func pair(text string) int { return int(text[0])<<8 | int(text[1]) }
 
-// find returns where a text holds a value, plain or under so many encodings. The spans may overlap.
+// find returns where a text holds a value, either plain or under at most the given number of nested
+// encodings. The spans may overlap.
 func (x *index) find(text string, encodings int) []span {
 	if len(text) < MinLength || len(x.byPrefix) == 0 {
 		return nil

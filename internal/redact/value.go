@@ -1,5 +1,4 @@
-// Package redact finds given secret values, such as decrypted ones, wherever
-// they land in objects and text, and hides them.
+// Package redact finds given secret values, such as decrypted ones, wherever they appear in objects and text, and hides them.
 package redact
 
 import (
@@ -35,7 +34,7 @@ func NewValue(scalar any, field Field) Value {
 	return Value{Text: text, Field: field}
 }
 
-// IsIdentity reports whether a path leads to what says which object this is. That is never hidden.
+// IsIdentity reports whether a path is one of the fields that identify an object. Those are never hidden.
 func IsIdentity(path string) bool {
 	switch path {
 	case ".apiVersion", ".kind", ".metadata.name", ".metadata.generateName", ".metadata.namespace":

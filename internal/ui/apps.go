@@ -64,7 +64,7 @@ func (u *UI) Apps(namespace string, records []*record.Record) error {
 	})
 }
 
-// namespaceList joins names with commas. kapp breaks the line before the one that takes it past 40 letters.
+// namespaceList joins names with commas. In kapp's tables a new line starts at the name that takes a line past 40 characters.
 func (u *UI) namespaceList(namespaces []string) string {
 	items, letters := convert(namespaces, escape.Line), 0
 	for i, name := range items {

@@ -42,7 +42,7 @@ func (d device) wantsColor() bool {
 	return force != "" || d.takesEscapes()
 }
 
-// size is asked each time, since a window can be resized.
+// size queries the terminal on every call, since a window can be resized.
 func (d device) size() (width, height int) {
 	if width, height, err := term.GetSize(d.fd); err == nil && width > 0 && height > 0 {
 		return width, height

@@ -21,7 +21,7 @@ func (u *UI) WouldRefuse(refusal error) {
 	u.complain(span{yellow, "A deploy would refuse:\n"}, plain(refusal.Error()))
 }
 
-// complain writes to stderr in every style, unless the envelope stands in for all streams.
+// complain writes to stderr. Under --json it adds the text to the envelope, and in kapp's style it then writes nothing else.
 func (u *UI) complain(spans ...span) {
 	u.mu.Lock()
 	defer u.mu.Unlock()

@@ -35,13 +35,13 @@ func newRevisionJSON(r history.Revision) revisionJSON {
 	}
 }
 
-// listedMessage is how much of a message a table for people holds.
+// listedMessage is how many characters of a revision's message the table for people shows.
 const listedMessage = 72
 
 // History lists an app's revisions.
 func (u *UI) History(name string, revisions []history.Revision) error {
 	items := convert(revisions, newRevisionJSON)
-	// Scripts count on the first six columns, so they get the others only by name.
+	// Scripts rely on the first six columns, so they get the others only through --column.
 	ifKnown := func(c column, value func(revisionJSON) string) column {
 		c.hidden = !u.forPeople() || !slices.ContainsFunc(items, func(r revisionJSON) bool { return value(r) != "" })
 		return c

@@ -18,7 +18,7 @@ import (
 	"github.com/deployer/deployer/pkg/resources"
 )
 
-// kappDiffs returns copies of the steps, in the order and with the sides that kapp's line diffs have.
+// kappDiffs returns copies of the steps, sorted as kapp sorts its line diffs, and with Before and After as kapp shows them.
 func kappDiffs(steps []*clusterapply.Step, paths []string) []*clusterapply.Step {
 	shown := convert(steps, func(step *clusterapply.Step) *clusterapply.Step {
 		copied := *step
@@ -44,7 +44,7 @@ func sectionOf(step *clusterapply.Step) (section int) {
 	return section
 }
 
-// pathIndex tells which -f a file came from. What no path holds came from stdin.
+// pathIndex returns the index of the -f argument that a file came from. A file under none of them came from stdin.
 func pathIndex(paths []string, file string) int {
 	holds := func(path string) bool {
 		inside, err := filepath.Rel(path, file)
@@ -69,7 +69,8 @@ func withKappSides(c diff.Change) *diff.Change {
 	return &c
 }
 
-// withServerMetadata returns a copy of a side with the live object's server-set metadata, but for its managedFields.
+// withServerMetadata returns a copy of one side of a diff with the metadata that the server set on the live
+// object, except managedFields.
 func withServerMetadata(side, live *resources.Object) *resources.Object {
 	if side == nil {
 		return nil
@@ -83,12 +84,13 @@ func withServerMetadata(side, live *resources.Object) *resources.Object {
 	return side
 }
 
-// dropsKubectlAnnotation reports whether the change puts the whole object, which removes what kubectl last applied.
+// dropsKubectlAnnotation reports whether the change is a PUT that removes kubectl's last-applied-configuration annotation.
 func dropsKubectlAnnotation(c *diff.Change) bool {
 	return c.Op == diff.Update && c.Requests() != nil && !c.Requests().Apply && manifest.HasAnnotation(c.Live, names.KubectlLastApplied)
 }
 
-// kubectlAnnotation returns that copy of a manifest only if the masked object shows all of it anyway.
+// kubectlAnnotation returns the last-applied-configuration annotation, or a placeholder if it has any value that the
+// masked object does not show, since that may be a secret.
 func kubectlAnnotation(c *diff.Change) string {
 	text := manifest.Annotation(c.Live, names.KubectlLastApplied)
 	var applied map[string]any

@@ -12,15 +12,15 @@ import (
 	"github.com/deployer/deployer/pkg/diff"
 )
 
-// roundPatience is how long a round that hears nothing may hold back the news of other steps.
+// roundPatience is how long a round waits without an event before the held events of other steps are printed.
 const roundPatience = 2 * time.Second
 
-// rounds prints an apply as kapp does, which writes all that is unblocked, then checks on all that
-// it awaits, and so on in turns. The apply itself has no rounds and never waits for the display.
-// An event that comes early is held until its round, so a plan gives the same log each time.
+// rounds prints an apply in kapp's format. kapp alternates between a round that writes every unblocked change and a
+// round that checks every awaited one. The apply itself has no rounds and never waits for the display. An event that
+// comes early is held until its round, so a plan gives the same log each time.
 type rounds struct {
 	progress *Progress
-	// steps and next are the plan's graph. blockers counts, for each vertex, those before it that are not shown as done.
+	// steps and next are the plan's graph. blockers counts, for each vertex, its predecessors that are not yet printed as done.
 	steps    []*clusterapply.Step
 	next     [][]int
 	blockers []int
@@ -30,12 +30,12 @@ type rounds struct {
 	applied sets.Set[*clusterapply.Step]
 	held    []heldEvent
 
-	// As far as the log has told, due steps may be written, awaited ones are written and have
-	// not ended, and unchecked ones are awaited but have been in no round of waits.
+	// These sets follow what has been printed, not the apply itself. due steps are unblocked and not yet written,
+	// awaited ones are written and have not ended, and unchecked ones are awaited but have been in no round of waits.
 	due, written, awaited, unchecked sets.Set[*clusterapply.Step]
 	ended                            int
 
-	// silent holds the steps that the current round has yet to hear from, and heard is when it last did.
+	// silent holds the steps whose event the current round still expects, and heard is when it last got one.
 	silent   sets.Set[*clusterapply.Step]
 	heard    time.Time
 	ofWrites bool
@@ -43,7 +43,7 @@ type rounds struct {
 
 type heldEvent struct {
 	clusterapply.Event
-	// ofWrite tells an event of the step's write from one of its wait.
+	// ofWrite is true for an event of the step's write, and false for one of its wait.
 	ofWrite bool
 }
 
@@ -78,7 +78,7 @@ func (r *rounds) record(event clusterapply.Event) {
 	r.advance()
 }
 
-// tick gives up on a round with a slow write, or with a step that will not start after a failure.
+// tick ends a round that has had no event for too long: a write is slow, or a step will never start because another failed.
 func (r *rounds) tick() {
 	if r.progress.ui.now().Sub(r.heard) >= roundPatience {
 		r.silent = nil

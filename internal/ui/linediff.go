@@ -8,7 +8,7 @@ import (
 	"github.com/deployer/deployer/pkg/resources"
 )
 
-// diffLines lays out a change as kapp does, which shows one line less before a change than after it.
+// diffLines returns the line diff of a change. Like kapp, it shows one context line fewer before a changed line than after it.
 func diffLines(change *diff.Change, view View) ([]span, error) {
 	compare := textdiff.Objects
 	if view.Anchored {
@@ -82,7 +82,7 @@ func contentOf(o *resources.Object) map[string]any {
 	return o.Object
 }
 
-// yamlText writes content as the diffs do, and nothing for none.
+// yamlText returns content as the YAML that diffs use, or "" if it is empty.
 func yamlText(content map[string]any) (string, error) {
 	if len(content) == 0 {
 		return "", nil

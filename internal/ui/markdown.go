@@ -112,7 +112,7 @@ func markdownDiffs(page *strings.Builder, steps []*clusterapply.Step, view View)
 	return nil
 }
 
-// fence is longer than any run of backticks in the text.
+// fence wraps text in a code block whose fence is longer than any run of backticks in the text.
 func fence(language, text string) string {
 	text = noCommands(strings.TrimSuffix(clean(text), "\n"))
 	longest, run := 2, 0
@@ -126,10 +126,10 @@ func fence(language, text string) string {
 	return ticks + language + "\n" + text + "\n" + ticks + "\n"
 }
 
-// markdownText uses character references, which mean the same in Markdown and in HTML.
+// markdownText escapes text with character references, which mean the same in Markdown and in HTML.
 func markdownText(text string) string { return escapeRunes(text, "&#%d;") }
 
-// escapeRunes puts text on one line, and writes the code of every ASCII sign that could be markup.
+// escapeRunes puts text on one line, and replaces each ASCII character that could be markup with its code in the given format.
 func escapeRunes(text, format string) string {
 	var out strings.Builder
 	for _, r := range oneLine(text) {

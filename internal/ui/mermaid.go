@@ -14,7 +14,7 @@ func (u *UI) Mermaid(steps []*clusterapply.Step, labels []string, next [][]int) 
 	for i, step := range steps {
 		fmt.Fprintf(&chart, "  n%d[\"%s\"]\n", i, mermaidText(writeText(step)))
 	}
-	// A group that nothing leads to, or that leads nowhere, orders nothing.
+	// A group without both incoming and outgoing edges does not affect the order, so it is left out.
 	entered := make([]bool, len(next))
 	for _, targets := range next {
 		for _, to := range targets {

@@ -24,7 +24,7 @@ type Outcome struct {
 // listLimit is how many objects a list in an explanation names.
 const listLimit = 10
 
-// Explain follows an error with its causes, what was and was not applied, and the way back.
+// Explain follows an error with its causes, what was and was not applied, and the command to roll back.
 func (u *UI) Explain(outcome *Outcome) {
 	if len(outcome.Findings) > 0 {
 		u.complain(span{bold, "Why:\n"}, plain(indent(firstFew(convert(outcome.Findings, findingText), 2*listLimit), "  ")))
@@ -70,15 +70,16 @@ func failedSteps(failure *clusterapply.Failure) []*clusterapply.Step {
 	return convert(failure.Failed, func(failed clusterapply.StepError) *clusterapply.Step { return failed.Step })
 }
 
-// fates tells what became of each step. It goes by identity, since a plan may be made again under the lock.
-func (o *Outcome) fates() func(*clusterapply.Step) string {
+// stepResults returns a function that says how a step ended. It matches steps by object key, since the apply may have
+// made the plan again after taking the lock.
+func (o *Outcome) stepResults() func(*clusterapply.Step) string {
 	known := map[resources.Key]string{}
 	if failure, ok := errors.AsType[*clusterapply.Failure](o.Err); ok {
-		for fate, steps := range map[string][]*clusterapply.Step{
+		for result, steps := range map[string][]*clusterapply.Step{
 			"done": failure.Done, "failed": failedSteps(failure), "unfinished": failure.Unfinished, "not-started": failure.NotStarted,
 		} {
 			for _, step := range steps {
-				known[step.Object().Key()] = fate
+				known[step.Object().Key()] = result
 			}
 		}
 	}

@@ -6,8 +6,7 @@ import (
 	"syscall"
 )
 
-// OnClosedPipe has closed called whenever a write finds that its reader has
-// gone. It must come before any output.
+// OnClosedPipe sets the function to call when a write to stdout or stderr fails with EPIPE. It must come before any output.
 func (u *UI) OnClosedPipe(closed func()) {
 	u.stdout.sink.closed, u.stderr.sink.closed = closed, closed
 }

@@ -18,7 +18,7 @@ import (
 type View struct {
 	// Table is the summary or the change table, Diff the line diffs, and YAML what would be sent.
 	Table, Diff, YAML bool
-	// DiffByDefault means that nobody asked for the line diffs, so a summary stands in for them.
+	// DiffByDefault means that no flag asked for the line diffs, so they are left out where a summary is shown.
 	DiffByDefault bool
 	Target        Target
 	// Context is how many lines surround a change; a negative one shows all.
@@ -64,7 +64,8 @@ func (u *UI) Plan(plan *app.Plan, view View) error {
 func (u *UI) changes(plan *app.Plan, view View) error {
 	for _, step := range plan.Steps {
 		var notes []string
-		// In SSA mode a diff can be empty or take another manager's field, which no style may hide.
+		// In SSA mode a change may only move field ownership, or take another manager's field. The diff shows neither,
+		// so every style prints the remarks.
 		if u.style.Remarks || plan.Mode == diff.SSA {
 			notes = remarks(step.Change)
 		}

@@ -124,9 +124,9 @@ func (u *UI) newPlanJSON(plan *app.Plan, view View, outcome *Outcome) (planJSON,
 			Succeeded: outcome.Err == nil, Revision: outcome.Revision, RolledBack: outcome.RolledBack,
 			Error: errorText(outcome.Err), Findings: convert(outcome.Findings, newFindingJSON),
 		}
-		fateOf := outcome.fates()
+		resultOf := outcome.stepResults()
 		for i, step := range plan.Steps {
-			doc.Changes[i].Outcome = fateOf(step)
+			doc.Changes[i].Outcome = resultOf(step)
 		}
 	}
 	return doc, nil

@@ -14,7 +14,7 @@ import (
 // Progress shows one apply. An event only changes counters; output is made at each refresh.
 type Progress struct {
 	ui *UI
-	// live redraws a few lines, and brief leaves the routine events out of the log.
+	// live redraws a few lines in place of a log, and brief logs only retries, failures and a periodic count.
 	live, brief bool
 	started     time.Time
 
@@ -22,10 +22,10 @@ type Progress struct {
 	// active holds the steps that have begun and not ended.
 	active map[*clusterapply.Step]*activity
 	begun  int
-	// failedWaits are the objects that were written and then did not work.
+	// failedWaits are the objects that were written and then failed to become ready.
 	failedWaits []*resources.Object
 
-	// unreported holds the failures that the command has not ended on yet.
+	// unreported holds the failures that have not been printed yet.
 	unreported []failedStep
 
 	journal journal
@@ -34,7 +34,7 @@ type Progress struct {
 }
 
 type activity struct {
-	// order counts the steps as they begin.
+	// order is the step's position among those that have begun.
 	order int
 	since time.Time
 	// event is the newest one of the step.
@@ -47,7 +47,7 @@ func (a *activity) written() bool {
 	return a != nil && (a.event.Type == clusterapply.Applied || a.event.Type == clusterapply.Waiting)
 }
 
-// StartProgress begins to show an apply of so many steps. Stop must follow.
+// StartProgress begins to show an apply with the given number of steps. The caller must call Stop.
 func (u *UI) StartProgress(steps int) *Progress {
 	u.mu.Lock()
 	defer u.mu.Unlock()
@@ -149,12 +149,12 @@ func (p *Progress) oldestFirst() []*activity {
 	return slices.SortedFunc(maps.Values(p.active), func(a, b *activity) int { return a.order - b.order })
 }
 
-// writeText is as in "create deployment/web (apps/v1) namespace: default".
+// writeText returns text such as "create deployment/web (apps/v1) namespace: default".
 func writeText(step *clusterapply.Step) string {
 	return string(step.Op) + " " + step.Object().String()
 }
 
-// waitText is as in "reconcile deployment/web (apps/v1) namespace: default".
+// waitText returns text such as "reconcile deployment/web (apps/v1) namespace: default".
 func waitText(step *clusterapply.Step) string {
 	return cmp.Or(string(step.Wait), "noop") + " " + step.Object().String()
 }

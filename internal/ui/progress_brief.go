@@ -8,13 +8,13 @@ import (
 )
 
 const (
-	// manySteps is the most steps for which a log that people read has lines for each.
+	// manySteps is the largest apply whose log for people has lines for every step.
 	manySteps = 50
 	// briefInterval is how often the log of a larger apply says how far it is.
 	briefInterval = 5 * time.Second
 )
 
-// routine reports whether the log of a large apply does without an event.
+// routine reports whether the log of a large apply leaves an event out.
 func routine(event clusterapply.Event) bool {
 	return event.Type != clusterapply.Retrying && event.Type != clusterapply.Failed
 }

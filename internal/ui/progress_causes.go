@@ -5,8 +5,8 @@ import (
 	"github.com/deployer/deployer/pkg/clusterapply"
 )
 
-// Causes says what holds up a step, if it is still awaited. A log tells of
-// each reason once a minute, however often its message is reworded.
+// Causes shows why a step is not ready, if it is still awaited. A log prints each reason at most once a minute,
+// even if its message changes.
 func (p *Progress) Causes(step *clusterapply.Step, findings []inspect.Finding) {
 	p.ui.mu.Lock()
 	defer p.ui.mu.Unlock()
@@ -23,7 +23,7 @@ func (p *Progress) Causes(step *clusterapply.Step, findings []inspect.Finding) {
 	}
 }
 
-// causeText leads with the reason, which a narrow window then still shows.
+// causeText puts the reason first, so that it stays visible when a narrow window cuts the line.
 func causeText(f inspect.Finding) string {
 	text := f.Reason
 	if f.Message != "" {

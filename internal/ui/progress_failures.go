@@ -2,7 +2,8 @@ package ui
 
 import "time"
 
-// failureDelay is how long a failure is left to the error that ends the command, so that it is not said twice.
+// failureDelay is how long a failure waits before it is printed. If the apply ends sooner, only the command's error
+// reports it, so it does not appear twice.
 const failureDelay = 2 * time.Second
 
 type failedStep struct {
@@ -10,7 +11,7 @@ type failedStep struct {
 	err error
 }
 
-// reportFailures prints the failures after which other steps keep the apply going.
+// reportFailures prints the failures older than failureDelay, as long as other steps are still running.
 func (p *Progress) reportFailures() {
 	for len(p.active) > 0 && len(p.unreported) > 0 && p.ui.now().Sub(p.unreported[0].at) >= failureDelay {
 		p.printLines(span{red, "failed: " + oneLine(errorText(p.unreported[0].err))})

@@ -56,7 +56,7 @@ func (p *Progress) frame(width, height int) []span {
 func (u *UI) drawLive(lines []span) {
 	u.eraseLive()
 	u.use(u.notices)
-	// Wrapping is off meanwhile, since some characters are wider than they count.
+	// Line wrapping is off while drawing: a wide character could make a line wrap, and eraseLive would then miss a row.
 	text := "\x1b[?7l\n"
 	for _, line := range lines {
 		text += render(u.notices.color, line) + "\n"

@@ -8,7 +8,7 @@ import (
 	"github.com/deployer/deployer/pkg/clusterapply"
 )
 
-// repeatInterval is how often the same news of a wait is printed.
+// repeatInterval is the shortest time between two prints of the same message about a wait.
 const repeatInterval = time.Minute
 
 // journal holds progress lines, in kapp's format, until the next refresh. It
@@ -84,7 +84,7 @@ func (p *Progress) addNews(waiting bool, lines ...span) {
 	}
 }
 
-// isNews reports whether a message is due, and takes it for told.
+// isNews reports whether a message was not printed within repeatInterval, and if so records it as printed now.
 func (p *Progress) isNews(message string) bool {
 	if p.ui.now().Sub(p.journal.told[message]) < repeatInterval {
 		return false
@@ -116,7 +116,7 @@ func (p *Progress) printJournal() {
 		return
 	}
 	j, now := &p.journal, p.ui.now()
-	// A long wait shows signs of life, so that CI does not take it for a hang.
+	// Repeat the state of a long wait, so that CI does not kill the job for lack of output.
 	if now.Sub(j.repeated) >= repeatInterval/10 {
 		j.repeated = now
 		for _, a := range p.oldestFirst() {
@@ -157,7 +157,7 @@ func (p *Progress) heading(text string, done int) span {
 	return plain(fmt.Sprintf("---- %s [%d/%d done] ----", text, done, max(p.total, p.begun)))
 }
 
-// clock starts a line of progress.
+// clock returns the time stamp that starts a line of progress.
 func (u *UI) clock() string { return u.now().Format("3:04:05PM: ") }
 
 func (p *Progress) printLines(lines ...span) {

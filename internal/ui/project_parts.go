@@ -14,11 +14,11 @@ import (
 	"github.com/deployer/deployer/pkg/project"
 )
 
-// part is what a project's plan does to one app in the same way on some clusters.
+// part is a set of steps of one app that are the same on several clusters, and so are printed once.
 type part struct {
 	// on are those clusters' plans.
 	on []*project.AppPlan
-	// plan has only the part's steps, as the first of them has them.
+	// plan has only the part's steps, taken from the plan of the first cluster.
 	plan *app.Plan
 	// further means that an earlier part has other steps for some of the clusters.
 	further bool
@@ -75,7 +75,8 @@ func splitByClusters(apps []*project.AppPlan) (parts []part) {
 	clustersOf := func(same []placed) []*project.AppPlan {
 		return slices.Compact(convert(same, func(p placed) *project.AppPlan { return p.on }))
 	}
-	// Where one cluster cannot judge a create yet, the others add defaults that it lacks, so all are compared by what is sent.
+	// If one cluster could not dry-run a create, its object lacks the defaults that the other servers added. That
+	// create is then compared on all clusters by the body that is sent.
 	unjudged := map[string]*clusterapply.Step{}
 	for _, p := range steps {
 		if p.step.Op == diff.Create && p.step.Accuracy != "" {
@@ -94,7 +95,8 @@ func splitByClusters(apps []*project.AppPlan) (parts []part) {
 		on := clustersOf(shared[0])
 		plan := *on[0].Plan
 		plan.Steps = convert(shared, func(same []placed) *clusterapply.Step {
-			// The step that is shown must not promise more than holds on every cluster.
+			// If any cluster's diff is unverified or approximate, show that one, so that the output does
+			// not overstate its accuracy.
 			return same[max(slices.IndexFunc(same, func(p placed) bool { return p.step.Accuracy != "" }), 0)].step
 		})
 		parts = append(parts, part{on: on, plan: &plan})
@@ -112,7 +114,8 @@ func splitByClusters(apps []*project.AppPlan) (parts []part) {
 	return parts
 }
 
-// withRemarks gives each remark of an app to the first of its parts, and names the clusters of one that is not for exactly that part's.
+// withRemarks moves all remarks of an app to its first part. A remark that applies to other clusters than that part's
+// is prefixed with their names.
 func withRemarks(parts []part, apps []*project.AppPlan) []part {
 	for i, p := range parts {
 		parts[i].plan = new(*p.plan)
@@ -130,7 +133,7 @@ func withRemarks(parts []part, apps []*project.AppPlan) []part {
 	return parts
 }
 
-// stepText is equal for steps that do the same on two clusters, whatever else their objects hold there.
+// stepText returns a key that is equal for steps that make the same change on two clusters, even if unchanged fields differ.
 func stepText(step *clusterapply.Step) string {
 	text := fmt.Sprintln(writeText(step), step.Strategy, step.Wait, marks(step), remarks(step.Change))
 	if step.Op == diff.Delete {
@@ -153,7 +156,7 @@ func contextList(apps []*project.AppPlan) string {
 	return strings.Join(convert(apps, func(a *project.AppPlan) string { return a.Context }), ", ")
 }
 
-// appHeading is as in "App 'shop' → europe, america: namespace shop, ssa mode".
+// appHeading returns text such as "App 'shop' → europe, america: namespace shop, ssa mode".
 func appHeading(a *project.AppPlan, contexts string) string {
 	text := fmt.Sprintf("App '%s' → %s: namespace %s", a.App.Name, contexts, a.App.Namespace)
 	switch {
@@ -174,7 +177,7 @@ func (p part) heading() string {
 	return oneLine(appHeading(p.on[0], contextList(p.on)))
 }
 
-// origin leaves out what an earlier part has said.
+// origin returns the chart and the commit, or "" if an earlier part has shown them.
 func (p part) origin() string {
 	if p.further {
 		return ""
@@ -182,7 +185,7 @@ func (p part) origin() string {
 	return origin(p.plan)
 }
 
-// unchangedLine is as in "shop → europe, america: namespace shop".
+// unchangedLine returns text such as "shop → europe, america: namespace shop".
 func (p part) unchangedLine() string {
 	text := fmt.Sprintf("%s → %s: namespace %s", p.plan.App.Name, contextList(p.on), p.plan.App.Namespace)
 	if p.on[0].Joins() {
@@ -202,7 +205,7 @@ func waves(plan *project.Plan) [][][]*project.AppPlan {
 	return groupBy(clusters, func(apps []*project.AppPlan) int { return apps[0].Wave })
 }
 
-// waveLines are as in "wave 2: europe (https://eu.example.com), america (https://us.example.com)".
+// waveLines returns lines such as "wave 2: europe (https://eu.example.com), america (https://us.example.com)".
 func waveLines(plan *project.Plan) []string {
 	all := waves(plan)
 	return convert(all, func(wave [][]*project.AppPlan) string {
@@ -223,7 +226,7 @@ func wholePlan(plan *project.Plan) *app.Plan {
 	return whole
 }
 
-// projectTotals is as in "3 apps on 2 clusters, deleting old: 4 create, 2 delete, 60 unchanged".
+// projectTotals returns text such as "3 apps on 2 clusters, deleting old: 4 create, 2 delete, 60 unchanged".
 func projectTotals(plan *project.Plan) string {
 	apps := groupBy(plan.Apps, func(a *project.AppPlan) app.Ref { return a.App })
 	clusters := groupBy(plan.Apps, func(a *project.AppPlan) string { return a.Context })

@@ -20,10 +20,10 @@ type ProjectProgress struct {
 
 type appProgress struct {
 	*project.AppPlan
-	// steps is nil until the app's turn has come.
+	// steps is nil until the app's apply has started.
 	steps *Progress
 	ended bool
-	// told is the last line that a log got, and toldAt when.
+	// told is the last progress line that was logged for the app, and toldAt is when.
 	told   string
 	toldAt time.Time
 }
@@ -42,13 +42,13 @@ func (p *ProjectProgress) find(plan *project.AppPlan) *appProgress {
 	return p.apps[slices.IndexFunc(p.apps, func(a *appProgress) bool { return a.AppPlan == plan })]
 }
 
-// Begin returns what takes the events of an app, or of its rollback. It prints nothing of its own.
+// Begin returns the Progress that receives the events of an app's apply or rollback. That Progress prints nothing itself.
 func (p *ProjectProgress) Begin(plan *project.AppPlan, doing string, steps int) *Progress {
 	p.ui.mu.Lock()
 	defer p.ui.mu.Unlock()
 	a := p.find(plan)
 	a.steps, a.toldAt = p.ui.newProgress(steps), p.ui.now()
-	// A live one keeps no journal, and only this display draws it.
+	// Marking it live keeps it from logging events. It is never drawn by itself: this display reads its counters.
 	a.steps.live = true
 	if !p.live && steps > 0 {
 		p.print(a, plain(doing+", "+Count(steps, "step")))
@@ -56,7 +56,7 @@ func (p *ProjectProgress) Begin(plan *project.AppPlan, doing string, steps int) 
 	return a.steps
 }
 
-// End leaves the last line of an app.
+// End prints the final line of an app.
 func (p *ProjectProgress) End(outcome project.Outcome) {
 	p.ui.mu.Lock()
 	defer p.ui.mu.Unlock()
@@ -71,7 +71,7 @@ func (p *ProjectProgress) End(outcome project.Outcome) {
 	case a.Removes:
 		line.text = "deleted"
 	case len(a.Steps) == 0:
-		// The plan has said so.
+		// The plan has already listed the app as unchanged.
 		return
 	}
 	line.text += " in " + p.ui.now().Sub(a.steps.started).Round(100*time.Millisecond).String()
@@ -108,7 +108,7 @@ func (p *ProjectProgress) tick() {
 	}
 }
 
-// frame has the running apps, and then as many of the waiting ones as the window holds.
+// frame returns a line for each running app, and then for as many waiting ones as fit the window.
 func (p *ProjectProgress) frame(width, height int) []span {
 	var running, waiting []span
 	for _, a := range p.apps {
@@ -130,7 +130,7 @@ func (p *ProjectProgress) frame(width, height int) []span {
 	return lines
 }
 
-// oneLine is as in "3 of 7 done; deployment/web: 1 of 2 pods ready".
+// oneLine returns text such as "3 of 7 done; deployment/web: 1 of 2 pods ready".
 func (p *Progress) oneLine() string {
 	text := fmt.Sprintf("%d of %d done", p.done, max(p.total, p.begun))
 	for _, a := range p.oldestFirst() {

@@ -13,7 +13,7 @@ import (
 // AppStatus is the status of one app on one cluster.
 type AppStatus struct {
 	*project.AppPlan
-	// Unready counts objects.
+	// Unready is the number of objects that are not ready.
 	Unready  int
 	Findings []inspect.Finding
 }
@@ -29,7 +29,7 @@ func placeCells(a *project.AppPlan) []string {
 	return []string{a.Context, strconv.Itoa(a.Wave), stateNamespace(a.Plan), a.App.Name}
 }
 
-// ProjectStatus has a row for each app, and under -o json each app's objects too.
+// ProjectStatus prints a row for each app, and under -o json each app's objects too.
 func (u *UI) ProjectStatus(plan *project.Plan, statuses []AppStatus) error {
 	if u.options.Machine {
 		type placedStatusJSON struct {

@@ -53,7 +53,7 @@ func (u *UI) ask(ctx context.Context, in io.Reader, question string) (answer str
 	u.flush()
 	u.mu.Unlock()
 
-	// A read cannot be cancelled, so after a signal it is left behind.
+	// A read cannot be cancelled, so it runs in a goroutine that is abandoned after a signal.
 	answers, failed := make(chan string, 1), make(chan error, 1)
 	go func() {
 		if line, err := readLine(in); err != nil {

@@ -11,7 +11,7 @@ import (
 	"github.com/deployer/deployer/pkg/diff"
 )
 
-// marks are the words by which a table tells an unusual change from a plain one.
+// marks returns the words for a table's Marks column, such as "conflict" or "replace".
 func marks(step *clusterapply.Step) []string {
 	var words []string
 	mark := func(word string, applies bool) {
@@ -29,14 +29,15 @@ func marks(step *clusterapply.Step) []string {
 	return words
 }
 
-// remarks tell of what a change's diff does not show.
+// remarks returns the notes on what a change's diff does not show.
 func remarks(change *diff.Change) []string {
 	return convert(summary.Remarks(change), func(r summary.Remark) string {
 		return strings.Join(append([]string{r.Text}, r.Details...), "\n  ")
 	})
 }
 
-// tableRemarks are the lines that go with the change table. A plan of plain files has none, since scripts read that.
+// tableRemarks returns the chart line and the notes to print above the change table. A plan of plain files has none,
+// since scripts parse its output.
 func tableRemarks(plan *app.Plan) []string {
 	lines := convert(plan.Remarks, func(text string) string { return "note: " + escape.Line(text) })
 	if plan.Chart != "" || plan.PreviousChart != "" {

@@ -40,7 +40,8 @@ type summaryLine struct {
 	rank  rank
 }
 
-// rank says which lines stay when not all fit: the lowest. No line has a lower one than the line that it is under.
+// rank decides which lines are kept when not all fit: lower ranks are kept first. A line never has a lower rank than
+// the line that it is indented under.
 type rank int
 
 const (
@@ -63,7 +64,7 @@ const (
 // sectionLayout lays out the groups of one section.
 type sectionLayout struct {
 	effect summary.Effect
-	// home is the namespace that goes without saying.
+	// home is the app's namespace, which is left out of object names.
 	home string
 }
 
@@ -157,7 +158,7 @@ func fieldLine(field summary.Field) summaryLine {
 	return summaryLine{text: "    ~ " + path + ": " + value}
 }
 
-// objects may take several lines.
+// objects returns the heading that names a group's objects. It may have several lines.
 func (l sectionLayout) objects(objects []*resources.Object) string {
 	if len(objects) == 1 {
 		return l.name(objects[0])

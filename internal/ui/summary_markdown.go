@@ -10,7 +10,7 @@ import (
 	"github.com/deployer/deployer/pkg/app"
 )
 
-// summaryMarkdown gives the line diffs only the room that the summary leaves.
+// summaryMarkdown returns the page with a summary. The line diffs get only the room that the summary leaves.
 func summaryMarkdown(plan *app.Plan, view View) (string, error) {
 	var page strings.Builder
 	s := summary.Of(plan)
@@ -30,7 +30,7 @@ func summaryMarkdown(plan *app.Plan, view View) (string, error) {
 	return page.String(), nil
 }
 
-// markdownSection holds its lines in a code block, where no manifest's text is markup.
+// markdownSection is printed as a code block, so that text from a manifest is never read as markup.
 type markdownSection struct {
 	title string
 	lines []*markdownLine
@@ -42,7 +42,7 @@ type markdownLine struct {
 }
 
 const (
-	// sectionOverhead is room for a section's title, its fence and what it says it left out.
+	// sectionOverhead is the bytes reserved for a section's title, its fence and its "Left out for length" line.
 	sectionOverhead = 200
 	// markdownWidth keeps one line, such as the removed fields of a CRD, from filling the page.
 	markdownWidth = 2000

@@ -17,8 +17,8 @@ type Target struct {
 	Server  string `json:"server"`
 }
 
-// forPeople reports whether text may be laid out freely. Scripts read the change
-// table and the line per event, so those stay wherever a flag asks for kapp's format.
+// forPeople reports whether the output is meant for people, and so may use summaries. Scripts parse the change table
+// and the line per event, so those are kept under --tty=false, --json and --column, and under the name kapp.
 func (u *UI) forPeople() bool {
 	return u.style.Summaries && u.options.TTY && u.envelope == nil && len(u.options.Columns) == 0
 }
@@ -49,7 +49,7 @@ func (u *UI) summaryBody(plan *app.Plan, s *summary.Summary, view View) error {
 	return nil
 }
 
-// destination is as in "App 'shop' → production (https://prod.example.com), namespace shop, ssa mode".
+// destination returns text such as "App 'shop' → production (https://prod.example.com), namespace shop, ssa mode".
 func destination(plan *app.Plan, target Target) string {
 	text := "App '" + plan.App.Name + "'"
 	if target.Context != "" {
@@ -64,7 +64,7 @@ func destination(plan *app.Plan, target Target) string {
 	return escape.Line(fmt.Sprintf("%s, %s mode", text, plan.Mode))
 }
 
-// origin is as in "chart shop 1.0.0 → 1.1.0, commit 4f2a9c1". It is empty if neither is known.
+// origin returns text such as "chart shop 1.0.0 → 1.1.0, commit 4f2a9c1", or "" if neither is known.
 func origin(plan *app.Plan) string {
 	var parts []string
 	if plan.Chart != "" || plan.PreviousChart != "" {

@@ -28,7 +28,7 @@ type column struct {
 	key, title string
 	// hidden columns are shown only when --column asks for them.
 	hidden bool
-	// minor columns give way in a narrow window.
+	// minor columns are hidden when the window is too narrow.
 	minor bool
 	// colored columns hold the words that colorOf knows.
 	colored bool

@@ -33,7 +33,7 @@ type span struct {
 
 func plain(text string) span { return span{text: text} }
 
-// render is the way from any text to the output, so no escape but ours gets there.
+// render cleans and colours spans. Text passes through it on its way to the output, so that it cannot inject terminal escapes.
 func render(colored bool, spans ...span) string {
 	var b strings.Builder
 	for _, s := range spans {
@@ -68,8 +68,8 @@ func clean(text string) string {
 
 var workflowCommand = regexp.MustCompile(`(?m)^([\pZ\t]*)::`)
 
-// noCommands is for text of several lines, such as a server's error. GitHub
-// Actions obeys a line of a log that starts with "::", however far it is indented.
+// noCommands escapes "::" at the start of each line of a text, such as a server's error. GitHub Actions runs such a
+// line of a log as a workflow command, however far it is indented.
 func noCommands(text string) string { return workflowCommand.ReplaceAllString(text, `$1\::`) }
 
 // oneLine cleans text for a place where a line break or a tab would do harm.
@@ -122,7 +122,7 @@ func timestamp(t time.Time) string {
 	return t.UTC().Format(time.RFC3339)
 }
 
-// colorOf gives the words that tell of an operation or a state their colours.
+// colorOf returns the colour for the name of an operation or a state.
 func colorOf(word string) color {
 	switch word {
 	case "create", "ok", "succeeded", "true":

@@ -12,7 +12,7 @@ import (
 
 // Style is how the output differs between the program's names.
 type Style struct {
-	// Name starts an error and owns the deployed objects.
+	// Name is the prefix of errors, and the Owner column's value for deployed objects.
 	Name string
 	// NoticesOnStdout sends progress, warnings and prompts where the results go.
 	NoticesOnStdout bool
@@ -72,7 +72,7 @@ type UI struct {
 	warned   map[string]bool
 }
 
-// spacing says how a piece of output stands to its neighbours.
+// spacing says whether empty lines separate a piece of output from the pieces around it.
 type spacing int
 
 const (
@@ -131,7 +131,7 @@ func (u *UI) Configure(options Options) {
 // Decorated reports whether anything but the data is shown.
 func (u *UI) Decorated() bool { return u.envelope != nil || !u.results.bare }
 
-// Line prints a remark on the results, which a pipe may not get.
+// Line prints a remark among the results. It is left out where stdout gets only the data.
 func (u *UI) Line(text string) { u.lines(u.results, paragraph, plain(text)) }
 
 // Notice tells of what the command does or did.
@@ -201,7 +201,7 @@ func (u *UI) block(to *stream, spans ...span) {
 	}
 }
 
-// write takes text that has been through render.
+// write prints text, which must have been through render. The caller holds u.mu.
 func (u *UI) write(to *stream, space spacing, text string) {
 	u.eraseLive()
 	u.use(to)
@@ -213,7 +213,7 @@ func (u *UI) write(to *stream, space spacing, text string) {
 	u.refreshSoon()
 }
 
-// use keeps the order of what goes to the two streams.
+// use switches to a stream, and first flushes the other one so that their output stays in order.
 func (u *UI) use(to *stream) {
 	if u.current != to {
 		u.flush()

@@ -18,12 +18,12 @@ import (
 
 // Requests create or update one object.
 type Requests struct {
-	// Body is applied if Apply is set, and a merge patch if Merge is. Otherwise
-	// it is put if it has a resourceVersion, or else posted.
+	// Body is sent as a server-side apply if Apply is set, and as a merge patch if Merge is. Otherwise it is a PUT if
+	// it has a resourceVersion, or else a POST.
 	Body         *resources.Object
 	Apply, Merge bool
 	Options      cluster.Write
-	// New makes an apply fail if the object exists, as a post does.
+	// New makes an apply fail if the object exists, as a POST does.
 	New bool
 	// Final means that planning the change again would not help if the write fails.
 	Final bool
@@ -37,7 +37,8 @@ type Requests struct {
 func (r *Requests) Send(ctx context.Context, client *cluster.Client) (*resources.Object, error) {
 	body := r.Body
 	if r.Apply && r.New {
-		// No object has this version, and the server ignores it where there is no object.
+		// No object has resourceVersion 1, so the apply gets a conflict if the object exists. The server ignores
+		// the version if it does not.
 		body = manifest.Shallow(body)
 		body.SetResourceVersion("1")
 	}
@@ -54,8 +55,8 @@ func (r *Requests) Send(ctx context.Context, client *cluster.Client) (*resources
 	return r.send(ctx, client, body, r.Options)
 }
 
-// DryRun asks what the server would make of the body. It cannot take
-// Ownership into account, because dry runs do not chain.
+// DryRun returns the object that the server would store for the body. It ignores Ownership, because one dry run cannot
+// build on the result of another.
 func (r *Requests) DryRun(ctx context.Context, client *cluster.Client) (*resources.Object, error) {
 	options := r.Options
 	options.DryRun, options.Warn = true, false
@@ -82,7 +83,7 @@ type Ownership struct {
 	// Live is the version that the edit was worked out from.
 	Live    *resources.Object
 	Entries fields.Entries
-	// Repairs clear away the values that an apply cannot remove or replace cleanly.
+	// Repairs are further JSON patch operations, for values that an apply cannot remove or replace cleanly.
 	Repairs []cluster.Operation
 }
 
@@ -92,7 +93,7 @@ func (o *Ownership) Send(ctx context.Context, client *cluster.Client, manager st
 	if err != nil {
 		return nil, err
 	}
-	// Replacing the resourceVersion gives a plain 409; a test would give an opaque 422.
+	// If the object has changed, replacing the resourceVersion gives a plain 409. A "test" operation would give an opaque 422.
 	patch := []cluster.Operation{
 		{Op: "add", Path: "/metadata/managedFields", Value: entries},
 		{Op: "replace", Path: "/metadata/resourceVersion", Value: o.Live.GetResourceVersion()},
@@ -110,7 +111,8 @@ func (o *Ownership) Send(ctx context.Context, client *cluster.Client, manager st
 	case !ignored(o.Entries.Applied(manager), stored.Applied(manager), o.Live, patched):
 		return patched, nil
 	case len(o.Repairs) > 0:
-		// A write to an object that does not fit its schema erases all entries. Now it fits.
+		// The server drops all managedFields on a write to an object that does not fit its schema. The repairs have
+		// made it fit, so send the entries again.
 		return (&Ownership{Live: patched, Entries: o.Entries}).Send(ctx, client, manager)
 	}
 	return nil, ErrIgnored

@@ -24,7 +24,7 @@ type Rule struct {
 	Before   bool
 	TargetOp Op
 	Group    string
-	// Optional rules yield to cycles; those of higher Weight are added first.
+	// An Optional rule is dropped if it would make a cycle. Those of higher Weight are added first.
 	Optional bool
 	Weight   int
 }

@@ -14,7 +14,7 @@ import (
 	"github.com/k14s/starlark-go/starlark"
 )
 
-// silencePrint disarms Starlark's print, which ytt lets write to the process's own streams.
+// silencePrint makes Starlark's print do nothing. ytt would let it write to the worker's stdout and stderr.
 func silencePrint() {
 	starlark.Universe["print"] = starlark.NewBuiltin("print",
 		func(*starlark.Thread, *starlark.Builtin, starlark.Tuple, []starlark.Tuple) (starlark.Value, error) {

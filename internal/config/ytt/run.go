@@ -29,8 +29,8 @@ var (
 	// running lets one script run at a time, and guards the variables below.
 	running sync.Mutex
 	current *worker
-	// stopped holds why scripts were stopped. None is started again, or each
-	// further object would take as long to fail.
+	// stopped holds, by script, why it was stopped. Such a script is not run again, or it would hit the same limit
+	// for every further object.
 	stopped = map[string]error{}
 )
 
@@ -77,7 +77,7 @@ type worker struct {
 	requests *gob.Encoder
 	answers  *gob.Decoder
 	stderr   bytes.Buffer
-	// kill runs down both a script's time and the idle time after it.
+	// kill ends the process when a script exceeds timeLimit, or after idleTime without a script.
 	kill *time.Timer
 	// wait returns once the process has ended.
 	wait func() error

@@ -49,7 +49,7 @@ func init() {
 func serve() {
 	debug.SetMaxStack(stackLimit)
 	debug.SetMemoryLimit(memoryLimit / 2) // makes the collector free garbage well before the limit
-	runtime.GOMAXPROCS(2)                 // one thread is left for the watchdog
+	runtime.GOMAXPROCS(2)                 // one thread is left for exitAtMemoryLimit
 	go exitAtMemoryLimit()
 	silencePrint()
 

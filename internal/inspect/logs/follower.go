@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	// existingLines is how much of its past a pod that predates the deploy shows.
+	// existingLines is how many earlier log lines are shown for a pod that is older than the deploy.
 	existingLines = 10
 	// finishedGrace and runningGrace are how long Stop waits for the log of a
 	// container that has ended, and of one that has not.

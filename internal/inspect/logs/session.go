@@ -20,14 +20,14 @@ import (
 
 const (
 	retryPause = time.Second
-	// maxAttempts bounds how often in a row a log is opened in vain.
+	// maxAttempts is how many times in a row reading a log may fail without yielding a line.
 	maxAttempts = 5
 )
 
 // chooser says whether to show a container, and how many of its earlier lines.
 type chooser func(pod *corev1.Pod, container string) (lines int, chosen bool)
 
-// run is one life of a container. Each has a log of its own.
+// run is a container between two restarts. Each run has its own log.
 type run struct {
 	pod       types.UID
 	container string
@@ -46,9 +46,9 @@ type containerLog struct {
 type session struct {
 	client *cluster.Client
 	choose chooser
-	// giveUp hears of a missing permission.
+	// giveUp is called with the error when a permission is missing.
 	giveUp func(error)
-	// stopping is closed when the watchers should take a last look and end.
+	// stopping is closed when the watchers should list the pods once more and end.
 	stopping chan struct{}
 
 	roots sync.Map // of types.UID
@@ -97,8 +97,8 @@ func (s *session) wait() {
 	s.readers.Wait()
 }
 
-// survives reports an error, and after a pause whether to try again.
-func (s *session) survives(ctx context.Context, err error) bool {
+// shouldRetry passes an error, if any, to warn or giveUp. Unless that ends the work, it pauses and returns true.
+func (s *session) shouldRetry(ctx context.Context, err error) bool {
 	switch {
 	case ctx.Err() != nil:
 		return false
@@ -123,7 +123,7 @@ func (s *session) follow(ctx context.Context, log containerLog) {
 	defer close(log.done)
 	for attempts := 1; attempts <= maxAttempts; attempts++ {
 		shown, err := s.read(ctx, log, true)
-		if err == nil || !s.survives(ctx, err) {
+		if err == nil || !s.shouldRetry(ctx, err) {
 			return
 		}
 		if shown > 0 {
@@ -149,7 +149,7 @@ func (s *session) read(ctx context.Context, log containerLog, follow bool) (show
 	return shown, fmt.Errorf("reading the log of container %s in pod %s/%s: %w", log.container, log.namespace, log.pod, err)
 }
 
-// emitAll does without a Scanner, which gives up at a long line.
+// emitAll emits each line of a stream. It does not use bufio.Scanner, which fails on a long line.
 func (s *session) emitAll(log containerLog, stream io.Reader) (shown int, err error) {
 	for reader := bufio.NewReader(stream); err == nil; {
 		var text string

@@ -16,7 +16,7 @@ import (
 	"github.com/deployer/deployer/pkg/resources"
 )
 
-// maxSilence is how long a watch without events is trusted. A proxy may be holding them back.
+// maxSilence is how long a watch may go without events before the pods are listed again. A proxy may be buffering the events.
 const maxSilence = 9 * time.Second
 
 // watcher finds the logs to read in one namespace, or in all of them for a
@@ -26,9 +26,9 @@ type watcher struct {
 	query    cluster.Query
 	ancestry *inspect.Ancestry
 	pods     map[types.UID]*corev1.Pod
-	// earlier holds the runs of the first list. Any other is read from its start.
+	// earlier holds the runs that had started by the first list. The log of any other run is read from its start.
 	earlier map[run]bool
-	// newRoots tells that pods which were passed over may belong after all.
+	// newRoots signals that a root was added, so pods that were skipped must be checked again.
 	newRoots chan struct{}
 }
 
@@ -44,7 +44,7 @@ func (s *session) watch(ctx context.Context, namespace string) *watcher {
 	return w
 }
 
-// run lists again whenever a watch ends, which is polling where watching is forbidden.
+// run lists and watches pods, and lists again whenever the watch ends. If watching is forbidden, that amounts to polling.
 func (w *watcher) run(ctx context.Context) {
 	for {
 		version, err := w.list(ctx)
@@ -54,7 +54,7 @@ func (w *watcher) run(ctx context.Context) {
 			w.followPods(ctx)
 			w.followChanges(ctx, version)
 		}
-		if !w.survives(ctx, err) {
+		if !w.shouldRetry(ctx, err) {
 			break
 		}
 	}
@@ -65,7 +65,7 @@ func (w *watcher) run(ctx context.Context) {
 	}
 }
 
-// list returns the version to watch from, or nothing where there is nothing to watch.
+// list reads the pods and returns the resourceVersion to watch from, or "" if there is nothing to watch.
 func (w *watcher) list(ctx context.Context) (string, error) {
 	list, err := w.client.List(ctx, w.query)
 	if cluster.IsDenied(err) && w.query.Namespace == "" {
@@ -161,8 +161,8 @@ func (w *watcher) belongs(ctx context.Context, pod *corev1.Pod) bool {
 	return belongs
 }
 
-// finish catches up with what the watch has not told yet, and waits for the
-// logs of containers that have ended. The others get a moment to show theirs.
+// finish lists the pods once more, in case the watch is behind, and waits for the logs of containers that have ended.
+// Running containers get only runningGrace.
 func (w *watcher) finish(ctx context.Context) {
 	if _, err := w.list(ctx); err != nil {
 		return
@@ -172,14 +172,14 @@ func (w *watcher) finish(ctx context.Context) {
 	defer cancel()
 	for _, pod := range w.pods {
 		for _, status := range inspect.ContainerStatuses(pod) {
-			patience := ctx
+			limit := ctx
 			if status.State.Running != nil {
-				patience = moment
+				limit = moment
 			}
 			if done, opened := w.opened.Load(runOf(pod, status)); opened {
 				select {
 				case <-done.(chan struct{}):
-				case <-patience.Done():
+				case <-limit.Done():
 				}
 			}
 		}

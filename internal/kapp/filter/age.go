@@ -25,9 +25,8 @@ func ParseAge(text string) (Age, error) {
 	return age, nil
 }
 
-// Matches reports whether something created at a time has the age. A manifest
-// has no such time and always matches: to leave it out of a deploy while its
-// live object is selected would prune that object.
+// Matches reports whether a creation time passes the filter. A manifest has none and always passes: if it were left out
+// of a deploy while its live object is selected, that object would be pruned.
 func (a Age) Matches(created, now time.Time) bool {
 	switch {
 	case created.IsZero():

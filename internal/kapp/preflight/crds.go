@@ -19,7 +19,7 @@ var (
 	lowerBounds = []string{"minimum", "minLength", "minItems", "minProperties"}
 )
 
-// checkCRDs objects to updates of a CRD that could strand or invalidate its stored objects.
+// checkCRDs reports updates of a CRD that could make its stored objects unreadable or invalid.
 func checkCRDs(changes []*Change) error {
 	var problems []problem
 	for _, change := range changes {

@@ -40,7 +40,7 @@ func (r *reviewer) escalates(ctx context.Context, o *resources.Object, request a
 		return false, fmt.Errorf("reading the role's rules: %w", err)
 	}
 	if content.AggregationRule != nil && !binding {
-		// Aggregation can gather any rule, so the server asks for them all.
+		// An aggregated ClusterRole can collect any rule, so the server requires its author to have every permission.
 		all := []string{"*"}
 		content.Rules = []rbacv1.PolicyRule{{Verbs: all, APIGroups: all, Resources: all, NonResourceURLs: all}}
 	}

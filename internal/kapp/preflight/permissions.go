@@ -20,11 +20,11 @@ type access struct {
 	verb, group, resource, subresource, namespace, name, path string
 }
 
-// reviewer judges the changes of one run, and asks the server each question once.
+// reviewer checks the permissions for the changes of one run, and sends each distinct SelfSubjectAccessReview once.
 type reviewer struct {
 	client *cluster.Client
 	kinds  *cluster.Kinds
-	// plurals and desired know of CRDs and roles that the cluster does not hold yet.
+	// plurals and desired come from the input, and so cover CRDs and roles that the cluster does not have yet.
 	plurals map[schema.GroupKind]string
 	desired map[resources.Key]*resources.Object
 	answers sync.Map // from access to func() (bool, error)

@@ -7,8 +7,8 @@ import (
 	"github.com/deployer/deployer/internal/cluster"
 )
 
-// HiddenPods returns those of the namespaces in which the user may not list pods, and so
-// sees no logs. It is only advice, so a question that gets no answer counts as allowed.
+// HiddenPods returns those of the namespaces in which the user may not list pods, and so sees no logs. The result is
+// only used for a notice, so a failed access review counts as allowed.
 func HiddenPods(ctx context.Context, client *cluster.Client, namespaces []string) []string {
 	r := &reviewer{client: client}
 	mayList := func(namespace string) bool {

@@ -67,8 +67,7 @@ func Validate(checks []string) error {
 	return nil
 }
 
-// report gives each distinct detail a line in kapp's words, which name no
-// object, and says on the next line whom it concerns.
+// report prints each distinct problem in kapp's words, which name no object, and names the affected objects on the next line.
 func report(problems []problem) error {
 	var details []string
 	objects := map[string][]*resources.Object{}

@@ -27,8 +27,8 @@ func Of(values ...any) string {
 	return base64.RawURLEncoding.EncodeToString(e.hash.Sum(e.out)[:16])
 }
 
-// encoder writes a value in a form that no other value has. An unchanged deploy
-// hashes every object, and encoding/json would take a fifth of its time.
+// encoder encodes values so that no two different ones give the same bytes. An unchanged deploy hashes every object,
+// and encoding/json would take a fifth of its time.
 type encoder struct {
 	out  []byte
 	hash hash.Hash

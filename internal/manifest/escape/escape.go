@@ -1,4 +1,4 @@
-// Package escape keeps text from manifests and from the cluster inside the line that shows it.
+// Package escape escapes text from manifests and from the cluster, so that it cannot break or forge a line of output.
 package escape
 
 import (
@@ -14,12 +14,12 @@ func Disguises(r rune) bool {
 	return r > unicode.MaxLatin1 && unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
 }
 
-// Line writes control characters and those that disguise as in a Go string, such as \n and \u202e.
+// Line escapes control characters, and those that Disguises reports, as a Go string does: \n, \u202e.
 func Line(text string) string {
 	return Runes(text, func(r rune) bool { return unicode.IsControl(r) || Disguises(r) })
 }
 
-// Runes writes the characters that pass a test as in a Go string.
+// Runes escapes the characters for which needs returns true, as a Go string does.
 func Runes(text string, needs func(rune) bool) string {
 	if !strings.ContainsFunc(text, needs) {
 		return text

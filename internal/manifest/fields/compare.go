@@ -55,9 +55,8 @@ func sharedSteps(a, b any) ([]fieldpath.PathElement, bool) {
 	return nil, false
 }
 
-// Satisfies reports whether a live value is what the server could have made
-// of a written one: the same but for defaults, dropped empty values and the
-// spelling of quantities.
+// Satisfies reports whether the server could have stored the written value as the live one. They may differ in
+// defaults, dropped empty values and the spelling of quantities.
 func Satisfies(live, written any) bool {
 	if live == nil {
 		return IsEmpty(written)
@@ -92,7 +91,7 @@ func canonicalQuantity(v any) any {
 	if err != nil {
 		return v
 	}
-	// Adding makes the quantity forget how it was spelt.
+	// Adding zero clears the quantity's cached text, so that String returns the canonical form.
 	quantity.Add(resource.Quantity{})
 	return quantity.String()
 }

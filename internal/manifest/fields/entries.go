@@ -17,12 +17,12 @@ type Entry struct {
 	Set *fieldpath.Set
 }
 
-// Applies reports whether this is the entry that a manager's applies use.
+// Applies reports whether this is the manager's Apply entry for the main resource.
 func (e Entry) Applies(manager string) bool {
 	return e.Manager == manager && e.Operation == metav1.ManagedFieldsOperationApply && e.Subresource == ""
 }
 
-// Entries is the ownership of one object. Its methods never change a set in place.
+// Entries is the decoded managedFields of one object. Its methods never change a set in place.
 type Entries []Entry
 
 // Decode reads an object's managedFields.
@@ -92,8 +92,8 @@ func (es Entries) Applied(manager string) *fieldpath.Set {
 	return es.Where(func(e Entry) bool { return e.Applies(manager) }).Union()
 }
 
-// Move takes fields away from the entries that pass a test and adds them to a
-// manager's Apply entry, which it makes at apiVersion if there is none.
+// Move takes fields away from the entries for which from returns true, and adds them to a manager's Apply entry. It
+// creates that entry at apiVersion if there is none.
 func (es Entries) Move(set *fieldpath.Set, from func(Entry) bool, to, apiVersion string) Entries {
 	if set.Empty() {
 		return es
@@ -120,7 +120,7 @@ func (es Entries) Equal(other Entries) bool {
 	})
 }
 
-// Paths returns the members of a set. The set's own iterator reuses its slices.
+// Paths returns copies of the members of a set, since the set's own iterator reuses its slices.
 func Paths(set *fieldpath.Set) []fieldpath.Path {
 	var paths []fieldpath.Path
 	set.Iterate(func(path fieldpath.Path) { paths = append(paths, path.Copy()) })
@@ -149,7 +149,7 @@ func Present(content map[string]any, path fieldpath.Path) *fieldpath.Set {
 	return set
 }
 
-// Merged joins the entries that the server would take for the same owner.
+// Merged joins the entries that have the same manager, operation, subresource and API version.
 func (es Entries) Merged() Entries {
 	var merged Entries
 	for _, entry := range es {

@@ -88,14 +88,15 @@ func (s Schema) InvalidFields(o *resources.Object) []fieldpath.Path {
 	return invalid
 }
 
-// Mistakes returns all that keeps an object from fitting, sorted by path.
+// Mistakes returns the object's violations of the schema, sorted by path.
 func (s Schema) Mistakes(o *resources.Object) typed.ValidationErrors {
 	_, mistakes := s.check(o)
 	slices.SortFunc(mistakes, func(a, b typed.ValidationError) int { return strings.Compare(a.Path, b.Path) })
 	return slices.CompactFunc(mistakes, func(a, b typed.ValidationError) bool { return a.Path == b.Path })
 }
 
-// check repeats the validation without the invalid fields found so far, since it stops at the first unknown field of each map.
+// check validates an object. The validator stops at the first unknown field of each map, so check removes the invalid
+// fields and validates again until it finds no more.
 func (s Schema) check(o *resources.Object) (invalid []fieldpath.Path, all typed.ValidationErrors) {
 	for rest := o.DeepCopy(); ; {
 		var problems typed.ValidationErrors

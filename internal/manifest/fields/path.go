@@ -47,8 +47,8 @@ func Set(content map[string]any, path fieldpath.Path, v any) {
 	}
 }
 
-// Copy makes one object agree with another at a path. A named list item that
-// it lacks is put at the position that it has in the other.
+// Copy copies the value at a path from one object to another, or removes it if from has none. A list item with a key
+// that to lacks is inserted at the index that it has in from.
 func Copy(to, from map[string]any, path fieldpath.Path) {
 	v, found := Get(from, path)
 	if !found {
@@ -125,7 +125,7 @@ func FirstMissing(content map[string]any, path fieldpath.Path) fieldpath.Path {
 	return nil
 }
 
-// Keyed rewrites the list positions in a path to the names that known uses.
+// Keyed replaces the list indexes in a path with the keys by which the field set known names those items.
 func Keyed(content map[string]any, path fieldpath.Path, known *fieldpath.Set) fieldpath.Path {
 	keyed := path.Copy()
 	var current any = content
@@ -217,8 +217,8 @@ func names(step fieldpath.PathElement, item any) bool {
 	return matched
 }
 
-// ItemElement names a list item as its managers do. Inside an atomic list
-// they have no name for it, so a unique "name" serves, or else its position.
+// ItemElement returns the path element by which the field set known names a list item. managedFields do not name the
+// items of an atomic list, so there it uses a unique "name" field, or else the index.
 func ItemElement(list []any, i int, known *fieldpath.Set) fieldpath.PathElement {
 	for _, step := range slices.Concat(slices.Collect(known.Members.All()), slices.Collect(known.Children.All())) {
 		if names(step, list[i]) {

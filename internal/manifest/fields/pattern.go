@@ -70,7 +70,7 @@ func nextSteps(text string, live, manifest any, known *fieldpath.Set) ([]fieldpa
 			if !selects(terms, item, i) {
 				continue
 			}
-			// An item without a key goes by its position, where the manifest may have another one.
+			// An item without a key is named by its index. Skip it if the manifest has a different item at that index.
 			step := ItemElement(list, i, known)
 			if written, found := Child(manifest, step); !found || step.Index == nil || !contradicts(terms, written) {
 				steps = append(steps, step)
@@ -103,7 +103,8 @@ func selects(selector string, item any, index int) bool {
 	})
 }
 
-// contradicts lets an item lack a key, which the server may fill in.
+// contradicts reports whether an item has another value than the selector asks for. A missing key does not count, since
+// the server may default it.
 func contradicts(selector string, item any) bool {
 	if want, ok := strings.CutPrefix(selector, "="); ok {
 		return !printsAs(item, want)
@@ -114,7 +115,8 @@ func contradicts(selector string, item any) bool {
 	})
 }
 
-// printsAs accepts a string without its quotes too, since a shell eats them.
+// printsAs reports whether a value is written as text in a path. A string matches without its quotes too,
+// since a shell removes them.
 func printsAs(v any, text string) bool {
 	return v == text || value.ToString(value.NewValueInterface(v)) == text
 }

@@ -85,7 +85,8 @@ var (
 // DefaultManager is the field manager of an app that names none.
 const DefaultManager = "deployer"
 
-// RestartManager is not the app's manager, so that no later deploy removes what a restart sets.
+// RestartManager is the field manager of a restart. It differs from the app's, so that no later deploy
+// removes what a restart sets.
 const RestartManager = "deployer-restart"
 
 // LabelledApp starts the name of an app that is only a label selector.

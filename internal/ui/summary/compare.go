@@ -8,7 +8,7 @@ import (
 
 // comparer finds the fields in which two versions of an object differ.
 type comparer struct {
-	// crd means that schemas are summed up, and not listed.
+	// crd means that the object is a CRD, whose schema changes are counted instead of listed.
 	crd bool
 }
 
@@ -38,8 +38,8 @@ func (c comparer) maps(at path, before, after map[string]any) []Field {
 	return fields
 }
 
-// values looks into a map or list that only one side has too, so that a label
-// reads the same whether or not it is the object's first.
+// values compares two values. It also descends into a map or list that only one side has, so that an added label reads
+// the same whether or not the object had labels before.
 func (c comparer) values(at path, before, after any) []Field {
 	if was, is, ok := bothAre[map[string]any](before, after); ok && len(was)+len(is) > 0 {
 		if c.crd && isSchema(at) {
@@ -53,7 +53,7 @@ func (c comparer) values(at path, before, after any) []Field {
 	return wholeValue(at, before, after)
 }
 
-// bothAre reports whether each side has a type or is absent.
+// bothAre reports whether each side is either a T or absent.
 func bothAre[T any](before, after any) (was, is T, ok bool) {
 	was, wasOK := before.(T)
 	is, isOK := after.(T)

@@ -20,7 +20,7 @@ const (
 	Restarts Effect = "restart"
 	// MayRestart is where the plan cannot know, as with the pods of a custom resource.
 	MayRestart Effect = "may-restart"
-	// LaterImages is a new image that no running pod gets, as in a CronJob.
+	// LaterImages is a new image that only pods created later get, as in a CronJob.
 	LaterImages Effect = "image"
 	Creates     Effect = "create"
 	Changes     Effect = "change"
@@ -35,7 +35,7 @@ var effects = []Effect{Refused, Replaces, Deletes, Restarts, MayRestart, LaterIm
 // CanHurt reports whether a reviewer must not miss the effect.
 func (e Effect) CanHurt() bool { return slices.Index(effects, e) < slices.Index(effects, Creates) }
 
-// effectOf is the effect of a step, but for what its fields do to pods.
+// effectOf returns the effect of a step as a whole. effectOnPods refines it for each field of an update.
 func effectOf(step *clusterapply.Step) Effect {
 	replaces := step.Replace || step.Op == diff.Update && step.Strategy == diff.AlwaysReplace
 	switch {
@@ -78,7 +78,8 @@ func effectOnPods(after *resources.Object, field Field, mode diff.Mode) Effect {
 	inTemplate := field.path.startsWith(".spec", ".template")
 	switch {
 	case rollsOut(after) && inTemplate && mode == diff.Rebase && (field.Op == Removed || field.respelt):
-		// That mode shows as changes the defaults and spellings that the server will put back.
+		// Rebase mode also shows defaults and non-canonical quantities as changes. The server may undo those,
+		// and then no pod restarts.
 		return MayRestart
 	case rollsOut(after) && inTemplate, kind == manifest.Pod && field.Image:
 		return Restarts

@@ -17,7 +17,7 @@ import (
 // The bounds of the line diff of a long value.
 const (
 	excerptLines = 6
-	// wholeLines is for a value that is all new or all gone, of which the start tells enough.
+	// wholeLines is the lower limit for a value that is added or removed whole, where its start is enough.
 	wholeLines   = 4
 	excerptWidth = 140
 	// leadIn is how much of a long line is kept before the first character that differs.
@@ -57,8 +57,8 @@ func (f *Field) describe(runs []run) {
 	}
 }
 
-// linesOf can lay JSON out, since a dashboard often comes as one line. Where
-// that hides the difference, the text is compared as it is.
+// linesOf splits a value into lines. With layOut it indents JSON first, since a dashboard often comes as one line.
+// lineDiff calls it again without layOut if that hides the difference.
 func linesOf(value any, layOut bool) []string {
 	text, isString := value.(string)
 	var indented bytes.Buffer
@@ -79,7 +79,7 @@ func linesOf(value any, layOut bool) []string {
 	return strings.Split(text, "\n")
 }
 
-// run is lines that were replaced by others, in so many places.
+// run is a block of removed lines and the lines that replace them. times counts the places with that same edit.
 type run struct {
 	removed, added []string
 	times          int
@@ -113,7 +113,8 @@ func changedRuns(lines []textdiff.Line) []run {
 	return runs
 }
 
-// lines shares the room between the two sides, and shows none of a run whose new side would not fit.
+// lines returns at most room lines of the run, divided between removed and added ones. It returns none unless
+// at least one of each fits.
 func (r run) lines(room int) []string {
 	if room < min(len(r.removed), 1)+min(len(r.added), 1) {
 		return nil

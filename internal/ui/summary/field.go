@@ -18,8 +18,8 @@ const (
 	Removed FieldOp = "remove"
 )
 
-// Field is one thing said of an object. All its text is ready to show: each
-// string is one line, with invisible characters escaped. The JSON names are those of the output.
+// Field is one changed field of an object, or a note about the object. All its text is ready to show: each string is
+// one line, with invisible characters escaped. The JSON names are those of the output.
 type Field struct {
 	Op   FieldOp `json:"op,omitempty"`
 	Path string  `json:"path,omitempty"`
@@ -34,7 +34,7 @@ type Field struct {
 	Image bool `json:"image,omitempty"`
 
 	path path
-	// digest tells apart the changes that look the same only because they are cut short.
+	// digest distinguishes changes whose shortened text is the same.
 	digest string
 	// narrowsAPI marks a CRD that loses a field or a version.
 	narrowsAPI bool
@@ -84,8 +84,8 @@ func (f Field) Essential() bool { return f.Op == "" || f.weight() > ordinary }
 // maxFields is how many fields a group shows beside the essential ones.
 const maxFields = 25
 
-// shorten puts notes and images first. Of too many fields it keeps those
-// nearest the top of the object, and counts the others by where they are.
+// shorten puts notes and images first. If there are more than maxFields others, it keeps those with the shortest paths
+// and replaces the rest with a count for each parent path.
 func shorten(fields []Field) []Field {
 	var notes, essential, rest []Field
 	for _, field := range fields {

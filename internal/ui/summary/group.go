@@ -11,17 +11,17 @@ import (
 	"github.com/deployer/deployer/pkg/resources"
 )
 
-// entry is all that is said of one step.
+// entry is everything that the summary says about one step.
 type entry struct {
 	object *resources.Object
 	op     diff.Op
-	// effect is the worst that the step has, short of being refused.
+	// effect is the step's most severe effect, not counting Refused.
 	effect     Effect
 	statements []statement
 }
 
-// statement is a field, or a note, and the section that it asks for. One that
-// asks for Changes may also stand beside what else is said of its objects.
+// statement is a changed field or a note, with the effect that decides its section. One whose effect is Changes may
+// move to its object's section; see shared.section.
 type statement struct {
 	Field
 	effect Effect
@@ -79,7 +79,7 @@ func newEntry(step *clusterapply.Step, mode diff.Mode) entry {
 		e.statements = append(e.statements, statement{field, effect})
 	}
 	for i, s := range e.statements {
-		// Where the pods restart anyway, nothing is left open.
+		// If another field certainly restarts the pods, list this one there and not under MayRestart.
 		if s.effect == MayRestart {
 			e.statements[i].effect = e.effect
 		}
@@ -107,7 +107,7 @@ func worse(a, b Effect) Effect {
 	return effects[min(slices.Index(effects, a), slices.Index(effects, b))]
 }
 
-// shared is a statement with the positions of the entries that make it.
+// shared is a statement with the indexes of all the entries that have it.
 type shared struct {
 	statement
 	entries []int
@@ -131,7 +131,8 @@ func share(entries []entry) []*shared {
 	return all
 }
 
-// section keeps a minor change of one object with the rest of that object.
+// section returns the statement's section. A plain change that only one object has goes to that object's section, so
+// that the object is not listed twice.
 func (s *shared) section(entries []entry) Effect {
 	if s.effect == Changes && len(s.entries) == 1 {
 		return entries[s.entries[0]].effect
@@ -139,7 +140,7 @@ func (s *shared) section(entries []entry) Effect {
 	return s.effect
 }
 
-// groupByObjects makes one group of the statements that the same objects make.
+// groupByObjects puts the statements that hold for the same set of objects into one group.
 func groupByObjects(entries []entry) map[Effect][]Group {
 	groups := map[Effect][]Group{}
 	positions := map[string]int{}

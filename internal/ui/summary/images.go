@@ -6,8 +6,8 @@ import (
 	"strings"
 )
 
-// imageReference finds an image with a registry and a tag or digest, alone or
-// as a flag's value. Operators are told in this way which images to run.
+// imageReference matches an image with a registry and a tag or digest, alone or as a flag's value. Operators often get
+// the images that they run from such arguments or environment variables.
 var imageReference = regexp.MustCompile(`^(--?[\w.-]+=)?[\w-]+(\.[\w-]+)+(:\d+)?(/[\w.-]+)+(:[\w.-]+|(:[\w.-]+)?@sha256:[0-9a-f]+)$`)
 
 func isImage(at path, value any) bool {
@@ -15,7 +15,8 @@ func isImage(at path, value any) bool {
 	return ok && !isMasked(value) && (at.namesImage() || imageReference.MatchString(text))
 }
 
-// namesImage knows a container's image, and the ways in which custom resources spell theirs.
+// namesImage reports whether a path is a container's image, or one of the fields that custom resources
+// commonly use for an image.
 func (p path) namesImage() bool {
 	if len(p) < 2 || p[0] == ".metadata" {
 		return false

@@ -15,7 +15,7 @@ type pair struct {
 	before, after any
 }
 
-// itemKeys are the fields by which people know list items, the most telling first.
+// itemKeys are the fields that can identify a list item, in order of preference.
 var itemKeys = []string{"name", "alert", "record", "mountPath", "containerPort", "port", "host", "path", "key", "type"}
 
 // pairItems pairs by a field that names every item, or else by content.
@@ -30,7 +30,8 @@ func pairItems(before, after []any) (pairs []pair, reordered bool) {
 	return pairByContent(before, after), false
 }
 
-// itemNames numbers a name that comes again, as one alert does for each severity.
+// itemNames returns each item's value for key, if all have one. A repeated name, such as an alert with several
+// severities, gets a number.
 func itemNames(list []any, key string) (names []string, ok bool) {
 	seen := map[string]int{}
 	for _, item := range list {
@@ -44,7 +45,7 @@ func itemNames(list []any, key string) (names []string, ok bool) {
 		default:
 			return nil, false
 		}
-		// A name with a space is quoted, so the number makes no other item's name.
+		// This cannot collide with a real name, because one with a space is quoted.
 		if seen[name]++; seen[name] > 1 {
 			name = fmt.Sprintf("%s #%d", name, seen[name])
 		}
@@ -75,8 +76,8 @@ func pairByName(before, after []any, was, is []string) (pairs []pair, reordered 
 	return pairs, !slices.IsSorted(oldPositions)
 }
 
-// pairByContent takes a run of removed items and an equally long run of added
-// ones for edits. An item is named by its new position, or its old one if it goes.
+// pairByContent treats a run of removed items and an equally long run of added ones as edits. An item is named by its
+// new index, or by its old one if it is removed.
 func pairByContent(before, after []any) []pair {
 	var pairs, removed, added []pair
 	endRun := func() {

@@ -12,7 +12,7 @@ import (
 	"github.com/deployer/deployer/pkg/diff"
 )
 
-// Remark tells of what a change's diff does not show.
+// Remark is a note on something that a change's diff does not show.
 type Remark struct {
 	Text    string
 	Details []string
@@ -20,7 +20,7 @@ type Remark struct {
 	refuses bool
 }
 
-// Remarks returns those of a change, each piece of them on one line.
+// Remarks returns the remarks of a change. Each text and each detail is one line.
 func Remarks(change *diff.Change) []Remark {
 	var remarks []Remark
 	add := func(refuses bool, text string, details ...string) {
@@ -46,7 +46,7 @@ func Remarks(change *diff.Change) []Remark {
 	if change.OwnershipOnly {
 		add(false, "ownership only: fields change their manager, and no value changes")
 	}
-	// For a new object the manifest is the whole diff, however little the server could check.
+	// A create needs no such remark: its diff is the whole manifest, with or without a dry run.
 	if change.Accuracy == diff.Unverified && change.Op != diff.Create {
 		add(false, "unverified: the server can judge this only after an earlier change of the deploy")
 	}

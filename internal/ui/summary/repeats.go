@@ -7,12 +7,12 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 )
 
-// manyTexts is how many different long values must share an edit for it to be said apart from them.
+// manyTexts is how many different long values must share an edit for it to be listed separately.
 const manyTexts = 5
 
-// splitOffCommonEdits makes a statement of its own of each line that is edited
-// alike in many long values, as a plugin's version is in every dashboard. It is
-// then said once, and each value's excerpt has room for what is particular to it.
+// splitOffCommonEdits moves each one-line edit that many long values share, such as a plugin's version in
+// every dashboard, into a statement of its own. It is then shown once, and each value's excerpt has room for
+// the edits that only it has.
 func splitOffCommonEdits(entries []entry) {
 	texts := map[string]sets.Set[string]{}
 	for _, e := range entries {

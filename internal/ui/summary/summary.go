@@ -1,6 +1,6 @@
-// Package summary is the one model of what a person reads of a plan: what can
-// hurt comes first, and a change that objects share is said once. It reads only
-// the masked sides of a change. Package ui writes it as text, Markdown and JSON.
+// Package summary condenses a plan for people to read: disruptive changes come first, and a change that
+// several objects share is listed once. It reads only the masked sides of a change. Package ui writes the
+// result as text, Markdown and JSON.
 package summary
 
 import (
@@ -22,13 +22,13 @@ type Summary struct {
 	Namespace string
 	// Sections are in the order of their effects, and none is empty.
 	Sections []Section
-	// Remarks tell of what no step shows, each on one line.
+	// Remarks are the plan's notes that belong to no step, each on one line.
 	Remarks []string
 
 	plan *app.Plan
 }
 
-// Section holds what has one effect.
+// Section holds the changes that have the same effect.
 type Section struct {
 	Effect Effect
 	// Objects counts the distinct objects of the groups.
@@ -36,8 +36,8 @@ type Section struct {
 	Groups  []Group
 }
 
-// Group says what is true of each of its objects. An object is in one group
-// for what is its own, and in another for each set of objects that it shares a change with.
+// Group holds the fields that change in the same way in all of its objects. An object can be in several groups: one for
+// the changes that only it has, and one for each set of objects that it shares a change with.
 type Group struct {
 	Op      diff.Op
 	Objects []*resources.Object

@@ -18,7 +18,7 @@ const (
 	maskPrefix = "<-- value not shown"
 )
 
-// wholeValue tells of a value that is added, removed or changed as one.
+// wholeValue describes a value that is added, removed or changed as a whole.
 func wholeValue(at path, before, after any) []Field {
 	field := newField(Changed, at)
 	if before == (absent{}) {
@@ -31,7 +31,7 @@ func wholeValue(at path, before, after any) []Field {
 	was, is := inline(before), inline(after)
 	switch {
 	case isMasked(before) || isMasked(after):
-		// Each value has a number of its own, which would keep like changes apart.
+		// The placeholders are numbered by value, so showing them would keep equal changes from being grouped.
 		field.Note, field.Image = "(value not shown)", false
 	case field.Image && !isText(before) && !isText(after), fits(before, was) && fits(after, is):
 		field.Old, field.New = was, is
@@ -82,7 +82,7 @@ func inline(value any) string {
 	return fmt.Sprint(value)
 }
 
-// quoteIfNeeded leaves one visible word as it is.
+// quoteIfNeeded quotes text unless it is a single word of printable characters.
 func quoteIfNeeded(text string) string {
 	if text == "" || strings.ContainsFunc(text, func(r rune) bool { return r == ' ' || r == '"' || !unicode.IsPrint(r) }) {
 		return strconv.Quote(text)

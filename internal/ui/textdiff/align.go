@@ -10,7 +10,7 @@ const (
 	window = 256
 )
 
-// match is the places of one unchanged line.
+// match is the index of one unchanged line on each side.
 type match struct{ left, right int }
 
 // align returns the unchanged lines, in order.

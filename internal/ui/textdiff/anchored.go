@@ -16,7 +16,8 @@ func Anchored(before, after map[string]any) ([]Line, error) {
 	})
 }
 
-// changedLines marks the lines that the anchored diff removes and adds. It omits distant context, so only those are used.
+// changedLines marks the lines that the anchored diff removes and adds. Its records of unchanged lines are not used,
+// since it omits those far from a change.
 func changedLines(a, b []string) (removed, added []bool) {
 	removed, added = make([]bool, len(a)), make([]bool, len(b))
 	for _, record := range difflib.AnchoredDiff(a, b) {

@@ -10,16 +10,15 @@ import (
 	"github.com/deployer/deployer/internal/manifest/escape"
 )
 
-// YAML gives the text of sigs.k8s.io/yaml, which uses this encoder after a slow
-// trip through JSON. Characters that could disguise a line are written as YAML's
-// own escapes, so the text still means the same.
+// YAML returns the same text as sigs.k8s.io/yaml, but calls its encoder directly and skips the slow conversion through
+// JSON. Characters that could disguise a line are written as YAML's own escapes, so the text still means the same.
 func YAML(content map[string]any) (string, error) {
 	text, err := yaml.Marshal(content)
 	if err != nil || !strings.ContainsFunc(string(text), escape.Disguises) {
 		return string(text), err
 	}
-	// The encoder escapes only what it cannot print, so each such character goes
-	// through it as a NUL, a word that no manifest holds, and the character's code.
+	// The encoder escapes only what it cannot print. So each such character is replaced with a NUL, a random marker and
+	// its code, which forces a quoted string. The escaped NUL and the marker then become \u.
 	word := rand.Text()
 	text, err = yaml.Marshal(mapStrings(content, func(s string) string {
 		var out strings.Builder

@@ -94,12 +94,12 @@ func backslashEscape(text string) (string, int) {
 	return text[1:2], 2
 }
 
-// base64Runs returns the stretches of a text that could be base64 with a value in it.
-func base64Runs(text string) []span {
+// base64Runs returns the stretches of a text that could be base64 with a value of some length in it.
+func base64Runs(text string, length int) []span {
 	var runs []span
 	for i := 0; i < len(text); {
 		end := base64End(text, i)
-		if end-i > base64.RawStdEncoding.EncodedLen(MinLength)-1 {
+		if end-i > base64.RawStdEncoding.EncodedLen(length)-1 {
 			padding := len(text[end:]) - len(strings.TrimLeft(text[end:], "="))
 			runs = append(runs, span{i, end + min(padding, 2)})
 		}
@@ -114,8 +114,11 @@ func base64End(text string, start int) int {
 	for end < len(text) && isBase64(text[end]) {
 		end++
 	}
+	if end-start < minWrappedLine {
+		return end
+	}
 	next := len(text) - len(strings.TrimLeft(text[end:], spaces))
-	if end-start >= minWrappedLine && strings.Contains(text[end:next], "\n") && next < len(text) && isBase64(text[next]) {
+	if strings.Contains(text[end:next], "\n") && next < len(text) && isBase64(text[next]) {
 		return base64End(text, next)
 	}
 	return end

@@ -26,6 +26,8 @@ type index struct {
 	starts [1 << 16]bool
 	// hasSpace means that a value has white space, which a template may indent or fold.
 	hasSpace bool
+	// shortest is the length of the shortest pattern, or 0 if there is none.
+	shortest int
 }
 
 // addValue adds a value as it is, and in the spellings that find cannot decode.
@@ -56,6 +58,7 @@ func (x *index) add(patterns ...string) {
 		if len(pattern) >= MinLength && !slices.Contains(x.byPrefix[pattern[:MinLength]], pattern) {
 			x.byPrefix[pattern[:MinLength]] = append(x.byPrefix[pattern[:MinLength]], pattern)
 			x.starts[pair(pattern)] = true
+			x.shortest = min(cmp.Or(x.shortest, len(pattern)), len(pattern))
 		}
 	}
 }
@@ -65,7 +68,7 @@ func pair(text string) int { return int(text[0])<<8 | int(text[1]) }
 // find returns where a text holds a value, either plain or under at most the given number of nested
 // encodings. The spans may overlap.
 func (x *index) find(text string, encodings int) []span {
-	if len(text) < MinLength || len(x.byPrefix) == 0 {
+	if len(text) < x.shortest || x.shortest == 0 {
 		return nil
 	}
 	spans := x.findPlain(text)
@@ -79,7 +82,7 @@ func (x *index) find(text string, encodings int) []span {
 	for _, decoded := range unescapings(text) {
 		spans = append(spans, decoded.original(x.find(decoded.text, encodings-1))...)
 	}
-	for _, run := range base64Runs(text) {
+	for _, run := range base64Runs(text, x.shortest) {
 		holdsValue := func(decoded string) bool { return len(x.find(decoded, encodings-1)) > 0 }
 		if slices.ContainsFunc(base64Readings(text[run.start:run.end]), holdsValue) {
 			spans = append(spans, run)

@@ -143,13 +143,14 @@ func stepText(step *clusterapply.Step) string {
 	if err != nil {
 		return fmt.Sprintf("%p", step)
 	}
+	lines := []string{text}
 	for line := range strings.Lines(changed) {
 		// An app's label has another value on each cluster.
 		if !strings.HasPrefix(line, " ") && !strings.Contains(line, names.AppLabel+":") {
-			text += line
+			lines = append(lines, line)
 		}
 	}
-	return text
+	return strings.Join(lines, "")
 }
 
 func contextList(apps []*project.AppPlan) string {

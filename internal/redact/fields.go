@@ -38,7 +38,7 @@ func (r *Redactor) WithFields(fields []string) *Redactor {
 	if r != nil {
 		with = *r
 	}
-	with.fields = fields
+	with.fields = slices.Concat(with.fields, fields)
 	return &with
 }
 

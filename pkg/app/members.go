@@ -7,7 +7,6 @@ import (
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/redact"
 	"github.com/deployer/deployer/pkg/clusterapply"
-	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
@@ -35,12 +34,16 @@ func (a *App) Members(ctx context.Context, options PlanOptions) ([]Member, error
 	}
 	warnOfUnlisted(sc)
 	var members []Member
-	masker := diff.NewMasker((*diff.Config)(sc.config))
+	masks := newOwnerMasks(sc)
 	for _, o := range sc.live.sorted() {
 		if !sc.request.selects(o) {
 			continue
 		}
-		member := Member{o, manifest.Deployed(o), sc.readinessOf(ctx, o), sc.config.SecretValues()}
+		masker, err := masks.of(o)
+		if err != nil {
+			return nil, err
+		}
+		member := Member{o, manifest.Deployed(o), sc.readinessOf(ctx, o), masker.config.SecretValues()}
 		if !options.ShowSecrets {
 			member.Object = masker.Object(o)
 			member.SetManagedFields(o.GetManagedFields())

@@ -65,8 +65,12 @@ func orderAndMask(sc *scope, steps []*clusterapply.Step, dependencies ...cluster
 	if err != nil {
 		return nil, err
 	}
-	masker := diff.NewMasker((*diff.Config)(sc.config))
+	masks := newOwnerMasks(sc)
 	for _, step := range steps {
+		masker, err := masks.of(step.Live)
+		if err != nil {
+			return nil, err
+		}
 		if !sc.request.ShowSecrets {
 			masker.Change(step.Change)
 		}

@@ -65,10 +65,14 @@ func TestDecryptedValuesReachNoOutput(t *testing.T) {
 	e.Patch("somebody", "configmap/settings", "data: {url: edited}")
 	for _, args := range [][]string{
 		{"diff", "-c", "--ssa-force"}, {"inspect", "--raw"}, {"config-map", "list", "--values"}, {"history", "--revision", "2"}, {"get", "values"}, {"get", "manifest", "--revision", "1"},
-		{"rollback", "-y", "-c", "--ssa-force", "--json"}, {"delete", "-y", "-c"},
+		{"rollback", "-y", "-c", "--ssa-force", "--json"},
 	} {
 		run(e, nil, args...)
 	}
+	// Nor does an app that takes the objects over, or a selector that finds them.
+	run(e.WithApp("other"), nil, "diff", "-c", "--adopt-from", e.App, "-f", e.File("other.yaml", ConfigMap("settings")))
+	run(e.WithApp("label:kapp.k14s.io/app="+e.Field("configmap/settings", `.metadata.labels.kapp\.k14s\.io/app`)), nil, "inspect", "--raw")
+	run(e, nil, "delete", "-y", "-c")
 
 	assert.Contains(t, output, "readable")
 	assert.Contains(t, output, "encrypted-whole")

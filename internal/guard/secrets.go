@@ -26,7 +26,7 @@ func secretValues(p Plan) error {
 	slices.Sort(lines)
 	return Refusal("Adopting would change the values of Secrets", slices.Compact(lines),
 		"To keep them, put the live values into the input, or annotate the Secret with deployer/create-only-fields: .data; "+
-			"for a Helm release, use the import command.\nTo consent, pass --dangerous-allow-secret-changes.")
+			"for a Helm release, import it and deploy with --chart.\nTo consent, pass --dangerous-allow-secret-changes.")
 }
 
 // lostKeys names the keys of a Secret whose present values a change does not keep. The

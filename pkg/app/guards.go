@@ -8,6 +8,7 @@ import (
 
 	"github.com/deployer/deployer/internal/guard"
 	"github.com/deployer/deployer/internal/manifest"
+	"github.com/deployer/deployer/internal/manifest/names"
 	"github.com/deployer/deployer/pkg/app/internal/cascade"
 	"github.com/deployer/deployer/pkg/clusterapply"
 	"github.com/deployer/deployer/pkg/diff"
@@ -20,7 +21,10 @@ func checkGuards(ctx context.Context, sc *scope, steps []*clusterapply.Step, obj
 	plan := guard.Plan{
 		Action: sc.action(), Steps: steps, Live: sc.live.objects, Unreadable: slices.Collect(maps.Values(objects.unreadable)), Unlisted: sc.live.describeUnlisted(),
 		AllowDataLoss: r.AllowDataLoss, AllowUnlisted: r.ignoreFailingAPIServices, MaxDeletes: r.MaxDeletes, Rollback: r.rollsBack(),
-		Adopted: adopted(sc, objects.changes), AllowSecretChanges: r.AllowSecretChanges || r.lenient,
+		AllowSecretChanges: r.AllowSecretChanges || r.lenient,
+	}
+	if plan.Adopted, err = adopted(ctx, sc, objects.changes); err != nil {
+		return nil, err
 	}
 	finder := cascade.Finder{Client: sc.app.client, Kinds: sc.live.kinds, Record: sc.state.Record, Selector: sc.state.selector, Live: sc.live.objects, Apps: sc.apps, Earlier: r.earlierDeletes()}
 	if plan.Dependents, err = finder.Dependents(ctx, steps); err != nil {
@@ -32,12 +36,28 @@ func checkGuards(ctx context.Context, sc *scope, steps []*clusterapply.Step, obj
 	return errors.Join(checkMembership(sc), sc.kappChecks().Refusal(ctx, objects.changes, sc.app.ref.Namespace), guard.Check(plan)), nil
 }
 
-// adopted returns the changes with which a deploy takes over an object from outside the app.
-func adopted(sc *scope, changes []*diff.Change) []*diff.Change {
-	owner := ownership(sc)
-	return slices.DeleteFunc(slices.Clone(changes), func(c *diff.Change) bool {
-		return sc.purpose != toDeploy || c.Live == nil || owner.Owns(c.Live) || sc.request.isIdleHook(c.Live)
-	})
+// adopted returns the changes with which a deploy takes over an object from outside the app. After an
+// import, the first deploy without the chart counts too: only a chart's render keeps what Helm made at random.
+func adopted(ctx context.Context, sc *scope, changes []*diff.Change) (taken []*diff.Change, _ error) {
+	r, owner := sc.request, ownership(sc)
+	var helms []*diff.Change
+	for _, c := range changes {
+		switch {
+		case sc.purpose != toDeploy || c.Op != diff.Update || r.isIdleHook(c.Live):
+		case !owner.Owns(c.Live):
+			taken = append(taken, c)
+		case manifest.Kind(c.Live) == manifest.Secret && manifest.HasAnnotation(c.Live, names.HelmRelease):
+			helms = append(helms, c)
+		}
+	}
+	if len(helms) == 0 || sc.release != nil || r.rollsBack() {
+		return taken, nil
+	}
+	last, err := sc.state.lastRevision(ctx, succeeded)
+	if last != nil && last.User == helmUser {
+		taken = append(taken, helms...)
+	}
+	return taken, err
 }
 
 func (sc *scope) action() guard.Action {

@@ -202,3 +202,12 @@ func TestAdoptionKeepsSecretValuesUnlessTold(t *testing.T) {
 	e.Create("helm", Secret("kapps", "password", "first-password"))
 	e.WithApp("kapp").AsKapp().Deploy(Secret("kapps", "password", "other-password"))
 }
+
+func TestAPipeAfterAnImportKeepsSecretValuesUnlessTold(t *testing.T) {
+	e := NewPlain(t)
+	e.Helm("install", e.App, e.Chart(Secret("db", "password", "first-password")))
+	e.Run("import", "-a", e.App, "-y")
+	assert.Contains(t, e.DeployFails(Secret("db", "password", "second-password")).Stderr, "--dangerous-allow-secret-changes")
+	e.Deploy(Secret("db", "password", "second-password"), "--dangerous-allow-secret-changes")
+	e.Deploy(Secret("db", "password", "third-password"))
+}

@@ -106,7 +106,7 @@ func (w walker) mapping(content map[string]any, at place) map[string]any {
 func (w walker) scalar(value any, at place) any {
 	text := scalarText(value)
 	spans := w.index.find(text, maxEncodings)
-	givenHere := func(name string) bool { return w.short[Value{text, Field{w.kind, name, at.path}}] }
+	givenHere := func(name string) bool { return w.short[Value{Text: text, Field: Field{w.kind, name, at.path}}] }
 	whole := slices.ContainsFunc(w.names, givenHere) || slices.Contains(spans, span{0, len(text)})
 	if !whole && len(spans) == 0 {
 		return value

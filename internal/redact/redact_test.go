@@ -27,7 +27,7 @@ func quoteJSON(text string) string {
 
 func TestText(t *testing.T) {
 	const password, key = `p@ss/w "o'rd&?>>`, "first line of it\n  pin: 1\nlast line of it\n"
-	r := New([]Value{{Text: password}, {Text: key}, {Text: b64("given in base64")}, {Text: "short"}, {Text: "123456789012"}, {Text: "database"}, {Text: "smile 😀 smile"}},
+	r := New([]Value{{Text: password}, {Text: key}, {Text: b64("given in base64")}, {Text: "short"}, {Text: "Xk3f-9Qpa-77Lm-0zRt", Random: true}, {Text: "123456789012"}, {Text: "database"}, {Text: "smile 😀 smile"}},
 		"the-database-0", "web")
 	wrapped := b64(strings.Repeat("x", 40) + password)
 	for name, c := range map[string]struct{ text, want string }{
@@ -49,6 +49,8 @@ func TestText(t *testing.T) {
 		"indented":       {"k: |\n    first line of it\r\n      pin: 1\n    last line of it\nnext", "k: |\n    #\nnext"},
 		"one line":       {"+ last line of it", "+ #"},
 		"a float":        {fmt.Sprint("id ", 123456789012.0), "id #"},
+		"upper case":     {"a DATABASE", "a #"},
+		"cut short":      {"xk3f9qpa77@host, but p@ss/w \"o'rd", "#@host, but p@ss/w \"o'rd"},
 		"too short":      {"short", "short"},
 		"other base64":   {b64("nothing secret here"), b64("nothing secret here")},
 		"a name":         {"pod/the-database-0 lost its database", "pod/the-database-0 lost its #"},

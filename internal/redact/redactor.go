@@ -23,10 +23,12 @@ func New(values []Value, names ...string) *Redactor {
 	if len(values) == 0 {
 		return nil
 	}
-	r := &Redactor{index: &index{byPrefix: map[string][]string{}}, short: map[Value]bool{}}
+	r := &Redactor{index: &index{byPrefix: map[string][]string{}, random: map[string]bool{}}, short: map[Value]bool{}}
 	for _, value := range values {
 		if r.index.addValue(value.Text); len(value.Text) < MinLength {
 			r.short[value] = true
+		} else if value.Random {
+			r.index.addRandom(value.Text)
 		}
 	}
 	for _, name := range names {

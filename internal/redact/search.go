@@ -22,6 +22,8 @@ type span struct{ start, end int }
 // index finds any number of patterns in one pass over a text.
 type index struct {
 	byPrefix map[string][]string
+	// random holds the patterns of which a start of MinLength bytes or more is a match.
+	random map[string]bool
 	// starts marks the first two bytes of each pattern, so that most positions of a text need no look-up in byPrefix.
 	starts [1 << 16]bool
 	// hasSpace means that a value has white space, which a template may indent or fold.
@@ -38,7 +40,7 @@ func (x *index) addValue(value string) {
 	compact := withoutSpace(value).text
 	x.hasSpace = x.hasSpace || compact != value
 	x.add(value, compact, strings.ReplaceAll(value, " ", "+"), strings.ReplaceAll(value, "'", "''"),
-		html.EscapeString(value), hex.EncodeToString([]byte(value)))
+		html.EscapeString(value), hex.EncodeToString([]byte(value)), strings.ToLower(value), strings.ToUpper(value))
 	// Helm reads a number as a float, which a template prints with an exponent.
 	if number, err := strconv.ParseFloat(value, 64); err == nil {
 		x.add(fmt.Sprint(number))
@@ -50,6 +52,16 @@ func (x *index) addValue(value string) {
 	// A value in a Secret's data is given in base64, but used plain.
 	if plain, err := base64.StdEncoding.DecodeString(value); err == nil && utf8.Valid(plain) {
 		x.addValue(string(plain))
+	}
+}
+
+// addRandom adds what charts make of a random text to fit a password's rules.
+func (x *index) addRandom(value string) {
+	for _, text := range []string{value, strings.ReplaceAll(value, "-", "")} {
+		for _, pattern := range []string{text, strings.ToLower(text), strings.ToUpper(text)} {
+			x.add(pattern)
+			x.random[pattern] = true
+		}
 	}
 }
 
@@ -68,7 +80,7 @@ func pair(text string) int { return int(text[0])<<8 | int(text[1]) }
 // find returns where a text holds a value, either plain or under at most the given number of nested
 // encodings. The spans may overlap.
 func (x *index) find(text string, encodings int) []span {
-	if len(text) < x.shortest || x.shortest == 0 {
+	if len(text) < MinLength || x.shortest == 0 {
 		return nil
 	}
 	spans := x.findPlain(text)
@@ -98,12 +110,19 @@ func (x *index) findPlain(text string) []span {
 			continue
 		}
 		for _, pattern := range x.byPrefix[text[i:i+MinLength]] {
-			if strings.HasPrefix(text[i:], pattern) {
-				spans = append(spans, span{i, i + len(pattern)})
+			if length := commonPrefix(text[i:], pattern); length == len(pattern) || x.random[pattern] {
+				spans = append(spans, span{i, i + length})
 			}
 		}
 	}
 	return spans
+}
+
+func commonPrefix(a, b string) (length int) {
+	for length < len(a) && length < len(b) && a[length] == b[length] {
+		length++
+	}
+	return length
 }
 
 // replace puts a placeholder in the place of each span, or of several that overlap.

@@ -15,6 +15,8 @@ type Value struct {
 	Text string `json:"text"`
 	// Field is set for a value shorter than MinLength, which is hidden there only.
 	Field Field `json:"field,omitzero"`
+	// Random means that no other text starts as this one does, so it is also found where a template has cut it short.
+	Random bool `json:"random,omitempty"`
 }
 
 // Field is the place where a value was given. In a chart's values it has only a Path.

@@ -158,8 +158,10 @@ func secretsOf(calls map[string]source.Call) []redact.Value {
 	var secrets []redact.Value
 	for _, id := range slices.Sorted(maps.Keys(calls)) {
 		if call := calls[id]; !call.InName {
-			c := certificateOf(call)
-			secrets = append(secrets, redact.Value{Text: textOf(call)}, redact.Value{Text: c.Key}, redact.Value{Text: c.Cert})
+			c, text := certificateOf(call), textOf(call)
+			// A key in PEM and a hash start as all of their kind do.
+			random := !strings.ContainsAny(text, "\n$")
+			secrets = append(secrets, redact.Value{Text: text, Random: random}, redact.Value{Text: c.Key}, redact.Value{Text: c.Cert})
 		}
 	}
 	return slices.DeleteFunc(secrets, func(v redact.Value) bool { return len(v.Text) < redact.MinLength })

@@ -1,6 +1,7 @@
 package chart
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -38,6 +39,11 @@ func (f *fetcher) load(ctx context.Context, ref, repo, version string) (*loadedC
 		return nil, fmt.Errorf("its version is %s, which does not match %s", metadata.Version, version)
 	case metadata.Deprecated:
 		c.warnings = append(c.warnings, fmt.Sprintf("chart %s is deprecated", metadata.Name))
+	}
+	for _, template := range c.Templates {
+		if bytes.HasPrefix(template.Data, []byte("\xff\xfe")) || bytes.HasPrefix(template.Data, []byte("\xfe\xff")) {
+			return nil, fmt.Errorf("%s is in UTF-16; save it as UTF-8", template.Name)
+		}
 	}
 	if err := f.addDependencies(ctx, c, 0); err != nil {
 		return nil, err

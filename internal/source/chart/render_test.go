@@ -99,6 +99,7 @@ func TestBadCharts(t *testing.T) {
 		"endless tpl":       {files{"values.yaml": `a: "{{ tpl .Values.a . }}"`, "templates/c.yaml": `{{ tpl .Values.a . }}`}, "c.yaml:1: the template calls itself"},
 		"schema":            {files{"values.yaml": "a: text", "values.schema.json": `{"properties": {"a": {"type": "integer"}}}`}, "at '/a': got string, want integer"},
 		"kubeVersion":       {files{"Chart.yaml": chartFile("shop", "1.0.0") + "kubeVersion: <1.2.0"}, "needs kubeVersion <1.2.0"},
+		"UTF-16":            {files{"templates/c.yaml": "\xff\xfea\x00"}, "templates/c.yaml is in UTF-16"},
 		"library":           {files{"Chart.yaml": chartFile("shop", "1.0.0") + "type: library"}, "a library chart cannot be deployed"},
 		"no repository":     {files{"Chart.yaml": chartFile("shop", "1.0.0") + "dependencies: [{name: db}]"}, "dependency db: it is not in charts/"},
 		"depends on itself": {files{"Chart.yaml": chartFile("shop", "1.0.0") + "dependencies: [{name: shop, repository: 'file://.'}]"}, "nested deeper than the limit"},

@@ -21,7 +21,7 @@ func TestRandomValuesAreReplayed(t *testing.T) {
 	a := &app{t: t}
 	first := a.deploy(with(folder))
 	assert.NotEqual(t, first.data("random")["password"], first.data("random")["second"])
-	assert.Contains(t, first.Secrets, redact.Value{Text: first.data("random")["password"].(string)})
+	assert.Contains(t, first.Secrets, redact.Value{Text: first.data("random")["password"].(string), Random: true})
 
 	again := a.deploy(with(folder, "unused=1"))
 	assert.Equal(t, first.data("random"), again.data("random"))

@@ -73,13 +73,24 @@ func failedSteps(failure *clusterapply.Failure) []*clusterapply.Step {
 // stepResults returns a function that says how a step ended. It matches steps by object key, since the apply may have
 // made the plan again after taking the lock.
 func (o *Outcome) stepResults() func(*clusterapply.Step) string {
-	known := map[resources.Key]string{}
+	// A hook has several steps, each in a stage of its own.
+	type id struct {
+		resources.Key
+		hookStage int
+	}
+	idOf := func(step *clusterapply.Step) id {
+		if step.Hook {
+			return id{step.Object().Key(), step.Stage}
+		}
+		return id{Key: step.Object().Key()}
+	}
+	known := map[id]string{}
 	if failure, ok := errors.AsType[*clusterapply.Failure](o.Err); ok {
 		for result, steps := range map[string][]*clusterapply.Step{
 			"done": failure.Done, "failed": failedSteps(failure), "unfinished": failure.Unfinished, "not-started": failure.NotStarted,
 		} {
 			for _, step := range steps {
-				known[step.Object().Key()] = result
+				known[idOf(step)] = result
 			}
 		}
 	}
@@ -87,6 +98,6 @@ func (o *Outcome) stepResults() func(*clusterapply.Step) string {
 		if o.Err == nil {
 			return "done"
 		}
-		return known[step.Object().Key()]
+		return known[idOf(step)]
 	}
 }

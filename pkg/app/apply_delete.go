@@ -20,6 +20,9 @@ func (s *session) delete(ctx context.Context, plan *Plan) error {
 	}
 	last := plan.stateNamespaceStep(diff.Delete)
 	_, err := s.run(ctx, plan, without(plan.steps, last))
+	if endedAtHook(err) {
+		err = fmt.Errorf("%w\nTo delete the app without its hooks, pass --no-hooks.", err)
+	}
 	if err == nil && (!plan.Partial || last != nil && last.Strategy != diff.Orphan) {
 		err = s.deleteState(ctx, plan)
 	}

@@ -61,6 +61,13 @@ func addDeleteHooks(ctx context.Context, sc *scope, steps []*clusterapply.Step, 
 	return steps, objects, nil
 }
 
+// endedAtHook reports whether an apply's error is that a hook failed or did not finish.
+func endedAtHook(err error) bool {
+	failure, failed := errors.AsType[*clusterapply.Failure](err)
+	return failed && (slices.ContainsFunc(failure.Failed, func(f clusterapply.StepError) bool { return f.Step.Hook }) ||
+		slices.ContainsFunc(failure.Unfinished, func(step *clusterapply.Step) bool { return step.Hook }))
+}
+
 // checkHooksAreKnown says why the stored manifests are not those of the last deploy.
 func checkHooksAreKnown(sc *scope) error {
 	switch s := sc.state; {

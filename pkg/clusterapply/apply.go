@@ -108,11 +108,10 @@ func (g *Graph) Apply(caller context.Context, conn *connection.Connection, optio
 			r.note(ctx, report)
 		}
 	}
-	failure := r.failure(context.Cause(writes))
 	if err := r.cleanUpHooks(caller); err != nil {
-		failure = errors.Join(failure, err)
+		return r.digests, errors.Join(r.failure(context.Cause(writes)), err)
 	}
-	return r.digests, failure
+	return r.digests, r.failure(context.Cause(writes))
 }
 
 func newRun(writes context.Context, g *Graph, client *cluster.Client, options Options) *run {

@@ -22,8 +22,13 @@ func (r *run) cleanUpHooks(ctx context.Context) (err error) {
 		err = deleteError(last.Object, err)
 	}
 	for i, step := range r.steps {
-		if step.Removes != nil && r.progress[i].Type == "" && r.succeeded(step.Removes) {
-			err = errors.Join(err, (&worker{run: r, step: step}).delete(ctx))
+		if step.Removes == nil || r.progress[i].Type != "" || !r.succeeded(step.Removes) {
+			continue
+		}
+		if deleteErr := (&worker{run: r, step: step}).delete(ctx); deleteErr != nil {
+			err = errors.Join(err, deleteErr)
+		} else {
+			r.progress[i].Type = Done
 		}
 	}
 	return err

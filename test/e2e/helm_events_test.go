@@ -1,6 +1,8 @@
 package e2e
 
 import (
+	"encoding/json"
+	"fmt"
 	"io"
 	"net/http"
 	"strings"
@@ -17,7 +19,13 @@ func TestHooksOfOneWeightRunOneAtATime(t *testing.T) {
 		Job("step-1", "job:1").helmHook("pre-install", "no number", "").Pods(Failed) +
 		ConfigMap("z-needed").helmHook("pre-install", "0", "") +
 		ConfigMap("z-passing").helmHook("pre-install", "0", "hook-succeeded")
-	printsInOrder(t, e.DeployFails(app).Stderr, "create configmap/z-needed", "create configmap/z-passing", "create job/step-1")
+	failure := e.DeployFails(app, "-o", "json")
+	printsInOrder(t, failure.Stderr, "create configmap/z-needed", "create configmap/z-passing", "create job/step-1")
+	var plan struct {
+		Changes []struct{ Name, Op, Result string }
+	}
+	require.NoError(t, json.Unmarshal([]byte(failure.Stdout), &plan))
+	assert.Equal(t, "[{step-1 create failed} {step-2 create not-started} {z-needed create done} {z-passing create done} {z-passing delete done}]", fmt.Sprint(plan.Changes))
 	assert.Equal(t, []string{"step-1"}, e.Names("job"))
 	assert.Equal(t, []string{"z-needed"}, e.membersOf("configmap"), "those that succeeded are deleted after a failure too")
 }
@@ -104,7 +112,7 @@ func TestDeleteRunsItsHooks(t *testing.T) {
 			Job("backup", "job:1").helmHook("pre-delete", "", "").Pods(backup) + ConfigMap("last").helmHook("post-delete", "", "hook-succeeded")
 	}
 	e.Deploy(app(Failed))
-	assert.Contains(t, e.Fail("delete", "-a", e.App, "-y").Stderr, "job/backup")
+	printsInOrder(t, e.Fail("delete", "-a", e.App, "-y").Stderr, "fail: reconcile job/backup", "pass --no-hooks")
 	assert.True(t, e.Exists("configmap/a"))
 
 	e.Deploy(app(Succeeded))

@@ -46,6 +46,9 @@ func (m ssaMode) planUpdate(ctx context.Context, c *Change) error {
 	a.takeLiveSpelling()
 
 	result, err := a.preview(ctx)
+	if err == nil && a.edited() {
+		result, err = a.retryWithoutTakenDefaults(ctx, result)
+	}
 	if cluster.IsRefusal(err) {
 		result, err = a.retryWithoutExclusiveFields(ctx, result, err)
 	}

@@ -7,8 +7,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
+	"github.com/deployer/deployer/internal/cluster"
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/manifest/fields"
+	"github.com/deployer/deployer/pkg/resources"
 )
 
 // putsWholeObjects reports whether an entry is from a client-side deploy by deployer or kapp.
@@ -50,6 +52,42 @@ func (a *apply) takeOverEarlierManagers() {
 		absorbed = stringDataAsData(absorbed)
 	}
 	a.takeOwnership(absorbed, func(fields.Entry) bool { return false })
+}
+
+// retryWithoutTakenDefaults previews the apply again without owning the defaults in a map that the
+// manifest has empty, such as the partition in `rollingUpdate: {}`. A tool that wrote client-side owns
+// those too, and the server would remove the whole map with them, only for the next apply to bring it back.
+func (a *apply) retryWithoutTakenDefaults(ctx context.Context, result *resources.Object) (*resources.Object, error) {
+	live := a.change.Live
+	lost := slices.DeleteFunc(fields.Paths(a.ours().Difference(a.stored.Applied(a.options.FieldManager))), func(path fieldpath.Path) bool {
+		value, _ := fields.Get(a.body.Object, path)
+		content, isMap := value.(map[string]any)
+		return !isMap || len(content) > 0 || fields.Has(result.Object, path) || !fields.Has(live.Object, path)
+	})
+	if len(lost) == 0 || a.change.Accuracy != "" {
+		return result, nil
+	}
+	defaulted, err := a.dryRunValues(ctx, live, a.body, lost)
+	if cluster.IsRefusal(err) {
+		return result, nil
+	} else if err != nil {
+		return nil, err
+	}
+	defaults := fields.Select(a.ours(), func(path fieldpath.Path) bool {
+		return slices.ContainsFunc(lost, func(whole fieldpath.Path) bool {
+			return len(whole) < len(path) && fields.Covers(whole, path) && len(fields.ChangedBelow(live.Object, defaulted.Object, whole)) == 0
+		})
+	})
+	if defaults.Empty() {
+		return result, nil
+	}
+	a.entries = slices.Clone(a.entries)
+	for i, entry := range a.entries {
+		if entry.Applies(a.options.FieldManager) {
+			a.entries[i].Set = entry.Set.Difference(defaults)
+		}
+	}
+	return a.preview(ctx)
 }
 
 // ownSplitValues takes the parts of a value that we wrote while its CRD declared it atomic. When

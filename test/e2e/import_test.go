@@ -91,6 +91,20 @@ func TestImportAllInAnyState(t *testing.T) {
 	assert.Len(t, revisionsOf(e.WithApp("failed")), 3)
 }
 
+func TestImportOfHelm3KeepsTheDefaultsInAnEmptyMap(t *testing.T) {
+	e := NewSSA(t).Plain()
+	database := func(name, rollingUpdate string) Manifest {
+		return Object("apps/v1", "StatefulSet", name).With(`spec: {replicas: 0, updateStrategy: {type: RollingUpdate, rollingUpdate: %s},
+  selector: {matchLabels: {app: db}}, template: {metadata: {labels: {app: db}}, spec: {containers: [{name: db, image: "db:1"}]}}}`, rollingUpdate)
+	}
+	e.Create("helm", helmRecord(t, e, e.App, 1, "deployed", database("db", "{}"))+madeByHelm(database("db", "{}"), e.App)+
+		helmRecord(t, e, "edited", 1, "deployed", database("edited", "{}"))+madeByHelm(database("edited", "{partition: 2}"), "edited"))
+	e.Run("import", "--all", "-y")
+	e.Run("diff", "-a", e.App, "--exit-code", "--dry-run-all")
+	assert.Equal(t, "1", e.Field("statefulset/db", ".metadata.generation"))
+	assert.Equal(t, 2, e.Try("diff", "-a", "edited", "--exit-code").Code, "a value that is no default")
+}
+
 func TestImportRefusesADamagedRecordOrATakenName(t *testing.T) {
 	e := NewSSA(t)
 	e.Deploy(ConfigMap("ours"))

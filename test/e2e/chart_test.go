@@ -110,6 +110,22 @@ func TestChartWithoutHistoryOrSecrets(t *testing.T) {
 	assert.Contains(t, e.Fail("get", "manifest", "-a", e.App).Stderr, "keeps no revisions")
 }
 
+func TestChartWithDamagedRecordedValues(t *testing.T) {
+	e := NewSSA(t)
+	deploy := chartArgs(e, e.Chart(randomChart))
+	e.Run(deploy...)
+	secret := e.Field("secret/login", ".data")
+	damage := func(part string) { e.Patch("admin", "secret/deployer."+e.App+"."+part, `{"data": {"data": "AAAA"}}`) }
+
+	damage("chart")
+	e.Run(deploy...)
+	assert.Equal(t, secret, e.Field("secret/login", ".data"), "the revision has a copy")
+
+	damage("chart")
+	damage("v1")
+	require.Empty(t, e.Record(func() { assert.Contains(t, e.Fail(deploy...).Stderr, "reading the chart's recorded values") }).Writes())
+}
+
 func TestChartSeesTheCluster(t *testing.T) {
 	e := NewSSA(t)
 	deploy := chartArgs(e, e.Chart(lookupChart))

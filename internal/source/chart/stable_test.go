@@ -1,6 +1,7 @@
 package chart_test
 
 import (
+	"os"
 	"strings"
 	"testing"
 
@@ -8,6 +9,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/deployer/deployer/internal/redact"
+	"github.com/deployer/deployer/internal/source"
+	"github.com/deployer/deployer/internal/source/chart"
 )
 
 func TestRandomValuesAreReplayed(t *testing.T) {
@@ -38,6 +41,17 @@ func TestRandomValuesAreReplayed(t *testing.T) {
 	for key, value := range a.deploy(regenerate).data("random") {
 		assert.NotEqual(t, first.data("random")[key], value, key)
 	}
+}
+
+// Releases in users' clusters name their calls as this one does, so the fixture must never change.
+func TestAStoredReleaseOfFormat1IsReplayed(t *testing.T) {
+	stored, err := os.ReadFile("testdata/format-1/release.json")
+	require.NoError(t, err)
+	a := &app{t: t, revision: 1}
+	a.last, err = source.DecodeRelease(stored)
+	require.NoError(t, err)
+	assert.Equal(t, map[string]any{"password": "o2x5RRasSrwwirp3", "day": "2026-12-29", "release": "1 true red", "found": "false"},
+		a.deploy(&chart.Source{Ref: "testdata/format-1/shop", ReuseValues: true}).data("settings"))
 }
 
 func TestAValueStaysWithItsTemplate(t *testing.T) {

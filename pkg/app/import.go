@@ -8,7 +8,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
@@ -29,7 +28,7 @@ const helmUser = "Helm"
 // objects changes, and Helm's revisions become the app's. It is for deployer's own command line.
 func (a *App) PlanImport(ctx context.Context, release *source.HelmRelease, options PlanOptions) (*Plan, error) {
 	options.PreferSSA, options.Adopt, options.NoWait, options.AllowEmpty = true, true, true, true
-	r, err := newRequest(options, time.Now())
+	r, err := newRequest(options, planTime())
 	if err != nil {
 		return nil, err
 	}

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"slices"
 	"sync"
-	"time"
 
 	"github.com/deployer/deployer/internal/kapp"
 	"github.com/deployer/deployer/internal/redact"
@@ -22,7 +21,7 @@ type setReader func(ctx context.Context, state func() (*state, error)) (*desired
 // Plan works out how to make the app consist of the input.
 func (a *App) Plan(ctx context.Context, in Input, options PlanOptions) (*Plan, error) {
 	options.PreferSSA = options.PreferSSA || in.Source != nil
-	r, err := newRequest(options, time.Now())
+	r, err := newRequest(options, planTime())
 	if err != nil {
 		return nil, err
 	}

@@ -66,19 +66,19 @@ func (t *trial) runProjectSteps(ctx context.Context, r *result, chart string, re
 // projectJob writes the tool's file. Each release has a values file of its own.
 func (t *trial) projectJob(chart string, releases int) (job, error) {
 	file := filepath.Join(t.dir, "project.yaml")
-	text := "{apiVersion: deployer/v1, kind: Project, name: bench, environments: {bench: {clusters: [{context: local}]}}, apps: [\n"
+	text := "apiVersion: deployer/v1\nkind: Project\nname: bench\nenvironments: {bench: {clusters: [{context: local}]}}\napps:\n"
 	j := single(t.deployer, "deploy", "-y", "--wait=false", "-e", "bench", "--project", file)
 	if t.tool == helmfile {
-		text, j = "{releases: [\n", single("helmfile", "sync", "--concurrency", "4", "--skip-deps", "--file", file)
+		text, j = "releases:\n", single("helmfile", "sync", "--concurrency", "4", "--skip-deps", "--file", file)
 	}
 	for i := range releases {
 		name := fmt.Sprintf("release-%d", i)
-		text += fmt.Sprintf("{name: %s, namespace: %[1]s, createNamespace: true, chart: %q, values: [values/%[1]s.yaml]},\n", name, chart)
+		text += fmt.Sprintf("- {name: %s, namespace: %[1]s, createNamespace: true, chart: %q, values: [values/%[1]s.yaml]}\n", name, chart)
 		if err := writeFile(filepath.Join(t.dir, "values", name+".yaml"), fmt.Appendf(nil, "replicaCount: %d\n", replicasOf(i))); err != nil {
 			return job{}, err
 		}
 	}
-	return j, writeFile(file, []byte(text+"]}\n"))
+	return j, writeFile(file, []byte(text))
 }
 
 func replicasOf(release int) int { return 1 + release }

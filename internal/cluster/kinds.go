@@ -169,6 +169,8 @@ func (c *Client) kind(ctx context.Context, gvk schema.GroupVersionKind) (Kind, e
 		return Kind{gvk, "configmaps", true, true}, nil
 	case Secrets:
 		return Kind{gvk, "secrets", true, true}, nil
+	case Namespaces:
+		return Kind{gvk, "namespaces", false, true}, nil
 	}
 	kinds, err := c.Kinds(ctx)
 	if err != nil {

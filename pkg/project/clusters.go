@@ -46,6 +46,7 @@ func identify(ctx context.Context, clusters []*Cluster) error {
 		if c.conn == nil {
 			return fmt.Errorf("context %s: the project was loaded without a kubeconfig", c.Context)
 		}
+		go c.client().Kinds(ctx) //nolint:errcheck // whoever needs the kinds gets the error
 		c.id, err = c.identify(ctx)
 		return err
 	})

@@ -48,6 +48,7 @@ func TestMistakes(t *testing.T) {
 		"key":               {head + web + "namspace: x}", `f:8: unknown key "namspace"; did you mean "namespace"?`},
 		"required key":      {head + "- {nmae: web, chart: repo/web}", `f:8: unknown key "nmae"; did you mean "name"?`},
 		"missing key":       {head + "- {chart: repo/web}", "f:8: name is missing"},
+		"tab":               {head + "\t- name: a", "f:8: invalid YAML: found character that cannot start any token; indent with spaces, not tabs"},
 		"missing apps":      {head, "f:1: apps is missing"},
 		"repeated key":      {head + "- name: a\n  chart: r/c\n  name: b", "f:10: name is already set on line 8"},
 		"consent":           {head + web + "dangerousAllowDataLoss: true}", "f:8: dangerousAllowDataLoss: a dangerous consent cannot be in the file; pass its flag to the run that needs it"},

@@ -85,5 +85,8 @@ func (f *File) addSyntaxError(err error, data []byte) {
 	if found := bareVariable.FindIndex(data); found != nil {
 		hint = fmt.Sprintf("; inside [] or {}, as on line %d, a value with a variable needs quotes", 1+bytes.Count(data[:found[1]], []byte("\n")))
 	}
+	if lines := bytes.Split(data, []byte("\n")); line > 0 && line <= len(lines) && bytes.HasPrefix(bytes.TrimLeft(lines[line-1], " "), []byte("\t")) {
+		hint = "; indent with spaces, not tabs"
+	}
 	f.Addf(line, "invalid YAML: %s%s", parts[2], hint)
 }

@@ -6,9 +6,14 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/manifest/escape"
+	"github.com/deployer/deployer/internal/manifest/fields"
 	"github.com/deployer/deployer/pkg/diff"
+	"github.com/deployer/deployer/pkg/resources"
 )
 
 // secretValues refuses to change or remove a value of a Secret that is being adopted. Manifests
@@ -38,11 +43,22 @@ func lostKeys(change *diff.Change) (keys []string) {
 	before, after := manifest.Map(change.Before.Object, "data"), manifest.Map(change.After.Object, "data")
 	for _, key := range slices.Sorted(maps.Keys(before)) {
 		switch value, kept := after[key]; {
-		case !kept:
+		case !kept && !cameFromManifest(change.Live, key):
 			keys = append(keys, key+" (removed)")
-		case value != before[key]:
+		case kept && value != before[key]:
 			keys = append(keys, key)
 		}
 	}
 	return keys
+}
+
+// manifestTools are the field managers that write only what a manifest holds.
+var manifestTools = sets.New("deployer", "kapp", "helm", "kubectl", "kubectl-client-side-apply")
+
+// cameFromManifest reports whether only an earlier manifest has set a key. Leaving
+// it out of the new manifest is then how the user asks for its removal.
+func cameFromManifest(secret *resources.Object, key string) bool {
+	entries, err := fields.Decode(secret)
+	managers := slices.Concat(entries.Owning(fieldpath.MakePathOrDie("data", key)), entries.Owning(fieldpath.MakePathOrDie("stringData", key))).Managers()
+	return err == nil && len(managers) > 0 && manifestTools.HasAll(managers...)
 }

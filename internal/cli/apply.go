@@ -28,6 +28,8 @@ type change struct {
 	apply *applyFlags
 	// deletes means that the app's record and history are deleted, so even an empty plan needs confirmation.
 	deletes bool
+	// concludesDiff lets --apply-exit-status count after --diff-run.
+	concludesDiff bool
 	// tests means that the plan runs test hooks, which needs no confirmation.
 	tests bool
 
@@ -65,7 +67,7 @@ func (s *session) changeApp(ctx context.Context, f *appFlags, c *change, makePla
 			plan, outcome = s.apply(ctx, target, plan, c)
 			err = s.conclude(ctx, f, c, outcome)
 		}
-	} else if err == nil && s.metadataOfDiffs {
+	} else if err == nil && s.concludesDiffs {
 		err = s.writeMetadataIfAny(ctx, f, c.apply.metadataPath)
 	}
 	if s.format == formatJSON {
@@ -228,7 +230,7 @@ func (c *change) exit(err error) error {
 	switch {
 	case err != nil:
 		return err
-	case c.view.dryRun:
+	case c.view.dryRun && (c.view.exitStatus || !c.concludesDiff):
 		return c.view.exit(c.changed)
 	case c.apply.exitStatus:
 		return kappExit("applying", "changes", c.changed)

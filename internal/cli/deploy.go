@@ -48,7 +48,7 @@ func (s *session) deployCommand() *cobra.Command {
 		if isEmpty(input) {
 			return errNoInput
 		}
-		c.view.Paths = input.Paths
+		c.view.Paths, c.concludesDiff = input.Paths, s.concludesDiffs
 		return c.exit(s.changeApp(ctx, target, c, planInput(input)))
 	})
 	return cmd

@@ -37,8 +37,8 @@ type persona struct {
 	needsSubcommand bool
 	// tellsHiddenPods prints the namespaces in which the user may not list pods, even if no pod asks for its logs to be shown.
 	tellsHiddenPods bool
-	// metadataOfDiffs writes the metadata file after --diff-run too.
-	metadataOfDiffs bool
+	// concludesDiffs heeds a deploy's metadata file and --apply-exit-status after --diff-run too.
+	concludesDiffs bool
 	// explain rewords errors, and follows a failure with its causes and the command to roll back.
 	explain bool
 	// shortHelp leaves all but the everyday flags to --help-all.
@@ -60,7 +60,7 @@ var (
 			AwaitOrphans: true, FilterChildren: true, ManifestDiffs: true, PruneUnversioned: true,
 		},
 		announceTarget: true, showChildren: true, rounds: true, asksOnce: true, needsSubcommand: true,
-		tellsHiddenPods: true, metadataOfDiffs: true,
+		tellsHiddenPods: true, concludesDiffs: true,
 	}
 )
 

@@ -92,9 +92,7 @@ func findSeries(objects []*resources.Object, live map[resources.Key]*resources.O
 		byBase[o.Key()] = &series{base: o, version: 1, isNew: true}
 		all = append(all, byBase[o.Key()])
 		if manifest.HasAnnotation(o, names.VersionedKeepOriginal) {
-			original := o.Clone()
-			delete(manifest.Map(original.Object, "metadata", "annotations"), names.Versioned)
-			plain = append(plain, original)
+			plain = append(plain, plainCopy(o, live[o.Key()]))
 		}
 	}
 	for key, o := range live {
@@ -119,6 +117,16 @@ func findSeries(objects []*resources.Object, live map[resources.Key]*resources.O
 		})
 	}
 	return all, plain
+}
+
+// plainCopy is a versioned manifest under its own name. As for kapp it keeps the annotation,
+// unless an earlier release of deployer has written it without.
+func plainCopy(o, live *resources.Object) *resources.Object {
+	o = o.Clone()
+	if live != nil && manifest.HasAnnotation(live, names.VersionedKeepOriginal) && !manifest.HasAnnotation(live, names.Versioned) {
+		delete(manifest.Map(o.Object, "metadata", "annotations"), names.Versioned)
+	}
+	return o
 }
 
 func (s *series) manifest(all []*series, cfg *config.Config) (*resources.Object, error) {

@@ -59,6 +59,9 @@ func (p *Progress) Children(event clusterapply.Event, children []Child) {
 		return
 	}
 	lines := stateLines("", "ongoing", waitText(event.Step), event.State.Message)
+	if p.rounds != nil {
+		lines = ownStateLines("ongoing", waitText(event.Step), event.State.Message)
+	}
 	for _, child := range children {
 		lines = append(lines, stateLines(" L ", child.State.Status, "waiting on "+child.Object.String(), child.State.Message)...)
 	}

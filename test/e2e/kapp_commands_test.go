@@ -193,6 +193,7 @@ func TestKappExitStatuses(t *testing.T) {
 		code        int
 	}{
 		{"--diff-run --diff-exit-status", "diffing with pending changes", 3},
+		{"--diff-run --apply-exit-status", "applying with changes", 3},
 		{"--apply-exit-status", "applying with changes", 3},
 		{"--apply-exit-status", "applying with no changes", 2},
 		{"--diff-run --diff-exit-status", "diffing with no pending changes", 2},

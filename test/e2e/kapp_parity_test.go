@@ -140,3 +140,12 @@ func TestKappPrintsWhatAWaitRuleSays(t *testing.T) {
 	late := e.DeployFails(ConfigMap("a")+rule(`{"done": False, "unblockChanges": True, "message": "soon"}`), "--wait-timeout", "1s")
 	assert.Contains(t, late.Stdout, " ^ Allowing blocked changes to proceed: soon\n")
 }
+
+func TestThePlainCopyOfAVersionedObjectStaysAsItWasWritten(t *testing.T) {
+	e := NewPlain(t).AsKapp()
+	app := ConfigMap("a").kappFlag("versioned", "versioned-keep-original")
+	e.Deploy(app)
+	assert.Contains(t, e.Get("configmap/a").GetAnnotations(), kappKey+"versioned")
+	e.Patch("test", "configmap/a", "metadata: {annotations: {kapp.k14s.io/versioned: null}}")
+	assert.Empty(t, e.kappOps(app))
+}

@@ -88,7 +88,7 @@ func (j Judge) state(o *resources.Object, started time.Time, replicaSets []*reso
 		return j.rollout(o, daemonSet)
 	}
 	if judge := j.byKind(o); judge != nil {
-		return judge(o)
+		return j.inKappWords(judge(o))
 	}
 	return ready
 }

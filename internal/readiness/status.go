@@ -51,6 +51,14 @@ func allTrue(o *resources.Object, conditionTypes ...string) State {
 	return ready
 }
 
+// inKappWords leaves out why a condition of allTrue is not true, where kapp's rules hold.
+func (j Judge) inKappWords(state State) State {
+	if before, _, found := strings.Cut(state.Message, "): "); found && j.KappRules && strings.HasPrefix(before, "Condition ") {
+		state.Message = before + ")"
+	}
+	return state
+}
+
 func withDetail(message, detail string) string {
 	if detail == "" {
 		return message

@@ -149,3 +149,14 @@ func TestThePlainCopyOfAVersionedObjectStaysAsItWasWritten(t *testing.T) {
 	e.Patch("test", "configmap/a", "metadata: {annotations: {kapp.k14s.io/versioned: null}}")
 	assert.Empty(t, e.kappOps(app))
 }
+
+func TestKappNamesAConditionWithoutItsReason(t *testing.T) {
+	e := NewPlain(t)
+	e.Deploy(Deployment("web", "web:1").Pods(Unready), "--default-label-scoping-rules", "--wait=false")
+	info := func(e *Env) string {
+		cells := e.kappTable("inspect", "-a", e.App, "--filter-kind", "Pod").cells("reconcile_info")
+		return strings.Join(strings.Fields(strings.Join(cells, " ")), " ")
+	}
+	e.Eventually("the pod to run", func() bool { return strings.HasPrefix(info(e), "Condition Ready is not True (False): ") })
+	assert.Equal(t, "Condition Ready is not True (False)", info(e.AsKapp()))
+}

@@ -6,12 +6,13 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/deployer/deployer/internal/cluster"
 	"github.com/deployer/deployer/internal/guard"
 	"github.com/deployer/deployer/internal/manifest"
-	"github.com/deployer/deployer/internal/manifest/names"
 	"github.com/deployer/deployer/pkg/app/internal/cascade"
 	"github.com/deployer/deployer/pkg/clusterapply"
 	"github.com/deployer/deployer/pkg/diff"
+	"github.com/deployer/deployer/pkg/history"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
@@ -40,24 +41,37 @@ func checkGuards(ctx context.Context, sc *scope, steps []*clusterapply.Step, obj
 // import, the first deploy without the chart counts too: only a chart's render keeps what Helm made at random.
 func adopted(ctx context.Context, sc *scope, changes []*diff.Change) (taken []*diff.Change, _ error) {
 	r, owner := sc.request, ownership(sc)
-	var helms []*diff.Change
+	var secrets []*diff.Change
 	for _, c := range changes {
 		switch {
 		case sc.purpose != toDeploy || c.Op != diff.Update || r.isIdleHook(c.Live):
 		case !owner.Owns(c.Live):
 			taken = append(taken, c)
-		case manifest.Kind(c.Live) == manifest.Secret && manifest.HasAnnotation(c.Live, names.HelmRelease):
-			helms = append(helms, c)
+		case manifest.Kind(c.Live) == manifest.Secret && c.ChangesContent():
+			secrets = append(secrets, c)
 		}
 	}
-	if len(helms) == 0 || sc.release != nil || r.rollsBack() {
+	if len(secrets) == 0 || sc.release != nil || r.rollsBack() {
 		return taken, nil
 	}
-	last, err := sc.state.lastRevision(ctx, succeeded)
-	if last != nil && last.User == helmUser {
-		taken = append(taken, helms...)
+	imported, err := sc.state.endsWithImport(ctx)
+	if imported {
+		taken = append(taken, secrets...)
 	}
 	return taken, err
+}
+
+// endsWithImport reports whether the app has an imported revision, and no successful one of its own.
+func (s *state) endsWithImport(ctx context.Context) (bool, error) {
+	if s.store == nil || s.storeDenied || s.storeOrphaned {
+		return false, nil
+	}
+	revisions, err := s.store.List(ctx)
+	if cluster.IsDenied(err) {
+		return false, nil
+	}
+	revisions = slices.DeleteFunc(revisions, func(r history.Revision) bool { return r.User != helmUser && !succeeded(r) })
+	return len(revisions) > 0 && revisions[len(revisions)-1].User == helmUser, err
 }
 
 func (sc *scope) action() guard.Action {

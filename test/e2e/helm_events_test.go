@@ -22,7 +22,7 @@ func TestHooksOfOneWeightRunOneAtATime(t *testing.T) {
 	failure := e.DeployFails(app, "-o", "json")
 	printsInOrder(t, failure.Stderr, "create configmap/z-needed", "create configmap/z-passing", "create job/step-1")
 	var plan struct {
-		Changes []struct{ Name, Op, Result string }
+		Changes []struct{ Name, Op, Outcome string }
 	}
 	require.NoError(t, json.Unmarshal([]byte(failure.Stdout), &plan))
 	assert.Equal(t, "[{step-1 create failed} {step-2 create not-started} {z-needed create done} {z-passing create done} {z-passing delete done}]", fmt.Sprint(plan.Changes))

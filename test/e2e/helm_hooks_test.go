@@ -38,6 +38,7 @@ func TestHelmHooksRunAroundTheRest(t *testing.T) {
 	printsInOrder(t, upgrade.Stderr, "ok: reconcile job/prepare", "ok: reconcile job/migrate", "update deployment/web",
 		"ok: reconcile deployment/web", "ok: reconcile job/announce", "create job/upgraded")
 	assert.Equal(t, []string{"announce", "migrate", "upgraded"}, e.Names("job"))
+	assert.NotContains(t, upgrade.Stdout, "controller-uid")
 	assert.Equal(t, account, e.UID("secret/account"))
 	assert.NotEqual(t, migrate, e.UID("job/migrate"))
 

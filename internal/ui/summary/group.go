@@ -3,6 +3,7 @@ package summary
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/pkg/app"
@@ -71,6 +72,10 @@ func newEntry(step *clusterapply.Step, mode diff.Mode) entry {
 	e.statements = notesOf(step, e.effect)
 	inPlace := e.effect == Changes
 	for _, field := range fieldsOf(step.Change) {
+		// Each run of a hook is a new Job, whose labels hold its new uid.
+		if step.Hook && strings.Contains(field.Path, "controller-uid") {
+			continue
+		}
 		effect := e.effect
 		if inPlace {
 			effect = effectOnPods(step.After, field, mode)

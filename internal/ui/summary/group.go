@@ -31,12 +31,13 @@ type statement struct {
 func entriesOf(plan *app.Plan) []entry {
 	var entries []entry
 	shown := map[string]bool{}
-	for _, step := range plan.Steps {
+	steps := withHooksInRunOrder(plan.Steps)
+	for _, step := range steps {
 		if step.Hook {
 			// A hook has a step for each run and each removal, and the first run stands for
 			// them all. Another hook of the same name is shown if it runs other images.
 			if step.Op == diff.Delete {
-				step = firstRun(plan.Steps, step)
+				step = firstRun(steps, step)
 			}
 			id := fmt.Sprint(step.Object().Key(), imagesOf(step))
 			if shown[id] {
@@ -47,6 +48,16 @@ func entriesOf(plan *app.Plan) []entry {
 		entries = append(entries, newEntry(step, plan.Mode))
 	}
 	return entries
+}
+
+func withHooksInRunOrder(steps []*clusterapply.Step) []*clusterapply.Step {
+	position := func(step *clusterapply.Step) int {
+		if step.Hook {
+			return step.Stage
+		}
+		return 0
+	}
+	return slices.SortedStableFunc(slices.Values(steps), func(a, b *clusterapply.Step) int { return position(a) - position(b) })
 }
 
 func imagesOf(step *clusterapply.Step) (images []string) {
@@ -124,6 +135,10 @@ func share(entries []entry) []*shared {
 	for i, e := range entries {
 		for _, s := range e.statements {
 			text := fmt.Sprintf("%s %s %s", e.op, s.effect, s.identity())
+			// A hook that runs pods stands alone, with its events and images together.
+			if s.effect == Hooks && manifest.PodSpecPath(manifest.Kind(e.object)) != nil {
+				text = fmt.Sprint(text, " ", i)
+			}
 			if byText[text] == nil {
 				byText[text] = &shared{statement: s}
 				all = append(all, byText[text])

@@ -89,6 +89,8 @@ func circumstance(step *clusterapply.Step, effect Effect) string {
 		return "skip: its update strategy leaves it as it is"
 	case step.Op == diff.Exists:
 		return "someone else has to create it"
+	case effect == Waits && step.Wait == clusterapply.Deletion:
+		return "the cluster deletes it after its owner"
 	case effect == Waits:
 		return cmp.Or(step.State.Message, step.State.Status)
 	case (effect == Deletes || effect == Replaces) && manifest.HoldsData(step.Object()):

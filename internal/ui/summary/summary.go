@@ -69,9 +69,12 @@ func newSection(effect Effect, groups []Group) Section {
 			keys[o.Key()] = true
 		}
 	}
-	slices.SortStableFunc(groups, func(a, b Group) int {
-		return cmp.Or(cmp.Compare(b.weight(), a.weight()), cmp.Compare(len(a.Objects), len(b.Objects)))
-	})
+	// Hooks stay in the order in which they run.
+	if effect != Hooks {
+		slices.SortStableFunc(groups, func(a, b Group) int {
+			return cmp.Or(cmp.Compare(b.weight(), a.weight()), cmp.Compare(len(a.Objects), len(b.Objects)))
+		})
+	}
 	return Section{Effect: effect, Objects: len(keys), Groups: groups}
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
 
+	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/pkg/app"
 	"github.com/deployer/deployer/pkg/clusterapply"
 	"github.com/deployer/deployer/pkg/diff"
@@ -157,4 +158,18 @@ func TestACutListOfSchemaFieldsSaysSo(t *testing.T) {
 	}
 	lines := schemaChange(path{".schema"}, schema("string"), schema("integer"))[0].Lines
 	assert.Equal(t, []string{"~ a: type", "~ b: type", "~ c: type", "… 2 more fields"}, lines)
+}
+
+func TestHooksAreListedOnceEachAsTheyRun(t *testing.T) {
+	var plan app.Plan
+	for i, name := range []string{"after", "before"} {
+		job := object(t, "batch/v1 Job", name, "spec: {template: {spec: {containers: [{name: a, image: 'a:1'}]}}}")
+		manifest.SetAnnotation(job, "helm.sh/hook", name)
+		plan.Steps = append(plan.Steps, &clusterapply.Step{Change: diff.Compare(nil, job), Hook: true, Stage: 1 - 2*i})
+	}
+	var got []string
+	for _, group := range Of(&plan).Sections[0].Groups {
+		got = append(got, fmt.Sprint(len(group.Objects), " ", group.Fields[0].Note, " ", group.Fields[1].New))
+	}
+	assert.Equal(t, []string{"1 hook: before a:1", "1 hook: after a:1"}, got)
 }

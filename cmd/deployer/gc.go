@@ -11,27 +11,38 @@ import (
 // spends a sixth of its time collecting, and a large app takes twice the memory that it needs.
 const (
 	// smallHeap is how far the heap may always grow.
-	smallHeap = 32 << 20
-	// largeHeap is the size past which it grows by minGrowth percent only.
-	largeHeap = 160 << 20
-	minGrowth = 25
-	// goMinHeap is Go's own least goal, which it multiplies by the percentage too.
-	goMinHeap = 4 << 20
+	smallHeap = 28 << 20
+	// largeHeap is as far as it may double. One that outgrows this gets half of the excess, and minRoom, to grow into.
+	largeHeap = 152 << 20
+	minRoom   = 16 << 20
 )
 
-// paceCollector chooses the collector's next goal, now and after each collection. GOGC overrules it.
+// paceCollector keeps the heap between those sizes, unless the user has set Go's own variables.
 func paceCollector() {
-	if os.Getenv("GOGC") != "" {
-		return
+	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
+		renewPace()
 	}
-	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
-	metrics.Read(live)
-	debug.SetGCPercent(growthPercent(int64(live[0].Value.Uint64())))
-	runtime.AddCleanup(new(*byte), func(struct{}) { paceCollector() }, struct{}{})
 }
 
-func growthPercent(live int64) int {
-	live = max(live, goMinHeap)
-	goal := max(smallHeap, min(2*live, largeHeap))
-	return int(max(minGrowth, 100*(goal-live)/live))
+// renewPace runs again after each collection.
+func renewPace() {
+	samples := []metrics.Sample{
+		{Name: "/gc/heap/live:bytes"}, {Name: "/memory/classes/total:bytes"},
+		{Name: "/memory/classes/heap/objects:bytes"}, {Name: "/memory/classes/heap/free:bytes"}, {Name: "/memory/classes/heap/released:bytes"},
+	}
+	metrics.Read(samples)
+	size := func(i int) int64 { return int64(samples[i].Value.Uint64()) }
+	percent, heap := paceFor(size(0))
+	// The limit covers stacks and the runtime's own memory too.
+	debug.SetMemoryLimit(heap + size(1) - size(2) - size(3) - size(4))
+	debug.SetGCPercent(percent)
+	runtime.AddCleanup(new(*byte), func(struct{}) { renewPace() }, struct{}{})
+}
+
+// paceFor returns by how much the heap may grow until the next collection, or -1 for any, and its limit.
+func paceFor(live int64) (percent int, limit int64) {
+	if 2*live <= smallHeap {
+		return -1, smallHeap
+	}
+	return 100, max(largeHeap, live+minRoom+max(0, live-largeHeap)/2)
 }

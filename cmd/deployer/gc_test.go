@@ -1,13 +1,29 @@
 package main
 
 import (
+	"runtime"
+	"runtime/debug"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 )
 
 func TestALargerHeapGrowsByLess(t *testing.T) {
-	for megabytes, percent := range map[int64]int{0: 700, 8: 300, 16: 100, 80: 100, 100: 60, 128: 25, 5000: 25} {
-		assert.Equal(t, percent, growthPercent(megabytes<<20), "%d MB", megabytes)
+	for live, want := range map[int64][2]int64{0: {-1, 28}, 14: {-1, 28}, 15: {100, 152}, 120: {100, 152}, 152: {100, 168}, 4152: {100, 6168}} {
+		percent, limit := paceFor(live << 20)
+		assert.Equal(t, want, [2]int64{int64(percent), limit >> 20}, "%d MB", live)
+	}
+}
+
+func TestTheMemoryLimitFollowsTheHeap(t *testing.T) {
+	renewPace()
+	for _, size := range []int64{2 * smallHeap, 2 * largeHeap} {
+		held := make([]byte, size)
+		assert.Eventually(t, func() bool {
+			runtime.GC()
+			return debug.SetMemoryLimit(-1) > size
+		}, time.Minute, 10*time.Millisecond)
+		runtime.KeepAlive(held)
 	}
 }

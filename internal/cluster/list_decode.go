@@ -56,7 +56,7 @@ func decodeItems(stream kjson.Decoder) ([]unstructured.Unstructured, error) {
 		if err := stream.Decode(&item.Object); err != nil {
 			return nil, err
 		}
-		manifest.ShareFieldSets(item, previous)
+		manifest.ShareManagedFields(item, previous)
 		items, previous = append(items, item.Unstructured), item
 	}
 	_, err := stream.Token()

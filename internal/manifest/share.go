@@ -15,14 +15,10 @@ func Share(o, with *resources.Object) *resources.Object {
 	return Shallow(shared)
 }
 
-// ShareFieldSets makes the managedFields of o reuse the fieldsV1 maps of with wherever the two are equal, to
-// save memory. Those maps are over half of a live object, and much the same for all objects of a kind. They must
-// never be edited in place.
-func ShareFieldSets(o, with *resources.Object) {
-	ours, theirs := Maps(o.Object, "metadata", "managedFields"), Maps(with.Object, "metadata", "managedFields")
-	for i := range min(len(ours), len(theirs)) {
-		share(Map(ours[i], "fieldsV1"), Map(theirs[i], "fieldsV1"))
-	}
+// ShareManagedFields makes an object's managedFields use another's maps wherever the two agree. They are
+// the larger half of a live object, and much the same throughout a kind. Nothing edits an entry in place.
+func ShareManagedFields(o, with *resources.Object) {
+	share(Map(o.Object, "metadata")["managedFields"], Map(with.Object, "metadata")["managedFields"])
 }
 
 // share replaces each part of a value with its equal in another, and reports whether the two are equal as a whole.

@@ -12,12 +12,13 @@ import (
 const (
 	// smallHeap is how far the heap may always grow.
 	smallHeap = 28 << 20
-	// largeHeap is as far as it may double. One that outgrows this gets half of the excess, and minRoom, to grow into.
-	largeHeap = 152 << 20
-	minRoom   = 16 << 20
+	// budget is the runtime's memory up to which the heap may double.
+	budget = 180 << 20
+	// minRoom is what a heap near the budget may still grow by. Past the budget it also gets half of the excess.
+	minRoom = 24 << 20
 )
 
-// paceCollector keeps the heap between those sizes, unless the user has set Go's own variables.
+// paceCollector applies those sizes, unless the user has set Go's own variables.
 func paceCollector() {
 	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
 		renewPace()
@@ -32,17 +33,18 @@ func renewPace() {
 	}
 	metrics.Read(samples)
 	size := func(i int) int64 { return int64(samples[i].Value.Uint64()) }
-	percent, heap := paceFor(size(0))
-	// The limit covers stacks and the runtime's own memory too.
-	debug.SetMemoryLimit(heap + size(1) - size(2) - size(3) - size(4))
+	percent, limit := paceFor(size(0), size(1)-size(2)-size(3)-size(4))
+	debug.SetMemoryLimit(limit)
 	debug.SetGCPercent(percent)
 	runtime.AddCleanup(new(*byte), func(struct{}) { renewPace() }, struct{}{})
 }
 
-// paceFor returns by how much the heap may grow until the next collection, or -1 for any, and its limit.
-func paceFor(live int64) (percent int, limit int64) {
+// paceFor returns by how much the heap may grow until the next collection, or -1 for any amount,
+// and the memory limit. That covers the overhead too: stacks, and the runtime's own data.
+func paceFor(live, overhead int64) (percent int, limit int64) {
 	if 2*live <= smallHeap {
-		return -1, smallHeap
+		return -1, smallHeap + overhead
 	}
-	return 100, max(largeHeap, live+minRoom+max(0, live-largeHeap)/2)
+	needed := live + overhead + minRoom
+	return 100, max(budget, needed+(needed-budget)/2)
 }

@@ -10,15 +10,15 @@ import (
 )
 
 func TestALargerHeapGrowsByLess(t *testing.T) {
-	for live, want := range map[int64][2]int64{0: {-1, 28}, 14: {-1, 28}, 15: {100, 152}, 120: {100, 152}, 152: {100, 168}, 4152: {100, 6168}} {
-		percent, limit := paceFor(live << 20)
+	for live, want := range map[int64][2]int64{0: {-1, 38}, 14: {-1, 38}, 15: {100, 180}, 146: {100, 180}, 166: {100, 210}, 4146: {100, 6180}} {
+		percent, limit := paceFor(live<<20, 10<<20)
 		assert.Equal(t, want, [2]int64{int64(percent), limit >> 20}, "%d MB", live)
 	}
 }
 
 func TestTheMemoryLimitFollowsTheHeap(t *testing.T) {
 	renewPace()
-	for _, size := range []int64{2 * smallHeap, 2 * largeHeap} {
+	for _, size := range []int64{2 * smallHeap, 2 * budget} {
 		held := make([]byte, size)
 		assert.Eventually(t, func() bool {
 			runtime.GC()

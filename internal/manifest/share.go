@@ -15,8 +15,9 @@ func Share(o, with *resources.Object) *resources.Object {
 	return Shallow(shared)
 }
 
-// ShareManagedFields makes an object's managedFields use another's maps wherever the two agree. They are
-// the larger half of a live object, and much the same throughout a kind. Nothing edits an entry in place.
+// ShareManagedFields makes the managedFields of o reuse the maps of with wherever the two are equal, to
+// save memory. Those maps are over half of a live object, and much the same for all objects of a kind. They must
+// never be edited in place.
 func ShareManagedFields(o, with *resources.Object) {
 	share(Map(o.Object, "metadata")["managedFields"], Map(with.Object, "metadata")["managedFields"])
 }

@@ -13,9 +13,9 @@ const (
 	// smallHeap is how far the heap may always grow.
 	smallHeap = 28 << 20
 	// budget is the runtime's memory up to which the heap may double.
-	budget = 180 << 20
+	budget = 196 << 20
 	// minRoom is what a heap near the budget may still grow by. Past the budget it also gets half of the excess.
-	minRoom = 24 << 20
+	minRoom = 12 << 20
 )
 
 // paceCollector applies those sizes, unless the user has set Go's own variables.

@@ -16,7 +16,7 @@ import (
 
 var errNoList = errors.New("it holds no list")
 
-// decodeList takes the items one at a time, so that their repeated managedFields are never all in memory.
+// decodeList takes the items one at a time, so that what they repeat is never all in memory.
 func decodeList(body []byte) (*unstructured.UnstructuredList, error) {
 	stream := kjson.NewDecoderCaseSensitivePreserveInts(bytes.NewReader(body))
 	if start, err := stream.Token(); err != nil || start != json.Delim('{') {
@@ -56,7 +56,7 @@ func decodeItems(stream kjson.Decoder) ([]unstructured.Unstructured, error) {
 		if err := stream.Decode(&item.Object); err != nil {
 			return nil, err
 		}
-		manifest.ShareManagedFields(item, previous)
+		manifest.ShareListed(item, previous)
 		items, previous = append(items, item.Unstructured), item
 	}
 	_, err := stream.Token()

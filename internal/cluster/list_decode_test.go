@@ -10,8 +10,8 @@ import (
 )
 
 const managedList = `{"items": [
-	{"n": 1, "metadata": {"managedFields": [{"fieldsV1": {"f:data": {"f:a": {}, "f:b": {}}, "f:type": {}}}]}},
-	{"n": 1.5, "metadata": {"managedFields": [{"fieldsV1": {"f:data": {"f:a": {}}, "f:type": {}}}, {"fieldsV1": {}}]}},
+	{"spec": {"a": [{"n": 1}, {"n": 2}], "b": {"c": null}}, "metadata": {"managedFields": [{"fieldsV1": {"f:data": {"f:a": {}, "f:b": {}}, "f:type": {}}}]}},
+	{"spec": {"a": [{"n": 1}, {"n": 2.5}, {}], "b": {"d": null}}, "status": "ok", "metadata": {"managedFields": [{"fieldsV1": {"f:data": {"f:a": {}}, "f:type": {}}}, {"fieldsV1": {}}]}},
 	{"metadata": {"managedFields": [{"fieldsV1": {"f:data": {"f:a": {}, "f:c": {}}, "f:type": {}}}, {}]}},
 	{}
 ], "kind": "Things", "metadata": {"resourceVersion": "7"}}`

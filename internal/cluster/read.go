@@ -81,6 +81,7 @@ func (q Query) matcher() (func(metav1.Object) bool, error) {
 
 // List is the answer to a Query, with the version from which to watch it.
 type List struct {
+	// Items share their equal parts: see [manifest.ShareListed].
 	Items           []*resources.Object
 	ResourceVersion string
 }

@@ -15,10 +15,12 @@ func Share(o, with *resources.Object) *resources.Object {
 	return Shallow(shared)
 }
 
-// ShareManagedFields makes the managedFields of o reuse the maps of with wherever the two are equal, to
-// save memory. Those maps are over half of a live object, and much the same for all objects of a kind. They must
-// never be edited in place.
-func ShareManagedFields(o, with *resources.Object) {
+// ShareListed makes a listed object reuse the maps of another wherever their spec, status or managedFields
+// are equal, to save memory. Those are most of a live object, and much the same for all objects of a kind.
+// So clone a listed object before editing any of the three.
+func ShareListed(o, with *resources.Object) {
+	share(o.Object["spec"], with.Object["spec"])
+	share(o.Object["status"], with.Object["status"])
 	share(Map(o.Object, "metadata")["managedFields"], Map(with.Object, "metadata")["managedFields"])
 }
 

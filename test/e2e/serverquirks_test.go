@@ -200,6 +200,7 @@ func TestSecretValuesAppearNowhere(t *testing.T) {
 	}
 	e.Kubectl("apply", "-f", e.File("old.yaml", Secret("s", "k", "hush-0")))
 	show(Secret("s", "k", "hush-1"), "--adopt")
+	show(Secret("s", "k", "hush-1"), "--adopt", "--dangerous-allow-secret-changes")
 	seen.WriteString(e.Field("secret/s", ".metadata"))
 	e.Patch("vault", "secret/s", "stringData: {k: hush-2}")
 	show(Secret("s", "k", "hush-3"))

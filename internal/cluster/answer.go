@@ -41,7 +41,7 @@ func (c *Client) send(ctx context.Context, ref Ref, request *rest.Request, write
 		}
 		body, _ := result.Raw()
 		if err := decode(body); err != nil {
-			return fmt.Errorf("%w: %s: %v", errBadAnswer, request.URL().Path, err)
+			return fmt.Errorf("%w: %s: %s", errBadAnswer, request.URL().Path, err.Error())
 		}
 		return nil
 	})
@@ -94,7 +94,7 @@ func (c *Client) explainPathNotFound(ctx context.Context, ref Ref) error {
 	kinds, err := c.Rediscover(ctx)
 	if err != nil {
 		// Discovery has had its retries, so the error must not look transient.
-		return fmt.Errorf("404 Not Found for %s; %v", name, err)
+		return fmt.Errorf("404 Not Found for %s; %s", name, err.Error())
 	}
 	switch kind, served := kinds.Closest(ref.Kind); {
 	case kind.Version == ref.Kind.Version, kinds.Failing[ref.Kind.Group] != nil:

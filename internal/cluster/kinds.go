@@ -112,7 +112,7 @@ func (c *Client) kindsSince(ctx context.Context, since time.Time) (*Kinds, error
 		groups, lists, err := discovery.ServerGroupsAndResourcesWithContext(ctx, c.discovery)
 		failing, partial := discovery.GroupDiscoveryFailedErrorGroups(err)
 		if syntax := (*json.SyntaxError)(nil); errors.As(err, &syntax) || apierrors.IsNotFound(err) {
-			return fmt.Errorf("%w: %v", errBadAnswer, err)
+			return fmt.Errorf("%w: %s", errBadAnswer, err.Error())
 		} else if err != nil && !partial {
 			return err
 		}
@@ -183,7 +183,7 @@ func (c *Client) kind(ctx context.Context, gvk schema.GroupVersionKind) (Kind, e
 		return kind.(Kind), nil
 	}
 	if err := kinds.Failing[gvk.Group]; err != nil {
-		return Kind{}, fmt.Errorf("%w now: %s %s: %v", ErrUnknownKind, gvk.GroupVersion(), gvk.Kind, err)
+		return Kind{}, fmt.Errorf("%w now: %s %s: %s", ErrUnknownKind, gvk.GroupVersion(), gvk.Kind, err.Error())
 	}
 	return Kind{}, fmt.Errorf("%w: %s %s", ErrUnknownKind, gvk.GroupVersion(), gvk.Kind)
 }

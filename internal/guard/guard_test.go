@@ -16,9 +16,9 @@ import (
 	"github.com/deployer/deployer/pkg/resources"
 )
 
-func object(t *testing.T, apiVersion, kind, name string, annotations ...string) *resources.Object {
+func object(t *testing.T, kind, name string, annotations ...string) *resources.Object {
 	t.Helper()
-	objects, err := resources.Parse("app.yml", fmt.Appendf(nil, "{apiVersion: %s, kind: %s, metadata: {name: %s}}", apiVersion, kind, name))
+	objects, err := resources.Parse("app.yml", fmt.Appendf(nil, "{apiVersion: v1, kind: %s, metadata: {name: %s}}", kind, name))
 	require.NoError(t, err)
 	for pair := range slices.Chunk(annotations, 2) {
 		manifest.SetAnnotation(objects[0], pair[0], pair[1])
@@ -62,7 +62,7 @@ func (c cases) run(t *testing.T, guard func(Plan) error) {
 func TestConflicts(t *testing.T) {
 	conflicting := func(forced bool) Plan {
 		conflict := diff.Conflict{Field: `.spec.containers[name="a b"].image`, Managers: []string{"hpa"}, Theirs: int64(5), Forced: forced}
-		return Plan{Steps: steps(false, diff.Change{Op: diff.Update, Desired: object(t, "v1", "Pod", "web"), Conflicts: []diff.Conflict{conflict}})}
+		return Plan{Steps: steps(false, diff.Change{Op: diff.Update, Desired: object(t, "Pod", "web"), Conflicts: []diff.Conflict{conflict}})}
 	}
 	cases{
 		"names the manager":  {conflicting(false), "theirs:   5 (managed by hpa)"},
@@ -72,7 +72,7 @@ func TestConflicts(t *testing.T) {
 }
 
 func TestImmutable(t *testing.T) {
-	update := diff.Change{Op: diff.Update, Desired: object(t, "v1", "Service", "web"), Immutable: &diff.Immutable{Fields: []string{".spec.clusterIP"}, Reason: "no"}}
+	update := diff.Change{Op: diff.Update, Desired: object(t, "Service", "web"), Immutable: &diff.Immutable{Fields: []string{".spec.clusterIP"}, Reason: "no"}}
 	replacement := update
 	replacement.Replace = true
 	cases{
@@ -82,16 +82,16 @@ func TestImmutable(t *testing.T) {
 }
 
 func TestProtected(t *testing.T) {
-	kept := object(t, "v1", "Secret", "keys", names.Protect, "true")
+	kept := object(t, "Secret", "keys", names.Protect, "true")
 	version := func(n int) *resources.Object {
-		return object(t, "v1", "Secret", fmt.Sprint("keys-ver-", n), names.Protect, "true", names.Versioned, "")
+		return object(t, "Secret", fmt.Sprint("keys-ver-", n), names.Protect, "true", names.Versioned, "")
 	}
 	versions := map[resources.Key]*resources.Object{version(1).Key(): version(1), version(2).Key(): version(2)}
 	cases{
 		"deleted":          {Plan{Steps: steps(true, deleting(kept)), AllowDataLoss: true}, "would be deleted"},
 		"replaced":         {Plan{Steps: steps(false, replacing(kept))}, "would be replaced"},
 		"orphaned":         {Plan{Steps: steps(true, diff.Change{Op: diff.Delete, Live: kept, Strategy: diff.Orphan})}, ""},
-		"annotation false": {Plan{Steps: steps(true, deleting(object(t, "v1", "Secret", "keys", names.Protect, "false")))}, ""},
+		"annotation false": {Plan{Steps: steps(true, deleting(object(t, "Secret", "keys", names.Protect, "false")))}, ""},
 		"old version":      {Plan{Steps: steps(true, deleting(version(1))), Live: versions}, ""},
 		"newest version":   {Plan{Steps: steps(true, deleting(version(2))), Live: versions}, "keys-ver-2"},
 		"dependent":        {Plan{Dependents: []Dependent{{Description: "takes keys along", Protected: true}}}, "takes keys along"},
@@ -99,12 +99,12 @@ func TestProtected(t *testing.T) {
 }
 
 func TestDataLoss(t *testing.T) {
-	claim := object(t, "v1", "PersistentVolumeClaim", "data")
+	claim := object(t, "PersistentVolumeClaim", "data")
 	others := []Dependent{{Description: "takes another app along"}}
 	cases{
 		"pruned claim":           {Plan{Steps: steps(true, deleting(claim))}, "would be deleted, and with it the data on the volume"},
-		"replaced Namespace":     {Plan{Steps: steps(false, replacing(object(t, "v1", "Namespace", "shop")))}, "would be replaced, and with it everything in it"},
-		"ConfigMap":              {Plan{Steps: steps(true, deleting(object(t, "v1", "ConfigMap", "a")))}, ""},
+		"replaced Namespace":     {Plan{Steps: steps(false, replacing(object(t, "Namespace", "shop")))}, "would be replaced, and with it everything in it"},
+		"ConfigMap":              {Plan{Steps: steps(true, deleting(object(t, "ConfigMap", "a")))}, ""},
 		"consent":                {Plan{Steps: steps(true, deleting(claim)), Dependents: others, AllowDataLoss: true}, ""},
 		"claim of a deleted app": {Plan{Action: DeleteApp, Steps: steps(false, deleting(claim))}, ""},
 		"claim of a pruned app":  {Plan{Action: PruneApp, Steps: steps(false, deleting(claim))}, "the data on the volume"},
@@ -113,7 +113,7 @@ func TestDataLoss(t *testing.T) {
 }
 
 func TestMaxDeletes(t *testing.T) {
-	two := []diff.Change{deleting(object(t, "v1", "ConfigMap", "a")), deleting(object(t, "v1", "ConfigMap", "b"))}
+	two := []diff.Change{deleting(object(t, "ConfigMap", "a")), deleting(object(t, "ConfigMap", "b"))}
 	cases{
 		"no limit":     {Plan{Steps: steps(true, two...)}, ""},
 		"at the limit": {Plan{Steps: steps(true, two...), MaxDeletes: new(2)}, ""},
@@ -140,7 +140,7 @@ func TestUnlisted(t *testing.T) {
 }
 
 func TestMountedClaims(t *testing.T) {
-	claim := object(t, "v1", "PersistentVolumeClaim", "data")
+	claim := object(t, "PersistentVolumeClaim", "data")
 	mounted := map[resources.Key][]string{claim.Key(): {"db-0", "db-1"}}
 	cases{
 		"replaced":    {Plan{Steps: steps(false, replacing(claim)), MountedBy: mounted, AllowDataLoss: true}, "is mounted by pod db-0, db-1"},
@@ -150,10 +150,10 @@ func TestMountedClaims(t *testing.T) {
 }
 
 func TestClaimsInRollback(t *testing.T) {
-	claim := steps(false, replacing(object(t, "v1", "PersistentVolumeClaim", "data")))
+	claim := steps(false, replacing(object(t, "PersistentVolumeClaim", "data")))
 	cases{
 		"rollback":     {Plan{Rollback: true, Steps: claim, AllowDataLoss: true}, "A rollback never replaces a volume claim"},
 		"deploy":       {Plan{Steps: claim}, ""},
-		"another kind": {Plan{Rollback: true, Steps: steps(false, replacing(object(t, "v1", "Service", "web")))}, ""},
+		"another kind": {Plan{Rollback: true, Steps: steps(false, replacing(object(t, "Service", "web")))}, ""},
 	}.run(t, claimsInRollback)
 }

@@ -37,7 +37,7 @@ func TestOwnership(t *testing.T) {
 		"the apps cannot be listed": {label: "2", flags: Ownership{Override: true}, appsErr: errors.New("listing failed"), want: "listing failed"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			desired, live := object(t, "v1", "ConfigMap", "a"), object(t, "v1", "ConfigMap", "a")
+			desired, live := object(t, "ConfigMap", "a"), object(t, "ConfigMap", "a")
 			manifest.SetAnnotation(live, names.Identity, manifest.Identity(live))
 			if test.label != "" {
 				live.SetLabels(map[string]string{names.AppLabel: test.label})

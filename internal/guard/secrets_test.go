@@ -10,7 +10,7 @@ import (
 
 func TestSecretValues(t *testing.T) {
 	adopting := func(kind string, after map[string]any) Plan {
-		live, result := object(t, "v1", kind, "db"), object(t, "v1", kind, "db")
+		live, result := object(t, kind, "db"), object(t, kind, "db")
 		live.Object["data"], result.Object["data"] = map[string]any{"password": "a", "user": "b"}, after
 		return Plan{Adopted: []*diff.Change{{Op: diff.Update, Live: live, Before: live, After: result}}}
 	}

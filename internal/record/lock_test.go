@@ -93,9 +93,9 @@ func (s *slowServer) acquire() (*Held, func(writes int) error) {
 }
 
 func TestTheLockOutlastsSlowWrites(t *testing.T) {
-	for _, seconds := range []time.Duration{0, 10, 20, 30} {
+	for _, latency := range []time.Duration{0, 10 * time.Second, 20 * time.Second, 30 * time.Second} {
 		synctest.Test(t, func(t *testing.T) {
-			server := &slowServer{t: t, latency: seconds * time.Second}
+			server := &slowServer{t: t, latency: latency}
 			held, write := server.acquire()
 			require.NoError(t, write(100))
 			for range 100 {

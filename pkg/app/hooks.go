@@ -39,7 +39,7 @@ func dueAction(sc *scope, steps []*clusterapply.Step, revision newRevision, take
 	unfinished := s.store != nil && !s.Record.Spec.LastChange.Succeeded()
 	changed := s.digests.Content != "" && deployedContent(s.digests.Content) != deployedContent(revision.content) ||
 		slices.ContainsFunc(steps, func(step *clusterapply.Step) bool {
-			return step.ChangesContent() && !(step.Prune && sc.request.isIdleHook(step.Live))
+			return step.ChangesContent() && (!step.Prune || !sc.request.isIdleHook(step.Live))
 		})
 	switch {
 	case len(actions) == 0 || !unfinished && !changed:

@@ -94,13 +94,9 @@ func (search *liveSearch) finish(ctx context.Context, input []*resources.Object,
 	if !s.Record.Stored() {
 		search.finder.Namespaces = sets.List(namespaces.Delete(""))
 	}
-	wanted := maps.Clone(used)
+	wanted := used
 	if allKinds || s.Record.Spec.UsedGKs == nil {
-		for _, kind := range search.kinds.Listable() {
-			if _, found := wanted[kind.GroupKind()]; !found {
-				wanted[kind.GroupKind()] = kind
-			}
-		}
+		wanted = search.withAllKinds(used)
 	}
 	for _, listing := range search.finder.List(ctx, slices.Collect(maps.Values(wanted))) {
 		gk := listing.Kind.GroupKind()
@@ -122,6 +118,17 @@ func (search *liveSearch) finish(ctx context.Context, input []*resources.Object,
 		}
 	}
 	return live, context.Cause(ctx)
+}
+
+// withAllKinds adds each kind that can be listed, and keeps the versions of those in use.
+func (search *liveSearch) withAllKinds(used map[schema.GroupKind]cluster.Kind) map[schema.GroupKind]cluster.Kind {
+	all := maps.Clone(used)
+	for _, kind := range search.kinds.Listable() {
+		if _, found := all[kind.GroupKind()]; !found {
+			all[kind.GroupKind()] = kind
+		}
+	}
+	return all
 }
 
 // mayGoOnWithout reports whether a plan can be made although a list has failed. The

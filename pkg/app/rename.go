@@ -31,6 +31,10 @@ func (a *App) Rename(ctx context.Context, to Ref, options PlanOptions, applyOpti
 	if _, labelled := to.selector(); labelled || state.store == nil {
 		return errors.New("a labelled app has no record to rename")
 	}
+	return a.renameRecord(ctx, state, to, r, applyOptions)
+}
+
+func (a *App) renameRecord(ctx context.Context, state *state, to Ref, r *request, applyOptions ApplyOptions) error {
 	if err := a.mayMoveState(ctx, state, to.StateNamespace); err != nil {
 		return err
 	}

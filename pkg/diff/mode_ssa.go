@@ -45,16 +45,7 @@ func (m ssaMode) planUpdate(ctx context.Context, c *Change) error {
 	}
 	a.takeLiveSpelling()
 
-	result, err := a.preview(ctx)
-	if err == nil && a.edited() {
-		result, err = a.retryWithoutTakenDefaults(ctx, result)
-	}
-	if cluster.IsRefusal(err) {
-		result, err = a.retryWithoutExclusiveFields(ctx, result, err)
-	}
-	if cluster.IsRefusal(err) || err == nil && a.leavesNull(result) {
-		result, err = a.retryWithoutStaleFields(ctx, result, err)
-	}
+	result, err := a.previewWithRetries(ctx)
 	if cluster.IsRefusal(err) {
 		return m.planRefused(ctx, a, err)
 	} else if err != nil {
@@ -74,6 +65,21 @@ func (m ssaMode) planUpdate(ctx context.Context, c *Change) error {
 		c.digest = current
 	}
 	return nil
+}
+
+// previewWithRetries dry-runs the apply, and again without the live fields that turn out to be in its way.
+func (a *apply) previewWithRetries(ctx context.Context) (*resources.Object, error) {
+	result, err := a.preview(ctx)
+	if err == nil && a.edited() {
+		result, err = a.retryWithoutTakenDefaults(ctx, result)
+	}
+	if cluster.IsRefusal(err) {
+		result, err = a.retryWithoutExclusiveFields(ctx, result, err)
+	}
+	if cluster.IsRefusal(err) || err == nil && a.leavesNull(result) {
+		result, err = a.retryWithoutStaleFields(ctx, result, err)
+	}
+	return result, err
 }
 
 // planRefused finds out whether a refused apply changes an immutable field.

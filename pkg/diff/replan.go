@@ -107,6 +107,11 @@ func exceeds(c, approved *Change) string {
 	case approved.Op != Update || approved.Replace || approved.Accuracy != "":
 		return "" // no exact diff was approved, so there is none to compare with
 	}
+	return furtherEffects(c, approved)
+}
+
+// furtherEffects names the fields that an update changes otherwise than the approved one, or nothing.
+func furtherEffects(c, approved *Change) string {
 	var moved []string
 	for path, effect := range c.effects {
 		if approved.effects[path] != effect {

@@ -78,7 +78,11 @@ func TestManifests(t *testing.T) {
 
 	text, err := new(Decrypter).Manifests(t.Context(), []byte(whole))
 	require.NoError(t, err)
-	lineOf := func(text, key string) int { return strings.Count(text[:strings.Index(text, key)], "\n") }
+	lineOf := func(text, key string) int {
+		before, _, found := strings.Cut(text, key)
+		require.True(t, found, key)
+		return strings.Count(before, "\n")
+	}
 	for _, key := range []string{"pin", "password"} {
 		require.Equal(t, lineOf(whole, key+":"), lineOf(string(text), key), key)
 	}

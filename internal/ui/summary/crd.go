@@ -3,6 +3,7 @@ package summary
 import (
 	"fmt"
 	"reflect"
+	"slices"
 	"strings"
 
 	"github.com/deployer/deployer/internal/manifest"
@@ -53,7 +54,7 @@ func schemaChange(at path, before, after map[string]any) []Field {
 	field := newField(Changed, at[:len(at)-1])
 	field.Note, field.Count = strings.Join(parts, ", "), len(d.removed)+len(d.added)+len(d.changed)+d.descriptions
 	if field.Lines = d.changed; len(d.changed) > namedSchemaChanges {
-		field.Lines = append(d.changed[:namedSchemaChanges], "… "+count(len(d.changed)-namedSchemaChanges, "more field"))
+		field.Lines = append(slices.Clip(d.changed[:namedSchemaChanges]), "… "+count(len(d.changed)-namedSchemaChanges, "more field"))
 	}
 	field.digest, field.narrowsAPI = digest.Of([]any{before, after}), len(d.removed) > 0
 	field.long = true

@@ -46,7 +46,7 @@ func TestMistakes(t *testing.T) {
 	const web = "- {name: web, chart: repo/web, "
 	for name, c := range map[string]struct{ text, want string }{
 		"key":               {head + web + "namspace: x}", `f:8: unknown key "namspace"; did you mean "namespace"?`},
-		"required key":      {head + "- {nmae: web, chart: repo/web}", `f:8: unknown key "nmae"; did you mean "name"?`},
+		"required key":      {head + "- {namee: web, chart: repo/web}", `f:8: unknown key "namee"; did you mean "name"?`},
 		"missing key":       {head + "- {chart: repo/web}", "f:8: name is missing"},
 		"tab":               {head + "\t- name: a", "f:8: invalid YAML: found character that cannot start any token; indent with spaces, not tabs"},
 		"missing apps":      {head, "f:1: apps is missing"},
@@ -79,8 +79,8 @@ func TestMistakes(t *testing.T) {
 		"two documents":     {head + "  []\n---\nkind: Other\n", "f:9: a project file has one document, and this is a second"},
 		"endless alias":     {head + web + "set: {a: &a [*a]}}", "f:8: with its aliases, the file has more than 1000000 values or 100 levels"},
 		"too large":         {strings.Repeat("#", maxFileBytes+1), "f: the file is larger than 4 MiB"},
-		"all at once": {head + web + "needs: [x], verison: 1}\n" + `- {name: db, files: ["${env}/a", gone]}`, `f:8: unknown app "x"; choose from db, web
-f:8: unknown key "verison"; did you mean "version"?
+		"all at once": {head + web + "needs: [x], versionn: 1}\n" + `- {name: db, files: ["${env}/a", gone]}`, `f:8: unknown app "x"; choose from db, web
+f:8: unknown key "versionn"; did you mean "version"?
 f:9: gone does not exist
 f:9: unknown variable "env"; choose from context, domain, environment`},
 	} {

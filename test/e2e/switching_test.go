@@ -203,7 +203,7 @@ func TestAnEarlierToolIsAbsorbedOnlyOnce(t *testing.T) {
 			e.Create(tool, ConfigMap("a", "keep", "1", "old", "1"))
 			e.Apply("helm", Secret("s", "keep", "1", "old", "1"))
 			app := ConfigMap("a", "keep", "2") + Secret("s", "keep", "2")
-			e.settles(app, "--adopt")
+			e.settles(app, "--adopt", "--dangerous-allow-secret-changes")
 			assert.JSONEq(t, `{"keep": "2"}`, e.Field("configmap/a", ".data"))
 			assert.JSONEq(t, `{"keep": "Mg=="}`, e.Field("secret/s", ".data"))
 			e.Patch(tool, "configmap/a", "data: {keep: edited}")

@@ -3,11 +3,13 @@ package scaffold
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/deployer/deployer/internal/cluster"
+	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/record"
 	"github.com/deployer/deployer/internal/source"
 	"github.com/deployer/deployer/internal/source/chart"
@@ -19,11 +21,16 @@ import (
 
 // installed is an app, or a Helm release that is none yet.
 type installed struct {
-	name, namespace string
-	helm            bool
+	// stateNamespace holds its record.
+	name, namespace, stateNamespace string
+	helm                            bool
+	// guessed means that its objects leave a doubt about namespace.
+	guessed bool
 	// release is nil where no chart was rendered. objects are the newest manifests.
 	release *source.Release
 	objects []*resources.Object
+	// besideChart are the objects that the chart did not make.
+	besideChart []*resources.Object
 }
 
 // FromCluster drafts a project from the apps and Helm releases in a namespace, or in all if it is empty.
@@ -65,53 +72,83 @@ func findInstalled(ctx context.Context, client *cluster.Client, namespace string
 	}
 	releases, err := chart.HelmReleases(ctx, client, namespace, "")
 	for _, r := range releases {
-		found = append(found, installed{r.Name, r.Namespace, true, r.Newest().Release, r.Newest().Objects})
+		// An imported release may have kept Helm's record, which knows the namespace.
+		if i := slices.IndexFunc(found, func(one installed) bool {
+			return one.name == r.Name && (one.namespace == r.Namespace || one.stateNamespace == r.Namespace)
+		}); i >= 0 {
+			found[i].namespace, found[i].guessed = r.Namespace, false
+			continue
+		}
+		found = append(found, installed{name: r.Name, namespace: r.Namespace, stateNamespace: r.Namespace, helm: true, release: r.Newest().Release, objects: r.Newest().Objects})
 	}
-	// An imported release may have kept Helm's record, which comes second and goes.
 	slices.SortStableFunc(found, func(a, b installed) int {
 		return cmp.Or(cmp.Compare(a.namespace, b.namespace), cmp.Compare(a.name, b.name))
 	})
-	return slices.CompactFunc(found, func(a, b installed) bool { return a.namespace == b.namespace && a.name == b.name }), err
+	return found, err
 }
 
-// readApp takes the Secrets from the cluster, since an app need not keep revisions.
 func readApp(ctx context.Context, client *cluster.Client, r *record.Record) (installed, error) {
-	one, conn := installed{name: r.Name(), namespace: r.Namespace()}, (*connection.Connection)(client)
-	stored, err := history.NewStore(conn, one.namespace, one.name).Release(ctx)
-	if err != nil || stored == nil {
+	one, conn := installed{name: r.Name(), stateNamespace: r.Namespace()}, (*connection.Connection)(client)
+	store := history.NewStore(conn, r.Namespace(), one.name)
+	stored, err := store.Release(ctx)
+	if err != nil {
 		return one, err
 	}
 	if one.release, err = source.DecodeRelease(stored); err != nil {
 		return one, history.ErrDamaged
 	}
-	target, err := app.On(conn, app.Ref{Name: one.name, Namespace: one.namespace}, nil)
+	target, err := app.On(conn, app.Ref{Name: one.name, Namespace: r.Namespace()}, nil)
 	if err != nil {
 		return one, err
 	}
-	members, err := target.Members(ctx, app.PlanOptions{ShowSecrets: true})
-	if err != nil {
+	manifests, err := newestManifests(ctx, target, store)
+	// A plain app has no values in which a Secret could be missed.
+	if err != nil && (one.release != nil || !errors.Is(err, history.ErrDamaged)) {
 		return one, err
 	}
-	for _, member := range members {
-		one.objects = append(one.objects, member.Object)
+	// An app need not keep revisions, and a hook's Secret may be gone from the cluster, so a chart's Secrets come from both.
+	if one.objects = manifests; one.release != nil || manifests == nil {
+		members, err := target.Members(ctx, app.PlanOptions{ShowSecrets: true})
+		if err != nil {
+			return one, err
+		}
+		for _, member := range members {
+			one.objects = append(one.objects, member.Object)
+		}
 	}
-	// A hook's Secret may be gone from the cluster.
-	revisions, err := target.History(ctx)
-	if len(revisions) > 0 {
-		var newest history.Revision
-		newest, err = history.NewStore(conn, one.namespace, one.name).Get(ctx, revisions[len(revisions)-1].Number)
-		one.objects = append(one.objects, newest.Objects...)
+	if manifests == nil {
+		manifests = slices.DeleteFunc(slices.Clone(one.objects), func(o *resources.Object) bool { return !manifest.Deployed(o) })
+	}
+	one.namespace, one.guessed = namespaceOf(manifests, r.Namespace())
+	if one.release != nil && one.release.Output != nil {
+		one.besideChart, err = besideChart(ctx, manifests, one.release)
 	}
 	return one, err
 }
 
+// newestManifests returns nil for an app without revisions.
+func newestManifests(ctx context.Context, target *app.App, store *history.Store) ([]*resources.Object, error) {
+	revisions, err := target.History(ctx)
+	if err != nil || len(revisions) == 0 {
+		return nil, err
+	}
+	newest, err := store.Get(ctx, revisions[len(revisions)-1].Number)
+	return slices.Clip(newest.Objects), err
+}
+
 func (d *Draft) addInstalled(one installed) {
 	entry := d.addApp(one.name, one.namespace)
+	if one.stateNamespace != one.namespace {
+		entry.set("appNamespace", one.stateNamespace)
+	}
+	if one.guessed {
+		entry.mark("its namespace is taken from its objects; check that %s is the -n of its deploys", one.namespace)
+	}
 	if one.helm {
 		entry.mark("it is a Helm release; make it an app with: deployer import -a %s -n %s", one.name, one.namespace)
 	}
+	folder := "apps/" + one.name
 	if one.release == nil {
-		folder := "apps/" + one.name
 		entry.set("files", []string{folder})
 		entry.mark("the cluster does not know where its manifests are; put their path in place of %s", folder)
 		return
@@ -130,12 +167,19 @@ func (d *Draft) addInstalled(one installed) {
 		entry.mark("Helm does not record where the chart %s came from; add its repo, or give its oci:// address or folder", origin.Name)
 	}
 	entry.set("version", literal(one.release.Chart.Version))
-	setList(entry, "values", d.valuesFiles(entry, one))
+	d.addChartValues(entry, one)
+	if len(one.besideChart) > 0 {
+		// A path that does not exist keeps the app from being deployed without them.
+		entry.set("files", []string{folder})
+		entry.mark("the chart did not make %d of its objects, such as %s; put the path of their manifests in place of %s", len(one.besideChart), one.besideChart[0], folder)
+	} else if !one.helm && one.release.Output == nil {
+		entry.mark("if manifests were deployed beside its chart with -f, add them as files, or they are pruned")
+	}
 }
 
-func (d *Draft) valuesFiles(entry *mapping, one installed) (paths []string) {
+func (d *Draft) addChartValues(entry *mapping, one installed) {
 	if len(one.release.Values) == 0 {
-		return nil
+		return
 	}
 	secrets := newSecretFilter(one.objects, one.release.Decrypted)
 	kept, _ := secrets.filter(one.release.Values, nil)
@@ -143,12 +187,17 @@ func (d *Draft) valuesFiles(entry *mapping, one installed) (paths []string) {
 	for _, path := range secrets.leftOut {
 		comments = append(comments, "TODO: left out as secret: "+path)
 	}
-	paths = []string{d.addValues(one.name, kept, comments)}
+	numbers := newIntegers(one)
+	rest, _ := numbers.take(kept, "")
+	paths := []string{d.addValues(one.name, rest, comments)}
 	if len(comments) > 0 {
 		// Without them the chart might make new passwords, so the app names a file that is yet to be written.
 		encrypted := strings.TrimSuffix(paths[0], ".yaml") + ".enc.yaml"
 		entry.mark("left out as secret: %s; put them into %s, encrypted with SOPS", strings.Join(secrets.leftOut, ", "), encrypted)
 		paths = append(paths, encrypted)
 	}
-	return paths
+	entry.set("values", paths)
+	if len(numbers.byPath) > 0 {
+		entry.set("set", numbers.byPath)
+	}
 }

@@ -148,19 +148,24 @@ func (d *Draft) Write() (written []string, err error) {
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(d.files)) {
-		if err := create(d.locate(name), d.files[name]); err != nil {
+		// Values may hold a secret that nothing here can recognise.
+		mode := fs.FileMode(0o600)
+		if name == schemaFile {
+			mode = 0o644
+		}
+		if err := create(d.locate(name), d.files[name], mode); err != nil {
 			return written, err
 		}
 		written = append(written, d.locate(name))
 	}
-	return append(written, d.path), create(d.path, encode(d.root.node, "yaml-language-server: $schema="+schemaFile))
+	return append(written, d.path), create(d.path, encode(d.root.node, "yaml-language-server: $schema="+schemaFile), 0o644)
 }
 
-func create(path string, content []byte) error {
+func create(path string, content []byte, mode fs.FileMode) error {
 	if err := os.MkdirAll(filepath.Dir(path), fs.ModePerm); err != nil {
 		return err
 	}
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
 	if err != nil {
 		return err
 	}

@@ -200,7 +200,7 @@ func (c *conversion) values(app *mapping, r helmfileRelease) (paths []string) {
 		case isPath && strings.HasSuffix(path, ".gotmpl"):
 			// The path of the file that is still to be written keeps the app from being deployed without it.
 			paths = append(paths, c.path(r, strings.TrimSuffix(path, ".gotmpl")))
-			app.mark("not carried over: the template %s; write it as a plain file, or use 'helmfile build --embed-values'", path)
+			app.mark("not carried over: the template %s; write it as a plain file", path)
 		case isPath:
 			paths = append(paths, c.path(r, path))
 		case i >= len(r.Values):
@@ -208,6 +208,7 @@ func (c *conversion) values(app *mapping, r helmfileRelease) (paths []string) {
 			app.mark("not carried over: an embedded secrets file; put its path in place of values/%s.enc.yaml", r.Name)
 		case isMap:
 			paths = append(paths, c.addValues(r.Name, content, nil))
+			app.mark("%s holds embedded values, which helmfile may have decrypted; move any secret into a SOPS file before you commit it", paths[len(paths)-1])
 			markReferences(app, paths[len(paths)-1], content)
 		case item != nil:
 			app.mark("not carried over: values[%d], which is neither a path nor a map", i)

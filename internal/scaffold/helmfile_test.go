@@ -22,7 +22,7 @@ func TestFromHelmfile(t *testing.T) {
 	built, want := read(t, "testdata/helmfile-build.yaml"), read(t, "testdata/deployer.yaml")
 	t.Chdir(t.TempDir())
 	for _, name := range []string{"charts/local/Chart.yaml", "values/db.yaml"} {
-		require.NoError(t, create(name, []byte("mine")))
+		require.NoError(t, create(name, []byte("mine"), 0o644))
 	}
 	draft, err := FromHelmfile("built", strings.NewReader(built), Settings{Path: "deployer.yaml", Name: "platform"})
 	require.NoError(t, err)
@@ -33,6 +33,9 @@ func TestFromHelmfile(t *testing.T) {
 	assert.Equal(t, want, read(t, "deployer.yaml"))
 	assert.Equal(t, "mine", read(t, "values/db.yaml"))
 	assert.Equal(t, "inline:\n  x: example.com\n", read(t, "values/db-2.yaml"))
+	info, err := os.Stat("values/db-2.yaml")
+	require.NoError(t, err)
+	assert.Equal(t, os.FileMode(0o600), info.Mode().Perm())
 	assert.Len(t, draft.Marks, strings.Count(want, "TODO"))
 	for _, environment := range []string{"prod", "prod-other"} {
 		_, err = project.Load("deployer.yaml", project.Options{Environment: environment, SkipSources: true})

@@ -52,6 +52,12 @@ func identify(ctx context.Context, clusters []*Cluster) error {
 	})
 }
 
+// differsFrom reports whether two contexts are known to lead to different clusters.
+// Addresses cannot tell, since a cluster may have several.
+func (c *Cluster) differsFrom(other *Cluster) bool {
+	return c.id != other.id && c.id != c.server() && other.id != other.server()
+}
+
 func (c *Cluster) identify(ctx context.Context) (string, error) {
 	system, err := c.client().Get(ctx, cluster.Ref{Kind: cluster.Namespaces, Name: "kube-system"})
 	var uid string

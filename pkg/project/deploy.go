@@ -47,7 +47,7 @@ func (p *Project) Plan(ctx context.Context, options app.PlanOptions) (*Plan, err
 	// Only the other apps' manifests can tell whether an object has moved to them, or is in two apps.
 	compared := plan.Apps
 	if slices.ContainsFunc(plan.Apps, func(a *AppPlan) bool { return a.MovesObjects() }) {
-		compared = slices.DeleteFunc(all, func(a *AppPlan) bool { return a.Left && p.narrowed })
+		compared = slices.DeleteFunc(slices.Clone(all), func(a *AppPlan) bool { return a.Left && p.narrowed })
 		if err := planAll(ctx, compared, options, func(string) {}, planApp); err != nil {
 			return nil, fmt.Errorf("objects would be pruned or taken over, and it is unknown whether the project's other apps have them:\n%w", err)
 		}

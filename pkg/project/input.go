@@ -3,12 +3,10 @@ package project
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"sync"
 
 	"sigs.k8s.io/kustomize/api/types"
@@ -72,24 +70,21 @@ func (s *sources) chart(spec file.App) *chart.Source {
 		Values: chart.Values{Files: s.paths(spec.Values)}, Regenerate: s.regenerate, Progress: s.progress, Shared: &s.loaded,
 	}
 	for _, path := range slices.Sorted(maps.Keys(spec.Set)) {
-		from.Values.SetJSON = append(from.Values.SetJSON, setJSON(path, spec.Set[path].Data)...)
+		from.Values.Settings = append(from.Values.Settings, settingsAt(path, spec.Set[path].Data)...)
 	}
-	key := fmt.Sprintf("%d %q %q", spec.Line, []string{ref, from.Repo, from.Version}, [][]string{from.Values.Files, from.Values.SetJSON})
+	key := fmt.Sprintf("%d %q %q %#v", spec.Line, []string{ref, from.Repo, from.Version}, from.Values.Files, from.Values.Settings)
 	shared, _ := s.charts.LoadOrStore(key, from)
 	return shared.(*chart.Source)
 }
 
-var escapeKey = strings.NewReplacer(`\`, `\\`, ".", `\.`, ",", `\,`, "=", `\=`, "[", `\[`)
-
-// setJSON writes a value as --set-json takes it. A map is set key by key, so that it merges with the files' values.
-func setJSON(path string, value any) (settings []string) {
+// settingsAt sets a map key by key, so that it merges with the files' values.
+func settingsAt(path string, value any) (settings []chart.Setting) {
 	content, _ := value.(map[string]any)
-	for _, key := range slices.Sorted(maps.Keys(content)) {
-		settings = append(settings, setJSON(path+"."+escapeKey.Replace(key), content[key])...)
-	}
 	if len(content) == 0 {
-		text, _ := json.Marshal(value) // The file's decoder lets nothing else through.
-		settings = []string{path + "=" + string(text)}
+		return []chart.Setting{{Path: path, Value: value}}
+	}
+	for _, key := range slices.Sorted(maps.Keys(content)) {
+		settings = append(settings, settingsAt(path+"."+chart.EscapeKey(key), content[key])...)
 	}
 	return settings
 }

@@ -17,37 +17,54 @@ import (
 
 // leftApps returns the apps that the project deployed to the environment and that the file no longer names.
 func (p *Project) leftApps(ctx context.Context) ([]*AppPlan, error) {
-	found := make([][]*AppPlan, len(p.Clusters))
-	err := cluster.Each(p.Clusters, func(i int, c *Cluster) error {
+	records := make([][]*record.Record, len(p.Clusters))
+	if err := cluster.Each(p.Clusters, func(i int, c *Cluster) (err error) {
 		// Where several contexts lead to one cluster, the last of them deletes.
 		if slices.ContainsFunc(p.Clusters[i+1:], func(later *Cluster) bool { return later.id == c.id }) {
 			return nil
 		}
-		records, err := p.members(ctx, c)
-		if err != nil {
+		if records[i], err = p.members(ctx, c); err != nil {
 			return fmt.Errorf("context %s: %w", c.Context, err)
 		}
-		named := p.namedOn(c.id)
-		for _, r := range records {
+		return nil
+	}); err != nil {
+		return nil, err
+	}
+	var found []*AppPlan
+	for i, c := range p.Clusters {
+		named := p.namedOn(c)
+		for _, r := range records[i] {
 			// An app that is in the middle of a rename has two records.
-			if ref := (app.Ref{Name: r.Name(), Namespace: r.Namespace(), StateNamespace: r.Namespace()}); !named.Has(idOf(ref)) {
+			if ref := (app.Ref{Name: r.Name(), Namespace: r.Namespace(), StateNamespace: r.Namespace()}); !named.Has(idOf(ref)) && !p.listedLater(records, i, r) {
 				named.Insert(idOf(ref))
 				left := newAppPlan(c, ref, r.Membership.Needs)
 				left.Removes, left.Left = true, true
-				found[i] = append(found[i], left)
+				found = append(found, left)
 			}
 		}
-		return nil
-	})
-	return slices.Concat(found...), err
+	}
+	return found, nil
+}
+
+// listedLater reports whether a context after the i-th has found the same app, on what may be the same cluster.
+func (p *Project) listedLater(records [][]*record.Record, i int, r *record.Record) bool {
+	same := func(other *record.Record) bool {
+		return other.Spec.LabelValue == r.Spec.LabelValue && other.Name() == r.Name()
+	}
+	for later := i + 1; later < len(records); later++ {
+		if !p.Clusters[later].differsFrom(p.Clusters[i]) && slices.ContainsFunc(records[later], same) {
+			return true
+		}
+	}
+	return false
 }
 
 // namedOn returns the apps that the file may mean for a cluster. A context that
-// was not chosen is never asked, so it counts as leading there.
-func (p *Project) namedOn(id string) sets.Set[string] {
+// was not chosen is never asked, so it counts as leading there, as does one without a UID.
+func (p *Project) namedOn(on *Cluster) sets.Set[string] {
 	var specs []file.App
 	for _, c := range p.Clusters {
-		if c.id == id {
+		if !c.differsFrom(on) {
 			specs = append(specs, c.specs...)
 		}
 	}

@@ -13,7 +13,8 @@ environments:
       - context: other
 apps:
   # TODO: not carried over: password, username of the repository stable; 'helm repo add' and 'helm registry login' store them
-  # TODO: not carried over: the template values/b.yaml.gotmpl; write it as a plain file, or use 'helmfile build --embed-values'
+  # TODO: not carried over: the template values/b.yaml.gotmpl; write it as a plain file
+  # TODO: values/db-2.yaml holds embedded values, which helmfile may have decrypted; move any secret into a SOPS file before you commit it
   # TODO: not carried over: set f from the file values/a.yaml; put it into a values file
   - name: db
     namespace: data

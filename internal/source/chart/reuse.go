@@ -17,6 +17,7 @@ import (
 
 	"github.com/deployer/deployer/internal/manifest/digest"
 	"github.com/deployer/deployer/internal/source"
+	"github.com/deployer/deployer/pkg/resources"
 )
 
 // Once random values and the time are replayed, what the templates print follows from
@@ -43,6 +44,11 @@ func (r *renderer) reuseOutput(ctx context.Context, last *source.Release) *sourc
 	release := *last
 	release.Chart, release.Decrypted, release.CRDs = r.origin, r.values.decrypted, nil
 	return &source.Rendered{Objects: objects, Release: &release}
+}
+
+// Printed returns the objects that a release's templates printed.
+func Printed(ctx context.Context, output *source.Output) ([]*resources.Object, error) {
+	return new(renderer).parse(ctx, output.Files)
 }
 
 // recordOutput returns nil where fields were taken from live objects, which the text does not show.

@@ -30,7 +30,8 @@ type Values struct {
 	Files []string
 	Stdin io.Reader
 	// Inline must be JSON-compatible.
-	Inline map[string]any
+	Inline   map[string]any
+	Settings []Setting
 	// The rest have the syntax of Helm's flags.
 	SetJSON, Set, SetString, SetFile, SetLiteral []string
 }
@@ -66,6 +67,12 @@ func (v Values) merge(ctx context.Context, f *fetcher) (merged userValues, _ err
 		merged.values = loader.MergeMaps(merged.values, values)
 	}
 	merged.values = loader.MergeMaps(merged.values, runtime.DeepCopyJSON(v.Inline))
+
+	for _, setting := range v.Settings {
+		if err := setting.into(merged.values); err != nil {
+			return merged, fmt.Errorf("set %s: %w", setting.Path, err)
+		}
+	}
 
 	setFile := func(text string, values map[string]any) error {
 		return strvals.ParseIntoFile(text, values, func(name []rune) (any, error) {

@@ -1,0 +1,58 @@
+package scaffold
+
+import (
+	"fmt"
+	"math"
+	"strings"
+
+	"github.com/deployer/deployer/internal/source/chart"
+)
+
+// integers collects the values that came from --set. A values file would turn
+// them into floats, which templates print and compare differently.
+type integers struct {
+	byPath map[string]int64
+	// helmOutput is the text of the objects that Helm made, whose record has only floats.
+	helmOutput string
+}
+
+func newIntegers(one installed) *integers {
+	var text strings.Builder
+	if one.release.Imported {
+		for _, o := range one.objects {
+			fmt.Fprintln(&text, o.Object)
+		}
+	}
+	return &integers{map[string]int64{}, text.String()}
+}
+
+// take returns a value without its integers, and whether anything of it stays.
+func (n *integers) take(value any, path string) (any, bool) {
+	switch value := value.(type) {
+	case map[string]any:
+		rest := map[string]any{}
+		for key, item := range value {
+			// A project file can have neither key in a path.
+			if key == "" || strings.Contains(key, "${") {
+				rest[key] = item
+			} else if item, stays := n.take(item, strings.TrimPrefix(path+"."+chart.EscapeKey(key), ".")); stays {
+				rest[key] = item
+			}
+		}
+		return rest, len(rest) > 0 || len(value) == 0
+	case []any:
+		// The list stays whole, so that its items keep their places.
+		for i, item := range value {
+			n.take(item, fmt.Sprintf("%s[%d]", path, i))
+		}
+	case int64:
+		n.byPath[path] = value
+		return nil, false
+	case float64:
+		// Only a large number shows in the objects which of the two it was.
+		if whole := int64(value); value == math.Trunc(value) && strings.Contains(n.helmOutput, fmt.Sprint(whole)) && !strings.Contains(n.helmOutput, fmt.Sprint(value)) {
+			return n.take(whole, path)
+		}
+	}
+	return value, true
+}

@@ -1,0 +1,38 @@
+package chart
+
+import (
+	"encoding/json"
+	"errors"
+	"strings"
+
+	"helm.sh/helm/v4/pkg/strvals"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+)
+
+// Setting is one value at a path as --set takes it. An integer stays one, as with --set.
+// With --set-json it would become a float, and 20261229 would be printed as 2.0261229e+07.
+type Setting struct {
+	Path  string
+	Value any
+}
+
+var keyEscaper = strings.NewReplacer(`\`, `\\`, ".", `\.`, ",", `\,`, "=", `\=`, "[", `\[`)
+
+// EscapeKey makes one step of a Setting's path from a map's key.
+func EscapeKey(key string) string { return keyEscaper.Replace(key) }
+
+func (s Setting) into(values map[string]any) error {
+	text, err := json.Marshal(s.Value)
+	if err != nil {
+		return err
+	}
+	// Only the parser of --set-file lets its caller supply the value.
+	const placeholder = "value"
+	return strvals.ParseIntoFile(s.Path+"="+placeholder, values, func(given []rune) (value any, err error) {
+		if string(given) != placeholder {
+			return nil, errors.New(`write an = in a key as \=`)
+		}
+		err = utiljson.Unmarshal(text, &value)
+		return value, err
+	})
+}

@@ -176,6 +176,8 @@ type Call struct {
 	InName bool `json:"inName,omitempty"`
 	// Unknown means that the live objects were made with another result, which was not recorded.
 	Unknown bool `json:"unknown,omitempty"`
+	// Inherited means that the result was read back from a Secret that Helm made.
+	Inherited bool `json:"inherited,omitempty"`
 }
 
 // Lookup is an object that a chart both looks up and renders.

@@ -41,6 +41,8 @@ type Target struct {
 	AlwaysRender bool
 	// Last returns what the last deploy of a chart stored, or nil. Nil itself stands for a new app.
 	Last func() (*Release, error)
+	// Deployed, if set, returns the manifests of the last successful revision, in their namespaces.
+	Deployed func() ([]*resources.Object, error)
 
 	// Warn hears of likely mistakes in the input. It is never nil.
 	Warn func(string)

@@ -10,6 +10,7 @@ import (
 	"github.com/deployer/deployer/internal/cluster"
 	"github.com/deployer/deployer/internal/source"
 	"github.com/deployer/deployer/pkg/history"
+	"github.com/deployer/deployer/pkg/resources"
 )
 
 // rendering is what a source made. It is zero for plain files.
@@ -40,6 +41,7 @@ func (a *App) render(ctx context.Context, r *request, from source.Source, state 
 	rendered, err := from.Render(ctx, source.Target{
 		App: a.ref.Name, Namespace: a.ref.Namespace, Cluster: a.client, Warn: a.warn, AlwaysRender: r.DryRunAll,
 		Revision: revision, Install: s.Record.Installing, Retry: s.Record.Stored() && !s.Record.Spec.LastChange.Succeeded(), Last: last,
+		Deployed: sync.OnceValues(func() ([]*resources.Object, error) { return a.deployedManifests(ctx, s) }),
 	})
 	if err != nil {
 		return rendering{}, err
@@ -49,6 +51,18 @@ func (a *App) render(ctx context.Context, r *request, from source.Source, state 
 		result.previous, _ = last() // the source has judged the error
 	}
 	return result, nil
+}
+
+// deployedManifests returns those of the last successful revision. A damaged one must not stop the deploy that replaces it.
+func (a *App) deployedManifests(ctx context.Context, s *state) ([]*resources.Object, error) {
+	revision, err := s.lastRevision(ctx, succeeded)
+	if errors.Is(err, history.ErrDamaged) {
+		a.warn(fmt.Sprintf("a missing Secret may get other random values than it had: %v", err))
+		return nil, nil
+	} else if revision == nil {
+		return nil, err
+	}
+	return revision.Objects, nil
 }
 
 // restoreRelease prepares a stored release for being the app's again.

@@ -44,6 +44,19 @@ func TestImportKeepsWhatHelmMade(t *testing.T) {
 	assert.Empty(t, e.Names("secret"))
 }
 
+func TestADeletedImportedSecretComesBackAsItWas(t *testing.T) {
+	e := NewSSA(t).Plain()
+	chart := e.Chart(randomChart)
+	e.Helm("install", e.App, chart)
+	secret := e.Field("secret/login", ".data")
+	e.Run("import", "-a", e.App, "-y")
+	for range 2 {
+		e.Remove("secret/login")
+		e.Run(chartArgs(e, chart)...)
+		assert.Equal(t, secret, e.Field("secret/login", ".data"))
+	}
+}
+
 // helmRecord is a revision as Helm 3 stores it. Helm 3 writes objects client-side.
 func helmRecord(t *testing.T, e *Env, name string, number int, status string, m Manifest) Manifest {
 	t.Helper()

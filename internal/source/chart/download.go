@@ -17,6 +17,7 @@ const (
 	downloadTimeout  = 10 * time.Minute
 	answerTimeout    = time.Minute
 	progressInterval = 2 * time.Second
+	maxRedirects     = 10
 )
 
 // fetcher downloads charts.
@@ -53,7 +54,7 @@ func (f *fetcher) get(ctx context.Context, r repository, address string) ([]byte
 	}
 	// The transport adds the login where it belongs. The client would take this one along on redirects.
 	request.URL.User = nil
-	response, err := (&http.Client{Transport: transport, Timeout: downloadTimeout}).Do(request)
+	response, err := (&http.Client{Transport: transport, Timeout: downloadTimeout, CheckRedirect: checkRedirect}).Do(request)
 	if err != nil {
 		// The wrapper repeats the URL with its query.
 		return nil, errors.Unwrap(err)
@@ -66,6 +67,19 @@ func (f *fetcher) get(ctx context.Context, r repository, address string) ([]byte
 		return nil, errTooLarge
 	}
 	return readAll(f.reporting(response.Body, withoutCredentials(address), response.ContentLength))
+}
+
+// checkRedirect keeps secrets from a redirect's target. net/http puts the former URL with its query
+// into Referer, and keeps Authorization for other ports and for subdomains.
+func checkRedirect(request *http.Request, before []*http.Request) error {
+	if len(before) >= maxRedirects {
+		return errors.New("too many redirects")
+	}
+	request.Header.Del("Referer")
+	if !sameOrigin(request.URL, before[0].URL) {
+		request.Header.Del("Authorization")
+	}
+	return nil
 }
 
 // reporting says that a download starts, and then how far a slow one has come.

@@ -49,6 +49,7 @@ func serve(t *testing.T, content http.Handler, isDownload func(*http.Request) bo
 	h := &host{}
 	storage := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		assert.Empty(t, r.Header.Get("Authorization"), "the login went to another host")
+		assert.Empty(t, r.Header.Get("Referer"), "the first URL, which may hold a token, went to another host")
 		h.downloads.Add(1)
 		content.ServeHTTP(w, r)
 	}))
@@ -91,7 +92,7 @@ func TestRepository(t *testing.T) {
 	render(t, &chart.Source{Ref: "db", Repo: h.URL + "/stable/", Progress: func(line string) { progress = append(progress, line) }})
 	assert.EqualValues(t, 4, h.downloads.Load(), "a package is downloaded once")
 	assert.Equal(t, []string{"Downloading " + h.URL + "/stable/index.yaml"}, progress)
-	assert.Equal(t, "1.0.0", render(t, with(h.URL+"/stable/db-1.0.0.tgz")).Release.Chart.Version)
+	assert.Equal(t, "1.0.0", render(t, with(h.URL+"/stable/db-1.0.0.tgz?token=hunter3")).Release.Chart.Version)
 
 	assert.Contains(t, failure(t, &chart.Source{Ref: "stable/db", Version: "9"}), "no version matches 9; the newest is 3.0.0-rc.1")
 	assert.Contains(t, failure(t, with("stable/other")), "no such chart")

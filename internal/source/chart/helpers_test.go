@@ -15,6 +15,7 @@ import (
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/source"
 	"github.com/deployer/deployer/internal/source/chart"
+	"github.com/deployer/deployer/pkg/resources"
 )
 
 // files holds a chart's files by path.
@@ -63,14 +64,16 @@ type app struct {
 	revision int
 	always   bool
 	last     *source.Release
+	deployed []*resources.Object
 	warnings []string
 }
 
 func (a *app) try(s *chart.Source) (*source.Rendered, error) {
 	return s.Render(a.t.Context(), source.Target{
 		App: "web", Namespace: "shop", Revision: a.revision + 1, Install: a.revision == 0, AlwaysRender: a.always,
-		Last: func() (*source.Release, error) { return a.last, nil },
-		Warn: func(warning string) { a.warnings = append(a.warnings, warning) },
+		Last:     func() (*source.Release, error) { return a.last, nil },
+		Deployed: func() ([]*resources.Object, error) { return a.deployed, nil },
+		Warn:     func(warning string) { a.warnings = append(a.warnings, warning) },
 	})
 }
 
@@ -81,7 +84,7 @@ func (a *app) deploy(s *chart.Source) result {
 	require.NoError(a.t, err)
 	a.last, err = source.DecodeRelease(rendered.Release.Encode())
 	require.NoError(a.t, err)
-	a.revision = rendered.Release.Revision
+	a.revision, a.deployed = rendered.Release.Revision, rendered.Objects
 	return result{rendered}
 }
 

@@ -37,7 +37,7 @@ func (r *renderer) inheritCalls(ctx context.Context, p pass) (map[string]source.
 		if manifest.Kind(o) != manifest.Secret || len(out.calls) == 0 {
 			continue
 		}
-		live, err := r.live.of(ctx, o)
+		live, err := r.existing(ctx, o)
 		if err != nil {
 			return nil, o.Errorf("reading its live values: %w", err)
 		} else if live == nil {
@@ -66,6 +66,21 @@ func (r *renderer) inheritCalls(ctx context.Context, p pass) (map[string]source.
 	return out.calls, nil
 }
 
+// existing returns the live object of a manifest, or else the last revision's, or nil. A Secret has no stringData.
+func (r *renderer) existing(ctx context.Context, o *resources.Object) (*resources.Object, error) {
+	live, err := r.live.of(ctx, o)
+	if live != nil || err != nil || r.target.Deployed == nil || o.GetName() == "" {
+		return live, err
+	}
+	deployed, err := r.target.Deployed()
+	for _, candidate := range deployed {
+		if refIn(r.target.Namespace, candidate) == refIn(r.target.Namespace, o) {
+			return resources.New(withStringDataEncoded(candidate.Object)), nil
+		}
+	}
+	return nil, err
+}
+
 // recoverCalls matches a live text against a rendered one, and returns the
 // calls in the rendered text with the results that the live one has in their place.
 func recoverCalls(calls map[string]source.Call, rendered, live string) map[string]source.Call {
@@ -89,7 +104,7 @@ func recoverCalls(calls map[string]source.Call, rendered, live string) map[strin
 	for i, id := range ids {
 		if group := matcher.SubexpIndex(fmt.Sprintf("c%d", i)); match != nil && group > 0 {
 			result, _ := json.Marshal(match[group])
-			recovered[id] = source.Call{Function: calls[id].Function, Result: string(result)}
+			recovered[id] = source.Call{Function: calls[id].Function, Result: string(result), Inherited: true}
 		}
 	}
 	return recovered
@@ -117,7 +132,7 @@ func (r *renderer) keepLiveValues(ctx context.Context, p pass, out *output, impo
 		if reflect.DeepEqual(o.Object, other.objects[i].Object) {
 			continue
 		}
-		live, err := r.live.of(ctx, o)
+		live, err := r.existing(ctx, o)
 		if err != nil {
 			return o.Errorf("reading its live values: %w", err)
 		} else if live != nil {
@@ -172,7 +187,7 @@ func (k keeper) keep(value, other, live any, path string) any {
 		return value
 	}
 	if text, ok := live.(string); ok && !strings.Contains(path, ".annotations.") {
-		k.report(text, path[1:])
+		k.report(text, fmt.Sprint(value), fmt.Sprint(other), path[1:])
 	}
 	return live
 }
@@ -192,16 +207,36 @@ func counterpart(item any, position int, live []any) any {
 	return live[position]
 }
 
-// report masks a kept value, and says where keeping it may do harm.
-func (k keeper) report(text, path string) {
+// report masks a kept value, and says where keeping it may do harm. one and other are the field in two renders.
+func (k keeper) report(text, one, other, path string) {
 	if manifest.Kind(k.object) == manifest.Secret && strings.HasPrefix(path, "data.") || strings.HasSuffix(path, "caBundle") {
-		text = decoded(text)
+		text, one, other = decoded(text), decoded(one), decoded(other)
 	}
 	k.rendered.Secrets = append(k.rendered.Secrets, redact.Value{Text: text})
 	field := fmt.Sprintf("%s/%s keeps its live %s", strings.ToLower(k.object.GetKind()), k.object.GetName(), path)
 	if due := nearExpiry(text, k.time); due != nil {
 		k.rendered.Remarks = append(k.rendered.Remarks, fmt.Sprintf("%s, a certificate that expires on %s; --regenerate makes it anew", field, due.NotAfter.Format(time.DateOnly)))
-	} else if strings.Contains(strings.TrimSpace(text), "\n") && !strings.HasPrefix(text, "-----BEGIN") {
+	} else if (strings.Contains(strings.TrimSpace(text), "\n") || shareText(one, other)) && !strings.HasPrefix(text, "-----BEGIN") {
 		k.rendered.Remarks = append(k.rendered.Remarks, field+", which holds a random value; other changes to it wait for --regenerate")
 	}
 }
+
+// minShared is the length below which two random texts might agree by chance.
+const minShared = 4
+
+// shareText reports whether two renders of a field have fixed text beside the random one: at their ends, or a whole word.
+func shareText(one, other string) bool {
+	// Base64's padding is no text of the chart's.
+	one, other = strings.TrimRight(one, "="), strings.TrimRight(other, "=")
+	start, end, shorter := 0, 0, min(len(one), len(other))
+	for start < shorter && one[start] == other[start] {
+		start++
+	}
+	for start+end < shorter && one[len(one)-1-end] == other[len(other)-1-end] {
+		end++
+	}
+	others := fixedWord.FindAllString(other, -1)
+	return start+end >= minShared || slices.ContainsFunc(fixedWord.FindAllString(one, -1), func(word string) bool { return slices.Contains(others, word) })
+}
+
+var fixedWord = regexp.MustCompile(fmt.Sprintf(`[\w.]{%d,}`, minShared))

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -27,10 +28,15 @@ type liveObjects struct {
 
 	mu   sync.Mutex
 	read map[cluster.Ref][]*resources.Object
+	// managers holds the managedFields of what was read, which templates do not see.
+	managers map[*resources.Object][]metav1.ManagedFieldsEntry
 }
 
 func newLiveObjects(client *cluster.Client, namespace string) *liveObjects {
-	return &liveObjects{client: client, namespace: namespace, read: map[cluster.Ref][]*resources.Object{}}
+	return &liveObjects{
+		client: client, namespace: namespace,
+		read: map[cluster.Ref][]*resources.Object{}, managers: map[*resources.Object][]metav1.ManagedFieldsEntry{},
+	}
 }
 
 // locate drops the namespace of a cluster-wide kind. A kind that is not served has no objects.
@@ -72,6 +78,7 @@ func (l *liveObjects) find(ctx context.Context, ref cluster.Ref) ([]*resources.O
 		found = append(found, o)
 	}
 	for _, o := range found {
+		l.managers[o] = o.GetManagedFields()
 		delete(manifest.Map(o.Object, "metadata"), "managedFields")
 	}
 	l.read[ref] = found
@@ -189,6 +196,7 @@ func lookupKey(ref cluster.Ref) string {
 
 // changedSince reports whether someone else has changed an object since the
 // deploy: a rendered field differs, or a key of its data or metadata is new.
+// Other fields count only if the templates use them, which seesOthersChanges finds out.
 func changedSince(then source.Lookup, live *resources.Object) bool {
 	rendered := withStringDataEncoded(then.Manifest)
 	if !contains(live.Object, rendered) {

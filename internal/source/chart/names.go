@@ -34,6 +34,8 @@ func (r *renderer) markCallsInNames(ctx context.Context, p pass, objects []*reso
 	})
 	switch {
 	case len(ids) == 0 || !r.movesNames(ctx, p, objects, ids):
+	case len(ids) == 1 && r.reachesSecret(ctx, p, ids[0]):
+		// A password stays, and stays masked, even if an object is named after it.
 	case len(ids) == 1:
 		call := p.calls[ids[0]]
 		call.InName, call.Unknown = true, false
@@ -42,6 +44,12 @@ func (r *renderer) markCallsInNames(ctx context.Context, p pass, objects []*reso
 		r.markCallsInNames(ctx, p, objects, ids[:len(ids)/2])
 		r.markCallsInNames(ctx, p, objects, ids[len(ids)/2:])
 	}
+}
+
+// reachesSecret takes a render that fails for a yes, so that nothing is unmasked on a guess.
+func (r *renderer) reachesSecret(ctx context.Context, p pass, id string) bool {
+	keys, err := r.keysMadeBy(ctx, p, []string{id})
+	return err != nil || len(keys) > 0
 }
 
 func (r *renderer) movesNames(ctx context.Context, p pass, objects []*resources.Object, ids []string) bool {

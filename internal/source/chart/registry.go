@@ -27,7 +27,6 @@ import (
 const (
 	ociScheme        = "oci://"
 	maxManifestBytes = 4 * mebibyte
-	maxRedirects     = 10
 )
 
 // chartLayerTypes are the media types of a chart's package, today's and that of Helm 3.6.
@@ -86,19 +85,8 @@ func registryClient() (*auth.Client, error) {
 	if docker, err := credentials.NewStoreFromDocker(options); err == nil {
 		logins = credentials.NewStoreWithFallbacks(logins, docker)
 	}
-	client := &http.Client{Transport: retry.NewTransport(newTransport()), Timeout: downloadTimeout, CheckRedirect: dropLoginElsewhere}
+	client := &http.Client{Transport: retry.NewTransport(newTransport()), Timeout: downloadTimeout, CheckRedirect: checkRedirect}
 	return &auth.Client{Client: client, Credential: credentials.Credential(logins), Cache: auth.NewCache()}, nil
-}
-
-// dropLoginElsewhere is stricter than net/http, which keeps the header for other ports and for subdomains.
-func dropLoginElsewhere(request *http.Request, before []*http.Request) error {
-	if len(before) >= maxRedirects {
-		return errors.New("too many redirects")
-	}
-	if !sameOrigin(request.URL, before[0].URL) {
-		request.Header.Del("Authorization")
-	}
-	return nil
 }
 
 func findLayer(ctx context.Context, repo *remote.Repository, version string) (ocispec.Descriptor, error) {

@@ -103,7 +103,7 @@ func (r *renderer) render(ctx context.Context, p pass) (*output, error) {
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	} else if err != nil {
-		return nil, redact.New(secretsOf(calls.made)).Error(r.explain(err))
+		return nil, redact.New(slices.Concat(secretsOf(calls.made), answers.secrets())).Error(r.explain(err))
 	}
 	out.notes = files[path.Join(r.chart.Name(), "templates", notesFile)]
 	maps.DeleteFunc(files, func(name, text string) bool {

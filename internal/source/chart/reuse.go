@@ -37,13 +37,16 @@ func (r *renderer) reuseOutput(ctx context.Context, last *source.Release) *sourc
 			return nil
 		}
 	}
+	if altered, err := r.live.alteredByOthers(ctx, last.Lookups); err != nil || len(altered) > 0 {
+		return nil
+	}
 	objects, err := r.parse(ctx, last.Output.Files)
 	if err != nil || digestOf(objects, false) != last.Digest {
 		return nil
 	}
 	release := *last
 	release.Chart, release.Decrypted, release.CRDs = r.origin, r.values.decrypted, nil
-	return &source.Rendered{Objects: objects, Release: &release}
+	return &source.Rendered{Objects: objects, Release: &release, Secrets: answers.printedSecrets(last.Output.Files, last.Notes, last.Calls)}
 }
 
 // Printed returns the objects that a release's templates printed.

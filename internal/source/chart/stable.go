@@ -43,12 +43,19 @@ func (r *renderer) renderStable(ctx context.Context, last *source.Release, regen
 		rendered, err := r.renderRelease(ctx, asRendered(last, r.values.values, calls), last.Imported)
 		// An error may come from the revision alone: a new chart may refuse to render as an install.
 		if err == nil && rendered.Release.Digest == last.Digest {
-			return rendered, nil
+			if sees, err := r.seesOthersChanges(ctx, asRendered(last, r.values.values, rendered.Release.Calls)); err != nil || !sees {
+				return rendered, err
+			}
 		}
 	}
 	rendered, err := renderNext()
 	if err != nil {
 		return nil, err
+	}
+	if last != nil && !regenerate {
+		if rendered, err = r.guardSecrets(ctx, next, rendered, expiring); err != nil {
+			return nil, err
+		}
 	}
 	rendered.Remarks = append(rendered.Remarks, renewalRemarks(expiring, rendered)...)
 	return rendered, r.markNames(ctx, next, rendered, last)
@@ -87,7 +94,7 @@ func (r *renderer) renderRelease(ctx context.Context, p pass, imported bool) (*s
 	// A value outlasts its use: a database that is turned off and on again finds its password.
 	calls := selectCalls(p.calls, func(_ string, call source.Call) bool { return !call.Derived })
 	maps.Copy(calls, out.calls)
-	rendered := &source.Rendered{Objects: out.objects}
+	rendered := &source.Rendered{Objects: out.objects, Secrets: out.answers.printedSecrets(out.files, out.notes, calls)}
 	if err := r.keepLiveValues(ctx, p, out, imported, rendered); err != nil {
 		return nil, err
 	}

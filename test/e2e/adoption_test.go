@@ -35,6 +35,7 @@ func (e *Env) checkAdopted(pods []string, flags ...string) Result {
 }
 
 func TestAdoptFromOtherTools(t *testing.T) {
+	t.Parallel()
 	for tool, install := range map[string]func(*Env, Manifest){
 		"kubectl apply":               func(e *Env, m Manifest) { e.WithStdin(m).Kubectl("apply", "-f", "-") },
 		"kubectl apply --server-side": func(e *Env, m Manifest) { e.WithStdin(m).Kubectl("apply", "--server-side", "-f", "-") },
@@ -71,6 +72,7 @@ func TestAdoptFromOtherTools(t *testing.T) {
 }
 
 func TestAdoptFromAnotherApp(t *testing.T) {
+	t.Parallel()
 	for _, c := range []struct{ from, to string }{{"false", "false"}, {"true", "false"}, {"false", "true"}, {"true", "true"}} {
 		t.Run("scoped "+c.from+" to "+c.to, func(t *testing.T) {
 			e := New(t)
@@ -111,6 +113,7 @@ func TestDeleteOrphanLeavesTheAppRunning(t *testing.T) {
 }
 
 func TestAdoptedVersionedObjectsKeepTheirNumbers(t *testing.T) {
+	t.Parallel()
 	app := func(colour string) Manifest {
 		return Deployment("web", "web:1").With(versionedUser) +
 			ConfigMap("settings", "colour", colour).With("immutable: true").kappFlag("versioned") + Secret("login", "password", "one").kappFlag("versioned")

@@ -15,9 +15,10 @@ import (
 
 // widgetAPI is an aggregated API that holds at most one Widget.
 type widgetAPI struct {
-	version string
-	mu      sync.Mutex
-	widget  *unstructured.Unstructured
+	version, namespace string
+
+	mu     sync.Mutex
+	widget *unstructured.Unstructured
 }
 
 func (api *widgetAPI) stored() *unstructured.Unstructured {
@@ -36,7 +37,10 @@ func (api *widgetAPI) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 func (api *widgetAPI) answer(r *http.Request) (code int, body any) {
-	switch path := r.URL.Path; {
+	path := r.URL.Path
+	// The controller that empties other tests' Namespaces must not find the Widget.
+	visible := api.widget != nil && (strings.Contains(path, "/"+api.namespace+"/") || !strings.Contains(path, "/namespaces/"))
+	switch {
 	case path == "/apis/"+api.version:
 		return http.StatusOK, metav1.APIResourceList{GroupVersion: api.version, APIResources: []metav1.APIResource{
 			{Name: "widgets", SingularName: "widget", Kind: "Widget", Namespaced: true, Verbs: strings.Fields("get list create update patch delete")},
@@ -44,7 +48,7 @@ func (api *widgetAPI) answer(r *http.Request) (code int, body any) {
 	case !strings.Contains(path, "/widgets") || r.URL.Query().Has("watch"):
 	case r.Method == http.MethodGet && strings.HasSuffix(path, "/widgets"):
 		items := []any{}
-		if api.widget != nil {
+		if visible {
 			items = append(items, api.widget)
 		}
 		return http.StatusOK, map[string]any{"apiVersion": api.version, "kind": "WidgetList", "metadata": map[string]any{"resourceVersion": "1"}, "items": items}
@@ -57,7 +61,7 @@ func (api *widgetAPI) answer(r *http.Request) (code int, body any) {
 			api.widget = widget
 		}
 		return http.StatusOK, widget
-	case api.widget != nil:
+	case visible:
 		widget := api.widget
 		if r.Method == http.MethodDelete {
 			api.widget = nil
@@ -73,7 +77,7 @@ func (api *widgetAPI) answer(r *http.Request) (code int, body any) {
 func TestAnAppInstallsRepairsAndRemovesItsOwnAPIService(t *testing.T) {
 	// While the API is down, every other test's discovery would see that.
 	e := NewAlone(t)
-	api := &widgetAPI{version: e.Group + "/v1"}
+	api := &widgetAPI{version: e.Group + "/v1", namespace: e.NS}
 	server := newOwnServer(e, api)
 	apiService := Object("apiregistration.k8s.io/v1", "APIService", "v1.$GROUP").
 		With("spec: {group: $GROUP, version: v1, groupPriorityMinimum: 100, versionPriority: 10}").With("spec: %s", server.clientConfig)

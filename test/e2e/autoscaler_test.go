@@ -31,6 +31,7 @@ func TestAYieldKeepsAValueThatNobodyOwns(t *testing.T) {
 }
 
 func TestARollbackKeepsALaterYield(t *testing.T) {
+	t.Parallel()
 	const rule = "---\napiVersion: deployer/v1\nkind: Config\nfieldRules: [{path: .data.n, policy: yield, resourceMatchers: [{allMatcher: {}}]}]\n"
 	first, second := ConfigMap("a", "n", "1", "v", "1"), ConfigMap("a", "n", "1", "v", "2")
 	for name, later := range map[string]struct {

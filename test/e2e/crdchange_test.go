@@ -79,6 +79,7 @@ func TestAServerThatLagsBehindACRDCostsNoObject(t *testing.T) {
 }
 
 func TestACustomResourceMovesToANewVersion(t *testing.T) {
+	t.Parallel()
 	const spec = "a: {type: string}, b: {type: string}, theirs: {type: string}"
 	crd := func(versions ...string) Manifest {
 		return CRD("Widget").With("spec: {versions: [%s]}", strings.Join(versions, ","))
@@ -138,6 +139,7 @@ func TestAnEntryOfARemovedBuiltInVersionStillPrunes(t *testing.T) {
 }
 
 func TestAMapOfACustomResourceIsEmptiedAndDropped(t *testing.T) {
+	t.Parallel()
 	for name, crd := range map[string]Manifest{
 		"typed":     widgetCRD("a: {type: string}, retry: {type: object, properties: {limit: {type: integer}}}"),
 		"free-form": CRD("Widget"),
@@ -185,6 +187,7 @@ func TestAnInjectedBundleStaysAndGoesWithItsBlock(t *testing.T) {
 }
 
 func TestAnAtomicValueBecomesGranular(t *testing.T) {
+	t.Parallel()
 	const items = "items: {type: object, required: [name], properties: {name: {type: string}, v: {type: string}}}"
 	atomic := widgetCRD("list: {type: array, " + items + "}, map: {type: object, x-kubernetes-map-type: atomic, additionalProperties: {type: string}}")
 	granular := widgetCRD("list: {type: array, x-kubernetes-list-type: map, x-kubernetes-list-map-keys: [name], " + items + "}, map: {type: object, additionalProperties: {type: string}}")

@@ -10,6 +10,7 @@ import (
 )
 
 func TestAnOperatorOutlivesWhatItMustFinalize(t *testing.T) {
+	t.Parallel()
 	for name, args := range map[string]func(*Env) []string{
 		"delete": func(e *Env) []string { return []string{"delete", "-a", e.App, "-y"} },
 		"prune":  func(e *Env) []string { return e.DeployArgs(ConfigMap("rest")) },
@@ -36,6 +37,7 @@ func withNodePort(name, port string) Manifest {
 }
 
 func TestANodePortMovesBetweenServices(t *testing.T) {
+	t.Parallel()
 	for name, rest := range map[string]Manifest{"from a pruned one": "", "from one that stays": Service("old")} {
 		t.Run(name, func(t *testing.T) {
 			e := New(t)
@@ -67,6 +69,7 @@ func hasField(o *unstructured.Unstructured, path ...string) bool {
 }
 
 func TestWhatKubernetesPutsIntoANewNamespaceIsOurs(t *testing.T) {
+	t.Parallel()
 	app := Namespace("own-$ID") + Object("v1", "ServiceAccount", "default").In("own-$ID").With("automountServiceAccountToken: false")
 	t.Run("in the same deploy", func(t *testing.T) {
 		e := New(t)
@@ -103,6 +106,7 @@ func TestASyncWaveWaitsForTheOneBefore(t *testing.T) {
 }
 
 func TestAReplacedServiceKeepsItsEndpoints(t *testing.T) {
+	t.Parallel()
 	service := func(address string) Manifest {
 		return Object("v1", "Service", "db").With("spec: {clusterIP: %q, ports: [{port: 80}]}", address)
 	}

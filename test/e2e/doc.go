@@ -9,6 +9,8 @@
 //		assert.Equal(t, "value", e.Field("configmap/b", ".data.key"))
 //	}
 //
+// New makes a test parallel. A test that calls it only in subtests calls t.Parallel itself.
+//
 // `make test` runs the suite twice: plain, and with SSA=1, which adds --ssa to
 // every command. To run a part of it:
 //

@@ -7,6 +7,7 @@ import (
 )
 
 func TestWhatLeavesTheManifestLeavesTheObject(t *testing.T) {
+	t.Parallel()
 	ingress := Object("networking.k8s.io/v1", "Ingress", "a").With("spec: {defaultBackend: {service: {name: a, port: {number: 80}}}}")
 	account := Object("v1", "ServiceAccount", "a")
 	for name, c := range map[string]struct {

@@ -9,6 +9,7 @@ import (
 )
 
 func TestFailedWaitExplainsItself(t *testing.T) {
+	t.Parallel()
 	web := Deployment("web", "web:2")
 	for name, test := range map[string]struct {
 		broken Manifest

@@ -7,6 +7,7 @@ import (
 )
 
 func TestAWaitSaysWhyAndFailsAfter(t *testing.T) {
+	t.Parallel()
 	web := Deployment("web", "web:2")
 	for reason, stuck := range map[string]Manifest{
 		"Unschedulable":    web.With("spec: {template: {spec: {nodeSelector: {zone: nowhere}}}}"),

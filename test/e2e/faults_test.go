@@ -96,6 +96,7 @@ func killAt(e *Env, n int, args []string) {
 }
 
 func TestDeployKilledAtEachWrite(t *testing.T) {
+	t.Parallel()
 	for name, next := range map[string]Manifest{"same input": faultyAfter, "other input": faultyOther} {
 		t.Run(name, func(t *testing.T) {
 			prepare := func(e *Env) []string {
@@ -221,6 +222,7 @@ var injectedFaults = map[string]func(*Call, *creations) bool{
 
 // Each request meets the fault, and its repetition passes.
 func TestInjectedFaults(t *testing.T) {
+	t.Parallel()
 	for name, fault := range injectedFaults {
 		t.Run(name, func(t *testing.T) {
 			e := New(t)
@@ -258,6 +260,7 @@ func TestInjectedFaults(t *testing.T) {
 }
 
 func TestFourDeploysAtOnce(t *testing.T) {
+	t.Parallel()
 	for _, scene := range []string{"new app", "existing app", "own namespace"} {
 		t.Run(scene, func(t *testing.T) {
 			e := New(t)
@@ -305,6 +308,7 @@ func TestFourDeploysAtOnce(t *testing.T) {
 }
 
 func TestRetriesAreBoundedAndOnlyForTransientErrors(t *testing.T) {
+	t.Parallel()
 	for code, attempts := range map[int]int{http.StatusServiceUnavailable: 8, http.StatusForbidden: 1, http.StatusUnprocessableEntity: 1} {
 		t.Run(fmt.Sprint(code), func(t *testing.T) {
 			e := New(t)

@@ -43,6 +43,7 @@ func TestGuardObjectsOfNoApp(t *testing.T) {
 }
 
 func TestGuardObjectsOfAnotherApp(t *testing.T) {
+	t.Parallel()
 	for _, consent := range []string{"--adopt-from=other", "--dangerous-override-ownership-of-existing-resources"} {
 		t.Run(consent, func(t *testing.T) {
 			e := New(t)
@@ -74,6 +75,7 @@ func TestGuardImmutableField(t *testing.T) {
 }
 
 func TestGuardPruneOfData(t *testing.T) {
+	t.Parallel()
 	for ref, m := range map[string]Manifest{
 		"namespace/data-$ID":                      Namespace("data-$ID"),
 		"customresourcedefinition/widgets.$GROUP": CRD("Widget"),
@@ -102,6 +104,7 @@ func TestGuardReplacementOfData(t *testing.T) {
 }
 
 func TestGuardWhatADeletionTakesAlong(t *testing.T) {
+	t.Parallel()
 	ownedBy := func(e *Env, name string) string {
 		return fmt.Sprintf("metadata: {ownerReferences: [{apiVersion: v1, kind: ConfigMap, name: %s, uid: %s}]}", name, e.UID("configmap/"+name))
 	}

@@ -139,6 +139,7 @@ func TestDeleteRefusesWhenItsHooksAreUnknown(t *testing.T) {
 }
 
 func TestHookMayShareItsNameWithAnOrdinaryObject(t *testing.T) {
+	t.Parallel()
 	for _, events := range []string{"pre-install,pre-upgrade,pre-delete", "post-install,post-upgrade,test"} {
 		for _, policy := range []string{"", "hook-failed"} {
 			t.Run(events+" "+policy, func(t *testing.T) {

@@ -168,6 +168,7 @@ func TestPatchMergesIntoTheRevision(t *testing.T) {
 }
 
 func TestRollbackOnFailure(t *testing.T) {
+	t.Parallel()
 	for name, c := range map[string]struct {
 		good, bad Manifest
 		timeout   string

@@ -10,6 +10,7 @@ import (
 const replaceOnRefusal = "kapp.k14s.io/update-strategy"
 
 func TestImmutableFieldsAreNamedAndReplacedOnRequest(t *testing.T) {
+	t.Parallel()
 	set := Deployment("db", "db:1").With("{kind: StatefulSet, spec: {serviceName: db}}")
 	binding := Object("rbac.authorization.k8s.io/v1", "RoleBinding", "b").With("roleRef: {kind: ClusterRole, name: view}")
 	crd := widgetCRD(`zone: {type: string, x-kubernetes-validations: [{rule: "self == oldSelf", message: nope}]}`)

@@ -107,6 +107,7 @@ func TestReplacingGivesUpOnAFinalizer(t *testing.T) {
 }
 
 func TestKappCreateStrategies(t *testing.T) {
+	t.Parallel()
 	noopIfThere := kappConfig(`
 rebaseRules:
 - resourceMatchers: [{allMatcher: {}}]

@@ -37,6 +37,7 @@ func (e *Env) madeByKapp(record string) string {
 }
 
 func TestAppMadeByKapp(t *testing.T) {
+	t.Parallel()
 	modes := []string{"--diff-against-last-applied=true", "--diff-against-last-applied=false"}
 	if SSA {
 		modes = []string{"--ssa"}
@@ -87,6 +88,7 @@ func TestAppMadeByKapp(t *testing.T) {
 }
 
 func TestAppMadeByKappIsDeletedAsItIs(t *testing.T) {
+	t.Parallel()
 	for _, fixture := range []string{"record.yaml", "record-old.yaml"} {
 		t.Run(fixture, func(t *testing.T) {
 			e := New(t).AsKapp()
@@ -109,6 +111,7 @@ func TestAppMadeByKappIsDeletedAsItIs(t *testing.T) {
 }
 
 func TestStateThatKappReads(t *testing.T) {
+	t.Parallel()
 	for _, program := range []string{"kapp", "deployer"} {
 		t.Run(program, func(t *testing.T) {
 			e := New(t)

@@ -93,6 +93,7 @@ func TestDeployWaitingForADeleteMakesANewApp(t *testing.T) {
 }
 
 func TestSignalFreesTheLock(t *testing.T) {
+	t.Parallel()
 	for _, signal := range []os.Signal{os.Interrupt, syscall.SIGTERM} {
 		t.Run(signal.String(), func(t *testing.T) {
 			e := New(t)
@@ -134,6 +135,7 @@ func TestLockIsRenewedWhileWorking(t *testing.T) {
 }
 
 func TestDeployThatLosesItsLockStopsWriting(t *testing.T) {
+	t.Parallel()
 	stopped := func(e *Env, p *Process) {
 		e.t.Helper()
 		result := p.Wait()

@@ -119,6 +119,7 @@ func TestAWebhookThatChecksItsOwnServerDoesNotBlockItsRepair(t *testing.T) {
 }
 
 func TestAPrunedWebhookGoesBeforeWhatItBlocks(t *testing.T) {
+	t.Parallel()
 	for name, image := range map[string]string{"down": "server:bad", "denying": "server:good"} {
 		t.Run(name, func(t *testing.T) {
 			e := New(t)

@@ -10,6 +10,7 @@ import (
 const withoutWatch = "get list create update patch delete"
 
 func TestUserConfinedToANamespace(t *testing.T) {
+	t.Parallel()
 	for name, verbs := range map[string]string{"with watch": withoutWatch + " watch", "without watch": withoutWatch} {
 		t.Run(name, func(t *testing.T) {
 			e := New(t).Restricted(Rule{Verbs: verbs, Resources: "configmaps secrets services deployments"})

@@ -28,6 +28,7 @@ func TestAPolicyNeverMovesAValueToAnotherItem(t *testing.T) {
 }
 
 func TestEachWayOutOfAConflictOverAnAlternativeField(t *testing.T) {
+	t.Parallel()
 	const variable = `.spec.template.spec.containers[name="web"].env[name="A"]`
 	for flag, want := range map[string]string{
 		"--ssa-force":                   "ours",

@@ -27,6 +27,7 @@ func TestAClaimGrowsAlongWithItsClass(t *testing.T) {
 }
 
 func TestADeployMayLiftWhatRefusesItsObjects(t *testing.T) {
+	t.Parallel()
 	limit := func(size string) Manifest {
 		return Object("v1", "LimitRange", "l").With("spec: {limits: [{type: PersistentVolumeClaim, max: {storage: %s}}]}", size)
 	}

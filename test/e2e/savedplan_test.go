@@ -34,6 +34,7 @@ func TestSavedPlanAppliesWhatWasReviewed(t *testing.T) {
 }
 
 func TestSavedPlanRefusesWhatMoved(t *testing.T) {
+	t.Parallel()
 	before := ConfigMap("updated", "v", "1") + ConfigMap("pruned") + ConfigMap("same", "v", "1")
 	for name, c := range map[string]struct {
 		move  func(*Env)

@@ -122,6 +122,7 @@ func TestConflictsAreAllReportedBeforeAnyWrite(t *testing.T) {
 }
 
 func TestOneWriteTakesTheImageAndLeavesTheReplicas(t *testing.T) {
+	t.Parallel()
 	rules := YAML(`
 apiVersion: deployer/v1
 kind: Config
@@ -222,6 +223,7 @@ func TestYieldSetsAFieldThatNobodyElseManages(t *testing.T) {
 }
 
 func TestHandedOverReplicasNeverDip(t *testing.T) {
+	t.Parallel()
 	bare := Deployment("web", "web:1")
 	for name, after := range map[string]Manifest{
 		"create-only": bare.Annotate("deployer/create-only-fields", ".spec.replicas"),

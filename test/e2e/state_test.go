@@ -12,6 +12,7 @@ import (
 )
 
 func TestDeletedRecordIsRecovered(t *testing.T) {
+	t.Parallel()
 	web := Deployment("web", "web:1")
 	recovered := func(e *Env, flags ...string) {
 		e.t.Helper()
@@ -50,6 +51,7 @@ func TestDeletedRecordIsRecovered(t *testing.T) {
 }
 
 func TestAppHoldsTheNamespaceOfItsState(t *testing.T) {
+	t.Parallel()
 	m := Namespace("own-$ID") + ConfigMap("a")
 	t.Run("first made and last deleted", func(t *testing.T) {
 		e := New(t)

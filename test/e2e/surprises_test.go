@@ -85,6 +85,7 @@ webhooks:
 }
 
 func TestReplacementStopsIfTheObjectChangedAfterThePlan(t *testing.T) {
+	t.Parallel()
 	for name, patch := range map[string]string{
 		"adopted":   `metadata: {labels: {kapp.k14s.io/app: "42"}}`,
 		"protected": `metadata: {annotations: {deployer/protect: ""}}`,

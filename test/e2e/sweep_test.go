@@ -193,6 +193,7 @@ var (
 )
 
 func TestEachReadFailsInTurn(t *testing.T) {
+	t.Parallel()
 	if SSA && !sweepAll {
 		t.Skip("runs without SSA=1")
 	}

@@ -100,6 +100,7 @@ func TestManyKindsSwitchModesInPlace(t *testing.T) {
 }
 
 func TestManyKindsAreAdoptedInPlace(t *testing.T) {
+	t.Parallel()
 	for name, side := range map[string]string{"client-side": "--server-side=false", "server-side": "--server-side"} {
 		t.Run(name, func(t *testing.T) {
 			e := New(t)
@@ -139,6 +140,7 @@ func TestManyKindsRecoverLostOwnership(t *testing.T) {
 }
 
 func TestARestoredObjectKeepsOthersFields(t *testing.T) {
+	t.Parallel()
 	for _, first := range []string{"--ssa", "--ssa=false"} {
 		t.Run(first, func(t *testing.T) {
 			e := NewPlain(t)
@@ -197,6 +199,7 @@ func TestTheDiffBeforeASwitchShowsItsRemovals(t *testing.T) {
 }
 
 func TestAnEarlierToolIsAbsorbedOnlyOnce(t *testing.T) {
+	t.Parallel()
 	for _, tool := range []string{"kubectl-client-side-apply", "helm", "kapp"} {
 		t.Run(tool, func(t *testing.T) {
 			e := NewSSA(t)
@@ -296,6 +299,7 @@ func TestTheDigestShortcutSeesEveryChange(t *testing.T) {
 }
 
 func TestRestoredDefaultsCauseNoConflict(t *testing.T) {
+	t.Parallel()
 	for name, lose := range map[string]func(*Env, string){"recreated": (*Env).restore, "erased": (*Env).loseOwnership} {
 		t.Run(name, func(t *testing.T) {
 			e := NewSSA(t)

@@ -94,6 +94,7 @@ func TestAnExpiredTokenIsRenewed(t *testing.T) {
 }
 
 func TestAClosedPipeOrTerminalFreesTheLock(t *testing.T) {
+	t.Parallel()
 	t.Run("pipe", func(t *testing.T) {
 		e := NewPlain(t)
 		e.Deploy(ConfigMap("old"))

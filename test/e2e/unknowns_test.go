@@ -27,6 +27,7 @@ func TestStatusFailsForALabelThatMatchesNothing(t *testing.T) {
 }
 
 func TestMasksHoldWithoutARevision(t *testing.T) {
+	t.Parallel()
 	for name, prepare := range map[string]func(*Env) *Env{
 		"not kept": func(e *Env) *Env {
 			e.Deploy(sweptApp("1"), "--history-max", "0")

@@ -31,6 +31,7 @@ spec:
 const requestedStorage = ".spec.resources.requests.storage"
 
 func TestAClaimTemplateGrowsUnderRunningPods(t *testing.T) {
+	t.Parallel()
 	for size, expands := range map[string]bool{"2Gi": true, "1Gi": false} {
 		t.Run(size, func(t *testing.T) {
 			e := New(t)

@@ -12,6 +12,7 @@ import (
 )
 
 func TestABadWatchFallsBackToPolling(t *testing.T) {
+	t.Parallel()
 	for name, fault := range map[string]func(*Call){
 		"closed at once":  (*Call).Accept,
 		"never answered":  (*Call).Stall,
@@ -103,6 +104,7 @@ func TestADeploymentPastItsDeadlineFailsAtOnce(t *testing.T) {
 }
 
 func TestAFailureEndsTheWaitsOfOtherSteps(t *testing.T) {
+	t.Parallel()
 	held := func(value string) Manifest {
 		return frozenConfigMap(value).With("metadata: {finalizers: [example.com/hold]}")
 	}

@@ -7,11 +7,11 @@ import (
 	"os/signal"
 	"syscall"
 
+	_ "github.com/deployer/deployer/cmd/deployer/internal/gcpace" // paces the garbage collector
 	"github.com/deployer/deployer/internal/cli"
 )
 
 func main() {
-	paceCollector()
 	// Go would otherwise end the process at a write to a closed stdout, with the app's lock held.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	signals := []os.Signal{os.Interrupt, syscall.SIGTERM}

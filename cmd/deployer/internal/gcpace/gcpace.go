@@ -1,4 +1,6 @@
-package main
+// Package gcpace sets how often Go collects garbage. It does so on import and needs little else,
+// so that it runs before the libraries' initialisers, whose garbage would cause a first collection.
+package gcpace
 
 import (
 	"os"
@@ -18,8 +20,8 @@ const (
 	minRoom = 12 << 20
 )
 
-// paceCollector applies those sizes, unless the user has set Go's own variables.
-func paceCollector() {
+// init applies those sizes, unless the user has set Go's own variables.
+func init() {
 	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
 		renewPace()
 	}

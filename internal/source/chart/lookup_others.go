@@ -75,7 +75,7 @@ func (l *liveObjects) othersFields(live *resources.Object) (all []map[string]any
 	defer l.mu.Unlock()
 	for _, entry := range l.managers[live] {
 		var fields map[string]any
-		if entry.FieldsV1 != nil && utiljson.Unmarshal(entry.FieldsV1.Raw, &fields) == nil &&
+		if entry.FieldsV1 != nil && utiljson.Unmarshal(entry.FieldsV1.GetRawBytes(), &fields) == nil &&
 			manifest.Map(fields, "f:metadata", "f:labels")["f:"+names.AppLabel] == nil {
 			all = append(all, fields)
 		}

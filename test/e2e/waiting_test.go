@@ -36,12 +36,16 @@ func TestABadWatchFallsBackToPolling(t *testing.T) {
 func TestAWaitOutlastsARestartOfTheServer(t *testing.T) {
 	e := NewPlain(t)
 	var polls atomic.Int64
-	e.Proxy(func(c *Call) {
+	proxied := e.Proxy(func(c *Call) {
 		// More failures than the retries of one request cover.
 		if c.IsWatch() || c.Method == http.MethodGet && strings.HasSuffix(c.URL.Path, "/deployments/web") && polls.Add(1) > 1 && polls.Load() < 11 {
 			c.Answer(http.StatusServiceUnavailable)
 		}
-	}).Deploy(Deployment("web", "web:1"))
+	})
+	deploying := proxied.Start(proxied.DeployArgs(Deployment("web", "web:1").Pods(Unready))...)
+	e.Eventually("the server to be back", func() bool { return polls.Load() >= 11 || !deploying.Running() })
+	e.SetPods("app=web", Ready)
+	assert.Zero(t, deploying.Wait().Code)
 	assert.GreaterOrEqual(t, polls.Load(), int64(11))
 }
 

@@ -32,13 +32,17 @@ func (r *renderer) renderStable(ctx context.Context, last *source.Release, regen
 	}
 	expiring := dropExpiring(calls, next.time)
 	next.calls = selectCalls(calls, func(_ string, call source.Call) bool { return !call.InName })
+	// A render that turns out not to be needed is stopped, and must not read the target after the return.
+	var early sync.WaitGroup
+	defer early.Wait()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	renderNext := sync.OnceValues(func() (*source.Rendered, error) { return r.renderRelease(ctx, next, false) })
 	// What failed is tried again as a new revision, so that a Job named after the revision runs again.
 	if last != nil && !r.target.Retry {
 		if !last.SameInput(&source.Release{Chart: r.origin, Values: r.values.values}) {
-			go renderNext() //nolint:errcheck // it will most likely be needed, and then gives its error below
+			// It will most likely be needed, and then gives its result below.
+			early.Go(func() { _, _ = renderNext() })
 		}
 		rendered, err := r.renderRelease(ctx, asRendered(last, r.values.values, calls), last.Imported)
 		// An error may come from the revision alone: a new chart may refuse to render as an install.

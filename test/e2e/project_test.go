@@ -81,6 +81,7 @@ func TestOneMistakeInAProjectChangesNothing(t *testing.T) {
 
 func TestWhatANeedGuardsIsCheckedWhenItsTurnComes(t *testing.T) {
 	e := withMainContext(NewPlain(t))
+	e.NeedKubernetes("1.30")
 	writeProject(e, "gate", "shop, needs: [gate]")
 	e.File("gate.yaml", Deployment("gate", "nginx").Pods(Unready)+
 		Object("admissionregistration.k8s.io/v1", "ValidatingAdmissionPolicy", "policy-$ID").With(`spec:

@@ -4,12 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/client-go/rest"
+	kjson "sigs.k8s.io/json"
 
 	"github.com/deployer/deployer/internal/manifest"
 )
@@ -22,7 +23,7 @@ var (
 )
 
 // do sends a request about ref, and passes the body of a successful answer to decode.
-func (c *Client) do(ctx context.Context, ref Ref, request *rest.Request, writeCheck func() error, decode func([]byte) error) error {
+func (c *Client) do(ctx context.Context, ref Ref, request *rest.Request, writeCheck func() error, decode func(io.Reader) error) error {
 	send := func() error { return c.send(ctx, ref, request, writeCheck, decode) }
 	if c.intercept != nil {
 		return c.intercept(ctx, ref, send)
@@ -30,18 +31,22 @@ func (c *Client) do(ctx context.Context, ref Ref, request *rest.Request, writeCh
 	return send()
 }
 
-func (c *Client) send(ctx context.Context, ref Ref, request *rest.Request, writeCheck func() error, decode func([]byte) error) error {
+func (c *Client) send(ctx context.Context, ref Ref, request *rest.Request, writeCheck func() error, decode func(io.Reader) error) error {
 	return c.retry(ctx, &call{writeCheck: writeCheck, urgent: c.urgent}, func(ctx context.Context) error {
-		result := request.Do(ctx)
-		err := result.Error()
+		body, err := request.Stream(ctx)
 		if isPathNotFound(err, ref.Name) {
 			return c.explainPathNotFound(ctx, ref)
 		} else if err != nil {
 			return err
 		}
-		body, _ := result.Raw()
-		if err := decode(body); err != nil {
-			return fmt.Errorf("%w: %s: %s", errBadAnswer, request.URL().Path, err.Error())
+		defer body.Close()
+		decodeErr := decode(body)
+		// A broken connection fails the decoding too, but is the better explanation.
+		if _, err := io.Copy(io.Discard, body); err != nil {
+			return fmt.Errorf("reading the answer for %s: %w", request.URL().Path, err)
+		}
+		if decodeErr != nil {
+			return fmt.Errorf("%w: %s: %s", errBadAnswer, request.URL().Path, decodeErr.Error())
 		}
 		return nil
 	})
@@ -60,8 +65,8 @@ func checkRedirect(next *http.Request, earlier []*http.Request) error {
 }
 
 // decodeObject decodes an object or a successful Status. It rejects other JSON, such as a proxy's own response.
-func decodeObject(body []byte) (content map[string]any, err error) {
-	if err := json.Unmarshal(body, &content); err != nil {
+func decodeObject(body io.Reader) (content map[string]any, err error) {
+	if err := kjson.NewDecoderCaseSensitivePreserveInts(body).Decode(&content); err != nil {
 		return nil, err
 	}
 	if kind := manifest.String(content, "kind"); kind == "" || kind == "Status" && content["status"] == "Failure" {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"io"
 
 	"k8s.io/apimachinery/pkg/version"
 )
@@ -18,7 +19,7 @@ func (c *Client) Version(ctx context.Context) (version.Info, error) {
 
 func (c *Client) readVersion(ctx context.Context) (version.Info, error) {
 	var info version.Info
-	decode := func(body []byte) error { return json.Unmarshal(body, &info) }
+	decode := func(body io.Reader) error { return json.NewDecoder(body).Decode(&info) }
 	if err := c.do(ctx, Ref{}, c.rest.Get().AbsPath("/version"), nil, decode); err != nil {
 		return info, fmt.Errorf("reading the cluster's version: %w", err)
 	}

@@ -2,13 +2,14 @@ package cluster
 
 import (
 	"context"
+	"encoding/json"
+	"io"
 	"net/http"
 	"slices"
 	"strings"
 	"sync"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/json"
 )
 
 // ReportsReadiness reports whether the kind of an existing object has a status subresource and a Ready printer column.
@@ -34,7 +35,7 @@ func (c *Client) hasReadyColumn(ctx context.Context, ref Ref) (bool, error) {
 	}
 	request.SetHeader("Accept", "application/json;as=Table;g=meta.k8s.io;v=v1,application/json").Param("includeObject", string(metav1.IncludeNone))
 	var table metav1.Table
-	err = c.do(ctx, ref, request, nil, func(body []byte) error { return json.Unmarshal(body, &table) })
+	err = c.do(ctx, ref, request, nil, func(body io.Reader) error { return json.NewDecoder(body).Decode(&table) })
 	return slices.ContainsFunc(table.ColumnDefinitions, func(column metav1.TableColumnDefinition) bool {
 		return strings.EqualFold(column.Name, "Ready")
 	}), err

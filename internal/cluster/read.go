@@ -3,6 +3,7 @@ package cluster
 import (
 	"context"
 	"errors"
+	"io"
 	"net/http"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -36,7 +37,7 @@ func (c *Client) Get(ctx context.Context, ref Ref) (*resources.Object, error) {
 		return nil, err
 	}
 	var content map[string]any
-	err = c.do(ctx, ref, request, nil, func(body []byte) (err error) {
+	err = c.do(ctx, ref, request, nil, func(body io.Reader) (err error) {
 		if content, err = decodeObject(body); err == nil && manifest.String(content, "metadata", "name") != ref.Name {
 			return errors.New("it holds another object")
 		}
@@ -81,7 +82,7 @@ func (q Query) matcher() (func(metav1.Object) bool, error) {
 
 // List is the answer to a Query, with the version from which to watch it.
 type List struct {
-	// Items share their equal parts: see [manifest.ShareListed].
+	// Items share equal parts of their spec, status and managedFields, so clone one before editing those.
 	Items           []*resources.Object
 	ResourceVersion string
 }
@@ -121,7 +122,7 @@ func (c *Client) List(ctx context.Context, query Query) (List, error) {
 	return list, err
 }
 
-// page requests one page of a list. It decodes that in one pass, where the dynamic client takes three.
+// page requests one page of a list.
 func (c *Client) page(ctx context.Context, query Query, options metav1.ListOptions) (*unstructured.UnstructuredList, error) {
 	ref := Ref{Kind: query.Kind, Namespace: query.Namespace}
 	request, err := c.request(ctx, http.MethodGet, ref)
@@ -133,7 +134,7 @@ func (c *Client) page(ctx context.Context, query Query, options metav1.ListOptio
 		request.SetHeader("Accept", "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json")
 	}
 	var page *unstructured.UnstructuredList
-	err = c.do(ctx, ref, request, nil, func(body []byte) (err error) {
+	err = c.do(ctx, ref, request, nil, func(body io.Reader) (err error) {
 		page, err = decodeList(body)
 		return err
 	})

@@ -10,7 +10,9 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/watch"
+	kjson "sigs.k8s.io/json"
 )
 
 // Watch reports what changes in a query's answer after a resourceVersion. It
@@ -26,29 +28,45 @@ func (c *Client) Watch(ctx context.Context, query Query, resourceVersion string)
 	}
 	options := metav1.ListOptions{Watch: true, LabelSelector: query.Labels, FieldSelector: query.Fields, ResourceVersion: resourceVersion, AllowWatchBookmarks: true}
 	request.SpecificallyVersionedParams(&options, metav1.ParameterCodec, metav1.SchemeGroupVersion)
-	var events watch.Interface
+	var body io.ReadCloser
 	err = attemptOnce(ctx, &call{stream: true, urgent: true, timeout: watchTimeout}, func(ctx context.Context) (err error) {
-		events, err = request.Watch(ctx)
+		body, err = request.Throttle(nil).Stream(ctx) // client-go's rate limit does not cover watches either
 		return err
 	})
 	if err != nil {
 		return nil, err
 	}
-	return filteredWatch{watch.Filter(events, func(event watch.Event) (watch.Event, bool) {
-		o, isObject := event.Object.(*unstructured.Unstructured)
-		return event, !isObject || event.Type == watch.Bookmark || event.Type == watch.Error || matches(o)
-	})}, nil
+	events := eventDecoder{body, kjson.NewDecoderCaseSensitivePreserveInts(body), matches}
+	return watch.NewStreamWatcher(events, apierrors.NewClientErrorReporter(http.StatusInternalServerError, http.MethodGet, "ClientWatchDecoding")), nil
 }
 
-// filteredWatch drains the events on Stop. The goroutine of watch.Filter would otherwise block for ever on one that nobody takes.
-type filteredWatch struct{ watch.Interface }
+// eventDecoder decodes each event once. client-go's decoder does so three times, which for the events
+// of large CRDs is a fifth of a deploy's work.
+type eventDecoder struct {
+	body    io.Closer
+	stream  kjson.Decoder
+	matches func(metav1.Object) bool
+}
 
-func (w filteredWatch) Stop() {
-	w.Interface.Stop()
-	for range w.ResultChan() {
-		continue
+func (d eventDecoder) Decode() (watch.EventType, runtime.Object, error) {
+	for {
+		var event struct {
+			Type   watch.EventType `json:"type"`
+			Object map[string]any  `json:"object"`
+		}
+		if err := d.stream.Decode(&event); err != nil {
+			return "", nil, err
+		}
+		switch o := (&unstructured.Unstructured{Object: event.Object}); {
+		case event.Type == "" || o.GetKind() == "":
+			return "", nil, fmt.Errorf("%w: it holds no event", errBadAnswer)
+		case event.Type == watch.Bookmark, event.Type == watch.Error, d.matches(o):
+			return event.Type, o, nil
+		}
 	}
 }
+
+func (d eventDecoder) Close() { _ = d.body.Close() }
 
 // Logs streams a container's log. Its params are those of the pods/log subresource.
 func (c *Client) Logs(ctx context.Context, namespace, pod string, params map[string]string) (stream io.ReadCloser, err error) {

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"io"
 	"net/http"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -121,7 +122,7 @@ func (c *Client) write(ctx context.Context, verb string, ref Ref, contentType st
 		request.WarningHandler(c.warnings)
 	}
 	var content map[string]any
-	err = c.do(ctx, ref, request, writeCheck, func(body []byte) (err error) {
+	err = c.do(ctx, ref, request, writeCheck, func(body io.Reader) (err error) {
 		content, err = decodeObject(body)
 		return err
 	})

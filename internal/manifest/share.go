@@ -15,13 +15,11 @@ func Share(o, with *resources.Object) *resources.Object {
 	return Shallow(shared)
 }
 
-// ShareListed makes a listed object reuse the maps of another wherever their spec, status or managedFields
-// are equal, to save memory. Those are most of a live object, and much the same for all objects of a kind.
-// So clone a listed object before editing any of the three.
+// ShareListed makes a listed object reuse the maps of another wherever their spec or status are equal, to save memory.
+// Those are much the same for all objects of a kind.
 func ShareListed(o, with *resources.Object) {
 	share(o.Object["spec"], with.Object["spec"])
 	share(o.Object["status"], with.Object["status"])
-	share(Map(o.Object, "metadata")["managedFields"], Map(with.Object, "metadata")["managedFields"])
 }
 
 // share replaces each part of a value with its equal in another, and reports whether the two are equal as a whole.

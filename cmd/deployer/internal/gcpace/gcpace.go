@@ -12,7 +12,9 @@ import (
 // By default Go collects garbage whenever the heap has doubled, from 4 MB on. A short run then
 // spends a sixth of its time collecting, and a large app takes twice the memory that it needs.
 const (
-	// smallHeap is how far the heap may always grow.
+	// firstHeap is how far the heap may grow before the first collection, which a plan of 1,000 objects then does without.
+	firstHeap = 40 << 20
+	// smallHeap is how far it may always grow.
 	smallHeap = 28 << 20
 	// budget is the runtime's memory up to which the heap may double.
 	budget = 196 << 20
@@ -44,6 +46,9 @@ func renewPace() {
 // paceFor returns by how much the heap may grow until the next collection, or -1 for any amount,
 // and the memory limit. That covers the overhead too: stacks, and the runtime's own data.
 func paceFor(live, overhead int64) (percent int, limit int64) {
+	if live == 0 {
+		return -1, firstHeap + overhead
+	}
 	if 2*live <= smallHeap {
 		return -1, smallHeap + overhead
 	}

@@ -31,7 +31,7 @@ func Extract(objects []*resources.Object, warn func(error)) (cfg *Config, rest [
 			continue
 		}
 		rest = append(rest, o)
-		if holdsConfig(o) {
+		if Holds(o) {
 			merged.readConfigMap(o, found)
 		}
 	}
@@ -41,8 +41,9 @@ func Extract(objects []*resources.Object, warn func(error)) (cfg *Config, rest [
 	return &merged, rest, nil
 }
 
-func holdsConfig(o *resources.Object) bool {
-	return manifest.HasLabel(o, configLabel) && manifest.Kind(o) == manifest.ConfigMap
+// Holds reports whether an object is a Config document, or a ConfigMap with one inside.
+func Holds(o *resources.Object) bool {
+	return names.IsConfig(o.GetAPIVersion(), o.GetKind()) || manifest.HasLabel(o, configLabel) && manifest.Kind(o) == manifest.ConfigMap
 }
 
 func (c *Config) readConfigMap(holder *resources.Object, found *findings) {

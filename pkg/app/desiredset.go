@@ -14,6 +14,7 @@ import (
 	"github.com/deployer/deployer/internal/kapp"
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/record"
+	"github.com/deployer/deployer/pkg/app/internal/documents"
 	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/history"
 	"github.com/deployer/deployer/pkg/resources"
@@ -28,6 +29,8 @@ type desiredSet struct {
 	// mistakes are those of the manifests that were left out. The rest is
 	// still planned, so that all mistakes are reported at once.
 	mistakes error
+	// documents knows what the objects of plain files were parsed from.
+	documents documents.Index
 
 	rendering
 	// commit may wait for git.

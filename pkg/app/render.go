@@ -9,7 +9,6 @@ import (
 	"github.com/deployer/deployer/internal/config"
 	"github.com/deployer/deployer/internal/redact"
 	"github.com/deployer/deployer/internal/source"
-	"github.com/deployer/deployer/internal/source/sops"
 	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/resources"
 )
@@ -57,14 +56,14 @@ func RenderOffline(ctx context.Context, ref Ref, in Input, options PlanOptions, 
 }
 
 func (a *App) renderManifests(ctx context.Context, r *request, in Input, render func() (rendering, error)) ([]*resources.Object, error) {
-	var decrypter sops.Decrypter
-	objects, err := in.load(ctx, r, &decrypter, a.warn)
+	files := a.load(ctx, r, in, noManifests)
+	err := files.err
 	var rendered rendering
 	if err == nil && in.Source != nil {
 		rendered, err = render()
 	}
-	objects = slices.Concat(rendered.Objects, objects)
-	secrets := a.secrets.add(slices.Concat(rendered.Secrets, decrypter.Values()), objects)
+	objects := slices.Concat(rendered.Objects, files.objects)
+	secrets := a.secrets.add(rendered.Secrets, objects)
 	if err != nil {
 		return nil, secrets.Error(err)
 	}

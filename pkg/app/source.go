@@ -11,6 +11,8 @@ import (
 	"github.com/deployer/deployer/internal/redact"
 	"github.com/deployer/deployer/internal/source"
 	"github.com/deployer/deployer/internal/source/sops"
+	"github.com/deployer/deployer/pkg/app/internal/documents"
+	"github.com/deployer/deployer/pkg/history"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
@@ -25,12 +27,27 @@ func (a *App) Plan(ctx context.Context, in Input, options PlanOptions) (*Plan, e
 	if err != nil {
 		return nil, err
 	}
-	return a.planFrom(ctx, r, a.fromInput(ctx, r, in))
+	if in.Source == nil {
+		return a.planFrom(ctx, r, a.fromFiles(r, in))
+	}
+	return a.planFrom(ctx, r, a.fromSource(ctx, r, in))
 }
 
-// load reads the files and copies the given objects.
-func (in Input) load(ctx context.Context, r *request, decrypter *sops.Decrypter, warn warner) ([]*resources.Object, error) {
-	objects, err := resources.Load(ctx, in.Paths, resources.LoadOptions{Stdin: in.Stdin, Warn: r.tolerate(warn), Decrypt: decrypter.Manifests})
+// loaded is the files and the given objects of an input.
+type loaded struct {
+	objects   []*resources.Object
+	documents documents.Index
+	// secrets are the values that were decrypted.
+	secrets []redact.Value
+	// err may come with the objects that were in order.
+	err error
+}
+
+// load reads the files and copies the given objects. last gives a revision whose manifests need no parsing.
+func (a *App) load(ctx context.Context, r *request, in Input, last func() history.Revision) loaded {
+	var decrypter sops.Decrypter
+	options := resources.LoadOptions{Stdin: in.Stdin, Warn: r.tolerate(a.warn), Decrypt: decrypter.Manifests}
+	objects, index, err := documents.Load(ctx, in.Paths, options, last)
 	if r.lenient {
 		err = kapp.GroupValidation(err)
 	}
@@ -38,8 +55,12 @@ func (in Input) load(ctx context.Context, r *request, decrypter *sops.Decrypter,
 	if _, isChart := in.Source.(source.ChartSource); isChart && err != nil && len(objects) == 0 {
 		err = errors.Join(err, errors.New("-f adds manifests; give a chart's values with --values"))
 	}
-	return append(objects, cloneAll(in.Objects)...), err
+	files := loaded{append(objects, cloneAll(in.Objects)...), index, decrypter.Values(), err}
+	a.secrets.add(files.secrets, files.objects)
+	return files
 }
+
+func noManifests() history.Revision { return history.Revision{} }
 
 func cloneAll(objects []*resources.Object) []*resources.Object {
 	clones := make([]*resources.Object, len(objects))
@@ -49,40 +70,59 @@ func cloneAll(objects []*resources.Object) []*resources.Object {
 	return clones
 }
 
-// fromInput loads files, takes the given objects and renders the source.
-func (a *App) fromInput(ctx context.Context, r *request, in Input) setReader {
-	var decrypter sops.Decrypter
-	load := sync.OnceValues(func() ([]*resources.Object, error) { return in.load(ctx, r, &decrypter, a.warn) })
+// fromFiles loads files and takes the given objects.
+func (a *App) fromFiles(r *request, in Input) setReader {
+	return func(ctx context.Context, state func() (*state, error)) (*desiredSet, error) {
+		files := a.load(ctx, r, in, func() history.Revision {
+			// Without a revision all files are parsed, so a failure here only costs time.
+			s, err := state()
+			if err != nil || r.DryRunAll || s.digests.Revision == 0 {
+				return history.Revision{}
+			}
+			revision, _ := s.store.Get(ctx, s.digests.Revision)
+			return revision
+		})
+		if files.err != nil && len(files.objects) == 0 {
+			return nil, files.err
+		}
+		return a.setOf(ctx, r, in, files, rendering{})
+	}
+}
+
+// fromSource renders the source, and adds the files and the given objects.
+func (a *App) fromSource(ctx context.Context, r *request, in Input) setReader {
+	load := sync.OnceValue(func() loaded { return a.load(ctx, r, in, noManifests) })
 	var read setReader
 	read = func(ctx context.Context, state func() (*state, error)) (*desiredSet, error) {
-		objects, loadErr := load()
-		a.secrets.add(decrypter.Values(), objects)
-		if loadErr != nil && len(objects) == 0 {
-			return nil, loadErr
+		files := load()
+		if files.err != nil && len(files.objects) == 0 {
+			return nil, files.err
 		}
-		var rendered rendering
-		if in.Source != nil {
-			var err error
-			if rendered, err = a.render(ctx, r, in.Source, state); err != nil {
-				return nil, errors.Join(loadErr, err)
-			}
-			keepChartCRDs(rendered.Rendered)
-			objects = slices.Concat(rendered.Objects, cloneAll(objects))
-		}
-		a.secrets.add(rendered.Secrets, rendered.Objects)
-		rendered.Secrets = slices.Concat(rendered.Secrets, decrypter.Values())
-		set, err := a.newDesiredSet(ctx, objects, r, r.mapNamespace)
+		rendered, err := a.render(ctx, r, in.Source, state)
 		if err != nil {
-			return nil, errors.Join(loadErr, err)
+			return nil, errors.Join(files.err, err)
 		}
-		set.mistakes, set.rendering = errors.Join(loadErr, set.mistakes), rendered
-		set.commit = findCommit(ctx, slices.Concat(rendered.Paths, in.Paths))
-		if in.Source != nil {
+		keepChartCRDs(rendered.Rendered)
+		a.secrets.add(rendered.Secrets, rendered.Objects)
+		set, err := a.setOf(ctx, r, in, loaded{objects: cloneAll(files.objects), secrets: files.secrets, err: files.err}, rendered)
+		if err == nil {
 			set.reread = read
 		}
-		return set, nil
+		return set, err
 	}
 	return read
+}
+
+// setOf makes the desired set of what was rendered and loaded, and changes those objects.
+func (a *App) setOf(ctx context.Context, r *request, in Input, files loaded, rendered rendering) (*desiredSet, error) {
+	set, err := a.newDesiredSet(ctx, slices.Concat(rendered.Objects, files.objects), r, r.mapNamespace)
+	if err != nil {
+		return nil, errors.Join(files.err, err)
+	}
+	rendered.Secrets = slices.Concat(rendered.Secrets, files.secrets)
+	set.mistakes, set.documents, set.rendering = errors.Join(files.err, set.mistakes), files.documents, rendered
+	set.commit = findCommit(ctx, slices.Concat(rendered.Paths, in.Paths))
+	return set, nil
 }
 
 // fromStored takes the manifests of a revision or a saved plan, which are in their namespaces

@@ -29,10 +29,8 @@ func (d *decoder) collect(node *yaml.Node, value any, path string) {
 		d.collectItems(node, object, path)
 		return
 	}
-	object.Source = Source{
-		File: d.document.file, Line: d.document.fileLine(node.Line), Doc: d.document.number,
-		origin: &origin{document: d.document, path: path},
-	}
+	alone := path == "" && len(d.warnings) == 0 && node.Line == d.document.firstLine()
+	object.Source = d.document.source(node.Line, origin{path: path, alone: alone})
 	checker{decoder: d, node: node, object: object}.check()
 	d.objects = append(d.objects, object)
 }

@@ -17,7 +17,7 @@ const chunkBytes = 16 << 10
 
 var encoders = sync.Pool{New: func() any { return &encoder{hash: sha256.New()} }}
 
-// Of returns a short, stable fingerprint of JSON-compatible values.
+// Of returns a short, stable fingerprint of JSON-compatible values, or of bytes.
 func Of(values ...any) string {
 	e := encoders.Get().(*encoder)
 	defer encoders.Put(e)
@@ -46,6 +46,10 @@ func (e *encoder) encode(value any) {
 	switch value := value.(type) {
 	case string:
 		e.text(value)
+	case []byte:
+		e.out = append(strconv.AppendInt(append(e.out, 'b'), int64(len(value)), 10), ':')
+		e.flush()
+		e.hash.Write(value)
 	case int64:
 		e.out = append(strconv.AppendInt(append(e.out, 'i'), value, 10), ';')
 	case map[string]any:

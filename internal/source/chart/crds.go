@@ -11,6 +11,7 @@ import (
 
 	"github.com/deployer/deployer/internal/cluster"
 	"github.com/deployer/deployer/internal/manifest"
+	manifestdigest "github.com/deployer/deployer/internal/manifest/digest"
 	"github.com/deployer/deployer/internal/source"
 	"github.com/deployer/deployer/pkg/resources"
 )
@@ -41,7 +42,7 @@ func parseCRDs(ctx context.Context, name string, text []byte) ([]*resources.Obje
 	if len(text) < minCachedBytes {
 		return parseManifests(ctx, name, string(text))
 	}
-	key := digest.FromString(program() + digest.FromBytes(text).String())
+	key := digest.FromString(manifestdigest.Program() + digest.FromBytes(text).String())
 	var crds []cachedCRD
 	if utiljson.Unmarshal(readPinned(key), &crds) != nil {
 		objects, err := parseManifests(ctx, name, string(text))

@@ -7,10 +7,8 @@ import (
 	"fmt"
 	"maps"
 	"path"
-	"runtime/debug"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	helmchart "helm.sh/helm/v4/pkg/chart/v2"
@@ -64,19 +62,8 @@ func (r *renderer) recordOutput(p pass, out *output, imported bool) *source.Outp
 
 func (r *renderer) inputDigest(values map[string]any) string {
 	capabilities, _ := json.Marshal(r.capabilities) // texts only
-	return digest.Of(program(), r.files, r.chart.Values, values, string(capabilities), r.target.App, r.target.Namespace)
+	return digest.Of(digest.Program(), r.files, r.chart.Values, values, string(capabilities), r.target.App, r.target.Namespace)
 }
-
-// program names the code that renders, since another version of it may render differently.
-var program = sync.OnceValue(func() string {
-	build, found := debug.ReadBuildInfo()
-	if !found {
-		return ""
-	}
-	// The platform is left out, so that a laptop and CI can use each other's output.
-	build.Settings = nil
-	return build.String()
-})
 
 // digestFiles fingerprints all files of a chart and its subcharts, the fetched ones too.
 func digestFiles(c *helmchart.Chart) string {

@@ -9,6 +9,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/deployer/deployer/internal/cluster"
 	"github.com/deployer/deployer/internal/guard"
 	"github.com/deployer/deployer/internal/hooks"
 	"github.com/deployer/deployer/internal/kapp"
@@ -117,17 +118,22 @@ type selection struct {
 func selectChanges(ctx context.Context, sc *scope, all objectChanges, leftOut sets.Set[resources.Key]) selection {
 	s := selection{objectChanges: objectChanges{unreadable: all.unreadable, takesOver: all.takesOver}, leftOut: leftOut.Clone()}
 	for _, change := range all.changes {
-		key := change.Desired.Key()
-		if !sc.request.selectsChange(change) {
-			base, _ := manifest.BaseKey(key)
-			s.leftOut.Insert(key, base)
-			continue
-		}
-		s.changes = append(s.changes, change)
-		if step := newStep(ctx, sc, change); change.Op != diff.Noop || step.Wait != "" || all.unreadable[key] != nil {
-			s.steps = append(s.steps, step)
+		if sc.request.selectsChange(change) {
+			s.changes = append(s.changes, change)
+		} else {
+			base, _ := manifest.BaseKey(change.Desired.Key())
+			s.leftOut.Insert(change.Desired.Key(), base)
 		}
 	}
+	// Judging readiness may take a request for each custom kind.
+	steps := make([]*clusterapply.Step, len(s.changes))
+	_ = cluster.Each(s.changes, func(i int, change *diff.Change) error {
+		steps[i] = newStep(ctx, sc, change)
+		return nil
+	})
+	s.steps = slices.DeleteFunc(steps, func(step *clusterapply.Step) bool {
+		return step.Op == diff.Noop && step.Wait == "" && all.unreadable[step.Desired.Key()] == nil
+	})
 	return s
 }
 

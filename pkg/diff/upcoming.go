@@ -121,12 +121,34 @@ func (u *upcoming) explains(o *resources.Object, err error) bool {
 	if u == nil || err == nil {
 		return false
 	}
-	mentions := func(phrase string) bool { return strings.Contains(err.Error(), phrase) }
-	return u.redefines(manifest.Kind(o)) && !cluster.IsFieldConflict(err) && !cluster.IsStale(err) ||
-		slices.ContainsFunc(u.phrases[""], mentions) || slices.ContainsFunc(u.phrases[o.GetNamespace()], mentions) ||
-		cluster.IsWebhookDown(err) && slices.ContainsFunc(u.backends, mentions) ||
-		cluster.IsExtensionDown(manifest.Kind(o), err) && slices.Contains(u.aggregated, o.GroupVersionKind().GroupVersion()) ||
-		mentions("is already allocated") && u.freed.HasAny(manifest.Allocations(o).UnsortedList()...)
+	return u.changesSchema(o, err) || u.changesCause(o, err) || u.repairsServer(o, err) || u.freesAllocation(o, err)
+}
+
+// changesSchema holds for any failure of an object whose CRD changes, but for one that another writer caused.
+func (u *upcoming) changesSchema(o *resources.Object, err error) bool {
+	return u.redefines(manifest.Kind(o)) && !cluster.IsFieldConflict(err) && !cluster.IsStale(err)
+}
+
+// changesCause reports whether the refusal names an object that is about to change, such as a quota or a policy.
+func (u *upcoming) changesCause(o *resources.Object, err error) bool {
+	return mentionsAny(err, u.phrases[""]...) || mentionsAny(err, u.phrases[o.GetNamespace()]...)
+}
+
+// repairsServer reports whether a webhook or an aggregated API is down, and is one of the deploy's own.
+func (u *upcoming) repairsServer(o *resources.Object, err error) bool {
+	if cluster.IsWebhookDown(err) && mentionsAny(err, u.backends...) {
+		return true
+	}
+	return cluster.IsExtensionDown(manifest.Kind(o), err) && slices.Contains(u.aggregated, o.GroupVersionKind().GroupVersion())
+}
+
+// freesAllocation reports whether a Service is refused a node port or an address that another gives up first.
+func (u *upcoming) freesAllocation(o *resources.Object, err error) bool {
+	return mentionsAny(err, "is already allocated") && u.freed.HasAny(manifest.Allocations(o).UnsortedList()...)
+}
+
+func mentionsAny(err error, phrases ...string) bool {
+	return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(err.Error(), phrase) })
 }
 
 // afterwards returns what is left once the earlier changes are made: the input's CRDs.

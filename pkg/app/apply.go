@@ -186,13 +186,13 @@ func (a *App) makeStateNamespace(ctx context.Context, plan *Plan, options ApplyO
 		plan.state.locked = true
 	}
 	_, err := a.unlocked(options).run(ctx, plan, []*clusterapply.Step{step})
+	if err == nil {
+		return step, nil
+	}
 	// Another first deploy may have created it just now. Then take the lock and plan again.
-	// A reading of the state misses that deploy's record if it appears meanwhile, so there are two.
-	for reading := 0; err != nil && reading < 2; reading++ {
-		if later, laterErr := a.readState(ctx, "", plan.request.now); laterErr == nil && later.exists {
-			plan.state.locked = true
-			return nil, nil
-		}
+	if later, laterErr := a.readState(ctx, "", plan.request.now); laterErr == nil && later.exists {
+		plan.state.locked = true
+		return nil, nil
 	}
 	return step, err
 }

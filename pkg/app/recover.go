@@ -3,6 +3,7 @@ package app
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 
 	"k8s.io/apimachinery/pkg/labels"
@@ -15,6 +16,9 @@ import (
 	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/resources"
 )
+
+// errRecordAppeared means that another first deploy has written the app's record while the state was being read.
+var errRecordAppeared = errors.New("the app's record has appeared while it was read")
 
 // backup is the part of the record that is kept beside each revision.
 type backup struct {
@@ -56,10 +60,17 @@ func (a *App) recover(ctx context.Context, s *state) error {
 		}
 		saved = backup{LabelKey: names.AppLabel, LabelValue: manifest.Label(namespace, names.AppLabel), Settings: s.Record.Settings}
 	}
-	// kapp's rename leaves the revisions under the old name. They must not give a second app the same label.
-	if apps, err := record.VisibleApps(ctx, a.client, a.ref.StateNamespace); err != nil || apps.WithLabel(saved.LabelKey, saved.LabelValue) != nil {
-		s.storeOrphaned = hadRecord
+	apps, err := record.VisibleApps(ctx, a.client, a.ref.StateNamespace)
+	if err != nil {
 		return err
+	}
+	if holder := apps.WithLabel(saved.LabelKey, saved.LabelValue); holder != nil {
+		if holder.Namespace() == a.ref.StateNamespace && holder.Name() == a.ref.Name {
+			return errRecordAppeared
+		}
+		// kapp's rename leaves the revisions under the old name. They must not give a second app the same label.
+		s.storeOrphaned = hadRecord
+		return nil
 	}
 	if hadRecord {
 		a.warn(fmt.Sprintf("the record of app %q is missing: recovered it from the app's revisions", a.ref.Name))

@@ -43,6 +43,14 @@ func (a *App) readState(ctx context.Context, formerName string, now time.Time) (
 	if text, labelled := a.ref.selector(); labelled {
 		return a.labelledState(text)
 	}
+	s, err := a.readOrRecover(ctx, formerName, now)
+	if errors.Is(err, errRecordAppeared) {
+		return a.readOrRecover(a.client.WithoutBatch(ctx), formerName, now)
+	}
+	return s, err
+}
+
+func (a *App) readOrRecover(ctx context.Context, formerName string, now time.Time) (*state, error) {
 	s, err := a.readNamed(ctx, a.ref.Name)
 	if err == nil && formerName != "" {
 		s, err = a.withPrevious(ctx, s, formerName)

@@ -259,6 +259,25 @@ func TestInjectedFaults(t *testing.T) {
 	}
 }
 
+func TestTheLoserOfTheRaceForANamespaceFindsTheWinnersRecord(t *testing.T) {
+	e := New(t)
+	app, flags := Namespace("own-$ID")+ConfigMap("a"), []string{"-n", "own-$ID"}
+	var lost atomic.Bool
+	var finish sync.Once
+	loser := e.Proxy(func(c *Call) {
+		switch {
+		case c.Write == 1:
+			require.True(t, e.KillAfterWrite(1, e.DeployArgs(app, flags...)...))
+			lost.Store(true)
+		// The loser has found no record, and looks for revisions. Only now does the winner write its record.
+		case lost.Load() && strings.Contains(c.URL.RawQuery, "deployer%2Fapp"):
+			finish.Do(func() { e.Deploy(app, flags...) })
+		}
+	})
+	loser.Deploy(app, flags...)
+	e.NoDiff(app, flags...)
+}
+
 func TestFourDeploysAtOnce(t *testing.T) {
 	t.Parallel()
 	for _, scene := range []string{"new app", "existing app", "own namespace"} {

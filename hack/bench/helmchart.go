@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"flag"
 	"fmt"
 	"log"
@@ -30,17 +29,9 @@ func (b *bench) helmChart(ctx context.Context) (section, error) {
 		log.Printf("%s: skipped, since -chart is not given", stack)
 		return section{}, nil
 	}
-	var all results
-	var failures []error
-	for _, tool := range []string{deployer, helm} {
-		log.Printf("%s: %s", stack, tool)
-		r := &result{app: stack, tool: tool}
-		if r.err = b.onCluster(ctx, tool, func(t *trial) error { return t.runChartSteps(ctx, r) }); r.err != nil {
-			failures = append(failures, fmt.Errorf("%s: %s: %w", stack, tool, r.err))
-		}
-		all = append(all, r)
-	}
-	return section{text: report(all, all.chartTargets)}, errors.Join(failures...)
+	all := results{{app: stack, tool: deployer}, {app: stack, tool: helm}}
+	err := b.takeTurns(ctx, all, b.rounds, func(t *trial, r *result) error { return t.runChartSteps(ctx, r) })
+	return section{text: report(all, all.chartTargets)}, err
 }
 
 func (t *trial) runChartSteps(ctx context.Context, r *result) error {

@@ -21,11 +21,11 @@ import (
 
 // bench holds what all measurements share.
 type bench struct {
-	deployer    string // the binary
-	work        string // a scratch folder, which holds the helper programs
-	runs        int
-	delay       time.Duration
-	apps, tools []string
+	deployer     string // the binary
+	work         string // a scratch folder, which holds the helper programs
+	runs, rounds int
+	delay        time.Duration
+	apps, tools  []string
 }
 
 // suite is a group of measurements. One that fails returns the figures that it has.
@@ -61,7 +61,8 @@ func main() {
 	picture := flag.String("svg", "bin/bench.svg", "where to draw the picture")
 	doc := flag.String("doc", "", "a Markdown file in which to replace each suite's figures")
 	flag.StringVar(&b.deployer, "deployer", "bin/deployer", "the deployer binary")
-	flag.IntVar(&b.runs, "runs", 7, "most runs of each repeatable step; the median counts")
+	flag.IntVar(&b.runs, "runs", 7, "most runs of each repeatable step in a round; the median counts")
+	flag.IntVar(&b.rounds, "rounds", 3, "how often each tool of the suites manifests and chart gets a fresh cluster")
 	flag.DurationVar(&b.delay, "delay", 50*time.Millisecond, "delay added to each request to count deployer's round trips")
 	flag.Parse()
 	b.apps, b.tools = strings.Split(*apps, ","), strings.Split(*tools, ",")
@@ -87,8 +88,8 @@ func checkChoices(what string, chosen, known []string) error {
 }
 
 func (b *bench) run(ctx context.Context, chosen []string, picture, doc string) (err error) {
-	if b.runs < 1 {
-		return errors.New("-runs must be at least 1")
+	if b.runs < 1 || b.rounds < 1 {
+		return errors.New("-runs and -rounds must be at least 1")
 	}
 	if b.work, err = os.MkdirTemp("", "deployer-bench-"); err != nil {
 		return err

@@ -4,11 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log"
 	"strconv"
 )
 
-// maxPeerObjects spares kubectl and Helm an app that would take them many minutes.
+// maxPeerObjects spares kubectl and Helm an app that would take them many minutes, and the others a second round.
 const maxPeerObjects = 2000
 
 // manifests takes each tool through the life of each app of plain manifests.
@@ -21,22 +20,23 @@ func (b *bench) manifests(ctx context.Context) (section, error) {
 		}
 		apps = append(apps, a)
 	}
-	// A tool that fails keeps the figures it has, and the others still run.
 	var all results
 	var failures []error
 	for _, a := range apps {
-		for _, tool := range b.tools {
-			r := &result{app: a.name, objects: len(a.objects()), tool: tool}
-			// Helm's record of kube-prometheus would pass the size limit of a Secret.
-			if r.objects > maxPeerObjects && (tool == kubectl || tool == helm) || tool == helm && a.name == "kube-prometheus" || ctx.Err() != nil {
-				continue
-			}
-			log.Printf("%s: %s", a.name, tool)
-			if r.err = b.onCluster(ctx, tool, func(t *trial) error { return t.runSteps(ctx, a, r) }); r.err != nil {
-				failures = append(failures, fmt.Errorf("%s: %s: %w", a.name, tool, r.err))
-			}
-			all = append(all, r)
+		size, rounds := len(a.objects()), b.rounds
+		if size > maxPeerObjects {
+			rounds = 1
 		}
+		var tools results
+		for _, tool := range b.tools {
+			// Helm's record of kube-prometheus would pass the size limit of a Secret.
+			skipped := size > maxPeerObjects && (tool == kubectl || tool == helm) || tool == helm && a.name == "kube-prometheus"
+			if !skipped {
+				tools = append(tools, &result{app: a.name, objects: size, tool: tool})
+			}
+		}
+		failures = append(failures, b.takeTurns(ctx, tools, rounds, func(t *trial, r *result) error { return t.runSteps(ctx, a, r) }))
+		all = append(all, tools...)
 	}
 	return section{report(all, all.targets), all}, errors.Join(failures...)
 }

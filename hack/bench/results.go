@@ -59,6 +59,15 @@ func (r *result) add(s step, f figures) {
 	r.steps[s] = summarise(r.runs[s])
 }
 
+func (r *result) merge(round result) {
+	for _, s := range round.order {
+		for _, f := range round.runs[s] {
+			r.add(s, f)
+		}
+	}
+	r.roundTrips = max(r.roundTrips, round.roundTrips)
+}
+
 // results are grouped by app.
 type results []*result
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -45,6 +46,26 @@ func (b *bench) onCluster(ctx context.Context, tool string, work func(*trial) er
 		return err
 	}
 	return work(t)
+}
+
+// takeTurns runs a trial for each result, and then again for each further round, so that a slow minute of the machine
+// does not fall on one tool alone. A tool that fails keeps the figures it has, and the others still run.
+func (b *bench) takeTurns(ctx context.Context, all results, rounds int, work func(*trial, *result) error) error {
+	var failures []error
+	for range rounds {
+		for _, r := range all {
+			if r.err != nil || ctx.Err() != nil {
+				continue
+			}
+			log.Printf("%s: %s", r.app, r.tool)
+			var round result
+			if r.err = b.onCluster(ctx, r.tool, func(t *trial) error { return work(t, &round) }); r.err != nil {
+				failures = append(failures, fmt.Errorf("%s: %s: %w", r.app, r.tool, r.err))
+			}
+			r.merge(round)
+		}
+	}
+	return errors.Join(failures...)
 }
 
 // repeats reports whether a step should be measured once more.

@@ -42,7 +42,9 @@ func (l *link) RoundTrip(request *http.Request) (*http.Response, error) {
 	}
 	sent := time.Now()
 	response, err := l.next.RoundTrip(request)
-	l.nearby.CompareAndSwap(false, err == nil && time.Since(sent) < nearbyLatency)
+	if err == nil && time.Since(sent) < nearbyLatency {
+		l.nearby.Store(true)
+	}
 	return response, err
 }
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -40,6 +41,8 @@ func (c *Client) Watch(ctx context.Context, query Query, resourceVersion string)
 	return watch.NewStreamWatcher(events, apierrors.NewClientErrorReporter(http.StatusInternalServerError, http.MethodGet, "ClientWatchDecoding")), nil
 }
 
+var eventTypes = []watch.EventType{watch.Added, watch.Modified, watch.Deleted, watch.Bookmark, watch.Error}
+
 // eventDecoder decodes each event once. client-go's decoder does so three times, which for the events
 // of large CRDs is a fifth of a deploy's work.
 type eventDecoder struct {
@@ -58,7 +61,7 @@ func (d eventDecoder) Decode() (watch.EventType, runtime.Object, error) {
 			return "", nil, err
 		}
 		switch o := (&unstructured.Unstructured{Object: event.Object}); {
-		case event.Type == "" || o.GetKind() == "":
+		case !slices.Contains(eventTypes, event.Type) || o.GetKind() == "":
 			return "", nil, fmt.Errorf("%w: it holds no event", errBadAnswer)
 		case event.Type == watch.Bookmark, event.Type == watch.Error, d.matches(o):
 			return event.Type, o, nil

@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/deployer/deployer/internal/kapp"
+	"github.com/deployer/deployer/internal/manifest/digest"
 	"github.com/deployer/deployer/internal/record"
 	"github.com/deployer/deployer/pkg/app/internal/origin"
 	"github.com/deployer/deployer/pkg/clusterapply"
@@ -213,13 +214,18 @@ func (d *deployRun) digests(ctx context.Context, written map[resources.Key]strin
 	if ok && !d.lacksRevision() {
 		digests.Content = d.plan.deployment.content
 	}
+	if digests.Revision == known.Revision {
+		digests.ParsedBy = known.ParsedBy
+	} else if d.plan.deployment.revision.Documents != nil {
+		digests.ParsedBy = digest.Program()
+	}
 	if d.plan.Partial || !ok {
 		maps.Copy(digests.Objects, known.Objects)
 	}
 	for _, change := range d.plan.deployment.changes {
 		key := change.Desired.Key()
-		if digest := cmp.Or(written[key], change.Digest(ctx, nil)); digest != "" {
-			digests.Objects[key.String()] = digest
+		if current := cmp.Or(written[key], change.Digest(ctx, nil)); current != "" {
+			digests.Objects[key.String()] = current
 		}
 	}
 	return digests

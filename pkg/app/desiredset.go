@@ -29,8 +29,8 @@ type desiredSet struct {
 	// mistakes are those of the manifests that were left out. The rest is
 	// still planned, so that all mistakes are reported at once.
 	mistakes error
-	// documents knows what the objects of plain files were parsed from.
-	documents documents.Index
+	// parsedFrom knows the text of the objects that came from plain files.
+	parsedFrom documents.Index
 
 	rendering
 	// commit may wait for git.

@@ -75,7 +75,7 @@ type PlanOptions struct {
 	NoHooks bool `json:"noHooks,omitempty"`
 	// NoWait goes on as soon as each change is written.
 	NoWait bool `json:"noWait,omitempty"`
-	// DryRunAll asks the server about every object, even where a digest says that it is unchanged.
+	// DryRunAll parses and renders the whole input, and asks the server about every object, even where a digest says that it is unchanged.
 	DryRunAll bool `json:"dryRunAll,omitempty"`
 	// ShowSecrets leaves secret values unmasked in diffs and conflicts.
 	ShowSecrets bool `json:"-"`

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/deployer/deployer/internal/kapp"
+	"github.com/deployer/deployer/internal/manifest/digest"
 	"github.com/deployer/deployer/internal/redact"
 	"github.com/deployer/deployer/internal/source"
 	"github.com/deployer/deployer/internal/source/sops"
@@ -35,8 +36,8 @@ func (a *App) Plan(ctx context.Context, in Input, options PlanOptions) (*Plan, e
 
 // loaded is the files and the given objects of an input.
 type loaded struct {
-	objects   []*resources.Object
-	documents documents.Index
+	objects    []*resources.Object
+	parsedFrom documents.Index
 	// secrets are the values that were decrypted.
 	secrets []redact.Value
 	// err may come with the objects that were in order.
@@ -60,7 +61,8 @@ func (a *App) load(ctx context.Context, r *request, in Input, last func() histor
 	return files
 }
 
-func noManifests() history.Revision { return history.Revision{} }
+// parseAll gives load no revision, so that it parses every file.
+func parseAll() history.Revision { return history.Revision{} }
 
 func cloneAll(objects []*resources.Object) []*resources.Object {
 	clones := make([]*resources.Object, len(objects))
@@ -76,7 +78,7 @@ func (a *App) fromFiles(r *request, in Input) setReader {
 		files := a.load(ctx, r, in, func() history.Revision {
 			// Without a revision all files are parsed, so a failure here only costs time.
 			s, err := state()
-			if err != nil || r.DryRunAll || s.digests.Revision == 0 {
+			if err != nil || r.DryRunAll || s.digests.ParsedBy != digest.Program() {
 				return history.Revision{}
 			}
 			revision, _ := s.store.Get(ctx, s.digests.Revision)
@@ -91,7 +93,7 @@ func (a *App) fromFiles(r *request, in Input) setReader {
 
 // fromSource renders the source, and adds the files and the given objects.
 func (a *App) fromSource(ctx context.Context, r *request, in Input) setReader {
-	load := sync.OnceValue(func() loaded { return a.load(ctx, r, in, noManifests) })
+	load := sync.OnceValue(func() loaded { return a.load(ctx, r, in, parseAll) })
 	var read setReader
 	read = func(ctx context.Context, state func() (*state, error)) (*desiredSet, error) {
 		files := load()
@@ -120,7 +122,7 @@ func (a *App) setOf(ctx context.Context, r *request, in Input, files loaded, ren
 		return nil, errors.Join(files.err, err)
 	}
 	rendered.Secrets = slices.Concat(rendered.Secrets, files.secrets)
-	set.mistakes, set.documents, set.rendering = errors.Join(files.err, set.mistakes), files.documents, rendered
+	set.mistakes, set.parsedFrom, set.rendering = errors.Join(files.err, set.mistakes), files.parsedFrom, rendered
 	set.commit = findCommit(ctx, slices.Concat(rendered.Paths, in.Paths))
 	return set, nil
 }

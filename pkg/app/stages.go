@@ -45,7 +45,7 @@ func planDeploy(ctx context.Context, sc *scope, set *desiredSet) (*Plan, error) 
 	if err != nil {
 		return nil, err
 	}
-	if err := set.documents.Check(steps); err != nil {
+	if err := set.parsedFrom.Check(steps); err != nil {
 		return nil, err
 	}
 	plan, err := orderAndMask(sc, markUnadmitted(sc, steps), findDependencies(sc, steps, objects.changes)...)

@@ -32,16 +32,19 @@ func (e *Env) editRevision(text, with string) {
 	})
 }
 
-func TestOnlyALargeInputReadsTheLastRevision(t *testing.T) {
+func TestARevisionIsReadOnlyWhereItSavesParsing(t *testing.T) {
 	e := New(t)
-	app := ConfigMap("a", "key", "one")
-	e.Deploy(large(app))
-	reads := func(m Manifest, flags ...string) int {
-		return len(e.Record(func() { e.NoDiff(m, flags...) }).Named("deployer." + e.App + ".v1"))
+	one, two := ConfigMap("a", "key", "one"), ConfigMap("a", "key", "two")
+	reads := func(revision string, m Manifest, flags ...string) int {
+		return len(e.Record(func() { e.NoDiff(m, flags...) }).Named("deployer." + e.App + "." + revision))
 	}
-	assert.Equal(t, 1, reads(large(app)))
-	assert.Zero(t, reads(app))
-	assert.Empty(t, e.Record(func() { e.Deploy(large(app)) }).Writes())
+	e.Deploy(large(one))
+	assert.Equal(t, 1, reads("v1", large(one)))
+	assert.Zero(t, reads("v1", one), "the input is small")
+	assert.Empty(t, e.Record(func() { e.Deploy(large(one)) }).Writes())
+
+	e.Deploy(two)
+	assert.Zero(t, reads("v2", large(two)), "the revision records no documents")
 }
 
 func TestReusedDocumentsHideNoChange(t *testing.T) {
@@ -115,11 +118,12 @@ func TestAnEditedRevisionNeverReachesTheCluster(t *testing.T) {
 			e.editRevision(edit[0], edit[1])
 			app := large(ConfigMap("a", "key", "one") + ConfigMap("new"))
 
-			assert.Regexp(t, `app.yaml:\d+: .*the app's last revision holds something else for this document`, e.DeployFails(app).Stderr)
+			assert.Regexp(t, `app.yaml:\d+: .*revision 1 holds something else for this document`, e.DeployFails(app).Stderr)
 			assert.Equal(t, "one", e.Field("configmap/a", ".data.key"))
 			assert.False(t, e.Exists("configmap/new"))
 
-			e.Deploy(app, "--dry-run-all")
+			e.Remove("secret/deployer.$APP.v1")
+			e.Deploy(app)
 			assert.Equal(t, "one", e.Field("configmap/a", ".data.key"))
 			e.NoDiff(app)
 		})

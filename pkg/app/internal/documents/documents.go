@@ -24,8 +24,9 @@ const minBytes = 128 << 10
 // Index knows which document each manifest of one input came from. The zero value knows of none.
 type Index struct {
 	documents map[*resources.Object]history.Document
-	// reused holds the manifests that came from the revision.
-	reused []*resources.Object
+	// reused holds the manifests that came from the revision with this number.
+	reused   []*resources.Object
+	revision int
 }
 
 // Load is [resources.Load] with an Index. last is called only for a large input, and returns the revision to take
@@ -65,7 +66,7 @@ func (x *Index) reuse(texts [][]byte, revision history.Revision) []*resources.Ob
 	for i, document := range revision.Documents {
 		positions[document.Digest] = i
 	}
-	x.documents = make(map[*resources.Object]history.Document, len(texts))
+	x.documents, x.revision = make(map[*resources.Object]history.Document, len(texts)), revision.Number
 	known := make([]*resources.Object, len(texts))
 	for i := 0; i < len(texts) && len(positions) > 0; i++ {
 		if position, found := positions[digestOf(texts[i])]; found && reusable(revision.Objects[position]) {
@@ -102,22 +103,22 @@ func (x *Index) Of(manifests []*resources.Object) []history.Document {
 	return documents
 }
 
-// Check parses the documents of the reused manifests that the steps write, and all of them if a step deletes.
+// Check parses the documents of the reused manifests that have a change, and all of them if a step deletes.
 // Otherwise whoever may edit a revision's Secret could have the next deploy write or prune any object.
 func (x *Index) Check(steps []*clusterapply.Step) error {
-	written, deletes := map[resources.Source]bool{}, false
+	changed, deletes := map[resources.Source]bool{}, false
 	for _, step := range steps {
 		deletes = deletes || step.Op == diff.Delete
-		if step.Requests() != nil && step.Desired != nil {
-			written[step.Desired.Source] = true
+		if step.Op != diff.Noop && step.Desired != nil {
+			changed[step.Desired.Source] = true
 		}
 	}
-	due := slices.DeleteFunc(slices.Clone(x.reused), func(o *resources.Object) bool { return !deletes && !written[o.Source] })
+	due := slices.DeleteFunc(slices.Clone(x.reused), func(o *resources.Object) bool { return !deletes && !changed[o.Source] })
 	return cluster.First(cluster.Each(due, func(_ int, o *resources.Object) error {
 		if x.matchesDocument(o) {
 			return nil
 		}
-		return o.Errorf("the app's last revision holds something else for this document, so its Secret has been edited; --dry-run-all plans without it")
+		return o.Errorf("revision %d holds something else for this document, so its Secret has been edited: delete that Secret", x.revision)
 	}))
 }
 

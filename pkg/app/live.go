@@ -45,7 +45,7 @@ func (a *App) startSearch(ctx context.Context, r *request, s *state) (*liveSearc
 		return nil, err
 	}
 	search := &liveSearch{state: s, kinds: kinds, ignoreFailing: r.ignoreFailingAPIServices, finder: &inventory.Finder{
-		Client: a.client, Selector: s.selector.String(), NamespacesOnly: r.listKnownNamespaces,
+		Client: a.client, Selector: s.selector.String(), NamespacesOnly: r.listKnownNamespaces, CacheCRDs: !r.DryRunAll,
 		Namespaces: sets.List(sets.New(s.Record.KnownNamespaces()...).Insert(a.ref.Namespace)),
 	}}
 	if s.Record.Stored() {

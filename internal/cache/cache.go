@@ -1,0 +1,58 @@
+// Package cache keeps files in the user's cache folder. They only save work, so a failure to use them is no error,
+// and whoever reads one must check it.
+package cache
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"time"
+)
+
+// Folder is one of deployer's folders in the cache.
+type Folder string
+
+func (f Folder) path() (string, error) {
+	root, err := os.UserCacheDir()
+	return filepath.Join(root, "deployer", string(f)), err
+}
+
+// Read returns a file's content, or nil.
+func (f Folder) Read(name string) []byte {
+	folder, err := f.path()
+	if err != nil {
+		return nil
+	}
+	data, _ := os.ReadFile(filepath.Join(folder, name))
+	return data
+}
+
+// Write renames the file into place, because other processes share the cache.
+func (f Folder) Write(name string, data []byte) {
+	folder, err := f.path()
+	if err != nil || os.MkdirAll(folder, 0o700) != nil {
+		return
+	}
+	file, err := os.CreateTemp(folder, "partial-")
+	if err != nil {
+		return
+	}
+	defer os.Remove(file.Name())
+	if _, err := file.Write(data); errors.Join(err, file.Close()) == nil {
+		_ = os.Rename(file.Name(), filepath.Join(folder, name))
+	}
+}
+
+// RemoveOlder removes the files that were written longer ago than age.
+func (f Folder) RemoveOlder(age time.Duration) {
+	folder, err := f.path()
+	if err != nil {
+		return
+	}
+	entries, _ := os.ReadDir(folder)
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > age {
+			_ = os.Remove(filepath.Join(folder, entry.Name()))
+		}
+	}
+}

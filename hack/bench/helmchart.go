@@ -30,7 +30,7 @@ func (b *bench) helmChart(ctx context.Context) (section, error) {
 		return section{}, nil
 	}
 	all := results{{app: stack, tool: deployer}, {app: stack, tool: helm}}
-	err := b.takeTurns(ctx, all, b.rounds, func(t *trial, r *result) error { return t.runChartSteps(ctx, r) })
+	err := b.takeTurns(ctx, all, func(t *trial, r *result) error { return t.runChartSteps(ctx, r) })
 	return section{text: report(all, all.chartTargets)}, err
 }
 

@@ -7,7 +7,7 @@ import (
 	"strconv"
 )
 
-// maxPeerObjects spares kubectl and Helm an app that would take them many minutes, and the others a second round.
+// maxPeerObjects spares kubectl and Helm an app that would take them many minutes.
 const maxPeerObjects = 2000
 
 // manifests takes each tool through the life of each app of plain manifests.
@@ -23,10 +23,7 @@ func (b *bench) manifests(ctx context.Context) (section, error) {
 	var all results
 	var failures []error
 	for _, a := range apps {
-		size, rounds := len(a.objects()), b.rounds
-		if size > maxPeerObjects {
-			rounds = 1
-		}
+		size := len(a.objects())
 		var tools results
 		for _, tool := range b.tools {
 			// Helm's record of kube-prometheus would pass the size limit of a Secret.
@@ -35,7 +32,7 @@ func (b *bench) manifests(ctx context.Context) (section, error) {
 				tools = append(tools, &result{app: a.name, objects: size, tool: tool})
 			}
 		}
-		failures = append(failures, b.takeTurns(ctx, tools, rounds, func(t *trial, r *result) error { return t.runSteps(ctx, a, r) }))
+		failures = append(failures, b.takeTurns(ctx, tools, func(t *trial, r *result) error { return t.runSteps(ctx, a, r) }))
 		all = append(all, tools...)
 	}
 	return section{report(all, all.targets), all}, errors.Join(failures...)

@@ -115,7 +115,11 @@ func (c *Client) write(ctx context.Context, verb string, ref Ref, contentType st
 	if options.Force {
 		request.Param("force", "true")
 	}
-	if options.Strict {
+	if contentType == string(types.ApplyYAMLPatchType) {
+		// An apply refuses unknown fields in any case. All that validation adds is a second parse of
+		// the body, in search of duplicate keys, which an encoded map cannot have.
+		request.Param("fieldValidation", metav1.FieldValidationIgnore)
+	} else if options.Strict {
 		request.Param("fieldValidation", metav1.FieldValidationStrict)
 	}
 	if options.Warn && c.warnings != nil {

@@ -63,7 +63,10 @@ func TestCachedCRDsHideNoChange(t *testing.T) {
 		"an edited schema": {func(c *cachedCRDs) {
 			c.Patch("kubectl-edit", "crd/widgets.$GROUP", "spec: {versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]}")
 		}, "update widgets.$GROUP"},
-		"a deleted CRD": {func(c *cachedCRDs) { c.Remove("crd/gadgets.$GROUP") }, "create gadgets.$GROUP"},
+		"a deleted CRD": {func(c *cachedCRDs) {
+			c.Remove("crd/gadgets.$GROUP")
+			c.Eventually("the CRD to be gone", func() bool { return !c.Exists("crd/gadgets.$GROUP") })
+		}, "create gadgets.$GROUP"},
 		"a CRD that has joined the app": {func(c *cachedCRDs) {
 			c.Deploy(c.app + CRD("Gizmo"))
 		}, "delete gizmos.$GROUP"},

@@ -12,6 +12,7 @@ import (
 
 	"github.com/deployer/deployer/internal/cluster"
 	"github.com/deployer/deployer/internal/cluster/write"
+	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/readiness"
 	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/resources"
@@ -26,13 +27,19 @@ const (
 
 var errNotThere = errors.New("it does not exist yet")
 
-// retrying repeats an attempt while it fails for a reason that somebody else
-// is about to fix: a webhook that is starting, or an object that is awaited.
+// isTemporary reports whether an attempt has failed for a reason that is about to pass: a webhook that is
+// starting, an object that is awaited, or an API that this deploy has installed or repaired and that is not served yet.
+func (w *worker) isTemporary(err error) bool {
+	return cluster.IsWebhookDown(err) || errors.Is(err, errNotThere) ||
+		w.step.Accuracy == diff.Unverified && cluster.IsExtensionDown(manifest.Kind(w.step.Object()), err)
+}
+
+// retrying repeats an attempt while its failure is temporary.
 func (w *worker) retrying(ctx context.Context, attempt func(context.Context) error) error {
 	deadline := time.Now().Add(w.RetryTimeout)
 	for pause := 100 * time.Millisecond; ; pause = min(2*pause, time.Second) {
 		err := attempt(w.writes)
-		if !cluster.IsWebhookDown(err) && !errors.Is(err, errNotThere) {
+		if !w.isTemporary(err) {
 			return err
 		}
 		if time.Now().After(deadline) {

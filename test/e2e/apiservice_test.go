@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -88,7 +89,14 @@ func TestAnAppInstallsRepairsAndRemovesItsOwnAPIService(t *testing.T) {
 	assert.Equal(t, map[string]any{"size": int64(1)}, api.stored().Object["spec"])
 
 	e.SetImage("deployer", "deployment/server", "server", "server:bad")
-	e.Deploy(app(2))
+	// The API server may take long to notice the repair. This Retry-After uses up the client's own retries at once.
+	var late atomic.Bool
+	e.Proxy(func(c *Call) {
+		if c.Method != http.MethodGet && !c.IsDryRun() && strings.Contains(c.URL.Path, "/widgets") && !late.Swap(true) {
+			c.Answer(http.StatusServiceUnavailable, "Retry-After", "3600")
+		}
+	}).Deploy(app(2))
+	assert.True(t, late.Load())
 	assert.Equal(t, map[string]any{"size": int64(2)}, api.stored().Object["spec"])
 
 	e.Delete()

@@ -69,7 +69,8 @@ func IsWebhookDown(err error) bool {
 // webhook or aggregated API server is down. A deploy may be what repairs that.
 func IsExtensionDown(kind schema.GroupKind, err error) bool {
 	// The server answers 429 for as long as it cannot fill its cache of the kind.
-	return !manifest.BuiltIn(kind.Group) && (IsWebhookDown(err) || apierrors.IsServiceUnavailable(err) || mentions(err, "storage is (re)initializing"))
+	return !manifest.BuiltIn(kind.Group) && !IsDeniedByAdmission(err) &&
+		(IsWebhookDown(err) || apierrors.IsServiceUnavailable(err) || mentions(err, "storage is (re)initializing"))
 }
 
 // IsMalformed reports whether the server could not fit an object to its schema.

@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
 func TestErrorsAreToldApart(t *testing.T) {
@@ -34,4 +35,10 @@ func TestErrorsAreToldApart(t *testing.T) {
 			require.Equal(t, name == class, is(err), "%s: %v", name, err)
 		}
 	}
+}
+
+func TestADenialWithCode503IsNoOutage(t *testing.T) {
+	widget := schema.GroupKind{Group: "example.com", Kind: "Widget"}
+	require.True(t, IsExtensionDown(widget, apierrors.NewServiceUnavailable("the server is currently unable to handle the request")))
+	require.False(t, IsExtensionDown(widget, apierrors.NewServiceUnavailable(`admission webhook "w" denied the request: change freeze`)))
 }

@@ -31,7 +31,7 @@ var errNotThere = errors.New("it does not exist yet")
 // starting, an object that is awaited, or an API that this deploy has installed or repaired and that is not served yet.
 func (w *worker) isTemporary(err error) bool {
 	return cluster.IsWebhookDown(err) || errors.Is(err, errNotThere) ||
-		w.step.Accuracy == diff.Unverified && cluster.IsExtensionDown(manifest.Kind(w.step.Object()), err)
+		w.step.Accuracy == diff.Unverified && cluster.IsExtensionDown(manifest.Kind(w.step.Object()), err) && w.step.MayPassLater(err)
 }
 
 // retrying repeats an attempt while its failure is temporary.

@@ -103,3 +103,16 @@ func TestAnAppInstallsRepairsAndRemovesItsOwnAPIService(t *testing.T) {
 	assert.Nil(t, api.stored())
 	assert.False(t, e.Exists("apiservice/v1.$GROUP"))
 }
+
+func TestAnOutageOfAnotherAppsAPIIsNotWaitedFor(t *testing.T) {
+	e := NewPlain(t)
+	e.Create("test", CRD("Widget"))
+	// The Widget cannot be verified, since its Namespace is new. Its write would succeed if it were repeated.
+	var refused atomic.Bool
+	failed := e.Proxy(func(c *Call) {
+		if c.Method == http.MethodPost && !c.IsDryRun() && strings.Contains(c.URL.Path, "/widgets") && !refused.Swap(true) {
+			c.Answer(http.StatusServiceUnavailable, "Retry-After", "3600")
+		}
+	}).DeployFails(Namespace("$NS-new") + Custom("Widget", "a").In("$NS-new"))
+	assert.Contains(t, failed.Stderr, "ServiceUnavailable")
+}

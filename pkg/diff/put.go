@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/api/validation"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/deployer/deployer/internal/cluster"
 	"github.com/deployer/deployer/internal/cluster/write"
@@ -35,6 +37,9 @@ func (m clientSide) planPut(ctx context.Context, c *Change, digest string, show 
 	body, err := m.rebase(ctx, c, c.Desired)
 	if err != nil || manifest.HasAnnotation(body, names.Noop) {
 		return err
+	}
+	if !m.allowsUnknownFields() {
+		copyUnknownMetadata(body, c.Desired)
 	}
 	if maySkipDryRun && reflect.DeepEqual(m.view(c.Live).Object, body.Object) {
 		c.digest = digest
@@ -65,6 +70,17 @@ func (m clientSide) planPut(ctx context.Context, c *Change, digest string, show 
 		m.noteExcluded(c)
 	}
 	return nil
+}
+
+// copyUnknownMetadata lets the dry run see a misspelt key of the manifest's metadata. The rebase
+// rules would hide it, since they take the metadata from the live object.
+func copyUnknownMetadata(body, desired *resources.Object) {
+	for key, value := range manifest.Map(desired.Object, "metadata") {
+		err := runtime.DefaultUnstructuredConverter.FromUnstructuredWithValidation(map[string]any{key: nil}, &metav1.ObjectMeta{}, true)
+		if runtime.IsStrictDecodingError(err) {
+			manifest.Map(body.Object, "metadata")[key] = value
+		}
+	}
 }
 
 // noteExcluded adds a note for each live field that the put removes although the Config hides it

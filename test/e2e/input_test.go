@@ -171,6 +171,14 @@ spec:
 	assert.NotContains(t, failed.Stderr, "31337")
 }
 
+func TestMisspeltMetadataIsRefusedInAnUpdate(t *testing.T) {
+	e := New(t)
+	const labelled = "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: a\n  %s: {team: blue}\n"
+	e.Deploy(Manifest(fmt.Sprintf(labelled, "labels")))
+	assert.Regexp(t, `:5: .*unknown field \S+lables`, e.DeployFails(Manifest(fmt.Sprintf(labelled, "lables"))).Stderr)
+	assert.Equal(t, "blue", e.Field("configmap/a", ".metadata.labels.team"))
+}
+
 func TestKappWarnsOfWhatItLetPass(t *testing.T) {
 	e := NewPlain(t).AsKapp()
 	result := e.Deploy(Service("web").With("spec: {selecter: {app: web}}") + ConfigMap("twice") + ConfigMap("twice") +

@@ -2,6 +2,7 @@ package digest
 
 import (
 	"crypto/rand"
+	"io"
 	"os"
 	"runtime/debug"
 	"strings"
@@ -23,9 +24,28 @@ var Program = sync.OnceValue(func() string {
 // ofExecutable stands in for the version of a build that has none, such as one with uncommitted changes.
 func ofExecutable() string {
 	path, _ := os.Executable()
-	file, err := os.Stat(path)
+	fingerprint, err := ofProgramFile(path)
 	if err != nil {
 		return rand.Text() // matches nothing that is stored
 	}
-	return Of(file.Size(), file.ModTime().UnixNano())
+	return fingerprint
+}
+
+// headBytes is how far into a program Go's linker puts the build ID. Hashing the whole file would slow every start.
+const headBytes = 32 << 10
+
+// ofProgramFile needs the build ID because some packagers give every file the same time, and
+// the size and time because others leave the build ID out.
+func ofProgramFile(path string) (string, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil {
+		return "", err
+	}
+	head, err := io.ReadAll(io.LimitReader(file, headBytes))
+	return Of(info.Size(), info.ModTime().UnixNano(), head), err
 }

@@ -116,8 +116,8 @@ func (c *Client) write(ctx context.Context, verb string, ref Ref, contentType st
 		request.Param("force", "true")
 	}
 	if contentType == string(types.ApplyYAMLPatchType) {
-		// An apply refuses unknown fields in any case. All that validation adds is a second parse of
-		// the body, in search of duplicate keys, which an encoded map cannot have.
+		// An apply checks for unknown fields in the same way at every level of validation. All that a stricter level
+		// adds is a second parse of the body, in search of duplicate keys, which an encoded map cannot have.
 		request.Param("fieldValidation", metav1.FieldValidationIgnore)
 	} else if options.Strict {
 		request.Param("fieldValidation", metav1.FieldValidationStrict)

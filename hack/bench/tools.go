@@ -52,10 +52,7 @@ func (t *trial) deployerJob(s step, a *app) (job, error) {
 	if s == diff {
 		dir = filepath.Join(t.dir, "edited") // as in the checkout of a pull request
 	}
-	args := []string{"-a", "bench", "-f", dir}
-	if t.tool == deployerSSA {
-		args = append(args, "--ssa")
-	}
+	args := []string{"-a", "bench", "-f", dir, fmt.Sprint("--ssa=", t.tool == deployerSSA)}
 	j := single(slices.Concat([]string{t.deployer, "deploy", "-y", "--wait=false"}, args)...)
 	if s == diff {
 		j = single(slices.Concat([]string{t.deployer, "diff", "--exit-code"}, args)...)

@@ -56,7 +56,7 @@ func (s *session) addGlobalFlags(root *cobra.Command) {
 	flags := root.PersistentFlags()
 	flags.BoolVarP(&s.yes, "yes", "y", false, "Do not ask for confirmation")
 	optionalBool(flags, &s.ssa, "ssa", false,
-		"Use server-side apply; the app remembers it, and --ssa=false leaves it ($DEPLOYER_SSA)")
+		"Use server-side apply, or last-applied mode with --ssa=false; the app remembers its mode ($DEPLOYER_SSA)")
 	optionalBool(flags, &s.ssa, "ssa-enabled", false, "Same as --ssa")
 
 	flags.BoolVar(&s.output.Envelope, "json", false, "Print all output as kapp's JSON envelope")

@@ -22,7 +22,7 @@ func (r *request) setExtras() error {
 	r.extras = extras{
 		formerName: k.PrevApp, recordLabels: k.RecordLabels, suffixRecordName: k.SuffixedNames,
 		noPrune: k.Patch, filtered: filters.Any(), selects: filters.Object, selectsChange: filters.Change, mapNamespace: k.Namespace,
-		scopeLabels: k.ScopeLabels, scopeLabelsByDefault: k.ScopeByDefault, updateStrategy: diff.Strategy(k.DefaultUpdateStrategy),
+		scopeLabels: k.ScopeLabels, scopeLabelsByDefault: k.ScopeByDefault, updateStrategy: diff.Strategy(k.DefaultUpdateStrategy), startsClientSide: k.Lenient,
 		overrideOwnership: k.OverrideOwnership, skipLookup: k.SkipExistingCheck,
 		listAllKinds: k.SearchAllKinds, listKnownNamespaces: k.KnownNamespacesOnly,
 		deleteChildren: k.ApplyIgnored, awaitChildren: k.WaitIgnored, prunesApp: k.LeftGroup || r.AsPrune,

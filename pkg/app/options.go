@@ -25,9 +25,9 @@ type Input struct {
 // PlanOptions steer a plan. The zero value is the safe default. A saved plan
 // holds them, so the JSON names are fixed.
 type PlanOptions struct {
-	// SSA chooses server-side apply. Nil keeps the app's mode.
+	// SSA chooses server-side apply, or with false last-applied mode. Nil keeps the app's mode, and starts a new app in SSA mode.
 	SSA *bool `json:"ssa,omitempty"`
-	// PreferSSA makes a new app start in SSA mode unless SSA or DiffAgainstLastApplied is set.
+	// PreferSSA chooses SSA mode for an app without a record even where kapp's options, or the app's objects, would not.
 	PreferSSA bool `json:"preferSSA,omitempty"`
 	// DiffAgainstLastApplied set to false chooses rebase mode. It cannot be set in SSA mode.
 	DiffAgainstLastApplied *bool `json:"diffAgainstLastApplied,omitempty"`

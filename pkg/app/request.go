@@ -66,6 +66,8 @@ type extras struct {
 	scopeLabels          *bool
 	scopeLabelsByDefault bool
 	updateStrategy       diff.Strategy
+	// startsClientSide makes a new app start in last-applied mode, unless PreferSSA is set.
+	startsClientSide bool
 
 	// overrideOwnership takes objects from any other app.
 	overrideOwnership bool
@@ -135,23 +137,6 @@ func (r *request) tolerate(warn warner) func(error) {
 		return warn.err
 	}
 	return nil
-}
-
-// mode chooses the mode of a deploy. An app stays in SSA mode until it is told to leave it.
-func (r *request) mode(remembered *record.Record) (diff.Mode, error) {
-	ssa := remembered.Mode == string(diff.SSA) || remembered.Mode == "" && !remembered.Stored() && r.PreferSSA && r.DiffAgainstLastApplied == nil
-	if r.SSA != nil {
-		ssa = *r.SSA
-	}
-	switch {
-	case ssa && r.DiffAgainstLastApplied != nil:
-		return "", errors.New("--diff-against-last-applied has no meaning with --ssa, which this app uses: leave it out, or leave that mode with --ssa=false")
-	case ssa:
-		return diff.SSA, nil
-	case r.DiffAgainstLastApplied != nil && !*r.DiffAgainstLastApplied:
-		return diff.Rebase, nil
-	}
-	return diff.LastApplied, nil
 }
 
 func (r *request) manager(remembered *record.Record) string {

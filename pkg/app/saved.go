@@ -151,6 +151,7 @@ func (a *App) Resume(ctx context.Context, saved *SavedPlan, options PlanOptions)
 	}
 	r.drift, r.description, r.ShowSecrets, r.NoWait = file.Drift, file.Description, options.ShowSecrets, r.NoWait || options.NoWait
 	r.handedOver, r.After, r.showsEdits, r.commit = file.HandedOver, options.After, file.ShowsEdits, file.Commit
+	r.startsClientSide = file.Mode != diff.SSA
 	if file.Description != "" {
 		r.action = hooks.Rollback
 	}

@@ -57,9 +57,6 @@ func (a *App) deployScope(ctx context.Context, r *request, s *state, search *liv
 		return nil, errors.New("to deploy a labelled app, its selector must be a single key=value")
 	}
 	sc := a.newScope(ctx, toDeploy, r, s)
-	if sc.mode, err = r.mode(s.Record); err != nil {
-		return nil, err
-	}
 	if _, err := addsLabels(s.Record, r.recordLabels); err != nil {
 		return nil, err
 	}
@@ -67,6 +64,14 @@ func (a *App) deployScope(ctx context.Context, r *request, s *state, search *liv
 		return nil, err
 	}
 	if sc.config, err = a.withMasks(ctx, set.config, s, set.Secrets, set.objects); err != nil {
+		return nil, err
+	}
+	// The list of kinds in a record that kapp wrote may be incomplete, so such an app is searched in full once.
+	fromKapp := s.Record.Stored() && s.Record.Mode == ""
+	if sc.live, err = search.finish(ctx, set.objects, fromKapp || r.listAllKinds); err != nil {
+		return nil, err
+	}
+	if sc.mode, err = r.mode(s.Record, sc.live); err != nil {
 		return nil, err
 	}
 	sc.recordName, sc.release = a.recordName(r, s, set), set.Release
@@ -79,11 +84,6 @@ func (a *App) deployScope(ctx context.Context, r *request, s *state, search *liv
 		UpdateStrategy: r.updateStrategy, DryRunAll: r.DryRunAll, Lenient: r.lenient, Previous: previousManifests(sc), Warn: a.warn,
 		ManifestDiffs: r.manifestDiffs, OverrideOwnership: r.overrideOwnership,
 	})
-	// The list of kinds in a record that kapp wrote may be incomplete, so such an app is searched in full once.
-	fromKapp := s.Record.Stored() && s.Record.Mode == ""
-	if sc.live, err = search.finish(ctx, set.objects, fromKapp || r.listAllKinds); err != nil {
-		return nil, err
-	}
 	a.secrets.add(nil, slices.Collect(maps.Values(sc.live.objects)))
 	for _, line := range sc.live.describeUnlisted() {
 		a.warn(line + "; what cannot be listed is not pruned")

@@ -62,7 +62,7 @@ func TestARequiredFieldOfACRDChangesItsType(t *testing.T) {
 }
 
 func TestAServerThatLagsBehindACRDCostsNoObject(t *testing.T) {
-	e := NewPlain(t)
+	e := NewClientSide(t)
 	e.Deploy(widgetCRD("a: {type: integer, maximum: 5}") + widgetOf("a: 1"))
 	uid := e.UID(widgetRef)
 	var changed, lagged atomic.Bool

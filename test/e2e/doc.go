@@ -11,8 +11,8 @@
 //
 // New makes a test parallel. A test that calls it only in subtests calls t.Parallel itself.
 //
-// `make test` runs the suite twice: plain, and with SSA=1, which adds --ssa to
-// every command. To run a part of it:
+// `make test` runs the suite twice: in last-applied mode, and with SSA=1, which adds --ssa to
+// every command. NewPlain tests the default settings. To run a part of it:
 //
 //	eval "$(hack/cluster up)"
 //	SSA=1 go test ./test/e2e -run TestPrune

@@ -19,7 +19,7 @@ import (
 	"github.com/deployer/deployer/internal/testcluster"
 )
 
-// SSA tells whether this run of the suite adds --ssa to every command.
+// SSA tells whether this run of the suite asks every command for server-side apply. Otherwise it asks for last-applied mode.
 var SSA = os.Getenv("SSA") == "1"
 
 // patience bounds every wait. It is long because only failing tests use it up.
@@ -46,7 +46,7 @@ type Env struct {
 	t       *testing.T
 	admin   *testcluster.Cluster // for the test's own requests, which are not recorded
 	program string
-	ssa     bool
+	ssa     *bool // nil leaves the mode to the command
 	stdin   string
 	environ []string
 }
@@ -66,15 +66,20 @@ func NewAlone(t *testing.T) *Env {
 	id := strings.TrimPrefix(namespace, testcluster.NamespacePrefix)
 	e := &Env{
 		ID: id, NS: namespace, App: "app-" + id, Group: "g" + id + ".example.com", Dir: t.TempDir(),
-		t: t, admin: admin, program: filepath.Join(binDir, "deployer"), ssa: SSA,
+		t: t, admin: admin, program: filepath.Join(binDir, "deployer"), ssa: &SSA,
 	}
 	t.Cleanup(e.deleteClusterScoped)
 	return e.as(testcluster.Admin("user-"+id, namespace))
 }
 
-// NewPlain is New for a test that chooses its modes itself, or is about a
-// client-side one. It is skipped with SSA=1.
+// NewPlain is New for a test of the default settings, or one that chooses its modes itself. It is skipped with SSA=1.
 func NewPlain(t *testing.T) *Env {
+	t.Helper()
+	return NewClientSide(t).Plain()
+}
+
+// NewClientSide is New for a test about last-applied or rebase mode. It is skipped with SSA=1.
+func NewClientSide(t *testing.T) *Env {
 	t.Helper()
 	if SSA {
 		t.Skip("runs without SSA=1")
@@ -97,8 +102,8 @@ func (e *Env) with(change func(*Env)) *Env {
 	return &derived
 }
 
-// Plain never adds --ssa.
-func (e *Env) Plain() *Env { return e.with(func(e *Env) { e.ssa = false }) }
+// Plain asks for no mode.
+func (e *Env) Plain() *Env { return e.with(func(e *Env) { e.ssa = nil }) }
 
 // AsKapp runs the binary under the name kapp.
 func (e *Env) AsKapp() *Env {

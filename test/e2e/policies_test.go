@@ -52,7 +52,7 @@ func TestEachWayOutOfAConflictOverAnAlternativeField(t *testing.T) {
 }
 
 func TestARemoveRuleActsAfterTheCreation(t *testing.T) {
-	e := NewPlain(t)
+	e := NewClientSide(t)
 	app := ConfigMap("a", "boot", "x", "k", "v") + kappConfig("rebaseRules: [{path: [data, boot], type: remove, resourceMatchers: [{allMatcher: {}}]}]")
 	e.Deploy(app)
 	e.Deploy(app)

@@ -41,9 +41,14 @@ type Process struct {
 // Start runs deployer in the background.
 func (e *Env) Start(args ...string) *Process {
 	e.t.Helper()
-	if e.ssa {
+	switch {
+	case e.ssa == nil:
+	case *e.ssa:
 		// First, so that a test's own --ssa=false wins.
 		args = append([]string{"--ssa"}, args...)
+	default:
+		// Not the flag, which a test's own --ssa-force would contradict.
+		e = e.with(func(e *Env) { e.environ = slices.Concat([]string{"DEPLOYER_SSA=false"}, e.environ) })
 	}
 	return e.start(e.program, args)
 }

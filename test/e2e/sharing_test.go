@@ -261,7 +261,7 @@ func TestAReleasedFieldOutlivesItsSiblingsAndCanBeReclaimed(t *testing.T) {
 }
 
 func TestPoliciesAndRebaseRulesKeepLiveValuesInEveryMode(t *testing.T) {
-	e := NewPlain(t)
+	e := NewClientSide(t)
 	app := ConfigMap("a", "yield", "ours", "once", "ours", "rule", "ours").
 		Annotate("deployer/yield-fields", ".data.yield").Annotate("deployer/create-only-fields", ".data.once") +
 		YAML("{apiVersion: kapp.k14s.io/v1alpha1, kind: Config, rebaseRules: [{path: [data, rule], type: copy, sources: [existing, new], resourceMatchers: [{allMatcher: {}}]}]}")

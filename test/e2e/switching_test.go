@@ -83,7 +83,7 @@ func (e *Env) restore(ref string) {
 func TestManyKindsSwitchModesInPlace(t *testing.T) {
 	e := NewPlain(t)
 	app, refs := menagerie()
-	e.Deploy(app.Label("step", "first").Annotate("first", "x"), skipWait)
+	e.Deploy(app.Label("step", "first").Annotate("first", "x"), "--ssa=false", skipWait)
 	e.awaitMenagerie()
 	before, previous := e.substance(refs), "first"
 	for i, mode := range [][]string{{"--ssa"}, {"--ssa=false"}, {"--ssa"}, {"--ssa=false", "--diff-against-last-applied=false"}, {"--ssa"}} {
@@ -163,7 +163,7 @@ func TestARestoreWithoutHistoryWarns(t *testing.T) {
 
 func TestFieldsFoldedIntoAncientChangesAreRecovered(t *testing.T) {
 	e := NewPlain(t)
-	e.Deploy(ConfigMap("a", "keep", "1", "drop", "1"))
+	e.Deploy(ConfigMap("a", "keep", "1", "drop", "1"), "--ssa=false")
 	for i := range 12 {
 		e.Patch(fmt.Sprint("editor-", i), "configmap/a", fmt.Sprintf("data: {k%d: x}", i))
 	}
@@ -176,7 +176,7 @@ func TestFieldsFoldedIntoAncientChangesAreRecovered(t *testing.T) {
 func TestTheDiffBeforeASwitchShowsItsRemovals(t *testing.T) {
 	e := NewPlain(t)
 	app := func(key string) Manifest { return ConfigMap("a", key, "x") + Secret("s", key, "x") }
-	e.Deploy(app("first") + webOf("web:1", 2))
+	e.Deploy(app("first")+webOf("web:1", 2), "--ssa=false")
 	e.Patch("other", "configmap/a", "data: {foreign: x}")
 
 	second := app("second") + Deployment("web", "web:1")
@@ -323,7 +323,7 @@ func TestRestoredDefaultsCauseNoConflict(t *testing.T) {
 
 func TestAbsorbedDefaultsGoWithTheirBlock(t *testing.T) {
 	e := NewPlain(t)
-	e.Deploy(webWith("livenessProbe: {httpGet: {port: 80}}")+Service("s").With("spec: {type: NodePort}"), skipWait)
+	e.Deploy(webWith("livenessProbe: {httpGet: {port: 80}}")+Service("s").With("spec: {type: NodePort}"), "--ssa=false", skipWait)
 	e.settles(webWith("livenessProbe: {tcpSocket: {port: 80}}").With("spec: {strategy: {type: Recreate}}")+Service("s"), "--ssa")
 	assert.Empty(t, e.Field(webRef, ".spec.template.spec.containers[0].livenessProbe.httpGet"))
 	assert.Empty(t, e.Field("service/s", ".spec.ports[0].nodePort"))

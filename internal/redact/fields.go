@@ -34,17 +34,10 @@ func (r *Redactor) WithFields(fields []string) *Redactor {
 	if len(fields) == 0 {
 		return r
 	}
-	with := Redactor{index: &index{}}
+	with := Redactor{index: &index{}, inObjects: &index{}}
 	if r != nil {
 		with = *r
 	}
 	with.fields = slices.Concat(with.fields, fields)
 	return &with
-}
-
-// place is the position of a walk in an object: the whole path, its last key, and its last two keys.
-type place struct{ path, last, lastTwo string }
-
-func (p place) child(key string) place {
-	return place{path: p.path + "." + key, last: "." + key, lastTwo: p.last + "." + key}
 }

@@ -45,14 +45,19 @@ func (r *Redactor) ChartValues(values map[string]any) map[string]any {
 	if r == nil {
 		return values
 	}
-	return r.walker(resources.New(nil), Placeholders{}).mapping(values, place{})
+	w := r.walker(resources.New(nil), Placeholders{})
+	w.searched = r.index
+	return w.mapping(values, place{})
 }
 
 // walker copies the content of one object.
 type walker struct {
 	*Redactor
 	placeholders Placeholders
+	searched     *index
 	kind         string
+	// owned means that a controller made the object, perhaps from another's template.
+	owned bool
 	// names are those that the object may have had in the input.
 	names []string
 	// found is called for each field that holds a secret value.
@@ -61,7 +66,10 @@ type walker struct {
 
 func (r *Redactor) walker(o *resources.Object, placeholders Placeholders) walker {
 	base, _ := manifest.BaseKey(o.Key())
-	return walker{Redactor: r, placeholders: placeholders, kind: o.GetKind(), names: []string{o.GetName(), base.Name}, found: func(place) {}}
+	return walker{
+		Redactor: r, placeholders: placeholders, searched: r.inObjects, found: func(place) {},
+		kind: o.GetKind(), names: []string{o.GetName(), base.Name}, owned: manifest.Map(o.Object, "metadata")["ownerReferences"] != nil,
+	}
 }
 
 func (w walker) value(value any, at place) any {
@@ -71,7 +79,7 @@ func (w walker) value(value any, at place) any {
 	if items, isList := value.([]any); isList {
 		copied := make([]any, len(items))
 		for i, item := range items {
-			copied[i] = w.value(item, at)
+			copied[i] = w.value(item, at.element(item))
 		}
 		return copied
 	}
@@ -89,9 +97,8 @@ func (w walker) mapping(content map[string]any, at place) map[string]any {
 	copied := make(map[string]any, len(content))
 	for _, key := range slices.Sorted(maps.Keys(content)) {
 		shown, below := key, w
-		// Keys at the top level and directly in metadata are the API's own field names, so they are never hidden.
-		if w.kind == "" || at.path != "" && at.path != ".metadata" {
-			shown = replace(key, w.index.find(key, maxEncodings), w.placeholders.part)
+		if w.kind == "" || !at.hasFixedKeys() {
+			shown = replace(key, w.find(key, at.keys()), w.placeholders.part)
 		}
 		if shown != key {
 			// This key holds a secret value. Report the map itself, since the path of a field below the key would reveal it.
@@ -105,8 +112,10 @@ func (w walker) mapping(content map[string]any, at place) map[string]any {
 
 func (w walker) scalar(value any, at place) any {
 	text := scalarText(value)
-	spans := w.index.find(text, maxEncodings)
-	givenHere := func(name string) bool { return w.short[Value{Text: text, Field: Field{w.kind, name, at.path}}] }
+	spans := w.find(text, at)
+	givenHere := func(name string) bool {
+		return w.short[Value{Text: text, Field: Field{Kind: w.kind, Name: name, Path: at.path}}]
+	}
 	whole := slices.ContainsFunc(w.names, givenHere) || slices.Contains(spans, span{0, len(text)})
 	if !whole && len(spans) == 0 {
 		return value
@@ -115,4 +124,28 @@ func (w walker) scalar(value any, at place) any {
 		return w.placeholders.Field(value)
 	}
 	return replace(text, spans, w.placeholders.part)
+}
+
+// minCopied is the length from which a derived text is known in any object that has it at a like place, such as
+// a renamed one. A shorter one, such as a count of replicas, would be there by chance.
+const minCopied = 6
+
+// find returns the parts of a field's text that are secret.
+func (w walker) find(text string, at place) []span {
+	spans := w.searched.find(text, maxEncodings)
+	if len(w.derived) == 0 || w.kind == "" {
+		return spans
+	}
+	searched, sole := len(spans), false
+	for _, value := range w.derived[tail(at.path, at.item)] {
+		here := value.Field.Kind == w.kind && value.Field.Path == at.path && slices.Contains(w.names, value.Field.Name)
+		if here || w.owned || len(value.Text) >= minCopied {
+			spans = append(spans, findWord(text, value.Text)...)
+		}
+		sole = sole || here && value.Sole
+	}
+	if sole && len(spans) == searched && text != "" {
+		return []span{{0, len(text)}}
+	}
+	return spans
 }

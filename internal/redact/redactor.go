@@ -10,9 +10,12 @@ const hiddenText = "<value not shown>"
 
 // Redactor hides a set of values. It is safe for concurrent use, and a nil one hides nothing.
 type Redactor struct {
-	index *index
-	short map[Value]bool
-	names []string
+	// index is for text and a chart's values, and inObjects for objects.
+	index, inObjects *index
+	short            map[Value]bool
+	// derived is keyed by tail.
+	derived map[string][]Value
+	names   []string
 	// fields are hidden whatever they hold.
 	fields []string
 }
@@ -23,13 +26,12 @@ func New(values []Value, names ...string) *Redactor {
 	if len(values) == 0 {
 		return nil
 	}
-	r := &Redactor{index: &index{byPrefix: map[string][]string{}, random: map[string]bool{}}, short: map[Value]bool{}}
+	r := &Redactor{index: newIndex(), short: map[Value]bool{}, derived: map[string][]Value{}}
+	if r.inObjects = r.index; slices.ContainsFunc(values, func(v Value) bool { return v.Traced }) {
+		r.inObjects = newIndex()
+	}
 	for _, value := range values {
-		if r.index.addValue(value.Text); len(value.Text) < MinLength {
-			r.short[value] = true
-		} else if value.Random {
-			r.index.addRandom(value.Text)
-		}
+		r.add(value)
 	}
 	for _, name := range names {
 		if len(r.index.find(name, maxEncodings)) > 0 && !slices.Contains(r.names, name) {
@@ -37,6 +39,21 @@ func New(values []Value, names ...string) *Redactor {
 		}
 	}
 	return r
+}
+
+func (r *Redactor) add(value Value) {
+	switch field := value.Field; {
+	case value.Derived && isSecretData(field.Kind, field.Path):
+	case value.Derived:
+		key := tail(field.Path, value.Item)
+		r.derived[key] = append(r.derived[key], value)
+	case len(value.Text) < MinLength:
+		r.short[Value{Text: value.Text, Field: field}] = true
+	default:
+		if r.index.addSecret(value); !value.Traced && r.inObjects != r.index {
+			r.inObjects.addSecret(value)
+		}
+	}
 }
 
 // Text hides the values in a message, a log or a chart's notes.

@@ -32,6 +32,14 @@ type index struct {
 	shortest int
 }
 
+func newIndex() *index { return &index{byPrefix: map[string][]string{}, random: map[string]bool{}} }
+
+func (x *index) addSecret(value Value) {
+	if x.addValue(value.Text); value.Random {
+		x.addRandom(value.Text)
+	}
+}
+
 // addValue adds a value as it is, and in the spellings that find cannot decode.
 func (x *index) addValue(value string) {
 	if len(value) < MinLength {

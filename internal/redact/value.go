@@ -1,4 +1,5 @@
-// Package redact finds given secret values, such as decrypted ones, wherever they appear in objects and text, and hides them.
+// Package redact holds all masking. It finds the fields that depend on a secret value by comparing two renders,
+// searches objects and text for the values themselves, hides both, and keeps masks from being deployed.
 package redact
 
 import (
@@ -13,10 +14,19 @@ const MinLength = 8
 // Value is a secret value.
 type Value struct {
 	Text string `json:"text"`
-	// Field is set for a value shorter than MinLength, which is hidden there only.
+	// Field is where the value was given or has landed. One shorter than MinLength is hidden there only.
 	Field Field `json:"field,omitzero"`
 	// Random means that no other text starts as this one does, so it is also found where a template has cut it short.
 	Random bool `json:"random,omitempty"`
+	// Derived means that Text is the part of Field that depends on a secret. Other fields are not searched for it.
+	Derived bool `json:"derived,omitempty"`
+	// Item has the names of the list items on a Derived value's path, as in "/web/PASSWORD".
+	Item string `json:"item,omitempty"`
+	// Sole means that Field and Item name one value, which is hidden whole if it holds something other than Text.
+	Sole bool `json:"sole,omitempty"`
+	// Traced means that Derived values cover the fields that hold this one, so objects are not searched for it.
+	// It is set for a word such as "postgres", which other fields have by chance.
+	Traced bool `json:"traced,omitempty"`
 }
 
 // Field is the place where a value was given. In a chart's values it has only a Path.

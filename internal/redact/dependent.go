@@ -1,0 +1,184 @@
+package redact
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/deployer/deployer/internal/manifest"
+	"github.com/deployer/deployer/pkg/resources"
+)
+
+// Dependent compares a render with one that was made from other secret values, and returns what to mask:
+// the parts of fields that differ, and all of the fields that the other render lacks.
+func Dependent(objects, others []*resources.Object) []Value {
+	return (*Public)(nil).Dependent(objects, others)
+}
+
+// Dependent is like the function of that name, but a field that the other render lacks stays readable if it
+// is made of public words. others is nil if that render failed.
+func (p *Public) Dependent(objects, others []*resources.Object) []Value {
+	counterparts, newNames := pairUp(objects, others)
+	var values []Value
+	seen := map[Value]bool{}
+	for i, o := range objects {
+		ours, theirs := leavesOf(o), leavesOf(counterparts[i])
+		for _, at := range ours.order {
+			for _, part := range p.partsAt(o, at, ours.texts[at], theirs.texts[at]) {
+				value := Value{Text: part, Field: Field{o.GetKind(), o.GetName(), at.path}, Item: at.item, Derived: true, Sole: !at.shared}
+				// A name is never hidden, so hiding a reference to it would gain nothing.
+				if !seen[value] && (len(part) < MinLength || !strings.Contains(newNames, part)) {
+					seen[value], values = true, append(values, value)
+				}
+			}
+		}
+	}
+	return values
+}
+
+// pairUp finds each object's counterpart, or nil. Objects whose names differ between the renders are paired
+// in order, by kind, and their names are returned, a line each.
+func pairUp(objects, others []*resources.Object) (counterparts []*resources.Object, newNames string) {
+	byKey, taken := map[resources.Key][]*resources.Object{}, map[*resources.Object]bool{}
+	for _, other := range others {
+		byKey[other.Key()] = append(byKey[other.Key()], other)
+	}
+	counterparts = make([]*resources.Object, len(objects))
+	for i, o := range objects {
+		if same := byKey[o.Key()]; len(same) > 0 {
+			counterparts[i], byKey[o.Key()], taken[same[0]] = same[0], same[1:], true
+		}
+	}
+	byKind := map[string][]*resources.Object{}
+	for _, other := range others {
+		if !taken[other] {
+			byKind[other.GetKind()] = append(byKind[other.GetKind()], other)
+		}
+	}
+	var names strings.Builder
+	for i, o := range objects {
+		if left := byKind[o.GetKind()]; counterparts[i] == nil && len(left) > 0 {
+			counterparts[i], byKind[o.GetKind()] = left[0], left[1:]
+			names.WriteString(o.GetName() + "\n")
+		}
+	}
+	return counterparts, names.String()
+}
+
+// leaves holds the scalars and the keys of an object by place. A place has no list index, so an item that
+// comes or goes does not make those after it differ.
+type leaves struct {
+	order []place
+	texts map[place][]string
+}
+
+func leavesOf(o *resources.Object) *leaves {
+	l := &leaves{texts: map[place][]string{}}
+	if o != nil {
+		l.add(o.Object, place{})
+	}
+	return l
+}
+
+func (l *leaves) add(value any, at place) {
+	switch value := value.(type) {
+	case nil:
+	case []any:
+		for _, item := range value {
+			l.add(item, at.element(item))
+		}
+	case map[string]any:
+		for _, key := range slices.Sorted(maps.Keys(value)) {
+			if !at.hasFixedKeys() {
+				l.add(key, at.keys())
+			}
+			l.add(value[key], at.child(key))
+		}
+	default:
+		if IsIdentity(at.path) {
+			return
+		}
+		if l.texts[at] == nil {
+			l.order = append(l.order, at)
+		}
+		l.texts[at] = append(l.texts[at], scalarText(value))
+	}
+}
+
+// partsAt returns what to hide of the texts at one place.
+func (p *Public) partsAt(o *resources.Object, at place, ours, theirs []string) (parts []string) {
+	ours, theirs = without(ours, theirs), without(theirs, ours)
+	paired := len(ours) == len(theirs)
+	for i, text := range ours {
+		switch {
+		case at.isKeys():
+			// Most keys are the API's own, and differ only because a template has taken another branch.
+			if (paired || p != nil) && !p.has(text) {
+				parts = append(parts, text)
+			}
+		case isSecretData(o.GetKind(), at.path):
+			parts = append(parts, text)
+		case paired:
+			parts = append(parts, p.differingParts(text, theirs[i])...)
+		default:
+			parts = append(parts, p.unknownLines(without(lines(text), lines(strings.Join(theirs, "\n"))))...)
+		}
+	}
+	return slices.DeleteFunc(parts, func(part string) bool { return part == "" })
+}
+
+func isSecretData(kind, path string) bool {
+	return kind == manifest.Secret.Kind && !strings.HasPrefix(path, ".metadata.") && path != ".type" && !strings.HasSuffix(path, ".")
+}
+
+// differingParts leaves the rest of a URL or of a file of settings readable.
+func (p *Public) differingParts(text, other string) (parts []string) {
+	ours, theirs := without(lines(text), lines(other)), without(lines(other), lines(text))
+	if len(ours) != len(theirs) {
+		return p.unknownLines(ours)
+	}
+	for i, line := range ours {
+		parts = append(parts, differingWords(line, theirs[i]))
+	}
+	return parts
+}
+
+// differingWords returns a line from its first difference to its last. It takes whole words, since two
+// hashes start alike by chance.
+func differingWords(line, other string) string {
+	start, end := commonPrefix(line, other), len(line)
+	for otherEnd := len(other); end > start && otherEnd > start && line[end-1] == other[otherEnd-1]; otherEnd-- {
+		end--
+	}
+	for start > 0 && isWordByte(line[start-1]) {
+		start--
+	}
+	for end < len(line) && isWordByte(line[end]) {
+		end++
+	}
+	return line[start:end]
+}
+
+func lines(text string) (trimmed []string) {
+	for line := range strings.Lines(text) {
+		trimmed = append(trimmed, strings.TrimSpace(line))
+	}
+	return trimmed
+}
+
+// without returns texts less one for each of the others.
+func without(texts, others []string) (rest []string) {
+	if slices.Equal(texts, others) {
+		return nil
+	}
+	counts := map[string]int{}
+	for _, other := range others {
+		counts[other]++
+	}
+	for _, text := range texts {
+		if counts[text]--; counts[text] < 0 {
+			rest = append(rest, text)
+		}
+	}
+	return rest
+}

@@ -1,0 +1,46 @@
+package redact
+
+import "strings"
+
+// place is the position of a walk in an object.
+type place struct {
+	// path and item are as in a Value.
+	path, item string
+	// last and lastTwo are the path's last keys.
+	last, lastTwo string
+	// shared means that other values have the same place, as those of a list without names do.
+	shared bool
+}
+
+func (p place) child(key string) place {
+	p.path, p.last, p.lastTwo = p.path+"."+key, "."+key, p.last+"."+key
+	return p
+}
+
+// element returns the place of a list's item.
+func (p place) element(item any) place {
+	content, _ := item.(map[string]any)
+	if name, named := content["name"].(string); named {
+		p.item += "/" + name
+	} else {
+		p.shared = true
+	}
+	return p
+}
+
+// keys returns the place of a map's keys.
+func (p place) keys() place {
+	p.shared = true
+	return p.child("")
+}
+
+func (p place) isKeys() bool { return p.last == "." }
+
+// hasFixedKeys reports whether a map's keys are the API's own field names, which are never hidden.
+func (p place) hasFixedKeys() bool { return p.path == "" || p.path == ".metadata" }
+
+// tail is the end of a path with its item. A pod's field has the same one as its template's.
+func tail(path, item string) string {
+	last := max(strings.LastIndex(path, "."), 0)
+	return path[max(strings.LastIndex(path[:last], "."), 0):] + " " + item
+}

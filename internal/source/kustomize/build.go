@@ -11,13 +11,23 @@ import (
 
 	"sigs.k8s.io/kustomize/api/krusty"
 	"sigs.k8s.io/kustomize/api/resource"
+	"sigs.k8s.io/kustomize/kyaml/openapi"
 
 	"github.com/deployer/deployer/internal/redact"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
-// library guards Kustomize's library, which keeps its OpenAPI schema in global variables.
-var library sync.Mutex
+var (
+	// library guards Kustomize's library, which keeps its OpenAPI schema in global variables.
+	// Between uses they hold at most the built-in schema, which is slow to load.
+	library     sync.Mutex
+	libraryUsed bool
+
+	builtInSchema = openapi.GetSchemaVersion()
+)
+
+// hasOwnSchema reports whether the last build had an `openapi` field.
+func hasOwnSchema() bool { return openapi.GetSchemaVersion() != builtInSchema }
 
 // Build builds the kustomization in a folder or at a git URL as kubectl does.
 // It decrypts the files that SOPS encrypted, and returns their secret values.
@@ -29,8 +39,17 @@ func Build(ctx context.Context, dir string) ([]*resources.Object, []redact.Value
 	var objects []*resources.Object
 	err := exclusively(ctx, func() (err error) {
 		objects, err = files.build(dir)
+		// A kustomization's own schema was laid over whatever earlier uses had loaded, which kubectl would not have.
+		if libraryUsed && hasOwnSchema() {
+			openapi.ResetOpenAPI()
+			files = newFiles(ctx)
+			objects, err = files.build(dir)
+		}
 		return err
 	})
+	if ctx.Err() != nil {
+		return nil, nil, context.Cause(ctx) // the abandoned build may still use files
+	}
 	values := files.decrypter.Values()
 	if err != nil {
 		return nil, nil, redact.New(values).Error(err)
@@ -45,6 +64,9 @@ func exclusively(ctx context.Context, use func() error) error {
 		library.Lock()
 		defer library.Unlock()
 		defer func() {
+			if libraryUsed = true; hasOwnSchema() {
+				openapi.ResetOpenAPI()
+			}
 			// The library panics on some malformed input, such as a label that is a list.
 			if cause := recover(); cause != nil {
 				done <- fmt.Errorf("Kustomize cannot handle the input: %v", cause)

@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/kustomize/kyaml/filesys"
 	"sigs.k8s.io/yaml"
 
+	"github.com/deployer/deployer/internal/manifest/aliases"
 	"github.com/deployer/deployer/internal/source/sops"
 	"github.com/deployer/deployer/pkg/resources"
 )
@@ -36,12 +37,15 @@ type files struct {
 	parsed          map[string][]*resources.Object
 	last            string
 	failure         error
+
+	aliases aliases.Counter
+	reads   map[string]int
 }
 
 func newFiles(ctx context.Context) *files {
 	return &files{
 		FileSystem: filesys.MakeFsOnDisk(), ctx: ctx,
-		generatorInputs: map[string]bool{}, texts: map[string][]byte{}, parsed: map[string][]*resources.Object{},
+		generatorInputs: map[string]bool{}, texts: map[string][]byte{}, parsed: map[string][]*resources.Object{}, reads: map[string]int{},
 	}
 }
 
@@ -59,7 +63,10 @@ func (f *files) ReadFile(path string) ([]byte, error) {
 	if f.generatorInputs[path] {
 		decrypt = f.decrypter.File
 	}
-	if text, err = decrypt(f.ctx, text); err != nil {
+	if err = f.withinLimits(path, text); err == nil {
+		text, err = decrypt(f.ctx, text)
+	}
+	if err != nil {
 		f.failure = cmp.Or(f.failure, fmt.Errorf("%s: %w", shortPath(path), err))
 		return nil, err
 	}
@@ -68,6 +75,16 @@ func (f *files) ReadFile(path string) ([]byte, error) {
 		return f.readKustomization(path, text), nil
 	}
 	return text, nil
+}
+
+// maxInclusions stops kustomizations that each include the next several times. Kustomize itself finds only cycles.
+const maxInclusions = 1000
+
+func (f *files) withinLimits(path string, text []byte) error {
+	if f.reads[path]++; f.reads[path] > maxInclusions && isKustomization(path) {
+		return fmt.Errorf("it is included more than the limit of %d times", maxInclusions)
+	}
+	return f.aliases.Check(text)
 }
 
 // readKustomization leaves a faulty one as it is, for Kustomize to report.

@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/kustomize/kyaml/resid"
 	"sigs.k8s.io/yaml"
 
+	"github.com/deployer/deployer/internal/manifest/aliases"
 	"github.com/deployer/deployer/internal/redact"
 	"github.com/deployer/deployer/internal/source/sops"
 	"github.com/deployer/deployer/pkg/resources"
@@ -71,6 +72,9 @@ func (p Patches) load(ctx context.Context, patch Patch, decrypter *sops.Decrypte
 	text, err := p.read(patch)
 	if err == nil {
 		text, err = decrypter.Manifests(ctx, text)
+	}
+	if err == nil {
+		err = aliases.Check(text)
 	}
 	if err != nil {
 		return nil, err

@@ -11,9 +11,12 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
+
+	"github.com/deployer/deployer/internal/manifest/aliases"
 )
 
 const (
@@ -38,7 +41,7 @@ func loadPath(name string) (*loadedChart, error) {
 	if _, err := os.Stat(filepath.Join(name, "Chart.yaml")); errors.Is(err, fs.ErrNotExist) {
 		return nil, errors.New("the folder has no Chart.yaml")
 	}
-	if err := checkPackagesIn(name); err != nil {
+	if err := new(archiveCheck).checkFolder(name, 0); err != nil {
 		return nil, err
 	}
 	c, err := loader.LoadDir(name)
@@ -58,8 +61,14 @@ func unpack(archive []byte, err error) (*loadedChart, error) {
 }
 
 // archiveCheck counts the size of packages within packages, to each of which
-// Helm's loader would grant its whole limit again.
-type archiveCheck struct{ size int64 }
+// Helm's loader would grant its whole limit again, and what aliases add to their files.
+type archiveCheck struct {
+	size    int64
+	aliases aliases.Counter
+}
+
+// parsedFiles are those that Helm's loader reads as YAML.
+var parsedFiles = []string{"Chart.yaml", "Chart.lock", "values.yaml", "requirements.yaml", "requirements.lock"}
 
 func (a *archiveCheck) check(archive io.Reader, depth int) error {
 	if depth > maxNesting {
@@ -88,6 +97,10 @@ func (a *archiveCheck) check(archive io.Reader, depth int) error {
 			if err := a.check(files, depth+1); err != nil {
 				return err
 			}
+		case slices.Contains(parsedFiles, path.Base(name)):
+			if err := a.checkYAML(files); err != nil {
+				return fmt.Errorf("%s: %w", name, err)
+			}
 		}
 	}
 }
@@ -96,22 +109,44 @@ func isPackagedSubchart(name string) bool {
 	return path.Ext(name) == ".tgz" && path.Base(path.Dir(name)) == "charts" && strings.IndexAny(path.Base(name), "_.") != 0
 }
 
-func checkPackagesIn(folder string) error {
-	var packages archiveCheck
-	return filepath.WalkDir(filepath.Join(folder, "charts"), func(name string, entry fs.DirEntry, err error) error {
-		// Helm's loader reports what cannot be read, unless .helmignore leaves it out.
-		if err != nil || entry.IsDir() || !isPackagedSubchart(filepath.ToSlash(name)) {
-			return nil
+func (a *archiveCheck) checkYAML(file io.Reader) error {
+	text, err := readAll(file)
+	if err != nil {
+		return err
+	}
+	return a.aliases.Check(text)
+}
+
+// checkFolder follows links to subcharts, as Helm's loader does. That
+// reports what cannot be read, unless .helmignore leaves it out.
+func (a *archiveCheck) checkFolder(folder string, depth int) error {
+	if depth > maxNesting {
+		return errTooDeep
+	}
+	for _, name := range parsedFiles {
+		text, _ := readFile(filepath.Join(folder, name))
+		if err := a.aliases.Check(text); err != nil {
+			return fmt.Errorf("%s: %w", filepath.Join(folder, name), err)
+		}
+	}
+	entries, _ := os.ReadDir(filepath.Join(folder, "charts"))
+	for _, entry := range entries {
+		name := filepath.Join(folder, "charts", entry.Name())
+		if !isPackagedSubchart(filepath.ToSlash(name)) {
+			if err := a.checkFolder(name, depth+1); err != nil {
+				return err
+			}
+			continue
 		}
 		archive, err := readFile(name)
 		if err == nil {
-			err = packages.check(bytes.NewReader(archive), 1)
+			err = a.check(bytes.NewReader(archive), depth+1)
 		}
 		if err != nil {
 			return fmt.Errorf("%s: %w", name, err)
 		}
-		return nil
-	})
+	}
+	return nil
 }
 
 // readFile reads up to the limit. Its errors leave the name to the caller.

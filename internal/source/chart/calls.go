@@ -8,11 +8,9 @@ import (
 	"reflect"
 	"slices"
 	"strings"
-	"sync"
 	"text/template"
 	"time"
 
-	"github.com/Masterminds/sprig/v3"
 	"helm.sh/helm/v4/pkg/chart/common"
 
 	"github.com/deployer/deployer/internal/redact"
@@ -31,8 +29,6 @@ var (
 		"genCAWithKey", "genSelfSignedCert", "genSelfSignedCertWithKey", "genSignedCert", "genSignedCertWithKey",
 	}
 )
-
-var sprigFunctions = sync.OnceValue(sprig.TxtFuncMap)
 
 // recorder replays the results of earlier calls during one render, and records new ones.
 type recorder struct {

@@ -21,15 +21,20 @@ func (r *renderer) explain(err error) error {
 	if where := place.FindStringSubmatch(text); recursion && where != nil {
 		return fmt.Errorf("%s%s: %w", displayName(where[1], r.folder), where[2], errRecursion)
 	}
+	// The last place is the innermost.
+	if places := place.FindAllStringSubmatch(text, -1); places != nil {
+		where := places[len(places)-1]
+		if i := slices.IndexFunc(limitErrors, func(limit error) bool { return strings.Contains(text, limit.Error()) }); i >= 0 {
+			return fmt.Errorf("%s%s: %w", displayName(where[1], r.folder), where[2], limitErrors[i])
+		}
+	}
 	text = place.ReplaceAllStringFunc(text, func(match string) string {
 		where := place.FindStringSubmatch(match)
 		return displayName(where[1], r.folder) + where[2]
 	})
-	lines := strings.Split(guardedArgument.ReplaceAllString(text, "$1"), "\n")
+	lines := strings.Split(uninstrument(text), "\n")
 	if len(lines) > maxErrorLines {
 		lines = slices.Concat(lines[:maxErrorLines/2], []string{"..."}, lines[len(lines)-maxErrorLines/2:])
 	}
 	return errors.New(strings.Join(lines, "\n"))
 }
-
-var guardedArgument = regexp.MustCompile(`\(` + guardFunction + ` ((?:[^()]|\([^()]*\))*)\)`)

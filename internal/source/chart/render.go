@@ -88,7 +88,6 @@ func (r *renderer) render(ctx context.Context, p pass) (*output, error) {
 	out := &output{calls: calls.made, answers: answers}
 	functions := calls.functions()
 	maps.Copy(functions, repeatableFunctions(p.time, &out.usesTime))
-	functions[guardFunction] = guardTpl
 	functions["lookup"] = func(apiVersion, kind, namespace, name string) (map[string]any, error) {
 		found, err := answers.lookup(ctx, apiVersion, kind, namespace, name)
 		query := source.Query{APIVersion: apiVersion, Kind: kind, Namespace: namespace, Name: name, Digest: digest.Of(found)}
@@ -98,7 +97,7 @@ func (r *renderer) render(ctx context.Context, p pass) (*output, error) {
 		return found, err
 	}
 	files, err := abandonable(ctx, func() (map[string]string, error) {
-		return engine.Engine{CustomTemplateFuncs: functions}.RenderWithContext(ctx, r.chart, values)
+		return engine.Engine{CustomTemplateFuncs: withinBudget(ctx, functions)}.RenderWithContext(ctx, r.chart, values)
 	})
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)

@@ -20,6 +20,7 @@ import (
 	"helm.sh/helm/v4/pkg/strvals"
 	"k8s.io/apimachinery/pkg/runtime"
 
+	"github.com/deployer/deployer/internal/manifest/aliases"
 	"github.com/deployer/deployer/internal/redact"
 	"github.com/deployer/deployer/internal/source/sops"
 )
@@ -126,6 +127,9 @@ func (v Values) readValues(ctx context.Context, f *fetcher, decrypter *sops.Decr
 	}
 	if err == nil {
 		text, err = decrypter.ChartValues(ctx, text)
+	}
+	if err == nil {
+		err = aliases.Check(text)
 	}
 	if err != nil {
 		return nil, err

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -28,7 +29,8 @@ func (s *session) diffCommand() *cobra.Command {
 		Short: "Show what a deploy would change, without writing anything",
 		Long: "Show what a deploy would change, without writing anything.\n\n" +
 			"Without input, compare the cluster with the app's last revision.\n" +
-			"With --file2, compare two sets of files and use no cluster.",
+			"With --file2, compare two sets of files and use no cluster.\n" +
+			"The exit code is 3 if a deploy would refuse the plan.",
 		Example: s.examples(
 			"diff -a web -f manifests/",
 			"diff -a web -f manifests/ -o markdown --out web.plan",
@@ -53,7 +55,7 @@ func (s *session) diffCommand() *cobra.Command {
 	cmd.Flags().StringVar(&f.planPath, "plan", "", "Show the plan in this `file` again, and fail if it no longer applies")
 	s.planKeys.addIdentityFlag(cmd.Flags())
 	f.plan.names = append(f.plan.names, f.from.names()...)
-	cmd.Flags().BoolVar(&f.exitCode, "exit-code", false, "Exit 0 for no changes, 2 for changes and 1 for an error")
+	cmd.Flags().BoolVar(&f.exitCode, "exit-code", false, "Exit with 2 if there are changes, whether or not a deploy would refuse them")
 	s.addOutputFlag(cmd, formatMarkdown, formatMermaid)
 
 	cmd.RunE = s.run(func(ctx context.Context) error {
@@ -76,7 +78,7 @@ func (s *session) diffCommand() *cobra.Command {
 		if err := s.savePlan(ctx, f.out, plan.Save); err != nil {
 			return err
 		}
-		return f.exit(ui.HasChanges(plan), len(plan.Steps) > 0)
+		return cmp.Or(f.exit(ui.HasChanges(plan), len(plan.Steps) > 0), s.refusalExit(plan.Refusal))
 	})
 	return cmd
 }
@@ -98,6 +100,14 @@ func (f *diffFlags) exit(hasChanges, hasSteps bool) error {
 		return exitStatus{code: 2}
 	}
 	return f.view.exit(hasSteps)
+}
+
+// refusalExit ends the diff of a plan that a deploy would refuse. The refusal has been printed with the plan.
+func (s *session) refusalExit(refusal error) error {
+	if refusal == nil || s.diffsAlwaysSucceed {
+		return nil
+	}
+	return exitStatus{code: 3}
 }
 
 func (s *session) planDiff(ctx context.Context, f *diffFlags) (*app.Plan, error) {

@@ -82,7 +82,7 @@ func fieldFlags(f *planFlags, flags *pflag.FlagSet) {
 	flags.StringArrayVar(&o.YieldFields, "ssa-yield-field", nil, "Leave the field at this `path` to any other manager (repeatable)")
 	flags.BoolVar(&o.RevertEdits, "revert-edits", false, "Remove the fields that people added by hand, and take back those they changed")
 	flags.BoolVar(&o.ReplaceImmutable, "replace-immutable", false, "Delete and recreate an object whose immutable field changes")
-	flags.BoolVar(&o.DryRunAll, "dry-run-all", false, "Parse and render everything, and ask the server even about objects that seem unchanged")
+	flags.BoolVar(&o.DryRunAll, "dry-run-all", false, "Render the chart again, and ask the server even about objects that seem unchanged")
 }
 
 func inputFlags(f *planFlags, flags *pflag.FlagSet) {

@@ -39,6 +39,8 @@ type persona struct {
 	tellsHiddenPods bool
 	// concludesDiffs heeds a deploy's metadata file and --apply-exit-status after --diff-run too.
 	concludesDiffs bool
+	// diffsAlwaysSucceed lets diff exit with 0 although a deploy would refuse the plan.
+	diffsAlwaysSucceed bool
 	// explain rewords errors, and follows a failure with its causes and the command to roll back.
 	explain bool
 	// shortHelp leaves all but the everyday flags to --help-all.
@@ -60,7 +62,7 @@ var (
 			AwaitOrphans: true, FilterChildren: true, ManifestDiffs: true, PruneUnversioned: true,
 		},
 		announceTarget: true, showChildren: true, rounds: true, asksOnce: true, needsSubcommand: true,
-		tellsHiddenPods: true, concludesDiffs: true,
+		tellsHiddenPods: true, concludesDiffs: true, diffsAlwaysSucceed: true,
 	}
 )
 

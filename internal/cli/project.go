@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -85,7 +86,7 @@ func (s *session) diffProject(ctx context.Context, f *diffFlags) error {
 	if err != nil {
 		return err
 	}
-	return f.exit(ui.ProjectHasChanges(plan), hasSteps(plan))
+	return cmp.Or(f.exit(ui.ProjectHasChanges(plan), hasSteps(plan)), s.refusalExit(plan.Refusal))
 }
 
 func (s *session) showProjectDiff(plan *project.Plan, view *viewFlags) (err error) {

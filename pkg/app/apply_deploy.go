@@ -14,7 +14,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/deployer/deployer/internal/kapp"
-	"github.com/deployer/deployer/internal/manifest/digest"
 	"github.com/deployer/deployer/internal/record"
 	"github.com/deployer/deployer/pkg/app/internal/origin"
 	"github.com/deployer/deployer/pkg/clusterapply"
@@ -213,11 +212,6 @@ func (d *deployRun) digests(ctx context.Context, written map[resources.Key]strin
 	digests := history.Digests{Revision: cmp.Or(d.result.Revision, d.plan.deployment.newestImported().Number, known.Revision), Objects: map[string]string{}}
 	if ok && !d.lacksRevision() {
 		digests.Content = d.plan.deployment.content
-	}
-	if digests.Revision == known.Revision {
-		digests.ParsedBy = known.ParsedBy
-	} else if d.plan.deployment.revision.Documents != nil {
-		digests.ParsedBy = digest.Program()
 	}
 	if d.plan.Partial || !ok {
 		maps.Copy(digests.Objects, known.Objects)

@@ -14,7 +14,6 @@ import (
 	"github.com/deployer/deployer/internal/kapp"
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/record"
-	"github.com/deployer/deployer/pkg/app/internal/documents"
 	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/history"
 	"github.com/deployer/deployer/pkg/resources"
@@ -29,8 +28,6 @@ type desiredSet struct {
 	// mistakes are those of the manifests that were left out. The rest is
 	// still planned, so that all mistakes are reported at once.
 	mistakes error
-	// parsedFrom knows the text of the objects that came from plain files.
-	parsedFrom documents.Index
 
 	rendering
 	// commit may wait for git.

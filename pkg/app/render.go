@@ -56,7 +56,7 @@ func RenderOffline(ctx context.Context, ref Ref, in Input, options PlanOptions, 
 }
 
 func (a *App) renderManifests(ctx context.Context, r *request, in Input, render func() (rendering, error)) ([]*resources.Object, error) {
-	files := a.load(ctx, r, in, parseAll)
+	files := a.load(ctx, r, in)
 	err := files.err
 	var rendered rendering
 	if err == nil && in.Source != nil {

@@ -47,7 +47,6 @@ func describeRevision(ctx context.Context, sc *scope, set *desiredSet, leftOut s
 			r.YieldFields, r.SecretValues = sc.request.yieldsWith(previous), mergeValues(previous.SecretValues, set.Secrets)
 		}
 	}
-	r.Documents = set.parsedFrom.Of(r.Objects)
 	return newRevision{r, contentDigest(sc, r, steps)}, nil
 }
 

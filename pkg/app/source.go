@@ -8,12 +8,9 @@ import (
 	"sync"
 
 	"github.com/deployer/deployer/internal/kapp"
-	"github.com/deployer/deployer/internal/manifest/digest"
 	"github.com/deployer/deployer/internal/redact"
 	"github.com/deployer/deployer/internal/source"
 	"github.com/deployer/deployer/internal/source/sops"
-	"github.com/deployer/deployer/pkg/app/internal/documents"
-	"github.com/deployer/deployer/pkg/history"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
@@ -36,19 +33,18 @@ func (a *App) Plan(ctx context.Context, in Input, options PlanOptions) (*Plan, e
 
 // loaded is the files and the given objects of an input.
 type loaded struct {
-	objects    []*resources.Object
-	parsedFrom documents.Index
+	objects []*resources.Object
 	// secrets are the values that were decrypted.
 	secrets []redact.Value
 	// err may come with the objects that were in order.
 	err error
 }
 
-// load reads the files and copies the given objects. last gives a revision whose manifests need no parsing.
-func (a *App) load(ctx context.Context, r *request, in Input, last func() history.Revision) loaded {
+// load reads the files and copies the given objects.
+func (a *App) load(ctx context.Context, r *request, in Input) loaded {
 	var decrypter sops.Decrypter
 	options := resources.LoadOptions{Stdin: in.Stdin, Warn: r.tolerate(a.warn), Decrypt: decrypter.Manifests}
-	objects, index, err := documents.Load(ctx, in.Paths, options, last)
+	objects, err := resources.Load(ctx, in.Paths, options)
 	if r.lenient {
 		err = kapp.GroupValidation(err)
 	}
@@ -56,13 +52,10 @@ func (a *App) load(ctx context.Context, r *request, in Input, last func() histor
 	if _, isChart := in.Source.(source.ChartSource); isChart && err != nil && len(objects) == 0 {
 		err = errors.Join(err, errors.New("-f adds manifests; give a chart's values with --values"))
 	}
-	files := loaded{append(objects, cloneAll(in.Objects)...), index, decrypter.Values(), err}
+	files := loaded{append(objects, cloneAll(in.Objects)...), decrypter.Values(), err}
 	a.secrets.add(files.secrets, files.objects)
 	return files
 }
-
-// parseAll gives load no revision, so that it parses every file.
-func parseAll() history.Revision { return history.Revision{} }
 
 func cloneAll(objects []*resources.Object) []*resources.Object {
 	clones := make([]*resources.Object, len(objects))
@@ -74,16 +67,8 @@ func cloneAll(objects []*resources.Object) []*resources.Object {
 
 // fromFiles loads files and takes the given objects.
 func (a *App) fromFiles(r *request, in Input) setReader {
-	return func(ctx context.Context, state func() (*state, error)) (*desiredSet, error) {
-		files := a.load(ctx, r, in, func() history.Revision {
-			// Without a revision all files are parsed, so a failure here only costs time.
-			s, err := state()
-			if err != nil || r.DryRunAll || s.digests.ParsedBy != digest.Program() {
-				return history.Revision{}
-			}
-			revision, _ := s.store.Get(ctx, s.digests.Revision)
-			return revision
-		})
+	return func(ctx context.Context, _ func() (*state, error)) (*desiredSet, error) {
+		files := a.load(ctx, r, in)
 		if files.err != nil && len(files.objects) == 0 {
 			return nil, files.err
 		}
@@ -93,7 +78,7 @@ func (a *App) fromFiles(r *request, in Input) setReader {
 
 // fromSource renders the source, and adds the files and the given objects.
 func (a *App) fromSource(ctx context.Context, r *request, in Input) setReader {
-	load := sync.OnceValue(func() loaded { return a.load(ctx, r, in, parseAll) })
+	load := sync.OnceValue(func() loaded { return a.load(ctx, r, in) })
 	var read setReader
 	read = func(ctx context.Context, state func() (*state, error)) (*desiredSet, error) {
 		files := load()
@@ -122,7 +107,7 @@ func (a *App) setOf(ctx context.Context, r *request, in Input, files loaded, ren
 		return nil, errors.Join(files.err, err)
 	}
 	rendered.Secrets = slices.Concat(rendered.Secrets, files.secrets)
-	set.mistakes, set.parsedFrom, set.rendering = errors.Join(files.err, set.mistakes), files.parsedFrom, rendered
+	set.mistakes, set.rendering = errors.Join(files.err, set.mistakes), rendered
 	set.commit = findCommit(ctx, slices.Concat(rendered.Paths, in.Paths))
 	return set, nil
 }

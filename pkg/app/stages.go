@@ -45,9 +45,6 @@ func planDeploy(ctx context.Context, sc *scope, set *desiredSet) (*Plan, error) 
 	if err != nil {
 		return nil, err
 	}
-	if err := set.parsedFrom.Check(steps); err != nil {
-		return nil, err
-	}
 	plan, err := orderAndMask(sc, markUnadmitted(sc, steps), findDependencies(sc, steps, objects.changes)...)
 	if err != nil {
 		return nil, err

@@ -16,8 +16,6 @@ type Digests struct {
 	Content  string `json:"content"`
 	// Objects holds a digest by object key.
 	Objects map[string]string `json:"objects"`
-	// ParsedBy fingerprints the program that recorded that revision's Documents. It is empty if there are none.
-	ParsedBy string `json:"parsedBy,omitempty"`
 	// Record is the backup of the app record that was saved with them.
 	Record string `json:"-"`
 }

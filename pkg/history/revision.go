@@ -43,8 +43,6 @@ type Revision struct {
 
 	// Objects is the whole desired set with its Config documents.
 	Objects []*resources.Object
-	// Documents is nil, or says for each of Objects what it was parsed from. It is only a cache.
-	Documents []Document
 	// Partial means that the app had other objects too, whose manifests are unknown.
 	Partial bool
 	// YieldFields are the paths that were yielded by flag.
@@ -55,11 +53,4 @@ type Revision struct {
 	PlannedAt time.Time
 	// Release is how the chart was rendered, with its values. It holds secrets.
 	Release json.RawMessage
-}
-
-// Document identifies the text that a manifest was parsed from. It is zero where that is not recorded.
-type Document struct {
-	Digest string `json:"digest,omitempty"`
-	// Namespace is the one in the text. The manifest has the one that it was deployed to.
-	Namespace string `json:"namespace,omitempty"`
 }

@@ -30,7 +30,6 @@ const (
 // content is a revision's blob.
 type content struct {
 	Objects      []map[string]any `json:"objects"`
-	Documents    []Document       `json:"documents,omitempty"`
 	Partial      bool             `json:"partial,omitempty"`
 	YieldFields  []string         `json:"yieldFields,omitempty"`
 	PlannedAt    time.Time        `json:"plannedAt"`
@@ -43,7 +42,7 @@ func (s *Store) revisionName(number int) string { return s.name("v" + strconv.It
 // Add stores a revision. record is a backup of the app record, which [Store.Record] returns; it
 // may be empty.
 func (s *Store) Add(ctx context.Context, r Revision, record string) error {
-	blob := content{Documents: r.Documents, Partial: r.Partial, YieldFields: r.YieldFields, PlannedAt: r.PlannedAt, Release: r.Release, SecretValues: r.SecretValues}
+	blob := content{Partial: r.Partial, YieldFields: r.YieldFields, PlannedAt: r.PlannedAt, Release: r.Release, SecretValues: r.SecretValues}
 	for _, o := range r.Objects {
 		blob.Objects = append(blob.Objects, o.Object)
 	}
@@ -86,9 +85,6 @@ func decodeRevision(first *resources.Object, packed []byte) (Revision, error) {
 	r := describe(first)
 	r.Partial, r.YieldFields, r.PlannedAt, r.Release = blob.Partial, blob.YieldFields, blob.PlannedAt, blob.Release
 	r.SecretValues = blob.SecretValues
-	if len(blob.Documents) == len(blob.Objects) {
-		r.Documents = blob.Documents
-	}
 	for _, content := range blob.Objects {
 		o := resources.New(content)
 		if o.GetKind() == "" {

@@ -29,8 +29,7 @@ func (d *decoder) collect(node *yaml.Node, value any, path string) {
 		d.collectItems(node, object, path)
 		return
 	}
-	alone := path == "" && len(d.warnings) == 0 && node.Line == d.document.firstLine()
-	object.Source = d.document.source(node.Line, origin{path: path, alone: alone})
+	object.Source = d.document.source(node.Line, path)
 	checker{decoder: d, node: node, object: object}.check()
 	d.objects = append(d.objects, object)
 }

@@ -30,10 +30,6 @@ func (d *decoder) decode() parsed {
 	if d.document.err != nil {
 		return parsed{errs: []error{d.document.err}}
 	}
-	if o := d.document.known; o != nil {
-		o.Source = d.document.source(d.document.firstLine(), origin{alone: true})
-		return parsed{objects: []*Object{o}}
-	}
 	if len(d.document.text) > maxDocumentBytes {
 		d.fail(1, "the document is larger than the limit of %d MiB", maxDocumentBytes/mebibyte)
 		return d.parsed

@@ -25,8 +25,6 @@ type document struct {
 	isJSON      bool
 	// err is set in place of all else for a file that could not be read.
 	err error
-	// known is set if the caller has the document's object already.
-	known *Object
 
 	// Only an error message needs the nodes again. They then stay, because a
 	// long list may get an error for each of its items.
@@ -41,22 +39,9 @@ func unreadable(file string, err error) *document {
 // fileLine turns a line of the document into a line of its file.
 func (d *document) fileLine(line int) int { return d.linesBefore + line }
 
-// firstLine returns the first line that is no comment, which is where an object normally starts.
-func (d *document) firstLine() int {
-	number := 1
-	for line := range bytes.Lines(d.text) {
-		if !isComment(line) {
-			break
-		}
-		number++
-	}
-	return number
-}
-
 // source returns the Source of an object at a line of the document.
-func (d *document) source(line int, from origin) Source {
-	from.document = d
-	return Source{File: d.file, Line: d.fileLine(line), Doc: d.number, origin: &from}
+func (d *document) source(line int, path string) Source {
+	return Source{File: d.file, Line: d.fileLine(line), Doc: d.number, origin: &origin{document: d, path: path}}
 }
 
 // parse returns the root node, or nil if there is none.

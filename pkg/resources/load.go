@@ -21,10 +21,6 @@ type LoadOptions struct {
 	// Decrypt, when set, turns the content of each file into the text to parse.
 	// It is called for several files at once.
 	Decrypt func(ctx context.Context, content []byte) ([]byte, error)
-	// Known, when set, is given the text of all documents before they are parsed. It returns nil, or a
-	// list of the same length. A document for which that holds an object is not parsed: Load sets the
-	// object's Source and returns it. See [Source.Document].
-	Known func(documents [][]byte) []*Object
 }
 
 // Load reads the objects in files, folders, HTTP(S) URLs and "-", in input
@@ -36,7 +32,6 @@ func Load(ctx context.Context, paths []string, opts LoadOptions) ([]*Object, err
 	go func() { read <- splitAll(ctx, readPaths(ctx, paths, opts.Stdin), opts.Decrypt) }()
 	select {
 	case documents := <-read:
-		markKnown(documents, opts.Known)
 		results := parseAll(ctx, documents, opts.Warn != nil)
 		if ctx.Err() != nil {
 			return nil, context.Cause(ctx)
@@ -53,19 +48,6 @@ func Load(ctx context.Context, paths []string, opts LoadOptions) ([]*Object, err
 // Parse reads the objects in YAML or JSON text as Load does for a file of that name.
 func Parse(name string, data []byte) ([]*Object, error) {
 	return gather(parseAll(context.Background(), split(name, data), false), nil)
-}
-
-func markKnown(documents []*document, known func([][]byte) []*Object) {
-	if known == nil {
-		return
-	}
-	texts := make([][]byte, len(documents))
-	for i, d := range documents {
-		texts[i] = d.text
-	}
-	for i, o := range known(texts) {
-		documents[i].known = o
-	}
 }
 
 // parsed is what one document yields.

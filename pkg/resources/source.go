@@ -22,17 +22,6 @@ type origin struct {
 	document *document
 	// path leads from the document's root to the object, as in ".items[2]".
 	path string
-	// alone means that parsing the document gives this object at its first line, and nothing else.
-	alone bool
-}
-
-// Document returns the text that the object was read from, if [LoadOptions.Known] can give the object in its
-// place without any loss. It is nil for an item of a list, and for a document that drew a warning.
-func (s Source) Document() []byte {
-	if s.origin == nil || !s.origin.alone {
-		return nil
-	}
-	return s.origin.document.text
 }
 
 // String returns "file:line", or nothing for the zero Source.

@@ -36,7 +36,7 @@ func TestRandomHistoriesHoldWhatTheDiffForetold(t *testing.T) {
 	rapid.Check(t, func(r *rapid.T) {
 		counts["histories"]++
 		name := fmt.Sprint("h", counts["histories"])
-		h := &randomHistory{Env: e.WithApp(name), r: r, name: name, counts: counts, large: rapid.IntRange(0, 3).Draw(r, "size") != 1}
+		h := &randomHistory{Env: e.WithApp(name), r: r, name: name, counts: counts}
 		h.deploy()
 		for range 12 {
 			actions := []func(){h.deploy, h.deploy, h.deploy, h.repeat, h.repeat, h.meddle, h.meddle, h.forget}
@@ -69,8 +69,6 @@ type randomHistory struct {
 	r      *rapid.T
 	name   string
 	counts map[string]int
-	// large has unchanged documents taken from the last revision.
-	large bool
 
 	deployed bool
 	// last is the latest deploy, even if it was refused.
@@ -225,9 +223,6 @@ func (h *randomHistory) deployAndCheck() {
 	flags, ssa := strings.Fields(mode), !strings.Contains(mode, "=false")
 	if policy != "" {
 		app = app.Annotate("deployer/"+policy+"-fields", ".data.a\n.spec.values.a\n.spec.items[name=a]\n.spec.template.spec.containers[*].env[name=a]")
-	}
-	if h.large {
-		app = large(app)
 	}
 
 	before := h.live()

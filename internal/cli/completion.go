@@ -53,7 +53,7 @@ func (s *session) completeFromCluster(list func(context.Context) ([]string, erro
 		// The shell would treat any output as candidates.
 		s.ui = ui.New(io.Discard, io.Discard, s.style)
 		var candidates []string
-		if s.loadConfig() == nil {
+		if s.flags = cmd.Flags(); s.enterEnvironment(ctx, cmd) == nil && (s.client != nil || s.loadConfig() == nil) {
 			candidates, _ = list(ctx)
 		}
 		return candidates, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder

@@ -78,6 +78,9 @@ func (s *session) connect(ctx context.Context) error {
 }
 
 func (s *session) loadConfig() error {
+	if s.usesProject() {
+		return errNotThroughProject
+	}
 	loader, err := s.kubeconfigLoader()
 	if err != nil {
 		return err

@@ -19,7 +19,7 @@ import (
 type appFlags struct{ name, stateNamespace string }
 
 func (s *session) addAppFlags(cmd *cobra.Command) *appFlags {
-	f := &appFlags{}
+	f := &s.app
 	cmd.Flags().StringVarP(&f.name, "app", "a", "", "The app's `name`, or label:SELECTOR")
 	listValues(cmd.Flags().Lookup("app"), &s.project.apps)
 	complete(cmd, "app", s.completeFromProject(func(names project.Names) []string { return names.Apps }, s.completeApps(f)))
@@ -37,9 +37,6 @@ func (s *session) addStateNamespaceFlag(cmd *cobra.Command, f *appFlags) {
 func (s *session) ref(ctx context.Context, f *appFlags) (app.Ref, error) {
 	if f.name == "" {
 		return app.Ref{}, errors.New("Expected app name to be non-empty; pass it with -a")
-	}
-	if err := s.selectProjectApp(ctx, f); err != nil {
-		return app.Ref{}, err
 	}
 	if err := s.connect(ctx); err != nil {
 		return app.Ref{}, err

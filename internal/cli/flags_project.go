@@ -2,8 +2,6 @@ package cli
 
 import (
 	"cmp"
-	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -11,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+	"k8s.io/apimachinery/pkg/labels"
 
 	conn "github.com/deployer/deployer/pkg/connection"
 	"github.com/deployer/deployer/pkg/project"
@@ -21,6 +20,8 @@ const defaultProjectFile = "deployer.yaml"
 // projectFlags choose a project, one of its environments, and optionally some of its apps and contexts.
 type projectFlags struct {
 	environment, path string
+	// named means that -e or --project was given.
+	named bool
 	// apps and contexts hold every value that -a and --context were given.
 	apps, contexts []string
 	skipApps       []string
@@ -32,19 +33,21 @@ type projectFlags struct {
 // usesProject reports whether any project flag was given. An empty -e, as from an unset shell variable, counts too, so
 // that it fails instead of acting on the current context.
 func (s *session) usesProject() bool {
-	return slices.ContainsFunc([]string{"env", "project", "skip-app", "include-needs"}, s.flags.Changed)
+	return s.project.named || s.project.skipApps != nil || s.project.includeNeeds
 }
 
 func (f *projectFlags) file() string { return cmp.Or(f.path, defaultProjectFile) }
 
 func (s *session) addProjectFlags(cmd *cobra.Command) {
-	cmd.Flags().StringVarP(&s.project.environment, "env", "e", "", "Work on this `environment` of the project; -a and --context narrow it")
-	cmd.Flags().StringVar(&s.project.path, "project", "", "The project's `file` (default "+defaultProjectFile+")")
+	cmd.Flags().VarP(&single{value: &s.project.environment, given: &s.project.named}, "env", "e", "Work on this `environment` of the project; -a and --context narrow it")
+	cmd.Flags().Var(&single{value: &s.project.path, given: &s.project.named}, "project", "The project's `file` (default "+defaultProjectFile+")")
 	complete(cmd, "env", s.completeFromProject(func(names project.Names) []string { return names.Environments }, nil))
 	complete(cmd, "project", cobra.FixedCompletions([]string{"yaml", "yml"}, cobra.ShellCompDirectiveFilterFileExt))
 }
 
+// addSkipAppFlag is for a command that works on many apps of a project, and so loads the project itself.
 func (s *session) addSkipAppFlag(cmd *cobra.Command) {
+	cmd.Annotations = labels.Merge(cmd.Annotations, labels.Set{wholeProject: "true"})
 	cmd.Flags().StringSliceVar(&s.project.skipApps, "skip-app", nil, "With -e, leave the apps of these `names` alone")
 	complete(cmd, "skip-app", s.completeFromProject(func(names project.Names) []string { return names.Apps }, nil))
 }
@@ -62,6 +65,35 @@ func (s *session) completeFromProject(pick func(project.Names) []string, otherwi
 		names, _ := project.ReadNames(s.project.file(), s.project.environment)
 		return pick(names), cobra.ShellCompDirectiveNoFileComp
 	}
+}
+
+// single is a string flag for which the last of several values must not win in silence.
+type single struct {
+	value *string
+	// given, if not nil, is set with the value.
+	given *bool
+	times int
+}
+
+func (f *single) String() string { return *f.value }
+
+func (*single) Type() string { return "string" }
+
+// Set leaves the error to refuseRepeats, since cobra parses the flags twice to complete one.
+func (f *single) Set(text string) error {
+	if *f.value, f.times = text, f.times+1; f.given != nil {
+		*f.given = true
+	}
+	return nil
+}
+
+func refuseRepeats(flags *pflag.FlagSet) (err error) {
+	flags.Visit(func(flag *pflag.Flag) {
+		if f, ok := flag.Value.(*single); ok && f.times > 1 {
+			err = fmt.Errorf("--%s was given %d times, and takes one value; run the command once for each", flag.Name, f.times)
+		}
+	})
+	return err
 }
 
 // listed wraps a single-valued flag and collects all its repeated and comma-separated values. Only a project uses them.
@@ -131,30 +163,4 @@ func (s *session) projectKubeconfig() (*project.Kubeconfig, error) {
 		err := one.loadConfig()
 		return (*conn.Connection)(one.client), err
 	}}, nil
-}
-
-// selectProjectApp points a single-app command at the cluster and the namespace that the project has for that app.
-func (s *session) selectProjectApp(ctx context.Context, f *appFlags) error {
-	if s.flags == nil || !s.usesProject() || s.projectContext != "" {
-		return nil
-	}
-	p, err := s.loadProject(project.Options{SkipSources: true}, false)
-	if err != nil {
-		return err
-	}
-	p.Clusters = slices.DeleteFunc(p.Clusters, func(c *project.Cluster) bool { return len(c.Apps) == 0 })
-	switch {
-	case len(p.Clusters) > 1:
-		var contexts []string
-		for _, c := range p.Clusters {
-			contexts = append(contexts, c.Context)
-		}
-		return fmt.Errorf("The app runs on %s in %s; choose one with --context", strings.Join(contexts, ", "), p.Environment)
-	case len(p.Clusters) == 0 || len(p.Clusters[0].Apps) > 1:
-		return errors.New("This command works on one app; name it with -a NAME or -a NAMESPACE/NAME")
-	}
-	ref := p.Clusters[0].Apps[0]
-	s.connection = s.project.clusters[p.Clusters[0].Context].connection
-	f.name, s.namespace, f.stateNamespace = ref.Name, ref.Namespace, ref.StateNamespace
-	return p.Check(ctx)
 }

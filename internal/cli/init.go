@@ -23,8 +23,8 @@ func (s *session) initCommand() *cobra.Command {
 		Example: s.examples("init --context prod -e production", "init -n shop", "helmfile -e prod build | %s init --from-helmfile - -e prod"),
 	}
 	helmfile := cmd.Flags().String("from-helmfile", "", "Convert what 'helmfile build' printed to this `file`, or to stdin for -")
-	cmd.Flags().StringVarP(&s.project.environment, "env", "e", "", "The `name` of the environment (default: the context's, or the helmfile's)")
-	cmd.Flags().StringVar(&s.project.path, "project", "", "The `file` to write (default "+defaultProjectFile+")")
+	cmd.Flags().VarP(&single{value: &s.project.environment}, "env", "e", "The `name` of the environment (default: the context's, or the helmfile's)")
+	cmd.Flags().Var(&single{value: &s.project.path}, "project", "The `file` to write (default "+defaultProjectFile+")")
 
 	cmd.RunE = s.run(func(ctx context.Context) error {
 		path, err := filepath.Abs(s.project.file())

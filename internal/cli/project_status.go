@@ -65,6 +65,9 @@ func (s *session) listProject(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if err := p.CheckApps(ctx); err != nil {
+		return err
+	}
 	apps, err := p.Apps(ctx)
 	if err != nil {
 		return err

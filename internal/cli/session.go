@@ -35,6 +35,7 @@ type session struct {
 	hookLogs             hookLogs
 	planKeys             planKeys
 	project              projectFlags
+	app                  appFlags
 
 	// summary says what a command that changes something has done.
 	summary []string
@@ -91,6 +92,9 @@ func (s *session) run(steps func(context.Context) error) func(*cobra.Command, []
 		if len(args) > 0 {
 			return fmt.Errorf("'%s' takes no arguments, but got %q\nSee '%[1]s --help'.", cmd.CommandPath(), args[0])
 		}
+		if err := s.enterEnvironment(cmd.Context(), cmd); err != nil {
+			return err
+		}
 		stopProfile, err := startProfile(s.profile, s.profilePath)
 		if err != nil {
 			return err
@@ -125,7 +129,7 @@ func (s *session) begin(cmd *cobra.Command) error {
 		}
 		s.ssa = &ssa
 	}
-	return nil
+	return refuseRepeats(s.flags)
 }
 
 // claimStdin returns stdin. If a path names it, the session forgets it, so that no prompt reads from it.

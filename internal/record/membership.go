@@ -1,6 +1,7 @@
 package record
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -21,6 +22,15 @@ type Membership struct {
 // SamePlace reports whether both name the same environment of the same project.
 func (m Membership) SamePlace(other Membership) bool {
 	return m.Project == other.Project && m.Environment == other.Environment
+}
+
+// Check refuses to treat an app of one project or environment as another's, unless adoptFrom consents to the move.
+func (m Membership) Check(wanted Membership, adoptFrom []string) error {
+	consent := "project:" + m.Project + "/" + m.Environment
+	if m.Project == "" || m.SamePlace(wanted) || slices.Contains(adoptFrom, consent) {
+		return nil
+	}
+	return fmt.Errorf("The app belongs to the environment %s of the project %s.\nTo move it here, deploy with --adopt-from %s.", m.Environment, m.Project, consent)
 }
 
 // Equal also compares the needs.

@@ -1,11 +1,6 @@
 package app
 
-import (
-	"fmt"
-	"slices"
-
-	"github.com/deployer/deployer/internal/record"
-)
+import "github.com/deployer/deployer/internal/record"
 
 // Membership is an app's place in a project. A saved plan holds it, so the JSON names are fixed.
 type Membership struct {
@@ -30,10 +25,5 @@ func (p *Plan) Joins() bool {
 
 // checkMembership refuses an app of another project or environment, whose next deploy would take it back or miss it.
 func checkMembership(sc *scope) error {
-	current := sc.state.Record.Membership
-	consent := "project:" + current.Project + "/" + current.Environment
-	if current.Project == "" || current.SamePlace(sc.membership()) || slices.Contains(sc.request.AdoptFrom, consent) {
-		return nil
-	}
-	return fmt.Errorf("The app belongs to the environment %s of the project %s.\nTo move it here, deploy with --adopt-from %s.", current.Environment, current.Project, consent)
+	return sc.state.Record.Membership.Check(sc.membership(), sc.request.AdoptFrom)
 }

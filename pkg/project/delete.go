@@ -65,6 +65,9 @@ func (p *Project) PlanStatus(ctx context.Context, options app.PlanOptions) (*Pla
 		return nil, err
 	}
 	apps = slices.DeleteFunc(apps, func(a *AppPlan) bool { return a.Left })
+	if err := p.checkMembership(ctx, apps); err != nil {
+		return nil, err
+	}
 	for _, a := range apps {
 		a.needs = nil
 	}

@@ -24,7 +24,7 @@ func (p *Project) Render(ctx context.Context, options app.PlanOptions) ([]Render
 		c.id, apps = c.Context, append(apps, c.appPlans(c.chosen)...)
 	}
 	if len(apps) > 0 && apps[0].cluster.conn != nil {
-		if err := p.Check(ctx); err != nil {
+		if err := p.CheckApps(ctx); err != nil {
 			return nil, err
 		}
 	}

@@ -15,6 +15,7 @@ func (f *File) checkEnvironments() {
 	if f.Name.Value != "" {
 		f.checkName(Text{Value: f.Name.Value, Line: f.Name.Line}, "name for a project", validation.IsValidLabelValue)
 	}
+	f.checkVarNames(f.Vars)
 	for name, environment := range f.Environments {
 		f.checkName(Text{Value: name, Line: environment.Line}, "name for an environment", validation.IsValidLabelValue)
 		f.checkVarNames(environment.Vars)

@@ -21,6 +21,8 @@ type decoder struct {
 	// vars is nil while the cluster is not known.
 	vars         Vars
 	nodes, depth int
+	// inApp is set inside an app, which is read again with each cluster's variables.
+	inApp bool
 }
 
 // enter follows an alias, and returns nil once a limit is passed. Otherwise leave must follow.
@@ -54,7 +56,9 @@ func (d *decoder) decode(node *yaml.Node, into reflect.Value, key string, line i
 		own.decode(d, node, key)
 		return
 	}
+	node = d.typed(node)
 	switch kind := into.Kind(); {
+	case (kind == reflect.Bool || kind == reflect.Int) && d.awaitsVariable(node):
 	case kind == reflect.Struct && node.Kind == yaml.MappingNode:
 		d.decodeStruct(node, into, line)
 	case kind == reflect.Map && node.Kind == yaml.MappingNode:
@@ -79,6 +83,10 @@ var shapes = map[reflect.Kind]string{
 func (d *decoder) decodeStruct(node *yaml.Node, into reflect.Value, line int) {
 	if placed, ok := into.Addr().Interface().(interface{ place(int, *yaml.Node) }); ok {
 		placed.place(line, node)
+	}
+	if into.Type() == reflect.TypeFor[App]() {
+		d.inApp = true
+		defer func() { d.inApp = false }()
 	}
 	fields := keyedFields(into.Type())
 	var keys []string
@@ -123,7 +131,7 @@ func (d *decoder) decodeMap(node *yaml.Node, into reflect.Value) {
 	into.Set(reflect.MakeMap(into.Type()))
 	for _, e := range d.entries(node) {
 		value := reflect.New(into.Type().Elem()).Elem()
-		if isNull(e.value) && value.Type() == reflect.TypeFor[Text]() {
+		if isNull(e.value) && value.Type() == reflect.TypeFor[Variable]() {
 			d.mistakes.Addf(e.key.Line, `%s has no value: write "" for an empty one`, e.key.Value)
 		}
 		d.decode(e.value, value, e.key.Value, e.key.Line)

@@ -24,12 +24,12 @@ func (f *File) Resolve(name string) []Resolved {
 	var clusters []Resolved
 	lines := map[string]int{}
 	for _, cluster := range environment.Clusters {
-		d := &decoder{mistakes: &f.Mistakes, vars: Vars{"environment": name}.with(environment.Vars).with(cluster.Vars)}
+		d := &decoder{mistakes: &f.Mistakes, vars: Vars{"environment": textVariable(name)}.with(f.Vars).with(environment.Vars).with(cluster.Vars)}
 		r := Resolved{Context: d.expand(cluster.Context.Value, cluster.Context.Line), Wave: *cmp.Or(cluster.Wave, new(1))}
 		if first := lines[r.Context.Value]; first != 0 && r.Context.Usable() {
 			f.Addf(r.Context.Line, "the context %s is already in this environment, on line %d", r.Context.Value, first)
 		}
-		lines[r.Context.Value], d.vars["context"] = r.Context.Line, r.Context.Value
+		lines[r.Context.Value], d.vars["context"] = r.Context.Line, textVariable(r.Context.Value)
 		r.ID, r.Apps = d.expand(cluster.ID.Value, cluster.ID.Line), f.resolveApps(d, name)
 		f.checkNeeds(r.Apps, name)
 		clusters = append(clusters, r)

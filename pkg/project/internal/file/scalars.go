@@ -1,10 +1,7 @@
 package file
 
 import (
-	"errors"
-	"io"
 	"math"
-	"strings"
 	"time"
 
 	"go.yaml.in/yaml/v3"
@@ -82,6 +79,7 @@ func (d *decoder) data(node *yaml.Node) any {
 		return nil
 	}
 	defer d.leave()
+	node = d.typed(node)
 	switch tag := node.ShortTag(); {
 	case node.Kind == yaml.MappingNode:
 		content := map[string]any{}
@@ -104,47 +102,4 @@ func (d *decoder) data(node *yaml.Node) any {
 		return value
 	}
 	return d.expand(node.Value, node.Line).Value
-}
-
-// YAML is a string that holds YAML. Variables go into the strings that it
-// parses to, so that no value can add to its structure.
-type YAML struct{ Text }
-
-func (y *YAML) decode(d *decoder, node *yaml.Node, key string) {
-	if node.Kind != yaml.ScalarNode || !strings.Contains(node.Value, "${") {
-		y.Text.decode(d, node, key)
-		return
-	}
-	var out strings.Builder
-	in, encoder := yaml.NewDecoder(strings.NewReader(node.Value)), yaml.NewEncoder(&out)
-	var err error
-	for err == nil {
-		var document yaml.Node
-		if err = in.Decode(&document); err == nil {
-			d.expandNodes(&document, node)
-			err = encoder.Encode(&document)
-		}
-	}
-	y.Text = Text{Value: out.String(), Line: node.Line, Unresolved: !errors.Is(err, io.EOF)}
-	if y.Unresolved {
-		d.mistakes.Addf(node.Line, "%s holds invalid YAML: %s", key, strings.TrimPrefix(err.Error(), "yaml: "))
-	}
-}
-
-func (*YAML) schema() *schema { return &schema{Type: "string"} }
-
-// expandNodes puts variables into the YAML that the string outer holds.
-func (d *decoder) expandNodes(node, outer *yaml.Node) {
-	// Kustomize takes a patch that starts with a bracket for JSON.
-	node.Style &^= yaml.FlowStyle
-	if node.Kind == yaml.ScalarNode && strings.Contains(node.Value, "${") {
-		line := outer.Line
-		if outer.Style == yaml.LiteralStyle {
-			line += node.Line
-		}
-		node.Value, node.Tag, node.Style = d.expand(node.Value, line).Value, "!!str", yaml.DoubleQuotedStyle
-	}
-	for _, child := range node.Content {
-		d.expandNodes(child, outer)
-	}
 }

@@ -25,35 +25,41 @@ type schema struct {
 
 // Schema returns the JSON Schema of the file.
 func Schema() ([]byte, error) {
-	root := schemaOf(reflect.TypeFor[Project]())
+	root := schemaOf(reflect.TypeFor[Project](), false)
 	root.Schema, root.Title = "http://json-schema.org/draft-07/schema#", "A project of deployer"
 	text, err := json.MarshalIndent(root, "", "  ")
 	return append(text, '\n'), err
 }
 
-func schemaOf(t reflect.Type) *schema {
+// orVariable lets a string with a variable stand in for a value.
+func orVariable(value *schema, allowed bool) *schema {
+	if !allowed {
+		return value
+	}
+	return &schema{AnyOf: []*schema{value, {Type: "string", Pattern: `\$\{`}}}
+}
+
+func schemaOf(t reflect.Type, inApp bool) *schema {
 	if own, ok := reflect.New(t).Interface().(leaf); ok {
 		return own.schema()
 	}
 	switch t.Kind() {
 	case reflect.Pointer:
-		return schemaOf(t.Elem())
+		return schemaOf(t.Elem(), inApp)
 	case reflect.Bool:
-		return &schema{Type: "boolean"}
+		return orVariable(&schema{Type: "boolean"}, inApp)
 	case reflect.Int:
-		return &schema{Type: "integer", Minimum: new(0)}
+		return orVariable(&schema{Type: "integer", Minimum: new(0)}, inApp)
 	case reflect.Slice:
-		return &schema{Type: "array", Items: schemaOf(t.Elem())}
+		return &schema{Type: "array", Items: schemaOf(t.Elem(), inApp)}
 	case reflect.Map:
-		return &schema{Type: "object", Additional: schemaOf(t.Elem())}
+		return &schema{Type: "object", Additional: schemaOf(t.Elem(), inApp)}
 	}
 	object := &schema{Type: "object", Properties: map[string]*schema{}, Additional: false}
 	for _, field := range keyedFields(t) {
-		key, property := field.Tag.Get("key"), schemaOf(field.Type)
-		if choices := strings.Fields(field.Tag.Get("enum")); len(choices) == 1 {
-			property = &schema{Enum: choices}
-		} else if len(choices) > 1 {
-			property = &schema{AnyOf: []*schema{{Enum: choices}, {Type: "string", Pattern: `\$\{`}}}
+		key, property := field.Tag.Get("key"), schemaOf(field.Type, inApp || t == reflect.TypeFor[App]())
+		if choices := strings.Fields(field.Tag.Get("enum")); len(choices) > 0 {
+			property = orVariable(&schema{Enum: choices}, len(choices) > 1)
 		}
 		property.Description, object.Properties[key] = field.Tag.Get("doc"), property
 		if field.Tag.Get("required") != "" {

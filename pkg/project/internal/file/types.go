@@ -11,6 +11,7 @@ type Project struct {
 	APIVersion   Text                   `key:"apiVersion" required:"true" enum:"deployer/v1" doc:"The version of this file's format."`
 	Kind         Text                   `key:"kind" required:"true" enum:"Project" doc:"The kind of this file."`
 	Name         Text                   `key:"name" required:"true" doc:"The project's name, which marks the apps that it has deployed."`
+	Vars         Vars                   `key:"vars" doc:"Values for ${name}, in all environments."`
 	Environments map[string]Environment `key:"environments" required:"true" doc:"The environments, by the name that -e takes."`
 	Apps         []App                  `key:"apps" required:"true" doc:"The apps. One that leaves this list is deleted by the next deploy."`
 }
@@ -18,17 +19,17 @@ type Project struct {
 // Environment is a set of clusters that run the same apps.
 type Environment struct {
 	Position
-	Clusters []Cluster       `key:"clusters" required:"true" doc:"The clusters that run the environment's apps."`
-	Vars     map[string]Text `key:"vars" doc:"Values for ${name}, on all of the environment's clusters."`
+	Clusters []Cluster `key:"clusters" required:"true" doc:"The clusters that run the environment's apps."`
+	Vars     Vars      `key:"vars" doc:"Values for ${name}, on all of the environment's clusters. They win over the project's."`
 }
 
 // Cluster is one cluster of an environment.
 type Cluster struct {
 	Position
-	Context Text            `key:"context" required:"true" doc:"The cluster's context in the kubeconfig."`
-	ID      Text            `key:"id" doc:"The UID of the cluster's kube-system Namespace. A context that points elsewhere is refused."`
-	Wave    *int            `key:"wave" doc:"Clusters of one wave go together, once all lower waves are ready. The default is 1."`
-	Vars    map[string]Text `key:"vars" doc:"Values for ${name}, which win over the environment's."`
+	Context Text `key:"context" required:"true" doc:"The cluster's context in the kubeconfig."`
+	ID      Text `key:"id" doc:"The UID of the cluster's kube-system Namespace. A context that points elsewhere is refused."`
+	Wave    *int `key:"wave" doc:"Clusters of one wave go together, once all lower waves are ready. The default is 1."`
+	Vars    Vars `key:"vars" doc:"Values for ${name}, which win over the environment's."`
 }
 
 // App is one app, as it runs on each cluster.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/deployer/deployer/internal/cluster"
 	"github.com/deployer/deployer/internal/manifest/names"
+	"github.com/deployer/deployer/internal/redact"
 	"github.com/deployer/deployer/internal/ui"
 	"github.com/deployer/deployer/pkg/resources"
 )
@@ -25,7 +26,7 @@ var accessors = map[string]accessor{
 		// These hold whole manifests, a Secret's values among them.
 		for _, key := range []string{names.Original, names.OriginalDiff, names.OriginalDiffFull, names.KubectlLastApplied} {
 			if _, found := annotations[key]; found {
-				annotations[key] = "<-- value not shown"
+				annotations[key] = redact.Mask{}.String()
 			}
 		}
 		return annotations

@@ -91,7 +91,7 @@ func (c *Client) delete(ctx context.Context, o *resources.Object, propagation me
 // writeObject keeps the values of a Secret out of the server's refusal and warnings.
 func (c *Client) writeObject(ctx context.Context, o *resources.Object, verb string, ref Ref, contentType string, body any, options Write) (*resources.Object, error) {
 	written, err := c.withRedactedWarnings(o).write(ctx, verb, ref, contentType, body, options)
-	return written, redact(err, o)
+	return written, redactError(err, o)
 }
 
 func (c *Client) write(ctx context.Context, verb string, ref Ref, contentType string, body any, options Write) (*resources.Object, error) {

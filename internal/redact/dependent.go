@@ -25,7 +25,7 @@ func (p *Public) Dependent(objects, others []*resources.Object) []Value {
 		ours, theirs := leavesOf(o), leavesOf(counterparts[i])
 		for _, at := range ours.order {
 			for _, part := range p.partsAt(o, at, ours.texts[at], theirs.texts[at]) {
-				value := Value{Text: part, Field: Field{o.GetKind(), o.GetName(), at.path}, Item: at.item, Derived: true, Sole: !at.shared}
+				value := derived(o, at, part)
 				// A name is never hidden, so hiding a reference to it would gain nothing.
 				if !seen[value] && (len(part) < MinLength || !strings.Contains(newNames, part)) {
 					seen[value], values = true, append(values, value)
@@ -36,8 +36,12 @@ func (p *Public) Dependent(objects, others []*resources.Object) []Value {
 	return values
 }
 
-// pairUp finds each object's counterpart, or nil. Objects whose names differ between the renders are paired
-// in order, by kind, and their names are returned, a line each.
+func derived(o *resources.Object, at place, part string) Value {
+	return Value{Text: part, Field: Field{o.GetKind(), o.GetName(), at.path}, Item: at.item, Derived: true, Sole: !at.shared}
+}
+
+// pairUp finds each object's counterpart, or nil. Objects whose names the other render lacks are paired
+// in order, by kind, and those names are returned, a line each.
 func pairUp(objects, others []*resources.Object) (counterparts []*resources.Object, newNames string) {
 	byKey, taken := map[resources.Key][]*resources.Object{}, map[*resources.Object]bool{}
 	for _, other := range others {
@@ -57,9 +61,12 @@ func pairUp(objects, others []*resources.Object) (counterparts []*resources.Obje
 	}
 	var names strings.Builder
 	for i, o := range objects {
-		if left := byKind[o.GetKind()]; counterparts[i] == nil && len(left) > 0 {
+		if counterparts[i] != nil {
+			continue
+		}
+		names.WriteString(o.GetName() + "\n")
+		if left := byKind[o.GetKind()]; len(left) > 0 {
 			counterparts[i], byKind[o.GetKind()] = left[0], left[1:]
-			names.WriteString(o.GetName() + "\n")
 		}
 	}
 	return counterparts, names.String()

@@ -29,6 +29,14 @@ func (r *Redactor) Fields(o *resources.Object) []string {
 	return slices.Compact(fields)
 }
 
+// Finds reports whether any field of an object holds a secret value, a Secret's data too.
+func (r *Redactor) Finds(o *resources.Object) (found bool) {
+	w := r.walker(o, Placeholders{})
+	w.found = func(place) { found = true }
+	w.mapping(o.Object, place{})
+	return found
+}
+
 // WithFields returns a Redactor that also hides these fields whole, in every object.
 func (r *Redactor) WithFields(fields []string) *Redactor {
 	if len(fields) == 0 {

@@ -1,33 +1,24 @@
 package redact
 
 import (
-	"fmt"
 	"maps"
 	"slices"
 
 	"github.com/deployer/deployer/internal/manifest"
-	"github.com/deployer/deployer/internal/manifest/digest"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
-// Placeholders numbers hidden values, so that a diff still shows which of them change.
-type Placeholders map[string]int
-
-// Field returns what stands for a field's whole value.
-func (p Placeholders) Field(hidden any) string {
-	return fmt.Sprintf("<-- value not shown (#%d)", p.number(hidden))
-}
-
-func (p Placeholders) part(hidden string) string {
-	return fmt.Sprintf("<value not shown (#%d)>", p.number(hidden))
-}
-
-func (p Placeholders) number(hidden any) int {
-	id := digest.Of(hidden)
-	if p[id] == 0 {
-		p[id] = len(p) + 1
+// Masked is Object, and also hides all values of the maps that secretMaps finds in an object, such as a Secret's data.
+func (r *Redactor) Masked(o *resources.Object, secretMaps func(*resources.Object) []map[string]any, placeholders Placeholders) *resources.Object {
+	if len(secretMaps(o)) > 0 {
+		o = o.Clone()
 	}
-	return p[id]
+	for _, secrets := range secretMaps(o) {
+		for _, key := range slices.Sorted(maps.Keys(secrets)) {
+			secrets[key] = placeholders.field(secrets[key])
+		}
+	}
+	return r.Object(o, placeholders)
 }
 
 // Object returns a copy of an object with the values hidden, in keys too, but not in its kind and name.
@@ -84,7 +75,7 @@ func (w walker) value(value any, at place) any {
 		return copied
 	}
 	if slices.Contains(w.fields, at.lastTwo) {
-		return w.placeholders.Field(value)
+		return w.placeholders.field(value)
 	}
 	if content, isMap := value.(map[string]any); isMap {
 		return w.mapping(content, at)
@@ -112,18 +103,28 @@ func (w walker) mapping(content map[string]any, at place) map[string]any {
 
 func (w walker) scalar(value any, at place) any {
 	text := scalarText(value)
-	spans := w.find(text, at)
-	givenHere := func(name string) bool {
-		return w.short[Value{Text: text, Field: Field{Kind: w.kind, Name: name, Path: at.path}}]
+	if _, masked := AsMask(value); masked {
+		return value
 	}
-	whole := slices.ContainsFunc(w.names, givenHere) || slices.Contains(spans, span{0, len(text)})
+	spans := w.find(text, at)
+	givenHere := func(field Field) bool {
+		if w.kind == "" {
+			return field.Kind == "" && Value{Text: text, Field: field}.IsAt(at.path, value)
+		}
+		return w.isAt(field, at)
+	}
+	whole := slices.ContainsFunc(w.short[text], givenHere) || slices.Contains(spans, span{0, len(text)})
 	if !whole && len(spans) == 0 {
 		return value
 	}
 	if w.found(at); whole {
-		return w.placeholders.Field(value)
+		return w.placeholders.field(value)
 	}
 	return replace(text, spans, w.placeholders.part)
+}
+
+func (w walker) isAt(field Field, at place) bool {
+	return field.Kind == w.kind && field.Path == at.path && slices.Contains(w.names, field.Name)
 }
 
 // minCopied is the length from which a derived text is known in any object that has it at a like place, such as
@@ -138,7 +139,7 @@ func (w walker) find(text string, at place) []span {
 	}
 	searched, sole := len(spans), false
 	for _, value := range w.derived[tail(at.path, at.item)] {
-		here := value.Field.Kind == w.kind && value.Field.Path == at.path && slices.Contains(w.names, value.Field.Name)
+		here := w.isAt(value.Field, at)
 		if here || w.owned || len(value.Text) >= minCopied {
 			spans = append(spans, findWord(text, value.Text)...)
 		}

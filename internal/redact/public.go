@@ -5,6 +5,10 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/deployer/deployer/pkg/resources"
 )
 
 // Public holds the words of the input that is not secret, such as a chart's templates. It decides for the
@@ -39,8 +43,36 @@ func (p *Public) has(text string) bool {
 		return false
 	}
 	text = strings.ToLower(text)
-	return !slices.ContainsFunc(words(text), func(word string) bool { return !p.words()[word] }) &&
-		!slices.ContainsFunc(p.secrets, func(secret string) bool { return len(findWord(text, secret)) > 0 })
+	return p.hasWords(text) && !slices.ContainsFunc(p.secrets, func(secret string) bool { return len(findWord(text, secret)) > 0 })
+}
+
+func (p *Public) hasWords(lower string) bool {
+	return !slices.ContainsFunc(words(lower), func(word string) bool { return !p.words()[word] })
+}
+
+// Traced returns, marked as such, the values that are public words which the other render has too.
+func (p *Public) Traced(values []Value, others []*resources.Object) (traced []Value) {
+	var all strings.Builder
+	for _, o := range others {
+		eachText(o.Object, func(text string) { all.WriteString(strings.ToLower(text) + "\n") })
+	}
+	for _, value := range values {
+		text := strings.ToLower(strings.TrimSpace(value.Text))
+		if len(text) >= MinLength && !value.Derived && !value.Random && strings.Contains(all.String(), text) && p.hasWords(text) {
+			value.Traced = true
+			traced = append(traced, value)
+		}
+	}
+	return traced
+}
+
+// WithTraced returns values and more, in which those that more has as Traced come only so.
+func WithTraced(values, more []Value) []Value {
+	added := sets.New(more...)
+	return append(slices.DeleteFunc(slices.Clone(values), func(value Value) bool {
+		value.Traced = true
+		return added.Has(value)
+	}), more...)
 }
 
 func (p *Public) unknownLines(lines []string) []string { return slices.DeleteFunc(lines, p.has) }
@@ -64,28 +96,3 @@ func eachText(value any, visit func(string)) {
 }
 
 func isBoolean(text string) bool { return text == "true" || text == "false" }
-
-func words(text string) []string {
-	return strings.FieldsFunc(text, func(r rune) bool { return r < 0x80 && !isWordByte(byte(r)) })
-}
-
-func isWordByte(c byte) bool {
-	return 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' || '0' <= c && c <= '9' || c >= 0x80
-}
-
-// findWord returns where a text has a part that is not in the middle of a word.
-func findWord(text, part string) (spans []span) {
-	for from := 0; part != ""; {
-		i := strings.Index(text[from:], part)
-		if i < 0 {
-			break
-		}
-		start, end := from+i, from+i+len(part)
-		splits := func(at int) bool { return at > 0 && at < len(text) && isWordByte(text[at-1]) && isWordByte(text[at]) }
-		if !splits(start) && !splits(end) {
-			spans = append(spans, span{start, end})
-		}
-		from = start + 1
-	}
-	return spans
-}

@@ -55,7 +55,7 @@ func TestText(t *testing.T) {
 		"other base64":   {b64("nothing secret here"), b64("nothing secret here")},
 		"a name":         {"pod/the-database-0 lost its database", "pod/the-database-0 lost its #"},
 	} {
-		require.Equal(t, c.want, strings.ReplaceAll(r.Text(c.text), hiddenText, "#"), name)
+		require.Equal(t, c.want, strings.ReplaceAll(r.Text(c.text), unnumbered(""), "#"), name)
 	}
 }
 
@@ -68,7 +68,7 @@ func TestAnyValueIsFoundUnderAnyEncodings(t *testing.T) {
 			encode := rapid.SampledFrom(encodings).Draw(t, "encoding")
 			text = encode(rapid.StringMatching(`[a-z:]{0,5}`).Draw(t, "before") + text + rapid.StringMatching(`[a-z:]{0,5}`).Draw(t, "after"))
 		}
-		require.Contains(t, New([]Value{{Text: value}}).Text(text), hiddenText)
+		require.Contains(t, New([]Value{{Text: value}}).Text(text), unnumbered(""))
 	})
 }
 

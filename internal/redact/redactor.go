@@ -5,17 +5,21 @@ import (
 	"strings"
 )
 
-// hiddenText stands for a value in a message.
-const hiddenText = "<value not shown>"
+// minInError is the length from which a short value is hidden in an error, where it is a whole word.
+const minInError = 4
+
+func unnumbered(string) string { return Mask{part: true}.String() }
 
 // Redactor hides a set of values. It is safe for concurrent use, and a nil one hides nothing.
 type Redactor struct {
 	// index is for text and a chart's values, and inObjects for objects.
 	index, inObjects *index
-	short            map[Value]bool
-	// derived is keyed by tail.
+	// short holds the values below MinLength by their text, and derived its values by their tail.
+	short   map[string][]Field
 	derived map[string][]Value
-	names   []string
+	// words are the values that index lacks.
+	words []string
+	names []string
 	// fields are hidden whatever they hold.
 	fields []string
 }
@@ -26,15 +30,16 @@ func New(values []Value, names ...string) *Redactor {
 	if len(values) == 0 {
 		return nil
 	}
-	r := &Redactor{index: newIndex(), short: map[Value]bool{}, derived: map[string][]Value{}}
+	r := &Redactor{index: newIndex(), short: map[string][]Field{}, derived: map[string][]Value{}}
 	if r.inObjects = r.index; slices.ContainsFunc(values, func(v Value) bool { return v.Traced }) {
 		r.inObjects = newIndex()
 	}
 	for _, value := range values {
 		r.add(value)
 	}
+	r.words = slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(r.words))), isBoolean)
 	for _, name := range names {
-		if len(r.index.find(name, maxEncodings)) > 0 && !slices.Contains(r.names, name) {
+		if len(r.inText(name, minInError)) > 0 && !slices.Contains(r.names, name) {
 			r.names = append(r.names, name)
 		}
 	}
@@ -47,8 +52,10 @@ func (r *Redactor) add(value Value) {
 	case value.Derived:
 		key := tail(field.Path, value.Item)
 		r.derived[key] = append(r.derived[key], value)
+		r.words = append(r.words, value.Text)
 	case len(value.Text) < MinLength:
-		r.short[Value{Text: value.Text, Field: field}] = true
+		r.short[value.Text] = append(r.short[value.Text], field)
+		r.words = append(r.words, value.Text)
 	default:
 		if r.index.addSecret(value); !value.Traced && r.inObjects != r.index {
 			r.inObjects.addSecret(value)
@@ -61,8 +68,18 @@ func (r *Redactor) Text(text string) string {
 	if r == nil {
 		return text
 	}
-	spans := slices.DeleteFunc(r.index.find(text, maxEncodings), func(s span) bool { return r.insideName(text, s) })
-	return replace(text, spans, func(string) string { return hiddenText })
+	return replace(text, r.inText(text, minCopied), unnumbered)
+}
+
+// inText finds a value that is too short for the index as a whole word. Below minWord bytes it must be quoted too.
+func (r *Redactor) inText(text string, minWord int) []span {
+	spans := r.index.find(text, maxEncodings)
+	for _, word := range r.words {
+		spans = append(spans, slices.DeleteFunc(findWord(text, word), func(s span) bool {
+			return len(word) < minWord && (s.start == 0 || s.end == len(text) || !s.between(text, `"'`, `"'`))
+		})...)
+	}
+	return slices.DeleteFunc(spans, func(s span) bool { return r.insideName(text, s) })
 }
 
 func (r *Redactor) insideName(text string, s span) bool {
@@ -76,7 +93,7 @@ func (r *Redactor) Error(err error) error {
 	if err == nil || r == nil {
 		return err
 	}
-	if message := r.Text(err.Error()); message != err.Error() {
+	if message := replace(err.Error(), r.inText(err.Error(), minInError), unnumbered); message != err.Error() {
 		return redactedError{err, message}
 	}
 	return err

@@ -5,6 +5,7 @@ package redact
 import (
 	"encoding/json"
 	"fmt"
+	"strings"
 )
 
 // MinLength is the length in bytes of the shortest value that is searched for.
@@ -44,6 +45,17 @@ func NewValue(scalar any, field Field) Value {
 		return Value{Text: text}
 	}
 	return Value{Text: text, Field: field}
+}
+
+// Given returns the Value of a scalar at a path of a chart's values.
+func Given(scalar any, path string) Value {
+	return Value{Text: scalarText(scalar), Field: Field{Path: path}}
+}
+
+// IsAt reports whether a chart's values have this one at a path. A subchart's values are below its name,
+// and a Value without a path may be anywhere.
+func (v Value) IsAt(path string, scalar any) bool {
+	return strings.HasSuffix(path, v.Field.Path) && v.Text == scalarText(scalar)
 }
 
 // IsIdentity reports whether a path is one of the fields that identify an object. Those are never hidden.

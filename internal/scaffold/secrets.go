@@ -81,8 +81,9 @@ func (f *secretFilter) filter(value any, path []string) (any, bool) {
 	case nil:
 		return value, true
 	default:
-		scalar := redact.NewValue(value, redact.Field{Path: "." + strings.Join(path, ".")})
-		if _, flag := value.(bool); !slices.Contains(f.decrypted, scalar) && (flag || !f.holds(scalar.Text)) {
+		scalar := redact.Given(value, "."+strings.Join(path, "."))
+		decrypted := slices.ContainsFunc(f.decrypted, func(v redact.Value) bool { return v.IsAt(scalar.Field.Path, value) })
+		if _, flag := value.(bool); !decrypted && (flag || !f.holds(scalar.Text)) {
 			return value, true
 		}
 	}

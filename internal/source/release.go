@@ -27,6 +27,8 @@ type Release struct {
 	// Decrypted holds the values that came encrypted.
 	Decrypted []redact.Value `json:"decrypted,omitempty"`
 	Notes     string         `json:"notes,omitempty"`
+	// Masks is what depends on a decrypted or looked-up value.
+	Masks Masks `json:"masks,omitzero"`
 	// CRDs names those that came from the chart's crds/ folders.
 	CRDs []string `json:"crds,omitempty"`
 
@@ -47,6 +49,13 @@ type Release struct {
 	Lookups map[string]Lookup `json:"lookups,omitempty"`
 	// Output is only a cache, and may be nil.
 	Output *Output `json:"output,omitempty"`
+}
+
+// Masks is what a second render found to be secret.
+type Masks struct {
+	// Input fingerprints the render for which the values hold.
+	Input  string         `json:"input"`
+	Values []redact.Value `json:"values,omitempty"`
 }
 
 // Output is what a chart's templates printed, and all that it depended on.
@@ -127,7 +136,8 @@ func (r *Release) SameInput(other *Release) bool {
 
 // Same reports whether storing r in place of other would change no later render.
 func (r *Release) Same(other *Release) bool {
-	return r.SameInput(other) && r.Revision == other.Revision && r.Digest == other.Digest && maps.Equal(r.Calls, other.Calls)
+	return r.SameInput(other) && r.Revision == other.Revision && r.Digest == other.Digest && maps.Equal(r.Calls, other.Calls) &&
+		slices.Equal(r.Masks.Values, other.Masks.Values)
 }
 
 // After returns the release with the values that a later one, which may be nil,

@@ -12,6 +12,7 @@ import (
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/manifest/fields"
 	"github.com/deployer/deployer/internal/manifest/names"
+	"github.com/deployer/deployer/internal/redact"
 	"github.com/deployer/deployer/internal/ui/textdiff"
 	"github.com/deployer/deployer/pkg/clusterapply"
 	"github.com/deployer/deployer/pkg/diff"
@@ -95,7 +96,7 @@ func kubectlAnnotation(c *diff.Change) string {
 	text := manifest.Annotation(c.Live, names.KubectlLastApplied)
 	var applied map[string]any
 	if utiljson.Unmarshal([]byte(text), &applied) != nil || !fields.Satisfies(c.Before.Object, applied) {
-		return "<-- value not shown"
+		return redact.Mask{}.String()
 	}
 	return text
 }

@@ -1,9 +1,6 @@
 package diff
 
 import (
-	"maps"
-	"slices"
-
 	"github.com/deployer/deployer/internal/config"
 	"github.com/deployer/deployer/internal/manifest/fields"
 	"github.com/deployer/deployer/internal/redact"
@@ -29,16 +26,7 @@ func (m *Masker) Object(o *resources.Object) *resources.Object {
 	if o == nil {
 		return nil
 	}
-	o = normalize.WithoutHistory(o)
-	if len(m.config.MaskedMaps(o)) > 0 {
-		o = o.Clone()
-	}
-	for _, secrets := range m.config.MaskedMaps(o) {
-		for _, key := range slices.Sorted(maps.Keys(secrets)) {
-			secrets[key] = m.placeholders.Field(secrets[key])
-		}
-	}
-	return m.config.SecretValues().Object(o, m.placeholders)
+	return m.config.SecretValues().Masked(normalize.WithoutHistory(o), m.config.MaskedMaps, m.placeholders)
 }
 
 // Change hides the secret values in a change's sides, conflicts and notes.

@@ -112,15 +112,22 @@ func (s *Source) render(ctx context.Context, target source.Target, values userVa
 		return nil, err
 	}
 	var rendered *source.Rendered
-	if !s.Regenerate {
+	// A value that has since been encrypted needs a render to find its fields.
+	if !s.Regenerate && last != nil && slices.Equal(last.Decrypted, values.decrypted) {
 		rendered = r.reuseOutput(ctx, last)
 	}
 	if rendered == nil {
+		if err := r.checkValues(); err != nil {
+			return nil, err
+		}
 		if rendered, err = r.renderStable(ctx, last, s.Regenerate); err != nil {
 			return nil, err
 		}
 	}
 	rendered.Secrets = slices.Concat(rendered.Secrets, secretsOf(rendered.Release.Calls), values.decrypted)
+	if err := errors.Join(r.checkFiles(rendered.Objects), r.maskDependents(ctx, rendered, last)); err != nil {
+		return nil, err
+	}
 	rendered.Paths = s.paths()
 	if last != nil && len(last.Values) > 0 && len(r.values.values) == 0 {
 		rendered.Remarks = append(rendered.Remarks, "the last deploy was given values and this one has none; --reuse-values keeps them")

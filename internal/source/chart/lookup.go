@@ -30,6 +30,9 @@ type liveObjects struct {
 	read map[cluster.Ref][]*resources.Object
 	// managers holds the managedFields of what was read, which templates do not see.
 	managers map[*resources.Object][]metav1.ManagedFieldsEntry
+	// shown holds the Secrets that templates have got. With otherSecrets they get other values for them.
+	shown        []*resources.Object
+	otherSecrets bool
 }
 
 func newLiveObjects(client *cluster.Client, namespace string) *liveObjects {
@@ -139,7 +142,7 @@ func (a *lookupAnswers) lookup(ctx context.Context, apiVersion, kind, namespace,
 	a.given[ref] = found
 	items := make([]any, len(found))
 	for i, o := range found {
-		items[i] = runtime.DeepCopyJSON(o.Object) // templates may change it
+		items[i] = a.live.forTemplate(o)
 	}
 	switch {
 	case name == "":

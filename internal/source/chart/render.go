@@ -73,7 +73,7 @@ func (r *renderer) check() error {
 		return fmt.Errorf("chart %s: %w", r.chart.Name(), err)
 	}
 	if err := util.ValidateAgainstSchema(r.chart, values); err != nil {
-		return fmt.Errorf("the values do not fit values.schema.json of chart %s", strings.TrimSpace(err.Error()))
+		return fmt.Errorf("the values do not fit values.schema.json of chart %s", schemaProblems(err))
 	}
 	return nil
 }

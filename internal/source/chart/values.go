@@ -59,7 +59,7 @@ type userValues struct {
 
 func (v Values) merge(ctx context.Context, f *fetcher) (merged userValues, _ error) {
 	var decrypter sops.Decrypter
-	defer func() { merged.decrypted = decrypter.Values() }()
+	defer func() { merged.decrypted = append(decrypter.Values(), merged.decrypted...) }()
 	for _, name := range v.Files {
 		values, err := v.readValues(ctx, f, &decrypter, name)
 		if err != nil {
@@ -77,12 +77,17 @@ func (v Values) merge(ctx context.Context, f *fetcher) (merged userValues, _ err
 
 	setFile := func(text string, values map[string]any) error {
 		return strvals.ParseIntoFile(text, values, func(name []rune) (any, error) {
-			content, err := v.read(ctx, f, string(name))
+			file, err := v.read(ctx, f, string(name))
+			content := file
 			if err == nil {
-				content, err = decrypter.File(ctx, content)
+				content, err = decrypter.File(ctx, file)
 			}
 			if err != nil {
 				return nil, fmt.Errorf("%s: %w", withoutCredentials(string(name)), err)
+			}
+			if !bytes.Equal(content, file) {
+				// The templates get the file as one value. Its lines need not all be secret, so objects are not searched for them.
+				merged.decrypted = append(merged.decrypted, redact.Value{Text: string(content), Traced: true})
 			}
 			return string(content), nil
 		})
@@ -100,7 +105,7 @@ func (v Values) merge(ctx context.Context, f *fetcher) (merged userValues, _ err
 	} {
 		for _, text := range flag.texts {
 			if err := flag.set(text, merged.values); err != nil {
-				return merged, fmt.Errorf("%s: %w", flag.name, err)
+				return merged, explainSet(flag.name, text, err)
 			}
 		}
 	}
@@ -139,7 +144,7 @@ func (v Values) readValues(ctx context.Context, f *fetcher, decrypter *sops.Decr
 		return nil, errors.New("a values file must hold a map of keys")
 	} else if err != nil {
 		_, problem, _ := strings.Cut(err.Error(), "yaml: ")
-		return nil, errors.New(cmp.Or(problem, err.Error()))
+		return nil, explainYAML(cmp.Or(problem, err.Error()))
 	}
 	return values, nil
 }

@@ -37,6 +37,7 @@ func Build(ctx context.Context, dir string) ([]*resources.Object, []redact.Value
 	}
 	files := newFiles(ctx)
 	var objects []*resources.Object
+	var dependents []redact.Value
 	err := exclusively(ctx, func() (err error) {
 		objects, err = files.build(dir)
 		// A kustomization's own schema was laid over whatever earlier uses had loaded, which kubectl would not have.
@@ -44,6 +45,9 @@ func Build(ctx context.Context, dir string) ([]*resources.Object, []redact.Value
 			openapi.ResetOpenAPI()
 			files = newFiles(ctx)
 			objects, err = files.build(dir)
+		}
+		if err == nil {
+			dependents = files.dependents(dir, objects)
 		}
 		return err
 	})
@@ -54,7 +58,7 @@ func Build(ctx context.Context, dir string) ([]*resources.Object, []redact.Value
 	if err != nil {
 		return nil, nil, redact.New(values).Error(err)
 	}
-	return objects, relocate(values, objects), nil
+	return objects, append(relocate(values, objects), dependents...), nil
 }
 
 // exclusively uses the library, which takes no context: a cancelled call is abandoned.

@@ -25,7 +25,7 @@ import (
 type files struct {
 	filesys.FileSystem
 	ctx       context.Context
-	decrypter sops.Decrypter
+	decrypter *sops.Decrypter
 
 	// root is the path of the first kustomization that was read.
 	root string
@@ -33,10 +33,12 @@ type files struct {
 	keepOrigins bool
 	// generatorInputs are the paths that generators read, which need not be manifests.
 	generatorInputs map[string]bool
-	texts           map[string][]byte
-	parsed          map[string][]*resources.Object
-	last            string
-	failure         error
+	// envFiles are those of them that a Secret is made from line by line.
+	envFiles map[string]bool
+	texts    map[string][]byte
+	parsed   map[string][]*resources.Object
+	last     string
+	failure  error
 
 	aliases aliases.Counter
 	reads   map[string]int
@@ -44,7 +46,7 @@ type files struct {
 
 func newFiles(ctx context.Context) *files {
 	return &files{
-		FileSystem: filesys.MakeFsOnDisk(), ctx: ctx,
+		FileSystem: filesys.MakeFsOnDisk(), ctx: ctx, decrypter: &sops.Decrypter{}, envFiles: map[string]bool{},
 		generatorInputs: map[string]bool{}, texts: map[string][]byte{}, parsed: map[string][]*resources.Object{}, reads: map[string]int{},
 	}
 }
@@ -65,6 +67,9 @@ func (f *files) ReadFile(path string) ([]byte, error) {
 	}
 	if err = f.withinLimits(path, text); err == nil {
 		text, err = decrypt(f.ctx, text)
+	}
+	if err == nil && f.envFiles[path] {
+		err = checkEnvFile(text)
 	}
 	if err != nil {
 		f.failure = cmp.Or(f.failure, fmt.Errorf("%s: %w", shortPath(path), err))
@@ -98,6 +103,7 @@ func (f *files) readKustomization(path string, text []byte) []byte {
 	}
 	for _, generator := range k.SecretGenerator {
 		f.noteInputs(filepath.Dir(path), generator.KvPairSources)
+		f.checkSecretGenerator(path, generator.GeneratorArgs)
 	}
 	if f.root != "" {
 		return text
@@ -148,7 +154,7 @@ func (f *files) explain(dir string, err error) error {
 	if _, mistake := resources.Parse(shortPath(f.last), f.texts[f.last]); mistake != nil && !f.generatorInputs[f.last] && strings.Contains(mistake.Error(), ": invalid YAML: ") {
 		return mistake
 	}
-	return fmt.Errorf("building the kustomization %s: %w", dir, err)
+	return fmt.Errorf("building the kustomization %s: %w", dir, withoutQuotedInput(err))
 }
 
 // shortPath undoes Kustomize's making every path absolute.

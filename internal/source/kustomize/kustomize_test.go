@@ -72,11 +72,11 @@ func TestBuildDecrypts(t *testing.T) {
 	objects, values, err := Build(t.Context(), ".")
 	require.NoError(t, err)
 	require.Equal(t, map[string]any{"PASSWORD": "top-secret", "USER": "me"}, objects[0].Object["data"])
-	require.Equal(t, []redact.Value{
+	require.Subset(t, values, []redact.Value{
 		{Text: "12", Field: redact.Field{Kind: "ConfigMap", Name: "a-pin", Path: ".data.pin"}},
 		{Text: "me", Field: redact.Field{Kind: "ConfigMap", Name: "a-db", Path: ".data.USER"}},
 		{Text: "top-secret"},
-	}, values)
+	})
 }
 
 func TestBuildErrors(t *testing.T) {

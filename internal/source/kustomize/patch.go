@@ -39,23 +39,30 @@ type Patches struct {
 func (p Patches) Apply(ctx context.Context, objects []*resources.Object) ([]*resources.Object, []redact.Value, error) {
 	var decrypter sops.Decrypter
 	var patched []*resources.Object
-	err := exclusively(ctx, func() error {
-		patched = objects
-		for i, patch := range p.List {
-			edits, err := p.load(ctx, patch, &decrypter)
-			for j := 0; j < len(edits) && err == nil; j++ {
-				patched, err = edits[j].applyToAll(patched, p.Namespace)
-			}
-			if err != nil {
-				return fmt.Errorf("patch %s: %w", cmp.Or(patch.Path, fmt.Sprint(i+1)), err)
-			}
+	var dependents []redact.Value
+	err := exclusively(ctx, func() (err error) {
+		if patched, err = p.applyAll(ctx, objects, &decrypter); err == nil {
+			dependents = p.dependents(ctx, &decrypter, objects, patched)
 		}
-		return nil
+		return err
 	})
 	if err != nil {
-		return nil, nil, redact.New(decrypter.Values()).Error(err)
+		return nil, nil, redact.New(decrypter.Values()).Error(withoutQuotedInput(err))
 	}
-	return patched, relocate(decrypter.Values(), patched), nil
+	return patched, append(relocate(decrypter.Values(), patched), dependents...), nil
+}
+
+func (p Patches) applyAll(ctx context.Context, objects []*resources.Object, decrypter *sops.Decrypter) ([]*resources.Object, error) {
+	for i, patch := range p.List {
+		edits, err := p.load(ctx, patch, decrypter)
+		for j := 0; j < len(edits) && err == nil; j++ {
+			objects, err = edits[j].applyToAll(objects, p.Namespace)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("patch %s: %w", cmp.Or(patch.Path, fmt.Sprint(i+1)), err)
+		}
+	}
+	return objects, nil
 }
 
 // edit is one strategic merge patch, or the text of one JSON patch.

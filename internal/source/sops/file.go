@@ -23,24 +23,44 @@ func (d *Decrypter) File(ctx context.Context, file []byte) ([]byte, error) {
 	if format == "" {
 		return file, nil
 	}
-	plain, err := run(ctx, format, text)
+	plain, err := d.decrypt(ctx, format, text)
 	if err != nil {
 		return nil, err
 	}
-	switch format {
-	case "dotenv", "ini":
+	switch {
+	case d.varies:
+		return varyLines(text, plain, format), nil
+	case format == "dotenv" || format == "ini":
 		d.noteAssignments(text, plain)
-	case "binary":
-		d.note(string(plain), redact.Field{})
+	case format == "binary":
+		d.note(redact.Value{Text: string(plain)})
 	default:
-		w := writer{decrypter: d}
-		if w.stream(text, plain) != nil {
-			// Without knowing which values were secret, all of it is.
-			d.note(string(plain), redact.Field{})
-		}
+		d.noteDocuments(text, plain, anyText)
 	}
 	return plain, nil
 }
+
+// varyLines changes the lines that the encrypted text does not show. It keeps the keys that it does show.
+func varyLines(encrypted, plain []byte, format string) []byte {
+	shown := map[string]bool{}
+	for line := range strings.Lines(string(encrypted)) {
+		shown[strings.TrimSpace(line)], shown[strings.TrimSpace(keyOf(line))] = format != "binary", format != "binary"
+	}
+	var varied bytes.Buffer
+	for line := range strings.Lines(string(plain)) {
+		kept := 0
+		if key := keyOf(line); shown[strings.TrimSpace(line)] || format == "dotenv" && strings.HasPrefix(line, "#") {
+			kept = len(line)
+		} else if shown[strings.TrimSpace(key)] {
+			kept = len(key)
+		}
+		varied.WriteString(line[:kept] + redact.VaryText(line[kept:]))
+	}
+	return varied.Bytes()
+}
+
+// keyOf returns a line up to and with its first "=" or ":".
+func keyOf(line string) string { return line[:strings.IndexAny(line, "=:")+1] }
 
 // formatOf returns nothing for a file that is not encrypted.
 func formatOf(text []byte) string {
@@ -65,13 +85,13 @@ func formatOf(text []byte) string {
 func (d *Decrypter) noteAssignments(encrypted, plain []byte) {
 	secret := map[string]bool{}
 	for line := range bytes.Lines(encrypted) {
-		if key, value := assignment(line); strings.HasPrefix(value, cipherPrefix) {
+		if key, value := assignment(line); strings.HasPrefix(value, redact.CipherPrefix) {
 			secret[key] = true
 		}
 	}
 	for line := range bytes.Lines(plain) {
 		if key, value := assignment(line); secret[key] {
-			d.note(value, redact.Field{Path: ".data." + key})
+			d.note(redact.NewValue(value, redact.Field{Path: ".data." + key}))
 		}
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"sync"
 
@@ -16,14 +17,43 @@ import (
 	"github.com/deployer/deployer/internal/redact"
 )
 
-// cipherPrefix starts each encrypted value.
-const cipherPrefix = "ENC[AES256_GCM,"
-
 // Decrypter decrypts files and collects their secret values. The zero one is
 // ready, and it is safe for concurrent use.
 type Decrypter struct {
 	mu     sync.Mutex
 	values []redact.Value
+	// plain holds what sops printed, by format and encrypted text.
+	plain  map[string][]byte
+	varies bool
+}
+
+// Varied returns a Decrypter that gives the same files with other values in place of the secret ones.
+func (d *Decrypter) Varied() *Decrypter {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return &Decrypter{plain: maps.Clone(d.plain), varies: true}
+}
+
+// decrypt runs sops once for each text.
+func (d *Decrypter) decrypt(ctx context.Context, format string, text []byte) ([]byte, error) {
+	key := format + string(text)
+	d.mu.Lock()
+	plain, done := d.plain[key]
+	d.mu.Unlock()
+	if done {
+		return plain, nil
+	}
+	plain, err := run(ctx, format, text)
+	if err != nil {
+		return nil, err
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.plain == nil {
+		d.plain = map[string][]byte{}
+	}
+	d.plain[key] = plain
+	return plain, nil
 }
 
 // Values returns what has been decrypted so far, in a stable order.
@@ -35,21 +65,21 @@ func (d *Decrypter) Values() []redact.Value {
 	}))
 }
 
-func (d *Decrypter) note(scalar any, field redact.Field) {
+func (d *Decrypter) note(value redact.Value) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.values = append(d.values, redact.NewValue(scalar, field))
+	d.values = append(d.values, value)
 }
 
 // Manifests returns YAML or JSON text with its encrypted documents decrypted.
-// All keep their lines. Text without such a document comes back as it is.
+// Text without such a document comes back as it is.
 func (d *Decrypter) Manifests(ctx context.Context, text []byte) ([]byte, error) {
-	return d.documents(ctx, text, true)
+	return d.documents(ctx, text, objects)
 }
 
 // ChartValues is Manifests for a values file, in which kind and name are values like any other.
 func (d *Decrypter) ChartValues(ctx context.Context, text []byte) ([]byte, error) {
-	return d.documents(ctx, text, false)
+	return d.documents(ctx, text, chartValues)
 }
 
 // IsEncrypted reports whether SOPS has encrypted a YAML or JSON file of one document.
@@ -57,9 +87,16 @@ func IsEncrypted(file []byte) bool { return macOf(ciphertext(file)) != "" }
 
 // ciphertext returns a file as UTF-8 with LF line ends, or nil if nothing in it is encrypted.
 func ciphertext(file []byte) []byte {
-	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), file)
-	if err != nil || !bytes.Contains(text, []byte(cipherPrefix)) {
+	text := asUTF8(file)
+	if !bytes.Contains(text, []byte(redact.CipherPrefix)) {
 		return nil
 	}
 	return bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))
+}
+
+func asUTF8(file []byte) []byte {
+	if text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), file); err == nil {
+		return text
+	}
+	return file
 }

@@ -76,16 +76,15 @@ func TestManifests(t *testing.T) {
 		require.Equal(t, c.values, d.Values(), name)
 	}
 
-	text, err := new(Decrypter).Manifests(t.Context(), []byte(whole))
+	stream := plain + "---\n" + whole + "---\nlast: 1\n"
+	text, err := new(Decrypter).Manifests(t.Context(), []byte(stream))
 	require.NoError(t, err)
 	lineOf := func(text, key string) int {
 		before, _, found := strings.Cut(text, key)
 		require.True(t, found, key)
 		return strings.Count(before, "\n")
 	}
-	for _, key := range []string{"pin", "password"} {
-		require.Equal(t, lineOf(whole, key+":"), lineOf(string(text), key), key)
-	}
+	require.Equal(t, lineOf(stream, "last:"), lineOf(string(text), "last:"))
 }
 
 func TestWhatIsNotOursToDecryptStays(t *testing.T) {

@@ -9,14 +9,11 @@ import (
 
 	"github.com/deployer/deployer/internal/manifest/digest"
 	"github.com/deployer/deployer/internal/manifest/fields"
+	"github.com/deployer/deployer/internal/redact"
 )
 
-const (
-	// maxValue is the longest value that stands on its field's line.
-	maxValue = 160
-	// maskPrefix starts the placeholder of a secret value.
-	maskPrefix = "<-- value not shown"
-)
+// maxValue is the longest value that stands on its field's line.
+const maxValue = 160
 
 // wholeValue describes a value that is added, removed or changed as a whole.
 func wholeValue(at path, before, after any) []Field {
@@ -32,7 +29,7 @@ func wholeValue(at path, before, after any) []Field {
 	switch {
 	case isMasked(before) || isMasked(after):
 		// The placeholders are numbered by value, so showing them would keep equal changes from being grouped.
-		field.Note, field.Image = "(value not shown)", false
+		field.Note, field.Image = redact.Mask{}.Note(), false
 	case field.Image && !isText(before) && !isText(after), fits(before, was) && fits(after, is):
 		field.Old, field.New = was, is
 	default:
@@ -43,8 +40,8 @@ func wholeValue(at path, before, after any) []Field {
 }
 
 func isMasked(value any) bool {
-	text, _ := value.(string)
-	return strings.HasPrefix(text, maskPrefix)
+	_, masked := redact.AsMask(value)
+	return masked
 }
 
 // isText reports whether a value is a string of several lines.

@@ -7,8 +7,6 @@ type HelmRelease struct {
 	Name, Namespace string
 	// Revisions are oldest first, and there is at least one.
 	Revisions []HelmRevision
-	// Records are the Secrets or ConfigMaps that hold them.
-	Records []*resources.Object
 }
 
 // Newest returns the revision that Helm made last.
@@ -22,4 +20,6 @@ type HelmRevision struct {
 	// Objects are the manifests with the hooks.
 	Objects []*resources.Object
 	Release *Release
+	// Record is the Secret or ConfigMap that holds the revision.
+	Record *resources.Object
 }

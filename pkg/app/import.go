@@ -107,7 +107,9 @@ func importedBefore(ctx context.Context, sc *scope, set *desiredSet, release *so
 		return false, nil
 	}
 	own, err := s.lastRevision(ctx, func(r history.Revision) bool { return r.User != helmUser })
-	if err != nil || own == nil && (set.previous != nil && set.previous.Imported || len(sc.live.objects) == 0) {
+	// If Helm's newest record is gone, an import of the rest would make an old revision the current one.
+	repeatable := set.previous != nil && set.previous.Imported && set.previous.Revision <= release.Newest().Number
+	if err != nil || own == nil && (repeatable || len(sc.live.objects) == 0) {
 		return false, err
 	}
 	// The app may have been rolled back to any of them.

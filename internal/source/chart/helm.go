@@ -58,12 +58,13 @@ func HelmReleases(ctx context.Context, client *cluster.Client, namespace, name s
 }
 
 func readRelease(ctx context.Context, records []*resources.Object) (*source.HelmRelease, error) {
-	release := &source.HelmRelease{Name: manifest.Label(records[0], "name"), Namespace: records[0].GetNamespace(), Records: records}
+	release := &source.HelmRelease{Name: manifest.Label(records[0], "name"), Namespace: records[0].GetNamespace()}
 	for _, record := range records {
 		revision, err := readRevision(ctx, record)
 		if err != nil {
 			return nil, record.Errorf("%w", err)
 		}
+		revision.Record = record
 		release.Revisions = append(release.Revisions, revision)
 	}
 	slices.SortFunc(release.Revisions, func(a, b source.HelmRevision) int { return cmp.Compare(a.Number, b.Number) })
@@ -138,12 +139,13 @@ func decodeRecord(record *resources.Object) (*helmrelease.Release, error) {
 	return &stored, nil
 }
 
-// RemoveHelmRecords makes Helm forget a release. Its objects stay.
+// RemoveHelmRecords makes Helm forget a release. Its objects stay. The oldest record goes
+// first, so that the newest is still the current one if this is cut short.
 func RemoveHelmRecords(ctx context.Context, client *cluster.Client, release *source.HelmRelease) error {
-	return cluster.Each(release.Records, func(_ int, record *resources.Object) error {
-		if _, err := client.Delete(ctx, record); err != nil {
-			return record.Errorf("%w", err)
+	for _, revision := range release.Revisions {
+		if _, err := client.Delete(ctx, revision.Record); err != nil {
+			return revision.Record.Errorf("%w", err)
 		}
-		return nil
-	})
+	}
+	return nil
 }

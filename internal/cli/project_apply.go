@@ -92,10 +92,12 @@ func (s *session) goOn(plan *project.Plan) string {
 }
 
 func summarizeProject(plan *project.Plan, took time.Duration) string {
-	apps := map[string]sets.Set[app.Ref]{"deployed": {}, "deleted": {}, "unchanged": {}}
+	apps := map[string]sets.Set[app.Ref]{"deployed": {}, "deleted": {}, "orphaned": {}, "unchanged": {}}
 	contexts := sets.New[string]()
 	for _, a := range plan.Apps {
 		switch contexts.Insert(a.Context); {
+		case a.Orphans():
+			apps["orphaned"].Insert(a.App)
 		case a.Removes:
 			apps["deleted"].Insert(a.App)
 		case len(a.Steps) > 0:
@@ -106,7 +108,7 @@ func summarizeProject(plan *project.Plan, took time.Duration) string {
 	}
 	apps["unchanged"] = apps["unchanged"].Difference(apps["deployed"])
 	var parts []string
-	for _, what := range []string{"deployed", "deleted", "unchanged"} {
+	for _, what := range []string{"deployed", "deleted", "orphaned", "unchanged"} {
 		if len(apps[what]) > 0 {
 			parts = append(parts, ui.Count(len(apps[what]), "app")+" "+what)
 		}

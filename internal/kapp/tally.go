@@ -11,14 +11,19 @@ import (
 type Tally struct {
 	Ops   map[diff.Op]int
 	Waits map[clusterapply.Wait]int
+	// Orphans counts the deletes among Ops that leave their object in the cluster.
+	Orphans int
 }
 
 // Count returns the tally of some steps.
 func Count(steps []*clusterapply.Step) Tally {
-	t := Tally{map[diff.Op]int{}, map[clusterapply.Wait]int{}}
+	t := Tally{Ops: map[diff.Op]int{}, Waits: map[clusterapply.Wait]int{}}
 	for _, step := range steps {
 		t.Ops[step.Op]++
 		t.Waits[step.Wait]++
+		if step.Strategy == diff.Orphan {
+			t.Orphans++
+		}
 	}
 	return t
 }

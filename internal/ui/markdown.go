@@ -18,7 +18,7 @@ const (
 
 // Markdown prints a plan as a comment for a pull request.
 func (u *UI) Markdown(plan *app.Plan, view View) error {
-	layout := tableMarkdown
+	layout := u.tableMarkdown
 	if u.style.Summaries && view.Table {
 		layout = summaryMarkdown
 	}
@@ -30,7 +30,7 @@ func (u *UI) Markdown(plan *app.Plan, view View) error {
 }
 
 // tableMarkdown is the page without a summary.
-func tableMarkdown(plan *app.Plan, view View) (string, error) {
+func (u *UI) tableMarkdown(plan *app.Plan, view View) (string, error) {
 	var page strings.Builder
 	if plan.Mode != "" {
 		fmt.Fprintf(&page, "### %s\n\n", markdownText(headline(plan)))
@@ -41,7 +41,7 @@ func tableMarkdown(plan *app.Plan, view View) (string, error) {
 	if len(plan.Steps) == 0 {
 		page.WriteString("No changes.\n")
 	} else {
-		counts := countOps(plan.Steps)
+		counts := u.countOps(plan.Steps)
 		fmt.Fprintf(&page, "**%d to create, %d to update, %d to delete**\n", counts.Create, counts.Update, counts.Delete)
 	}
 	page.WriteString(markdownRefusal(plan))

@@ -175,11 +175,17 @@ type opCounts struct {
 	Delete int `json:"delete"`
 	Noop   int `json:"noop"`
 	Exists int `json:"exists"`
+	Orphan int `json:"orphan,omitempty"`
 }
 
-func countOps(steps []*clusterapply.Step) opCounts {
-	ops := kapp.Count(steps).Ops
-	return opCounts{ops[diff.Create], ops[diff.Update], ops[diff.Delete], ops[diff.Noop], ops[diff.Exists]}
+func (u *UI) countOps(steps []*clusterapply.Step) opCounts {
+	tally := kapp.Count(steps)
+	// kapp counts an orphaned object as deleted.
+	if u.style.KappTables {
+		tally.Orphans = 0
+	}
+	ops := tally.Ops
+	return opCounts{ops[diff.Create], ops[diff.Update], ops[diff.Delete] - tally.Orphans, ops[diff.Noop], ops[diff.Exists], tally.Orphans}
 }
 
 // identity names an object in a table or in JSON.

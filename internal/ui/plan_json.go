@@ -103,7 +103,7 @@ func (u *UI) PlanJSON(plan *app.Plan, view View, outcome *Outcome) error {
 func (u *UI) newPlanJSON(plan *app.Plan, view View, outcome *Outcome) (planJSON, error) {
 	doc := planJSON{
 		App: plan.App.Name, Namespace: stateNamespace(plan), Mode: plan.Mode, HasChanges: HasChanges(plan),
-		Summary: countOps(plan.Steps), Unchanged: plan.Unchanged, Refusal: errorText(plan.Refusal),
+		Summary: u.countOps(plan.Steps), Unchanged: plan.Unchanged, Refusal: errorText(plan.Refusal),
 		Changes: convert(plan.Steps, newChangeJSON),
 		Chart:   clean(plan.Chart), PreviousChart: clean(plan.PreviousChart), Remarks: convert(plan.Remarks, clean),
 	}

@@ -33,7 +33,7 @@ type blockerJSON struct {
 func (u *UI) ProjectJSON(plan *project.Plan, view View, outcomes []AppOutcome, applyErr error) (err error) {
 	doc := projectJSON{
 		Project: plan.Project, Environment: plan.Environment, HasChanges: ProjectHasChanges(plan),
-		Summary: countOps(wholePlan(plan).Steps), Refusal: errorText(plan.Refusal), Apps: make([]projectAppJSON, len(plan.Apps)),
+		Summary: u.countOps(wholePlan(plan).Steps), Refusal: errorText(plan.Refusal), Apps: make([]projectAppJSON, len(plan.Apps)),
 	}
 	if outcomes != nil {
 		doc.Result = &resultJSON{Succeeded: applyErr == nil, Error: errorText(applyErr)}

@@ -161,6 +161,8 @@ func contextList(apps []*project.AppPlan) string {
 func appHeading(a *project.AppPlan, contexts string) string {
 	text := fmt.Sprintf("App '%s' → %s: namespace %s", a.App.Name, contexts, a.App.Namespace)
 	switch {
+	case a.Orphans():
+		return text + ". It is forgotten, and its objects stay"
 	case a.Left:
 		return text + ". It has left the file, and is DELETED"
 	case a.Removes:
@@ -233,13 +235,17 @@ func projectTotals(plan *project.Plan) string {
 	clusters := groupBy(plan.Apps, func(a *project.AppPlan) string { return a.Context })
 	text := Count(len(apps), "app") + " on " + Count(len(clusters), "cluster")
 	var removed []string
+	verb := "deleting"
+	if slices.ContainsFunc(plan.Apps, (*project.AppPlan).Orphans) {
+		verb = "orphaning"
+	}
 	for _, same := range apps {
 		if slices.ContainsFunc(same, func(a *project.AppPlan) bool { return a.Removes }) {
 			removed = append(removed, same[0].App.Name)
 		}
 	}
 	if len(removed) > 0 {
-		text += ", deleting " + strings.Join(removed, ", ")
+		text += ", " + verb + " " + strings.Join(removed, ", ")
 	}
 	return text + ": " + totals(wholePlan(plan))
 }

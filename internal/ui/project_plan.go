@@ -82,7 +82,7 @@ func (u *UI) ProjectMermaid(plan *project.Plan) {
 			fmt.Fprintf(&chart, "    subgraph w%dc%d[\"%s\"]\n", w, c, mermaidText(apps[0].Context))
 			for _, a := range apps {
 				label := a.App.Name + ": " + totals(a.Plan)
-				if a.Removes {
+				if a.Removes && !a.Orphans() {
 					label = "delete " + label
 				}
 				fmt.Fprintf(&chart, "      n%d[\"%s\"]\n", slices.Index(plan.Apps, a), mermaidText(label))

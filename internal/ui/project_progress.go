@@ -68,6 +68,8 @@ func (p *ProjectProgress) End(outcome project.Outcome) {
 		first, _, _ := strings.Cut(outcome.Err.Error(), "\n")
 		p.print(a, span{red, "failed: " + first})
 		return
+	case a.Orphans():
+		line.text = "orphaned"
 	case a.Removes:
 		line.text = "deleted"
 	case len(a.Steps) == 0:

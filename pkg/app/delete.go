@@ -20,6 +20,9 @@ func (a *App) PlanDelete(ctx context.Context, options PlanOptions) (*Plan, error
 	return a.planExisting(ctx, toDelete, options, planDelete)
 }
 
+// Orphans reports whether the plan forgets the app and leaves all its objects running.
+func (p *Plan) Orphans() bool { return p.scope != nil && p.purpose == toDelete && p.request.Orphan }
+
 // computeDeletes returns the steps that take live objects out of the app, and whether a
 // filter leaves any alone. What a controller made with copies of the app's labels is left to it.
 func computeDeletes(ctx context.Context, sc *scope, objects []*resources.Object) (steps []*clusterapply.Step, partial bool) {

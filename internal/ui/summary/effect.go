@@ -57,7 +57,7 @@ func effectOf(step *clusterapply.Step) Effect {
 
 // mayDelete does not count the removal of a hook that holds no data.
 func mayDelete(step *clusterapply.Step) bool {
-	deletes := step.Op == diff.Delete || step.Replace || step.Immutable != nil || step.Strategy == diff.AlwaysReplace || step.Strategy == diff.FallbackOnReplace
+	deletes := step.Op == diff.Delete && step.Strategy != diff.Orphan || step.Replace || step.Immutable != nil || step.Strategy == diff.AlwaysReplace || step.Strategy == diff.FallbackOnReplace
 	return deletes && (!step.Hook || manifest.HoldsData(step.Object()))
 }
 

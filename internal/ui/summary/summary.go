@@ -85,9 +85,11 @@ func (g Group) weight() (most weight) {
 	return most
 }
 
-// Totals is the last line of a plan. For an upgrade that deletes nothing it says so, since a missing section is easy to doubt.
+// Totals is the last line of a plan. For one that updates or orphans, and deletes nothing, it says so, since a missing section is easy to doubt.
 func (s *Summary) Totals() string {
-	updates := slices.ContainsFunc(s.plan.Steps, func(step *clusterapply.Step) bool { return step.Op == diff.Update && !step.Hook })
+	updates := slices.ContainsFunc(s.plan.Steps, func(step *clusterapply.Step) bool {
+		return (step.Op == diff.Update || step.Strategy == diff.Orphan) && !step.Hook
+	})
 	if updates && !slices.ContainsFunc(s.plan.Steps, mayDelete) {
 		return s.Counts() + "; nothing is deleted"
 	}
@@ -97,11 +99,14 @@ func (s *Summary) Totals() string {
 // Counts is as in "Total: 1 create, 74 update, 1 delete, 62 unchanged", in the words of the history.
 func (s *Summary) Counts() string {
 	ops := map[diff.Op]int{}
-	hooks := map[resources.Key]bool{}
+	hooks, orphans := map[resources.Key]bool{}, 0
 	for _, step := range s.plan.Steps {
-		if step.Hook {
+		switch {
+		case step.Hook:
 			hooks[step.Object().Key()] = true
-		} else {
+		case step.Strategy == diff.Orphan:
+			orphans++
+		default:
 			ops[step.Op]++
 		}
 	}
@@ -114,6 +119,7 @@ func (s *Summary) Counts() string {
 	add(ops[diff.Create], "create")
 	add(ops[diff.Update], "update")
 	add(ops[diff.Delete], "delete")
+	add(orphans, "orphan")
 	add(len(hooks), plural(len(hooks), "hook"))
 	if len(parts) == 0 {
 		parts = []string{"No changes"}

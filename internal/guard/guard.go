@@ -58,7 +58,7 @@ type Dependent struct {
 }
 
 // guards are all the guards, in the order in which their refusals are shown.
-var guards = []func(Plan) error{conflicts, unreadable, immutable, protected, claimsInRollback, mountedClaims, dataLoss, secretValues, maxDeletes, unlisted}
+var guards = []func(Plan) error{conflicts, unreadable, immutable, protected, claimsInRollback, mountedClaims, dataLoss, narrowedCRDs, secretValues, maxDeletes, unlisted}
 
 // Check returns the refusals of all guards, each with the way to consent, or nil.
 func Check(p Plan) error {

@@ -77,6 +77,9 @@ func Is(o *resources.Object) bool {
 	return hook != nil
 }
 
+// Marked reports whether an object has a hook's annotation, as has a Namespace or CRD that is written like an ordinary object.
+func Marked(o *resources.Object) bool { return len(commaList(o, hookAnnotation)) > 0 }
+
 // Runs says whether the hook runs before and after the rest of an action.
 func (h *Hook) Runs(action Action) (before, after bool) {
 	if action == Test {

@@ -37,6 +37,7 @@ const (
 	lockAnnotation       = "deployer/lock"
 	masksAnnotation      = "deployer/masks"
 	hooksAnnotation      = "deployer/delete-hooks"
+	adoptedAnnotation    = "deployer/adopted"
 
 	changesUseLabel = "kapp.k14s.io/app-changes-use-app-label"
 	migrated        = "kapp.k14s.io/is-configmap-migrated"
@@ -87,6 +88,8 @@ type Settings struct {
 	Scoping string `json:"scoping,omitempty"`
 	// Masks is nil in a record that an earlier release wrote.
 	Masks *Masks `json:"masks,omitempty"`
+	// Adopted holds the ObjectID of each object that existed before it became the app's, sorted.
+	Adopted []string `json:"adopted,omitempty"`
 	// Installing is set until a deploy has succeeded.
 	Installing bool `json:"-"`
 	// Stateless means that the last deploy could not store a revision.
@@ -153,6 +156,7 @@ func Decode(configMap *resources.Object) (*Record, error) {
 		Installing:   annotation(installingAnnotation) != "",
 		Stateless:    annotation(statelessAnnotation) != "",
 		DeleteHooks:  annotation(hooksAnnotation) != "",
+		Adopted:      strings.Fields(annotation(adoptedAnnotation)),
 		Namespaces:   strings.Fields(annotation(namespacesAnnotation)),
 	}}
 	r.Membership = decodeMembership(configMap)
@@ -179,7 +183,7 @@ func (r *Record) encode() (*resources.Object, error) {
 	}
 	values := map[string]string{
 		formatAnnotation: format, modeAnnotation: r.Mode, managerAnnotation: r.FieldManager, scopingAnnotation: r.Scoping,
-		namespacesAnnotation: strings.Join(r.Namespaces, " "), lockAnnotation: string(lock),
+		namespacesAnnotation: strings.Join(r.Namespaces, " "), adoptedAnnotation: strings.Join(r.Adopted, " "), lockAnnotation: string(lock),
 		installingAnnotation: flag(r.Installing), statelessAnnotation: flag(r.Stateless), hooksAnnotation: flag(r.DeleteHooks),
 	}
 	if r.Masks != nil {

@@ -123,7 +123,7 @@ func (p *Plan) recheck(ctx context.Context) (*Plan, error) {
 	r := *p.request
 	// A delete keeps the earlier plans, since the garbage collector may not be done with what they deleted.
 	if p.purpose == toDeploy {
-		r.After = nil
+		r.After, r.keptInUse = nil, &p.deployment.inUse.kept
 	}
 	plan, err := p.remake(ctx, r)
 	if err != nil {

@@ -146,6 +146,9 @@ func (p *Plan) begin() func(*record.Record) {
 			r.Membership = p.membership()
 			r.Installing = r.Installing && !p.deployment.takesOver
 			r.Masks, r.DeleteHooks = p.recordMasks(false), p.hasDeleteHooks()
+			if p.deployment.imported == nil {
+				r.Adopted = adoptedAfter(p.scope, p.deployment.changes)
+			}
 			p.usage(nil).storeIn(r)
 			_, _ = r.AddLabels(p.request.recordLabels) // the plan has checked them
 		}
@@ -163,6 +166,9 @@ func (s *session) run(ctx context.Context, plan *Plan, steps []*clusterapply.Ste
 	options, r := s.options.forSteps(), plan.request
 	options.FieldManager, options.Selector, options.ListedAt = r.manager(plan.state.Record), plan.state.selector, plan.live.listedAt
 	options.BasicReadiness, options.IgnoreFailingAPIServices = r.basicReadiness, r.ignoreFailingAPIServices
+	if plan.deployment != nil && plan.deployment.inUse.late != nil {
+		options.Spare = plan.deployment.inUse.late.spares
+	}
 	return graph.Apply(ctx, s.connection(), options)
 }
 

@@ -5,10 +5,15 @@ import (
 	"fmt"
 	"slices"
 
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+
+	"github.com/deployer/deployer/internal/guard"
 	"github.com/deployer/deployer/internal/manifest"
+	"github.com/deployer/deployer/internal/manifest/fields"
 	"github.com/deployer/deployer/internal/manifest/names"
 	"github.com/deployer/deployer/internal/source"
 	"github.com/deployer/deployer/pkg/diff"
+	"github.com/deployer/deployer/pkg/history"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
@@ -24,29 +29,81 @@ func keepChartCRDs(rendered source.Rendered) {
 	}
 }
 
-// leaveOthersCRDs takes those that another app holds out of the input, and says so.
+// leaveOthersCRDs takes those out of the input that another app holds, or that would lose
+// what somebody else has put into them, and says so.
 func leaveOthersCRDs(ctx context.Context, sc *scope, input prepared) (_ prepared, remarks []string, _ error) {
-	crds := slices.DeleteFunc(slices.Clone(input.objects), func(o *resources.Object) bool {
-		return !sc.release.HasCRD(o) || sc.live.objects[o.Key()] != nil
-	})
+	crds := slices.DeleteFunc(slices.Clone(input.objects), func(o *resources.Object) bool { return !sc.release.HasCRD(o) })
 	live, _, err := findLive(ctx, sc, crds)
 	if err != nil {
 		return input, nil, err
 	}
-	owner := ownership(sc)
+	input.leftOut = input.leftOut.Clone()
 	input.objects = slices.DeleteFunc(slices.Clone(input.objects), func(o *resources.Object) bool {
 		existing := live[o.Key()]
-		if existing == nil || owner.Owns(existing) || manifest.Label(existing, names.AppLabel) == "" || owner.MayAdopt(existing) {
+		if existing == nil {
 			return false
 		}
+		why := whyCRDIsLeft(sc, o, existing)
+		if why != "" {
+			input.leftOut.Insert(o.Key())
+			remarks = append(remarks, fmt.Sprintf("CRD %s %s", o.GetName(), why))
+		}
+		return why != ""
+	})
+	return input, remarks, nil
+}
+
+// whyCRDIsLeft is empty for a CRD that the deploy may write.
+func whyCRDIsLeft(sc *scope, o, live *resources.Object) string {
+	owner := ownership(sc)
+	if label := manifest.Label(live, names.AppLabel); label != "" && !owner.Owns(live) && !owner.MayAdopt(live) {
 		holder := "another app"
 		// The holder's name is only for the remark.
 		apps, _ := sc.apps()
-		if record := apps.WithLabel(names.AppLabel, manifest.Label(existing, names.AppLabel)); record != nil {
+		if record := apps.WithLabel(names.AppLabel, label); record != nil {
 			holder = fmt.Sprintf("app '%s' (namespace: %s)", record.Name(), record.Namespace())
 		}
-		remarks = append(remarks, fmt.Sprintf("CRD %s belongs to %s, and is left alone", o.GetName(), holder))
-		return true
+		return fmt.Sprintf("belongs to %s, and is left alone", holder)
+	}
+	ours := owner.Owns(live) && !sc.wasAdopted(live) && !othersWroteVersions(sc, live)
+	if (ours || sc.request.AllowDataLoss) && !sc.request.rollsBack() {
+		return ""
+	}
+	if lost := guard.DescribeCRDLosses(live, o); lost != "" {
+		return fmt.Sprintf("is left alone, since the chart's copy lacks %s; to write that copy, deploy with --dangerous-allow-data-loss", lost)
+	}
+	return ""
+}
+
+// othersWroteVersions reports whether another tool may have changed a CRD's versions since the app wrote them.
+func othersWroteVersions(sc *scope, crd *resources.Object) bool {
+	entries, err := fields.Decode(crd)
+	return err != nil || slices.ContainsFunc(entries.Owning(fieldpath.MakePathOrDie("spec", "versions")), func(e fields.Entry) bool {
+		return e.Manager != sc.settings.FieldManager && e.Manager != sc.state.Record.FieldManager
 	})
-	return input, remarks, nil
+}
+
+// keepLaterCRDs gives a chart's revision the crds/ of the current one, since objects may be stored in their newer
+// form by now. The rollback then neither changes nor gives up those CRDs, and they are no drift afterwards.
+func keepLaterCRDs(target *history.Revision, current history.Revision) error {
+	release, err := decodeRelease(target.Release)
+	if release == nil {
+		return err
+	}
+	later, _ := decodeRelease(current.Release) // a damaged one must not bar the way back
+	for _, o := range current.Objects {
+		if !later.HasCRD(o) {
+			continue
+		}
+		if i := slices.IndexFunc(target.Objects, func(old *resources.Object) bool { return old.Key() == o.Key() }); i >= 0 {
+			target.Objects[i] = o.Clone()
+		} else {
+			target.Objects = append(target.Objects, o.Clone())
+		}
+		if !release.HasCRD(o) {
+			release.CRDs = append(release.CRDs, o.GetName())
+		}
+	}
+	target.Release = release.Encode()
+	return nil
 }

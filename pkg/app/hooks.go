@@ -39,7 +39,8 @@ func dueAction(sc *scope, steps []*clusterapply.Step, revision newRevision, take
 	unfinished := s.store != nil && !s.Record.Spec.LastChange.Succeeded()
 	changed := s.digests.Content != "" && deployedContent(s.digests.Content) != deployedContent(revision.content) ||
 		slices.ContainsFunc(steps, func(step *clusterapply.Step) bool {
-			return step.ChangesContent() && (!step.Prune || !sc.request.isIdleHook(step.Live))
+			// A prune that an earlier deploy has put off is no upgrade. Any other changes the digest, if there is one.
+			return step.ChangesContent() && (!step.Prune || s.digests.Content == "")
 		})
 	switch {
 	case len(actions) == 0 || !unfinished && !changed:

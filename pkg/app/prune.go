@@ -7,6 +7,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/deployer/deployer/internal/hooks"
 	"github.com/deployer/deployer/internal/kapp"
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/pkg/clusterapply"
@@ -25,7 +26,7 @@ func computePrunes(ctx context.Context, sc *scope, input prepared, versions kapp
 	}
 	for _, h := range input.hooks {
 		// No deploy would replace an ordinary object whose manifest has become a test.
-		if live := sc.live.objects[h.Object.Key()]; h.Deploys() || live != nil && sc.request.isHook(live) {
+		if h.Deploys() {
 			staying.Insert(h.Object.Key())
 		}
 	}
@@ -51,7 +52,17 @@ func computePrunes(ctx context.Context, sc *scope, input prepared, versions kapp
 }
 
 func mayPrune(sc *scope, o *resources.Object) bool {
-	if only := sc.request.prunesOnly; only != nil && !only.Has(o.Key()) && manifest.Deployed(o) {
+	switch r := sc.request; {
+	case !manifest.Deployed(o):
+	case !r.ignoreHelm && hooks.Marked(o):
+		// A chart may render a hook only for the install, and its Secret may hold the only copy of a password.
+		return false
+	case r.drift && sc.wasAdopted(o):
+		return false // a rollback has left it
+	case r.rollsBack() && sc.wasAdopted(o):
+		sc.app.warn(fmt.Sprintf("%s is not in the revision, but stays: it existed before it became this app's", o))
+		return false
+	case r.prunesOnly != nil && !r.prunesOnly.Has(o.Key()):
 		sc.app.warn(fmt.Sprintf("%s is not in the revision, but stays: it existed before the deploy that failed", o))
 		return false
 	}

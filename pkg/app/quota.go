@@ -136,9 +136,13 @@ func (b *bookkeeping) expendableSecrets(ctx context.Context, p priority) (all []
 	if err != nil {
 		return nil, err
 	}
-	kept := []int{b.revision, defaultRollbackTarget(revisions, true)}
+	kept := []int{b.revision, newestSuccess(revisions)}
 	if p == lowPriority && len(revisions) > 0 {
-		kept = append(kept, revisions[len(revisions)-1].Number, defaultRollbackTarget(revisions, false))
+		current := revisions[len(revisions)-1]
+		kept = append(kept, current.Number, newestSuccess(revisions[:len(revisions)-1]))
+		if !succeeded(current) {
+			kept = append(kept, restoredBy(current))
+		}
 	}
 	for _, r := range revisions {
 		if !slices.Contains(kept, r.Number) {

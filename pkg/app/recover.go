@@ -25,10 +25,16 @@ type backup struct {
 	LabelKey   string `json:"labelKey"`
 	LabelValue string `json:"labelValue"`
 	record.Settings
+	// Succeeded is the record's last change, in the backup that a deploy writes once it has succeeded.
+	Succeeded record.Change `json:"succeeded,omitzero"`
 }
 
 func encodeBackup(r *record.Record) string {
-	raw, _ := json.Marshal(backup{r.Spec.LabelKey, r.Spec.LabelValue, r.Settings})
+	b := backup{LabelKey: r.Spec.LabelKey, LabelValue: r.Spec.LabelValue, Settings: r.Settings}
+	if r.Spec.LastChange.Succeeded() {
+		b.Succeeded = r.Spec.LastChange
+	}
+	raw, _ := json.Marshal(b)
 	return string(raw)
 }
 
@@ -36,6 +42,15 @@ func encodeBackup(r *record.Record) string {
 func decodeBackup(text string) (b backup) {
 	_ = json.Unmarshal([]byte(text), &b)
 	return b
+}
+
+// completeLastChange notes a success that the digests know of and the record does not, because the deploy was killed
+// between those two writes. The next deploy would otherwise run the hooks again, and store a second revision of the upgrade.
+func (s *state) completeLastChange() {
+	last, ended := &s.Record.Spec.LastChange, decodeBackup(s.digests.Record).Succeeded
+	if last.Successful == nil && ended.Succeeded() && ended.StartedAt.Equal(last.StartedAt) {
+		*last, s.Record.Installing, s.killedAtEnd = ended, false, true
+	}
 }
 
 // recover rebuilds a missing record from the backup in the app's revisions. Without one it uses

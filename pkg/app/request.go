@@ -36,6 +36,8 @@ type request struct {
 	commit history.Commit
 	// prunesOnly, if set, limits the prunes of a rollback that nobody reviews.
 	prunesOnly sets.Set[resources.Key]
+	// keptInUse, if set, is what a reviewed plan found in use. The plan is made again with the same prunes, whatever has ended since.
+	keptInUse *[]resources.Key
 	// description names a rollback in the history.
 	description string
 	// handedOver are the app's objects that another app takes. They are left as they are.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -20,14 +19,16 @@ import (
 const rollbackTo = "rollback to %d"
 
 // PlanRollback plans an ordinary deploy of a revision. With 0 that is the
-// newest successful one before the current one, or the target of a rollback that did not succeed.
+// newest successful one before the current one that differs from it, or the target of a rollback that did not succeed.
 func (a *App) PlanRollback(ctx context.Context, to int, options PlanOptions) (*Plan, error) {
 	s, revisions, err := a.revisions(ctx)
 	if err != nil {
 		return nil, err
 	}
 	if to == 0 {
-		if to = defaultRollbackTarget(revisions, s.Record.Stateless); to == 0 {
+		if to, err = s.rollbackTarget(ctx, revisions); err != nil {
+			return nil, err
+		} else if to == 0 {
 			return nil, fmt.Errorf("app '%s' has no successful revision before the current one", a.ref.Name)
 		}
 	}
@@ -35,28 +36,10 @@ func (a *App) PlanRollback(ctx context.Context, to int, options PlanOptions) (*P
 	if err != nil {
 		return nil, err
 	}
-	if err := a.keepLaterYields(ctx, s.store, revisions, &revision); err != nil {
+	if err := a.keepFromLater(ctx, s.store, revisions, &revision); err != nil {
 		return nil, err
 	}
 	return a.planRevision(ctx, revision, request{PlanOptions: options, now: time.Now(), action: hooks.Rollback, description: fmt.Sprintf(rollbackTo, to)})
-}
-
-// defaultRollbackTarget returns the default target of a rollback, or 0. stateless means that the current deploy stored no revision.
-func defaultRollbackTarget(revisions []history.Revision, stateless bool) (to int) {
-	if len(revisions) > 0 && !stateless {
-		current := revisions[len(revisions)-1]
-		// Repeating a failed rollback must go to the same revision, not back to the one that it was leaving.
-		if _, err := fmt.Sscanf(current.Description, rollbackTo, &to); err == nil && !succeeded(current) {
-			return to
-		}
-		revisions = revisions[:len(revisions)-1]
-	}
-	for _, revision := range slices.Backward(revisions) {
-		if succeeded(revision) {
-			return revision.Number
-		}
-	}
-	return 0
 }
 
 // PlanDrift plans a deploy of the last revision, which shows how the cluster has moved since.
@@ -106,7 +89,7 @@ func (s *session) rollBack(ctx context.Context, failed *Plan, to int) (end func(
 	}
 	revision, err := s.store().Get(ctx, to)
 	if err == nil {
-		err = keepYields(&revision, failed.deployment.revision)
+		err = errors.Join(keepYields(&revision, failed.deployment.revision), keepLaterCRDs(&revision, failed.deployment.revision))
 	}
 	if err != nil {
 		return end, err

@@ -17,8 +17,8 @@ import (
 // rollback. So the rollback's own manifests take that yield on, and it then
 // holds for drift checks, saved plans and further rollbacks too.
 
-// keepLaterYields adds to a revision the yields of the stored ones after it.
-func (a *App) keepLaterYields(ctx context.Context, store *history.Store, stored []history.Revision, target *history.Revision) error {
+// keepFromLater adds to a revision the yields of the stored ones after it, and the newest one's CRDs.
+func (a *App) keepFromLater(ctx context.Context, store *history.Store, stored []history.Revision, target *history.Revision) error {
 	for _, listed := range stored {
 		if listed.Number <= target.Number || listed.Damaged {
 			continue
@@ -26,6 +26,9 @@ func (a *App) keepLaterYields(ctx context.Context, store *history.Store, stored 
 		later, err := store.Get(ctx, listed.Number)
 		if err == nil {
 			err = keepYields(target, later)
+		}
+		if err == nil && listed.Number == stored[len(stored)-1].Number {
+			err = keepLaterCRDs(target, later)
 		}
 		// A damaged revision must not bar the way back past it.
 		if errors.Is(err, history.ErrDamaged) {

@@ -44,6 +44,8 @@ type planFile struct {
 
 	// HandedOver are the objects that another app takes.
 	HandedOver []resources.Key `json:"handedOver,omitempty"`
+	// InUse are the objects that are not pruned because the app still needs them.
+	InUse []resources.Key `json:"inUse,omitempty"`
 
 	Objects []savedObject          `json:"objects"`
 	Changes map[string]fingerprint `json:"changes"`
@@ -95,7 +97,7 @@ func (p *Plan) Save(ctx context.Context, w io.Writer) error {
 	r := p.request
 	file := planFile{
 		Kind: planKind, Format: planFormat, Cluster: id, App: p.App, Mode: p.Mode, Time: r.now,
-		Options: r.PlanOptions, Drift: r.drift, Description: r.description, HandedOver: r.handedOver, Changes: p.fingerprints(), Release: p.deployment.set.Release,
+		Options: r.PlanOptions, Drift: r.drift, Description: r.description, HandedOver: r.handedOver, InUse: p.deployment.inUse.kept, Changes: p.fingerprints(), Release: p.deployment.set.Release,
 		SecretValues: p.deployment.set.Secrets, ShowsEdits: r.showsEdits, Commit: p.Commit, Review: p.review(),
 	}
 	for _, o := range p.deployment.set.withDocuments() {
@@ -152,6 +154,7 @@ func (a *App) Resume(ctx context.Context, saved *SavedPlan, options PlanOptions)
 	r.drift, r.description, r.ShowSecrets, r.NoWait = file.Drift, file.Description, options.ShowSecrets, r.NoWait || options.NoWait
 	r.handedOver, r.After, r.showsEdits, r.commit = file.HandedOver, options.After, file.ShowsEdits, file.Commit
 	r.startsClientSide = file.Mode != diff.SSA
+	r.keptInUse = &file.InUse
 	if file.Description != "" {
 		r.action = hooks.Rollback
 	}

@@ -26,6 +26,8 @@ type state struct {
 	selector labels.Selector
 	// locked means that somebody held the app's lock.
 	locked bool
+	// killedAtEnd means that the last deploy succeeded, but has not said so in the stored record.
+	killedAtEnd bool
 
 	// store is nil for a labelled app.
 	store   *history.Store
@@ -71,6 +73,7 @@ func (a *App) readOrRecover(ctx context.Context, formerName string, now time.Tim
 	if last := decodeBackup(s.digests.Record); last.LabelValue != "" && last.LabelValue != s.Record.Spec.LabelValue {
 		s.storeOrphaned, s.digests = true, history.Digests{}
 	}
+	s.completeLastChange()
 	s.startReadingValues(ctx)
 	s.locked = s.Record.Lock.HeldAt(a.client.Now())
 	s.selector, err = labels.ValidatedSelectorFromSet(labels.Set{s.Record.Spec.LabelKey: s.Record.Spec.LabelValue})

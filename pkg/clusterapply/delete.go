@@ -17,6 +17,12 @@ import (
 // delete deletes or orphans the step's object, if it still is the one that was approved.
 func (w *worker) delete(ctx context.Context) error {
 	planned := w.step.Live
+	if w.step.Prune && w.Spare != nil {
+		if spared, err := w.Spare(ctx, planned); spared || err != nil {
+			w.gone = spared
+			return err
+		}
+	}
 	// A hook's object did not exist when the plan was made.
 	if !w.step.Hook {
 		if err := w.remove(ctx, planned, true); !cluster.IsStale(err) {

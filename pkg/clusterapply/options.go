@@ -2,6 +2,7 @@ package clusterapply
 
 import (
 	"cmp"
+	"context"
 	"time"
 
 	"k8s.io/apimachinery/pkg/labels"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/deployer/deployer/internal/cluster"
 	"github.com/deployer/deployer/internal/manifest/names"
+	"github.com/deployer/deployer/pkg/resources"
 )
 
 const defaultTimeout = 15 * time.Minute
@@ -22,6 +24,8 @@ type Options struct {
 	// Selector, if set, matches the objects once they are written. Watches are
 	// limited to it, and an object that no longer matches is not deleted.
 	Selector labels.Selector
+	// Spare, if set, is asked just before each prune. If it says true the object stays, and the step is done.
+	Spare func(context.Context, *resources.Object) (bool, error)
 	// FieldManager is for the patches that orphan an object or release its fields.
 	// It is "deployer" if empty.
 	FieldManager string

@@ -18,7 +18,7 @@ type worker struct {
 	// object is the newest version seen, or nil.
 	object *resources.Object
 	digest string
-	// gone means that the step's delete took effect at once.
+	// gone means that the step's delete leaves nothing to wait for.
 	gone bool
 	// bindingCopy stands in for a RoleBinding while it is replaced.
 	bindingCopy *resources.Object

@@ -40,16 +40,10 @@ func podLabels(workload *resources.Object) labels.Set {
 func (a *app) needs(workload *resources.Object) sets.Set[resources.Key] {
 	namespace, spec := workload.GetNamespace(), manifest.Map(workload.Object, manifest.PodSpecPath(manifest.Kind(workload))...)
 	account := resources.Key{Namespace: namespace, Kind: "ServiceAccount", Name: cmp.Or(manifest.String(spec, "serviceAccountName"), "default")}
-	keys := sets.New(workload.Key(), account, manifest.NamespaceKey(namespace),
-		resources.Key{Group: "scheduling.k8s.io", Kind: "PriorityClass", Name: manifest.String(spec, "priorityClassName")})
-	addNamed(keys, namespace, "", spec)
+	keys := Named(workload, true).Insert(workload.Key(), account, manifest.NamespaceKey(namespace))
 	for _, binding := range a.bindings {
 		if binds(binding, account) {
-			role := resources.Key{Group: manifest.RBACGroup, Kind: manifest.String(binding.Object, "roleRef", "kind"), Name: manifest.String(binding.Object, "roleRef", "name")}
-			if role.Kind == "Role" {
-				role.Namespace = binding.GetNamespace()
-			}
-			keys.Insert(binding.Key(), role)
+			keys.Insert(binding.Key(), roleOf(binding))
 		}
 	}
 	return keys
@@ -60,29 +54,4 @@ func binds(binding *resources.Object, account resources.Key) bool {
 		return subject["kind"] == account.Kind && subject["name"] == account.Name &&
 			cmp.Or(manifest.String(subject, "namespace"), binding.GetNamespace()) == account.Namespace
 	})
-}
-
-// namedKinds gives the kind that each reference field of a pod spec names.
-var namedKinds = map[string]string{
-	"configMap": "ConfigMap", "configMapRef": "ConfigMap", "configMapKeyRef": "ConfigMap",
-	"secret": "Secret", "secretRef": "Secret", "secretKeyRef": "Secret", "imagePullSecrets": "Secret",
-	"persistentVolumeClaim": "PersistentVolumeClaim",
-}
-
-// addNamed adds the objects that the value of a pod spec's field names, at any depth.
-func addNamed(keys sets.Set[resources.Key], namespace, field string, value any) {
-	switch value := value.(type) {
-	case []any:
-		for _, item := range value {
-			addNamed(keys, namespace, field, item)
-		}
-	case map[string]any:
-		if kind := namedKinds[field]; kind != "" {
-			name := cmp.Or(manifest.String(value, "name"), manifest.String(value, "secretName"), manifest.String(value, "claimName"))
-			keys.Insert(resources.Key{Namespace: namespace, Kind: kind, Name: name})
-		}
-		for field, child := range value {
-			addNamed(keys, namespace, field, child)
-		}
-	}
 }

@@ -1,0 +1,40 @@
+package guard
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/deployer/deployer/internal/manifest"
+	"github.com/deployer/deployer/internal/manifest/escape"
+	"github.com/deployer/deployer/pkg/resources"
+)
+
+// narrowedCRDs refuses to take a version or a field from a CRD that is being adopted, since others' objects may use it.
+func narrowedCRDs(p Plan) error {
+	if p.AllowDataLoss {
+		return nil
+	}
+	var lines []string
+	for _, change := range p.Adopted {
+		if manifest.Kind(change.Live) != manifest.CRD || !change.ChangesContent() {
+			continue
+		}
+		if lost := DescribeCRDLosses(change.Live, change.Desired); lost != "" {
+			lines = append(lines, fmt.Sprintf("%s would lose %s", change.Live, lost))
+		}
+	}
+	slices.Sort(lines)
+	return Refusal("Adopting would take versions or fields from CRDs", lines,
+		"To keep them, put the cluster's form of the CRD into the input, or take the CRD out.\nTo consent, pass --dangerous-allow-data-loss.")
+}
+
+// DescribeCRDLosses names the first few versions and fields that a manifest would take from a live CRD, or nothing.
+func DescribeCRDLosses(live, desired *resources.Object) string {
+	const named = 3
+	losses := manifest.CRDLosses(live, desired)
+	if len(losses) > named {
+		losses = append(losses[:named:named], fmt.Sprintf("and %d more", len(losses)-named))
+	}
+	return escape.Line(strings.Join(losses, ", "))
+}

@@ -1,0 +1,42 @@
+package app
+
+import (
+	"slices"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/deployer/deployer/internal/manifest"
+	"github.com/deployer/deployer/internal/record"
+	"github.com/deployer/deployer/pkg/diff"
+	"github.com/deployer/deployer/pkg/resources"
+)
+
+// The record remembers which objects existed before they became the app's. A rollback
+// does not prune those, and a chart's crds/ takes nothing away from them.
+
+// wasAdopted reports whether one of the app's objects was made by somebody else.
+func (sc *scope) wasAdopted(live *resources.Object) bool {
+	_, found := slices.BinarySearch(sc.state.Record.Adopted, record.ObjectID(live.Key()))
+	return found
+}
+
+// adoptedAfter returns the record's Adopted for a deploy with these changes.
+func adoptedAfter(sc *scope, changes []*diff.Change) []string {
+	ids := sets.New(sc.state.Record.Adopted...)
+	if len(ids) > 0 && len(sc.live.unlisted) == 0 {
+		live := sets.New[string]()
+		for key := range sc.live.objects {
+			live.Insert(record.ObjectID(key))
+		}
+		ids = ids.Intersection(live)
+	}
+	owner := ownership(sc)
+	for _, change := range changes {
+		// No revision lies before the first deploy, which may adopt thousands of objects.
+		matters := sc.state.exists || manifest.Kind(change.Desired) == manifest.CRD
+		if matters && change.Op == diff.Update && change.Live != nil && !owner.Owns(change.Live) {
+			ids.Insert(record.ObjectID(change.Live.Key()))
+		}
+	}
+	return sets.List(ids)
+}

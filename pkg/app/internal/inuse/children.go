@@ -1,0 +1,119 @@
+package inuse
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/deployer/deployer/internal/cluster"
+	"github.com/deployer/deployer/internal/manifest"
+	"github.com/deployer/deployer/internal/manifest/names"
+	"github.com/deployer/deployer/pkg/resources"
+)
+
+// RollsOut reports whether a workload is ready only once all its pods have its present template.
+func RollsOut(o *resources.Object) bool {
+	kind, spec := manifest.Kind(o), manifest.Map(o.Object, "spec")
+	partition, _, _ := unstructured.NestedInt64(spec, "updateStrategy", "rollingUpdate", "partition")
+	return (kind == manifest.Deployment || kind == manifest.StatefulSet || kind == manifest.DaemonSet) &&
+		spec["paused"] != true && partition == 0 && manifest.String(spec, "updateStrategy", "type") != "OnDelete" &&
+		!manifest.HasAnnotation(o, names.DisableWait) && !manifest.HasAnnotation(o, names.MinimumReplicas)
+}
+
+// childKinds returns the kinds in which a workload's earlier templates live on.
+func childKinds(o *resources.Object) []schema.GroupKind {
+	switch kind := manifest.Kind(o); {
+	case kind == manifest.CronJob:
+		return []schema.GroupKind{manifest.Job}
+	case kind == manifest.Deployment:
+		return []schema.GroupKind{manifest.ReplicaSet}
+	case kind == manifest.Job || kind == manifest.Pod:
+		return nil
+	case manifest.PodSpecPath(kind) != nil:
+		return []schema.GroupKind{manifest.Pod}
+	case !manifest.BuiltIn(kind.Group) && manifest.Maps(o.Object, "spec", "template", "spec", "containers") != nil:
+		return []schema.GroupKind{manifest.ReplicaSet, manifest.Job, manifest.Pod}
+	}
+	return nil
+}
+
+// children is the list of one kind in one namespace. It has no label selector, since a child need not carry the app's label.
+type children struct {
+	query  cluster.Query
+	owners []*resources.Object
+	items  []*resources.Object
+	denied bool
+}
+
+// listChildren lists the children of the lagging workloads, in the namespaces where they may need a leaving object.
+func (f Finder) listChildren(ctx context.Context) ([]*children, error) {
+	var lists []*children
+	byQuery := map[cluster.Query]*children{}
+	for _, owner := range f.Lagging {
+		for _, kind := range childKinds(owner) {
+			query := cluster.Query{Kind: kind.WithVersion("v1"), Namespace: owner.GetNamespace()}
+			if byQuery[query] == nil {
+				byQuery[query] = &children{query: query}
+				lists = append(lists, byQuery[query])
+			}
+			byQuery[query].owners = append(byQuery[query].owners, owner)
+		}
+	}
+	lists = slices.DeleteFunc(lists, func(c *children) bool {
+		return !slices.ContainsFunc(f.Leaving, func(o *resources.Object) bool { return mayNeed(c.query.Namespace, o.Key()) })
+	})
+	return lists, cluster.First(cluster.Each(lists, func(_ int, c *children) error {
+		list, err := f.Client.List(ctx, c.query)
+		if c.items, c.denied = list.Items, cluster.IsDenied(err); err != nil && !c.denied {
+			return fmt.Errorf("listing the %ss that may still need what is pruned: %w", c.query.Kind.Kind, err)
+		}
+		return nil
+	}))
+}
+
+// running returns the owners' children that run a pod, or may start one.
+func (c *children) running() []*resources.Object {
+	// Owners are matched by name, since a StatefulSet that is replaced keeps its pods.
+	owners := map[string]bool{}
+	for _, owner := range c.owners {
+		owners[owner.GetKind()+"/"+owner.GetName()] = true
+	}
+	return slices.DeleteFunc(slices.Clone(c.items), func(o *resources.Object) bool {
+		return finished(o) || !slices.ContainsFunc(o.GetOwnerReferences(), func(ref metav1.OwnerReference) bool { return owners[ref.Kind+"/"+ref.Name] })
+	})
+}
+
+// unknown returns an owner that may have children which could not be listed, or nil.
+func (c *children) unknown() *resources.Object {
+	for _, owner := range c.owners {
+		if c.denied && (manifest.Kind(owner) != manifest.CronJob || len(manifest.Maps(owner.Object, "status", "active")) > 0) {
+			return owner
+		}
+	}
+	return nil
+}
+
+// finished reports whether an object will run no pod again.
+func finished(o *resources.Object) bool {
+	status := manifest.Map(o.Object, "status")
+	switch kind := manifest.Kind(o); {
+	case manifest.Terminating(o):
+		return true
+	case kind == manifest.Pod:
+		return status["phase"] == "Succeeded" || status["phase"] == "Failed"
+	case kind == manifest.ReplicaSet:
+		return manifest.Map(o.Object, "spec")["replicas"] == int64(0)
+	case kind == manifest.Job:
+		return slices.ContainsFunc(manifest.Maps(status, "conditions"), func(c map[string]any) bool {
+			return c["status"] == "True" && (c["type"] == "Complete" || c["type"] == "Failed")
+		})
+	}
+	return false
+}
+
+func brief(o *resources.Object) string { return strings.ToLower(o.GetKind()) + "/" + o.GetName() }

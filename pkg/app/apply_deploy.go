@@ -131,19 +131,23 @@ func (d *deployRun) addRevision(ctx context.Context, secrets *history.Store) (er
 	r := d.plan.deployment.revision
 	r.Number, r.Time, r.User, r.Result = max(latest.Number, known.Revision)+1, time.Now(), user(), history.Unfinished
 	r.Origin = history.Origin{Commit: d.plan.Commit, CIRun: origin.CIRun(), Account: d.app.user(), Message: d.options.Message}
-	r.Description = cmp.Or(d.plan.request.description, describeOps(kapp.Count(d.plan.Steps).Ops))
+	r.Description = cmp.Or(d.plan.request.description, describeOps(kapp.Count(d.plan.Steps)))
 	err = d.storeRevision(ctx, r)
 	d.result.Revision = d.books.revision
 	return err
 }
 
-func describeOps(counts map[diff.Op]int) string {
+func describeOps(tally kapp.Tally) string {
 	var parts []string
-	for _, op := range []diff.Op{diff.Create, diff.Update, diff.Delete} {
-		if counts[op] > 0 {
-			parts = append(parts, fmt.Sprintf("%d %s", counts[op], op))
+	add := func(count int, op string) {
+		if count > 0 {
+			parts = append(parts, fmt.Sprintf("%d %s", count, op))
 		}
 	}
+	add(tally.Ops[diff.Create], "create")
+	add(tally.Ops[diff.Update], "update")
+	add(tally.Ops[diff.Delete]-tally.Orphans, "delete")
+	add(tally.Orphans, "orphan")
 	return cmp.Or(strings.Join(parts, ", "), "no object changed")
 }
 
@@ -160,7 +164,7 @@ func (d *deployRun) end(ok bool) func(*record.Record) {
 		if ok {
 			gone := sets.New[resources.Key]()
 			for _, step := range d.plan.steps {
-				if step.Op == diff.Delete {
+				if step.Op == diff.Delete && !d.plan.deployment.inUse.late.spared(step.Live.Key()) {
 					gone.Insert(step.Live.Key())
 				}
 			}

@@ -33,6 +33,10 @@ func planDeploy(ctx context.Context, sc *scope, set *desiredSet) (*Plan, error) 
 	if err != nil {
 		return nil, err
 	}
+	prunes, inUse, err := withoutObjectsInUse(ctx, sc, prunes, selected.changes, input.hooks)
+	if err != nil {
+		return nil, err
+	}
 	steps, err := addSupportingSteps(ctx, sc, slices.Concat(selected.steps, prunes), selected.changes)
 	if err != nil {
 		return nil, err
@@ -50,7 +54,7 @@ func planDeploy(ctx context.Context, sc *scope, set *desiredSet) (*Plan, error) 
 		return nil, err
 	}
 	all := selected.objectChanges.plus(hookObjects)
-	plan.describe(&deployment{set: set, objectChanges: all, newRevision: revision, masks: describeMasks(sc, set)}, countUnchanged(selected, steps), crdRemarks)
+	plan.describe(&deployment{set: set, objectChanges: all, newRevision: revision, inUse: inUse, masks: describeMasks(sc, set)}, countUnchanged(selected, steps), crdRemarks)
 	plan.Refusal, err = checkGuards(ctx, sc, steps, all)
 	return plan, err
 }

@@ -137,6 +137,7 @@ func TestTotalsCountOnlyWhatIsDeleted(t *testing.T) {
 	var plan struct{ Summary struct{ Delete, Orphan int } }
 	require.NoError(t, json.Unmarshal([]byte(e.Deploy(ConfigMap("a"), "--max-deletes", "1", "-o", "json").Stdout), &plan))
 	assert.Equal(t, []int{1, 1}, []int{plan.Summary.Delete, plan.Summary.Orphan})
+	assert.Equal(t, "1 delete, 1 orphan", listRevisions(e)[1].Description)
 	assert.Contains(t, e.Delete("--orphan").Stdout, "Total: 1 orphan; nothing is deleted")
 }
 

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -69,7 +70,7 @@ func (f Finder) listChildren(ctx context.Context) ([]*children, error) {
 	})
 	return lists, cluster.First(cluster.Each(lists, func(_ int, c *children) error {
 		list, err := f.Client.List(ctx, c.query)
-		if c.items, c.denied = list.Items, cluster.IsDenied(err); err != nil && !c.denied {
+		if c.items, c.denied = list.Items, apierrors.IsForbidden(err); err != nil && !c.denied {
 			return fmt.Errorf("listing the %ss that may still need what is pruned: %w", c.query.Kind.Kind, err)
 		}
 		return nil

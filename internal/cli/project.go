@@ -81,7 +81,7 @@ func (s *session) diffProject(ctx context.Context, f *diffFlags) error {
 		err = s.showProjectDiff(plan, f.view)
 	}
 	if err == nil {
-		err = s.savePlan(ctx, f.out, plan.Save)
+		err = s.savePlan(ctx, f.out, plan)
 	}
 	if err != nil {
 		return err

@@ -111,7 +111,7 @@ func (w walker) scalar(value any, at place) any {
 		if w.kind == "" {
 			return field.Kind == "" && Value{Text: text, Field: field}.IsAt(at.path, value)
 		}
-		return w.isAt(field, at)
+		return w.isAt(field, at) || w.owned && tail(field.Path, "") == tail(at.path, "")
 	}
 	whole := slices.ContainsFunc(w.short[text], givenHere) || slices.Contains(spans, span{0, len(text)})
 	if !whole && len(spans) == 0 {

@@ -57,8 +57,14 @@ func Copied(objects []*resources.Object, given, defaults map[string]any) (copied
 	others := map[*resources.Object]*leaves{}
 	for _, o := range objects {
 		candidates, public = append(candidates, ValuesOf(o)...), append(public, o.GetName(), o.GetNamespace())
-		if manifest.Kind(o) != manifest.Secret {
-			others[o] = leavesOf(o)
+		if manifest.Kind(o) == manifest.Secret {
+			continue
+		}
+		others[o] = leavesOf(o)
+		for at, texts := range others[o].texts {
+			if at.last == ".image" {
+				public = append(public, strings.Join(texts, " "))
+			}
 		}
 	}
 	ordinary, chosen := NewPublic(nil, func() []any { return public }), NewPublic(nil, func() []any { return []any{given} })

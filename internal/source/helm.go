@@ -1,6 +1,9 @@
 package source
 
-import "github.com/deployer/deployer/pkg/resources"
+import (
+	"github.com/deployer/deployer/internal/redact"
+	"github.com/deployer/deployer/pkg/resources"
+)
 
 // HelmRelease is a release as Helm recorded it.
 type HelmRelease struct {
@@ -20,6 +23,8 @@ type HelmRevision struct {
 	// Objects are the manifests with the hooks.
 	Objects []*resources.Object
 	Release *Release
+	// RandomFields finds the fields that the chart fills at random, as far as the record tells. It may be nil.
+	RandomFields func() []redact.Value
 	// Record is the Secret or ConfigMap that holds the revision.
 	Record *resources.Object
 }

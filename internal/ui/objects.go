@@ -6,6 +6,7 @@ import (
 
 	"github.com/deployer/deployer/internal/inspect"
 	"github.com/deployer/deployer/internal/manifest"
+	"github.com/deployer/deployer/internal/redact"
 	"github.com/deployer/deployer/pkg/app"
 	"github.com/deployer/deployer/pkg/clusterapply"
 	"github.com/deployer/deployer/pkg/resources"
@@ -92,6 +93,7 @@ func newAppStatusJSON(plan *app.Plan, ready bool, findings []inspect.Finding) ap
 
 // Manifests prints whole objects as a YAML stream.
 func (u *UI) Manifests(objects []*resources.Object) error {
+	objects = convert(objects, redact.Unappliable)
 	if u.options.Machine {
 		return list(u, "objects", convert(objects, func(o *resources.Object) map[string]any { return o.Object }), table{}, nil)
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/deployer/deployer/internal/kapp"
 	"github.com/deployer/deployer/internal/manifest/escape"
+	"github.com/deployer/deployer/internal/redact"
 	"github.com/deployer/deployer/pkg/app"
 	"github.com/deployer/deployer/pkg/clusterapply"
 	"github.com/deployer/deployer/pkg/diff"
@@ -121,7 +122,11 @@ func (u *UI) sentYAML(steps []*clusterapply.Step) error {
 		if step.Strategy != "" {
 			comment += fmt.Sprintf(" (strategy: %s)", step.Strategy)
 		}
-		body, err := yamlText(contentOf(step.Sent))
+		sent := step.Sent
+		if !u.style.KappDiffs {
+			sent = redact.Unappliable(sent)
+		}
+		body, err := yamlText(contentOf(sent))
 		if err != nil {
 			return err
 		}

@@ -3,6 +3,7 @@ package ui
 import (
 	"fmt"
 
+	"github.com/deployer/deployer/internal/redact"
 	"github.com/deployer/deployer/pkg/project"
 	"github.com/deployer/deployer/pkg/resources"
 )
@@ -17,7 +18,7 @@ func (u *UI) ProjectManifests(rendered []project.Rendered) error {
 			Objects   []map[string]any `json:"objects"`
 		}
 		return list(u, "apps", convert(rendered, func(r project.Rendered) renderedJSON {
-			return renderedJSON{r.Context, r.App.Name, r.App.Namespace, convert(r.Objects, func(o *resources.Object) map[string]any { return o.Object })}
+			return renderedJSON{r.Context, r.App.Name, r.App.Namespace, convert(r.Objects, func(o *resources.Object) map[string]any { return redact.Unappliable(o).Object })}
 		}), table{}, nil)
 	}
 	for _, r := range rendered {

@@ -20,6 +20,7 @@ import (
 	"github.com/deployer/deployer/internal/cluster"
 	"github.com/deployer/deployer/internal/manifest/names"
 	"github.com/deployer/deployer/internal/record"
+	"github.com/deployer/deployer/internal/redact"
 	"github.com/deployer/deployer/pkg/connection"
 )
 
@@ -71,7 +72,7 @@ type App struct {
 	client  *cluster.Client
 	ref     Ref
 	warn    warner
-	secrets *knownSecrets
+	secrets *redact.Known
 }
 
 // New returns an app on a connection of its own, without sending a request.
@@ -97,7 +98,7 @@ func On(conn *connection.Connection, ref Ref, warn func(string)) (*App, error) {
 }
 
 func newApp(ref Ref, warn func(string)) *App {
-	a, each := &App{ref: ref, secrets: newKnownSecrets(ref)}, once(warn)
+	a, each := &App{ref: ref, secrets: redact.NewKnown(ref.Name, ref.Namespace, ref.StateNamespace)}, once(warn)
 	a.warn = func(text string) { each(a.Redact(text)) }
 	return a
 }

@@ -2,14 +2,11 @@ package app
 
 import (
 	"context"
-	"encoding/base64"
 	"fmt"
 	"reflect"
 
 	"github.com/deployer/deployer/internal/cluster"
 	"github.com/deployer/deployer/internal/config"
-	"github.com/deployer/deployer/internal/manifest"
-	"github.com/deployer/deployer/internal/redact"
 	"github.com/deployer/deployer/pkg/history"
 	"github.com/deployer/deployer/pkg/resources"
 )
@@ -80,10 +77,10 @@ func (a *App) maskContents(ctx context.Context, s *state, revision history.Revis
 			return err
 		}
 	}
-	secrets := a.secrets.withDataOf(holders)
+	secrets := a.secrets.WithDataOf(holders)
 	values := secrets.ChartValues(c.Values)
 	c.ValuesMasked = len(values) > 0 && !reflect.DeepEqual(values, c.Values)
-	c.Values, c.Defaults, c.Notes = values, secrets.ChartValues(c.Defaults), secrets.Text(c.Notes)
+	c.Values, c.Defaults, c.Notes = values, secrets.ChartValues(c.Defaults), secrets.Notes(c.Notes)
 	for i, o := range c.Objects {
 		c.Objects[i] = masker.Object(o)
 	}
@@ -112,23 +109,5 @@ func (p *Plan) Notes() string {
 	if p.request.ShowSecrets {
 		return set.Release.Notes
 	}
-	return p.app.secrets.withDataOf(set.objects).Text(set.Release.Notes)
-}
-
-// withDataOf returns a Redactor that also hides what the Secrets among some objects hold. Nothing
-// else tells a password that was given as a plain value, or that Helm made before an import.
-func (k *knownSecrets) withDataOf(objects []*resources.Object) *redact.Redactor {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	values, names := k.values.UnsortedList(), k.names.UnsortedList()
-	for _, o := range objects {
-		if names = append(names, o.GetName()); manifest.Kind(o) != manifest.Secret {
-			continue
-		}
-		for key := range manifest.Map(o.Object, "data") {
-			text, _ := base64.StdEncoding.DecodeString(manifest.String(o.Object, "data", key)) // what is not base64 never reached a Secret
-			values = append(values, redact.Value{Text: string(text)})
-		}
-	}
-	return redact.New(values, names...)
+	return p.app.secrets.WithDataOf(set.objects).Notes(set.Release.Notes)
 }

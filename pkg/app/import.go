@@ -75,6 +75,10 @@ func (a *App) importedSet(ctx context.Context, r *request, revision source.HelmR
 	if err != nil {
 		return nil, err
 	}
+	set.Secrets = copiedInImport(revision.Objects, revision.Release)
+	if revision.RandomFields != nil {
+		set.Secrets = append(set.Secrets, revision.RandomFields()...)
+	}
 	if set.Release = revision.Release; set.mistakes == nil {
 		return set, nil
 	}
@@ -272,6 +276,7 @@ func importRevisions(ctx context.Context, sc *scope, release *source.HelmRelease
 		revisions[i] = history.Revision{
 			Number: from.Number, Time: from.Release.Time, User: helmUser, Mode: sc.mode, Result: resultOf(from), Description: description,
 			Chart: chartOf(from.Release), Release: from.Release.Encode(), Objects: set.withDocuments(), PlannedAt: sc.request.now,
+			SecretValues: set.Secrets,
 		}
 		return nil
 	})

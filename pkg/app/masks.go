@@ -16,13 +16,11 @@ import (
 	"github.com/deployer/deployer/internal/manifest/digest"
 	"github.com/deployer/deployer/internal/record"
 	"github.com/deployer/deployer/internal/redact"
+	"github.com/deployer/deployer/internal/source"
 	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/history"
 	"github.com/deployer/deployer/pkg/resources"
 )
-
-// maxFormerValueBytes bounds the stored values that have left the input. The oldest go first.
-const maxFormerValueBytes = 1 << 20
 
 // storedValues is what can be known of the secret values of earlier deploys.
 type storedValues struct {
@@ -69,7 +67,7 @@ func (a *App) withSecretValues(ctx context.Context, cfg *config.Config, s *state
 	if err != nil {
 		return nil, cmp.Or(context.Cause(ctx), err)
 	}
-	redactor := a.secrets.add(slices.Concat(stored.values, given), objects)
+	redactor := a.secrets.Add(slices.Concat(stored.values, given), objects)
 	if stored.incomplete != nil && len(recorded.Fields) > 0 {
 		a.warn(fmt.Sprintf("the fields that may hold the app's secret values are masked whole, and its logs are not masked: %v", stored.incomplete))
 		redactor = redactor.WithFields(recorded.Fields)
@@ -84,6 +82,11 @@ func (a *App) maskerOf(ctx context.Context, s *state, revisions ...history.Revis
 	var values []redact.Value
 	for _, revision := range revisions {
 		objects, values = append(objects, revision.Objects...), append(values, revision.SecretValues...)
+		// Earlier releases stored no values with an import.
+		if len(revision.SecretValues) == 0 && revision.User == helmUser {
+			release, _ := decodeRelease(revision.Release) // without it more is masked
+			values = append(values, copiedInImport(revision.Objects, release)...)
+		}
 	}
 	// The stored Config passed these checks when it was deployed.
 	cfg, _, err := config.Extract(objects, func(error) {})
@@ -91,6 +94,12 @@ func (a *App) maskerOf(ctx context.Context, s *state, revisions ...history.Revis
 		cfg, err = a.withSecretValues(ctx, cfg, s, values, objects)
 	}
 	return diff.NewMasker((*diff.Config)(cfg)), err
+}
+
+// copiedInImport returns the values to mask in manifests that Helm rendered. release may be nil.
+func copiedInImport(objects []*resources.Object, release *source.Release) []redact.Value {
+	release = cmp.Or(release, &source.Release{})
+	return redact.Copied(objects, release.Values, release.Defaults)
 }
 
 // defaultMasks returns the Config of an app whose revision cannot be read. If the record is from before
@@ -128,26 +137,16 @@ func describeMasks(sc *scope, set *desiredSet) newMasks {
 		return sets.List(sets.New(slices.Concat(found...)...).Insert(sc.state.recordedMasks().Fields...))
 	})
 	stored, _ := sc.state.secretValues() // the scope could not have been made without them
-	due := !sets.New(stored.values...).HasAll(set.Secrets...)
+	merged := redact.Merge(stored.values, set.Secrets)
+	due := !sets.New(stored.values...).HasAll(merged...)
 	if stored.incomplete != nil {
 		// Only a deploy of the whole app knows all the values that its objects hold afterwards.
 		due = !sc.request.partial()
 	}
 	if due {
-		masks.values = &history.SecretValues{ID: rand.Text(), Values: mergeValues(stored.values, set.Secrets)}
+		masks.values = &history.SecretValues{ID: rand.Text(), Values: merged}
 	}
 	return masks
-}
-
-// mergeValues returns the values that have left the input, as far as they fit, and then the input's.
-func mergeValues(stored, given []redact.Value) []redact.Value {
-	former := slices.DeleteFunc(slices.Clone(stored), sets.New(given...).Has)
-	first, size := len(former), 0
-	for first > 0 && size+len(former[first-1].Text) <= maxFormerValueBytes {
-		first--
-		size += len(former[first].Text)
-	}
-	return slices.Concat(former[first:], given)
 }
 
 // masksAreCurrent reports whether the state already says all that this deploy would have masked.

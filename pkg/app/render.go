@@ -63,7 +63,7 @@ func (a *App) renderManifests(ctx context.Context, r *request, in Input, render 
 		rendered, err = render()
 	}
 	objects := slices.Concat(rendered.Objects, files.objects)
-	secrets := a.secrets.add(rendered.Secrets, objects)
+	secrets := a.secrets.Add(rendered.Secrets, objects)
 	if err != nil {
 		return nil, secrets.Error(err)
 	}

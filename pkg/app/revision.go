@@ -12,6 +12,7 @@ import (
 	"github.com/deployer/deployer/internal/config"
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/manifest/digest"
+	"github.com/deployer/deployer/internal/redact"
 	"github.com/deployer/deployer/pkg/clusterapply"
 	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/history"
@@ -44,7 +45,7 @@ func describeRevision(ctx context.Context, sc *scope, set *desiredSet, leftOut s
 		r.Partial = (previous == nil || outdated) && len(sc.live.objects) > 0 || previous != nil && previous.Partial
 		r.Objects = mergeManifests(set, leftOut, steps, previous, outdated)
 		if previous != nil {
-			r.YieldFields, r.SecretValues = sc.request.yieldsWith(previous), mergeValues(previous.SecretValues, set.Secrets)
+			r.YieldFields, r.SecretValues = sc.request.yieldsWith(previous), redact.Merge(previous.SecretValues, set.Secrets)
 		}
 	}
 	return newRevision{r, contentDigest(sc, r, steps)}, nil

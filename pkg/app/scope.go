@@ -84,7 +84,7 @@ func (a *App) deployScope(ctx context.Context, r *request, s *state, search *liv
 		UpdateStrategy: r.updateStrategy, DryRunAll: r.DryRunAll, Lenient: r.lenient, Previous: previousManifests(sc), Warn: a.warn,
 		ManifestDiffs: r.manifestDiffs, OverrideOwnership: r.overrideOwnership,
 	})
-	a.secrets.add(nil, slices.Collect(maps.Values(sc.live.objects)))
+	a.secrets.Add(nil, slices.Collect(maps.Values(sc.live.objects)))
 	for _, line := range sc.live.describeUnlisted() {
 		a.warn(line + "; what cannot be listed is not pruned")
 	}

@@ -53,7 +53,7 @@ func (a *App) load(ctx context.Context, r *request, in Input) loaded {
 		err = errors.Join(err, errors.New("-f adds manifests; give a chart's values with --values"))
 	}
 	files := loaded{append(objects, cloneAll(in.Objects)...), decrypter.Values(), err}
-	a.secrets.add(files.secrets, files.objects)
+	a.secrets.Add(files.secrets, files.objects)
 	return files
 }
 
@@ -90,7 +90,7 @@ func (a *App) fromSource(ctx context.Context, r *request, in Input) setReader {
 			return nil, errors.Join(files.err, err)
 		}
 		keepChartCRDs(rendered.Rendered)
-		a.secrets.add(rendered.Secrets, rendered.Objects)
+		a.secrets.Add(rendered.Secrets, rendered.Objects)
 		set, err := a.setOf(ctx, r, in, loaded{objects: cloneAll(files.objects), secrets: files.secrets, err: files.err}, rendered)
 		if err == nil {
 			set.reread = read
@@ -102,7 +102,11 @@ func (a *App) fromSource(ctx context.Context, r *request, in Input) setReader {
 
 // setOf makes the desired set of what was rendered and loaded, and changes those objects.
 func (a *App) setOf(ctx context.Context, r *request, in Input, files loaded, rendered rendering) (*desiredSet, error) {
-	set, err := a.newDesiredSet(ctx, slices.Concat(rendered.Objects, files.objects), r, r.mapNamespace)
+	objects := slices.Concat(rendered.Objects, files.objects)
+	if err := a.checkDeployable(r, objects); err != nil {
+		return nil, errors.Join(files.err, err)
+	}
+	set, err := a.newDesiredSet(ctx, objects, r, r.mapNamespace)
 	if err != nil {
 		return nil, errors.Join(files.err, err)
 	}
@@ -112,11 +116,29 @@ func (a *App) setOf(ctx context.Context, r *request, in Input, files loaded, ren
 	return set, nil
 }
 
+// checkDeployable refuses manifests that have a mask or ciphertext in place of a value.
+func (a *App) checkDeployable(r *request, objects []*resources.Object) error {
+	var errs []error
+	for _, o := range objects {
+		errs = append(errs, redact.CheckObject(o))
+	}
+	err := errors.Join(errs...)
+	if warn := r.tolerate(a.warn); err != nil && warn != nil {
+		warn(err)
+		return nil
+	}
+	return err
+}
+
 // fromStored takes the manifests of a revision or a saved plan, which are in their namespaces
 // already. release is nil unless they came from a chart.
 func (a *App) fromStored(r *request, objects []*resources.Object, release *source.Release, secrets []redact.Value) setReader {
 	return func(ctx context.Context, state func() (*state, error)) (*desiredSet, error) {
-		a.secrets.add(secrets, objects)
+		a.secrets.Add(secrets, objects)
+		// A check for drift must still work on what an earlier release let through.
+		if err := a.checkDeployable(r, objects); err != nil && !r.drift {
+			return nil, err
+		}
 		set, err := a.newDesiredSet(ctx, objects, r, keepNamespace)
 		if err == nil && release != nil {
 			set.rendering, err = restoreRelease(ctx, release, state)

@@ -68,7 +68,12 @@ func deletesOf(plan *app.Plan) (uids []types.UID) {
 	return uids
 }
 
-// Save writes the plan of a deploy. It holds the apps' Secrets in the clear.
+// NeedsEncryption reports whether that of any app does; see [app.Plan.NeedsEncryption].
+func (p *Plan) NeedsEncryption() bool {
+	return slices.ContainsFunc(p.Apps, func(a *AppPlan) bool { return !a.Removes && a.Plan.NeedsEncryption() })
+}
+
+// Save writes the plan of a deploy. It holds the apps' Secrets in the clear; see [Plan.NeedsEncryption].
 func (p *Plan) Save(ctx context.Context, w io.Writer) error {
 	if p.deletes || p.waits {
 		return errors.New("only the plan of a deploy can be saved")

@@ -6,6 +6,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/deployer/deployer/internal/source/sops/sopstest"
 )
 
 // randomChart has a password, a certificate and a time, and a pod template that follows them all.
@@ -72,8 +74,9 @@ func TestChartKeepsItsRandomValuesForLife(t *testing.T) {
 	require.Empty(t, e.Record(func() { again = e.Run(chartArgs(e, chart, "--reuse-values")...) }).Writes())
 	assert.NotContains(t, again.Stdout, "Painted")
 
-	e.Run("diff", "-a", e.App, "--chart", chart, "--reuse-values", "--set", "colour=blue", "--out", "plan")
-	e.Run("deploy", "--plan", "plan", "-y", "--wait=false")
+	key := sopstest.NewKey(t)
+	e.Run("diff", "-a", e.App, "--chart", chart, "--reuse-values", "--set", "colour=blue", "--out", "plan", "--encrypt-to", key.Public)
+	e.Run("deploy", "--plan", "plan", "--identity", e.File("key", Manifest(key.Private)), "-y", "--wait=false")
 	assert.Equal(t, "blue", e.Field("configmap/settings", ".data.colour"))
 	requireNoWrite(t, e, chartArgs(e, chart, "--reuse-values")...)
 

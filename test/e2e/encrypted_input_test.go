@@ -36,13 +36,15 @@ func TestDecryptedValuesReachNoOutput(t *testing.T) {
 	run(withKey, first, "deploy", "-y", "-c")
 	require.Contains(t, e.Field("configmap/settings", ".data.url"), url.QueryEscape(passwords[0]))
 	second := input(passwords[1])
-	run(withKey, second, "diff", "-c", "--out", "app.plan")
+	run(withKey, second, "diff", "-c", "--out", "app.plan", "--encrypt-to", key.Public)
 	run(withKey, second, "diff", "-c", "-o", "json")
 	run(withKey, second, "diff", "-c", "-o", "markdown")
 	run(withKey, second, "render")
 
-	// None of these has the key.
-	output += e.Run("diff", "--plan", "app.plan", "-c").Output() + e.Run("deploy", "--plan", "app.plan", "-y", "-c").Output()
+	// None of these lets sops find the key.
+	saved := []string{"--plan", "app.plan", "--identity", e.File("key", Manifest(key.Private)), "-c"}
+	run(e, saved, "diff")
+	run(e, saved, "deploy", "-y")
 	e.Patch("somebody", "configmap/settings", "data: {url: edited}")
 	for _, args := range [][]string{
 		{"diff", "-c", "--ssa-force"}, {"inspect", "--raw"}, {"config-map", "list", "--values"}, {"history", "--revision", "2"}, {"get", "values"}, {"get", "manifest", "--revision", "1"},

@@ -12,6 +12,7 @@ import (
 	"io"
 	"maps"
 	"slices"
+	"sync"
 
 	helmstatus "helm.sh/helm/v4/pkg/release/common"
 	helmrelease "helm.sh/helm/v4/pkg/release/v1"
@@ -20,6 +21,7 @@ import (
 
 	"github.com/deployer/deployer/internal/cluster"
 	"github.com/deployer/deployer/internal/manifest"
+	"github.com/deployer/deployer/internal/redact"
 	"github.com/deployer/deployer/internal/source"
 	"github.com/deployer/deployer/pkg/resources"
 )
@@ -98,6 +100,7 @@ func readRevision(ctx context.Context, record *resources.Object) (source.HelmRev
 	}
 	return source.HelmRevision{
 		Number: stored.Version, Status: stored.Info.Status.String(), Description: stored.Info.Description, Objects: objects, Release: release,
+		RandomFields: sync.OnceValue(func() []redact.Value { return randomFields(ctx, stored) }),
 	}, nil
 }
 

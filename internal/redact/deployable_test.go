@@ -1,0 +1,47 @@
+package redact
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/deployer/deployer/pkg/resources"
+)
+
+func TestCheckObject(t *testing.T) {
+	const encrypted = "ENC[AES256_GCM,data:eA==,iv:eA==,tag:eA==,type:str]"
+	const withMAC = `a: "` + encrypted + `", sops: {mac: "` + encrypted + `"}`
+	for text, want := range map[string]string{
+		`{kind: Pod, env: [{value: a}, {value: "<-- value not shown (#12)"}]}`: ".env[1].value is a mask",
+		`{kind: ConfigMap, data: {url: "db://me:<value not shown>@db"}}`:       ".data.url is a mask",
+		`{kind: ConfigMap, data: {"<value not shown (#1)>.txt": a}}`:           ".txt is a mask",
+		`{kind: ConfigMap, data: {a: "(value not shown)"}}`:                    ".data.a is a mask",
+		`{kind: ConfigMap, binaryData: {a: ` + b64(Mask{}.String()) + `}}`:     ".binaryData.a is a mask",
+		`{kind: ConfigMap, data: {a: "x=` + encrypted + `"}}`:                  ".data.a is still encrypted",
+		`{kind: Secret, ` + withMAC + `}`:                                      ".a is still encrypted",
+		`{kind: SopsSecret, ` + withMAC + `}`:                                  "",
+		`{kind: App, spec: {` + withMAC + `}}`:                                 "",
+		`{kind: ConfigMap, data: {file: '{` + withMAC + `}'}}`:                 "",
+		`{kind: ConfigMap, data: {help: "the value not shown here"}}`:          "",
+	} {
+		if err := CheckObject(resources.New(parse(t, text))); want == "" {
+			require.NoError(t, err, text)
+		} else {
+			require.ErrorContains(t, err, want, text)
+		}
+	}
+}
+
+func TestMergeLetsAFieldBecomePublic(t *testing.T) {
+	field := Value{Text: "x", Derived: true, Sole: true}
+	word := Value{Text: "postgres", Traced: true}
+	require.Equal(t, []Value{field}, Merge([]Value{field}, []Value{field}))
+	require.Equal(t, []Value{{Text: "x", Derived: true}, word}, Merge([]Value{field, {Text: "postgres"}}, []Value{word}))
+}
+
+func TestCopied(t *testing.T) {
+	secret := resources.New(parse(t, `{apiVersion: v1, kind: Secret, stringData: {a: Xk3f9Qpa77, b: q7Z, c: postgres, d: "5432"}}`))
+	pod := resources.New(parse(t, `{kind: Pod, spec: {image: "postgres:16", port: 5432, long: Xk3f9Qpa77, short: "pin=q7Z"}}`))
+	values := Copied([]*resources.Object{secret, pod}, map[string]any{"port": 5432.0}, nil)
+	require.Equal(t, []string{".spec.long", ".spec.short"}, New(values).Fields(pod))
+}

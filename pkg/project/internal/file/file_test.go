@@ -80,7 +80,7 @@ func TestMistakes(t *testing.T) {
 		"version":              {strings.Replace(head, "v1", "v2", 1) + "  []", `f:1: unknown apiVersion "deployer/v2"; did you mean "deployer/v1"?`},
 		"empty":                {"# nothing\n", "f: the file is empty"},
 		"two documents":        {head + "  []\n---\nkind: Other\n", "f:9: a project file has one document, and this is a second"},
-		"endless alias":        {head + web + "set: {a: &a [*a]}}", "f:8: with its aliases, the file has more than 1000000 values or 100 levels"},
+		"endless alias":        {head + web + "set: {a: &a [*a]}}", "f: line 8: aliases expand to more than the limit of 32 MiB"},
 		"too large":            {strings.Repeat("#", maxFileBytes+1), "f: the file is larger than 4 MiB"},
 		"all at once": {head + web + "needs: [x], versionn: 1}\n" + `- {name: db, files: ["${env}/a", gone]}`, `f:8: unknown app "x"; choose from db, web
 f:8: unknown key "versionn"; did you mean "version"?

@@ -11,6 +11,8 @@ import (
 	"strconv"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/deployer/deployer/internal/manifest/aliases"
 )
 
 const maxFileBytes = 4 << 20
@@ -49,6 +51,10 @@ func Read(path string) (*File, error) {
 func (f *File) parse(data []byte) (root *yaml.Node) {
 	if len(data) > maxFileBytes {
 		f.Addf(0, "the file is larger than %d MiB", maxFileBytes>>20)
+		return nil
+	}
+	if err := aliases.Check(data); err != nil {
+		f.Addf(0, "%s", err)
 		return nil
 	}
 	for stream := yaml.NewDecoder(bytes.NewReader(data)); ; {

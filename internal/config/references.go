@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/yaml"
 
 	"github.com/deployer/deployer/internal/manifest"
@@ -47,6 +48,27 @@ func (c *Config) RewriteReferences(holder, versioned *resources.Object, baseName
 		}
 	}
 	return rewriteExplicit(holder, &target, newName)
+}
+
+// ReferredNames returns the names in all of the holder's references that RewriteReferences could change.
+func (c *Config) ReferredNames(holder *resources.Object) (sets.Set[string], error) {
+	from, referred := subjectOf(holder), sets.New[string]()
+	for _, rule := range c.Template {
+		for _, reference := range rule.Affected.References {
+			if reference.Matchers.match(&from) {
+				reference.Path.eachMap(holder.Object, func(ref map[string]any) {
+					referred.Insert(manifest.String(ref, cmp.Or(reference.NameKey, "name")))
+				})
+			}
+		}
+	}
+	var errs []error
+	for _, key := range annotationFamily(holder, names.VersionedExplicitRef) {
+		ref, err := parseExplicit(manifest.Annotation(holder, key))
+		referred.Insert(manifest.String(ref, "name"))
+		errs = append(errs, annotationError(holder, key, err))
+	}
+	return referred, errors.Join(errs...)
 }
 
 // refersTo reports whether every field that a reference sets matches the target. Its namespace defaults to heldIn.

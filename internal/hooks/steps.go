@@ -208,8 +208,12 @@ func (s *sequence) release(ordinary []*clusterapply.Step, after []Planned) {
 			s.add(&clusterapply.Step{Change: &diff.Change{Op: diff.Delete, Strategy: diff.Orphan, Live: h.Object}})
 		}
 	}
+	inUse := map[resources.Key]bool{}
+	for _, h := range after {
+		inUse[manifest.NamespaceKey(h.Object.GetNamespace())] = true
+	}
 	for _, step := range ordinary {
-		if slices.ContainsFunc(after, func(h Planned) bool { return manifest.NamespaceKey(h.Object.GetNamespace()) == step.Object().Key() }) {
+		if inUse[step.Object().Key()] {
 			step.Stage = s.stage + 1
 		}
 	}

@@ -2,7 +2,6 @@ package inspect
 
 import (
 	"context"
-	"maps"
 	"slices"
 	"time"
 
@@ -21,8 +20,8 @@ import (
 func whyNotReady(ctx context.Context, c *cluster.Client, roots ...*resources.Object) [][]cause {
 	descendants, _ := Descendants(ctx, c, roots)
 	families := make([][]*resources.Object, len(roots))
-	for i, root := range roots {
-		families[i] = current(root, descendants, c.Now())
+	for i, own := range descendantsByRoot(roots, descendants) {
+		families[i] = current(roots[i], own, c.Now())
 		slices.Reverse(families[i])
 	}
 	all := slices.Concat(families...)
@@ -59,17 +58,31 @@ func familyCauses(root *resources.Object, objects []*resources.Object, events ma
 	return causes
 }
 
-// current returns the root and the descendants that bear on its readiness,
+// descendantsByRoot takes descendants that follow their owners, and keeps that order.
+func descendantsByRoot(roots, descendants []*resources.Object) [][]*resources.Object {
+	byRoot, rootsOf := make([][]*resources.Object, len(roots)), map[types.UID][]int{}
+	for i, root := range roots {
+		rootsOf[root.GetUID()] = append(rootsOf[root.GetUID()], i)
+	}
+	for _, o := range descendants {
+		above := sets.New[int]()
+		for _, owner := range o.GetOwnerReferences() {
+			above.Insert(rootsOf[owner.UID]...)
+		}
+		rootsOf[o.GetUID()] = above.UnsortedList()
+		for i := range above {
+			byRoot[i] = append(byRoot[i], o)
+		}
+	}
+	return byRoot
+}
+
+// current returns the root and those of its descendants that bear on its readiness,
 // the oldest first.
 func current(root *resources.Object, descendants []*resources.Object, now time.Time) []*resources.Object {
 	objects := []*resources.Object{root}
 	byUID := map[types.UID]*resources.Object{root.GetUID(): root}
-	family := maps.Clone(byUID)
 	for _, o := range descendants {
-		if ownerAmong(family, o) == nil {
-			continue
-		}
-		family[o.GetUID()] = o
 		// A pod that outlives its grace period holds up a rollout, whichever revision it is of.
 		stuck := manifest.Terminating(o) && now.After(o.GetDeletionTimestamp().Time)
 		if parent := ownerAmong(byUID, o); stuck || parent != nil && !outdated(o, parent) {
@@ -112,22 +125,32 @@ func pendingClaims(objects []*resources.Object) []resources.Key {
 }
 
 // listClaims lists the PersistentVolumeClaims of each namespace in which a pending pod uses one.
-func listClaims(ctx context.Context, c *cluster.Client, objects []*resources.Object) []*resources.Object {
+func listClaims(ctx context.Context, c *cluster.Client, objects []*resources.Object) map[resources.Key]*resources.Object {
 	var queries []cluster.Query
 	for _, claim := range pendingClaims(objects) {
 		queries = appendNew(queries, queryFor(manifest.PersistentVolumeClaim, claim.Namespace))
 	}
 	claims, _ := listAll(ctx, c, queries...)
-	return claims
+	byKey := make(map[resources.Key]*resources.Object, len(claims))
+	for _, claim := range claims {
+		byKey[claim.Key()] = claim
+	}
+	return byKey
 }
 
 // awaitedClaims picks the claims that these objects wait for, and that are not among them.
-func awaitedClaims(claims, objects []*resources.Object) []*resources.Object {
+func awaitedClaims(claims map[resources.Key]*resources.Object, objects []*resources.Object) (awaited []*resources.Object) {
 	wanted := sets.New(pendingClaims(objects)...)
 	for _, o := range objects {
 		wanted.Delete(o.Key())
 	}
-	return slices.DeleteFunc(slices.Clone(claims), func(claim *resources.Object) bool { return !wanted.Has(claim.Key()) })
+	for key := range wanted {
+		if claim := claims[key]; claim != nil {
+			awaited = append(awaited, claim)
+		}
+	}
+	slices.SortFunc(awaited, manifest.Compare)
+	return awaited
 }
 
 func claimsOf(pod *resources.Object) []resources.Key {

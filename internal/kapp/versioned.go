@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strconv"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/deployer/deployer/internal/cluster"
 	"github.com/deployer/deployer/internal/config"
 	"github.com/deployer/deployer/internal/manifest"
@@ -23,12 +25,12 @@ type Versions struct {
 	// Predecessors holds, for each new version, the live one before it.
 	Predecessors map[resources.Key]*resources.Object
 
-	all []*series
+	byName seriesByName
 }
 
 // RewriteReferences rewrites a further manifest's references to versioned objects, in place.
 func (v Versions) RewriteReferences(o *resources.Object, cfg *config.Config) error {
-	return rewriteReferences(o, v.all, cfg)
+	return v.byName.rewriteReferences(o, cfg)
 }
 
 // series is one versioned manifest and its live versions, oldest first.
@@ -56,6 +58,10 @@ func Version(objects []*resources.Object, live map[resources.Key]*resources.Obje
 	if len(all) == 0 {
 		return Versions{Objects: objects}, nil
 	}
+	byName := seriesByName{}
+	for _, s := range all {
+		byName[s.base.GetName()] = append(byName[s.base.GetName()], s)
+	}
 	// A new version changes the versioned objects that refer to it, so repeat until none changes.
 	for again := true; again; {
 		changed := make([]bool, len(all))
@@ -63,7 +69,7 @@ func Version(objects []*resources.Object, live map[resources.Key]*resources.Obje
 			if s.isNew || s.leftAlone {
 				return nil
 			}
-			candidate, err := s.manifest(all, cfg)
+			candidate, err := s.manifest(byName, cfg)
 			if err == nil {
 				changed[i], err = differs(candidate, s.existing[len(s.existing)-1])
 			}
@@ -79,7 +85,7 @@ func Version(objects []*resources.Object, live map[resources.Key]*resources.Obje
 		}
 		again = slices.Contains(changed, true)
 	}
-	return collect(all, plain, cfg)
+	return collect(all, byName, plain, cfg)
 }
 
 func findSeries(objects []*resources.Object, live map[resources.Key]*resources.Object, partial bool) (all []*series, plain []*resources.Object) {
@@ -95,12 +101,16 @@ func findSeries(objects []*resources.Object, live map[resources.Key]*resources.O
 			plain = append(plain, plainCopy(o, live[o.Key()]))
 		}
 	}
+	plainKeys := sets.New[resources.Key]()
+	for _, o := range plain {
+		plainKeys.Insert(o.Key())
+	}
 	for key, o := range live {
 		base, version := manifest.BaseKey(key)
 		if version == 0 || !manifest.Deployed(o) || !manifest.HasAnnotation(o, names.Versioned) {
 			continue
 		}
-		if partial && byBase[base] == nil && !slices.ContainsFunc(plain, func(o *resources.Object) bool { return o.Key() == base }) {
+		if partial && byBase[base] == nil && !plainKeys.Has(base) {
 			byBase[base] = &series{base: o.Clone(), leftAlone: true}
 			byBase[base].base.SetName(base.Name)
 			all = append(all, byBase[base])
@@ -129,25 +139,37 @@ func plainCopy(o, live *resources.Object) *resources.Object {
 	return o
 }
 
-func (s *series) manifest(all []*series, cfg *config.Config) (*resources.Object, error) {
+func (s *series) manifest(byName seriesByName, cfg *config.Config) (*resources.Object, error) {
 	o := s.base.Clone()
 	o.SetName(s.name())
-	return o, rewriteReferences(o, all, cfg)
+	return o, byName.rewriteReferences(o, cfg)
 }
 
-func rewriteReferences(holder *resources.Object, all []*series, cfg *config.Config) error {
-	for _, s := range all {
-		if err := cfg.RewriteReferences(holder, s.base, s.base.GetName(), s.name()); err != nil {
-			return err
+// seriesByName spares each manifest a look at the series that it does not name.
+type seriesByName map[string][]*series
+
+func (byName seriesByName) rewriteReferences(holder *resources.Object, cfg *config.Config) error {
+	if len(byName) == 0 {
+		return nil
+	}
+	referred, err := cfg.ReferredNames(holder)
+	if err != nil {
+		return err
+	}
+	for _, name := range sets.List(referred) {
+		for _, s := range byName[name] {
+			if err := cfg.RewriteReferences(holder, s.base, name, s.name()); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
 }
 
-func collect(all []*series, plain []*resources.Object, cfg *config.Config) (Versions, error) {
-	versions := Versions{Objects: plain, Predecessors: map[resources.Key]*resources.Object{}, all: all}
+func collect(all []*series, byName seriesByName, plain []*resources.Object, cfg *config.Config) (Versions, error) {
+	versions := Versions{Objects: plain, Predecessors: map[resources.Key]*resources.Object{}, byName: byName}
 	for _, o := range plain {
-		if err := rewriteReferences(o, all, cfg); err != nil {
+		if err := byName.rewriteReferences(o, cfg); err != nil {
 			return Versions{}, err
 		}
 	}
@@ -155,7 +177,7 @@ func collect(all []*series, plain []*resources.Object, cfg *config.Config) (Vers
 		if s.leftAlone {
 			continue
 		}
-		o, err := s.manifest(all, cfg)
+		o, err := s.manifest(byName, cfg)
 		if err != nil {
 			return Versions{}, err
 		}

@@ -28,10 +28,10 @@ func (p *Plan) Orphans() bool { return p.scope != nil && p.purpose == toDelete &
 func computeDeletes(ctx context.Context, sc *scope, objects []*resources.Object) (steps []*clusterapply.Step, partial bool) {
 	r := sc.request
 	var children []*resources.Object
-	deleted := sets.New[types.UID]()
+	deleted, handedOver := sets.New[types.UID](), sets.New(r.handedOver...)
 	for _, o := range objects {
 		ours := manifest.Deployed(o) || r.deleteChildren || sc.purpose == toDelete && manifest.HasAnnotation(o, names.OwnedForDeletion)
-		if slices.Contains(r.handedOver, o.Key()) {
+		if handedOver.Has(o.Key()) {
 			continue
 		}
 		if !ours {

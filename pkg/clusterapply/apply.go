@@ -158,7 +158,7 @@ func (r *run) release(ctx context.Context, vertex int, now release) {
 	r.released[vertex] = now
 	for _, next := range r.graph.Next[vertex] {
 		needed := unblocked
-		if slices.Contains(r.graph.Barriers, next) {
+		if _, isBarrier := slices.BinarySearch(r.graph.Barriers, next); isBarrier {
 			needed = finished
 		} else if r.graph.AfterWrites.Has(next) {
 			needed = written

@@ -106,7 +106,8 @@ func (a *apply) release() {
 	a.takeOwnership(fields.Select(a.entries.Applied(releasedManager), inBody), func(e fields.Entry) bool { return e.Applies(releasedManager) })
 
 	others := a.others().Union()
-	released := fields.Select(a.ours(), func(path fieldpath.Path) bool { return !inBody(path) && !others.Has(path) && a.mustStay(path) })
+	// inBody comes last, since it searches each list on the path.
+	released := fields.Select(a.ours(), func(path fieldpath.Path) bool { return a.mustStay(path) && !others.Has(path) && !inBody(path) })
 	a.entries = a.entries.Move(released, func(e fields.Entry) bool { return e.Applies(a.options.FieldManager) }, releasedManager, a.body.GetAPIVersion())
 	for _, path := range fields.Paths(released.Leaves()) {
 		a.change.Notes = append(a.change.Notes, fmt.Sprintf("hands over %s, which keeps its live value", path))

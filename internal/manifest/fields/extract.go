@@ -1,6 +1,7 @@
 package fields
 
 import (
+	"fmt"
 	"strings"
 
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
@@ -31,12 +32,13 @@ func Extract(content any, fieldsV1 map[string]any) any {
 
 func extractItems(list []any, fieldsV1 map[string]any) []any {
 	byPosition := make([]any, len(list))
+	find := finder(list)
 	for key, below := range fieldsV1 {
 		step, err := fieldpath.DeserializePathElement(key)
 		if err != nil {
 			continue // "." stands for the list itself
 		}
-		if i := indexOf(list, step); i >= 0 {
+		if i := find(step); i >= 0 {
 			below, _ := below.(map[string]any)
 			byPosition[i] = Extract(list[i], below)
 		}
@@ -48,4 +50,30 @@ func extractItems(list []any, fieldsV1 map[string]any) []any {
 		}
 	}
 	return owned
+}
+
+// finder returns indexOf for many steps into one list. It tries only the items that agree in the step's first key.
+func finder(list []any) func(fieldpath.PathElement) int {
+	const short = 16
+	byKey := map[string]map[string][]int{}
+	return func(step fieldpath.PathElement) int {
+		if len(list) <= short || step.Key == nil || len(*step.Key) == 0 {
+			return indexOf(list, step)
+		}
+		key := (*step.Key)[0]
+		if byKey[key.Name] == nil {
+			byKey[key.Name] = map[string][]int{}
+			for i, item := range list {
+				content, _ := item.(map[string]any)
+				text := fmt.Sprint(content[key.Name])
+				byKey[key.Name][text] = append(byKey[key.Name][text], i)
+			}
+		}
+		for _, i := range byKey[key.Name][fmt.Sprint(key.Value.Unstructured())] {
+			if names(step, list[i]) {
+				return i
+			}
+		}
+		return indexOf(list, step)
+	}
 }

@@ -3,6 +3,7 @@
 package dependency
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -21,12 +22,14 @@ type app struct {
 	steps []*clusterapply.Step
 	// objects holds the manifests, and the live objects that are deleted.
 	objects map[resources.Key]*resources.Object
-	// workloads and bindings are those of the objects that run pods, and that bind roles.
-	workloads, bindings []*resources.Object
+	// workloads are those of the objects that run pods.
+	workloads []*resources.Object
+	// bindings are those that bind roles, by the key of each subject.
+	bindings map[resources.Key][]*resources.Object
 }
 
 func newApp(steps []*clusterapply.Step, manifests []*resources.Object) *app {
-	a := &app{objects: make(map[resources.Key]*resources.Object, len(manifests))}
+	a := &app{objects: make(map[resources.Key]*resources.Object, len(manifests)), bindings: map[resources.Key][]*resources.Object{}}
 	a.steps = slices.DeleteFunc(slices.Clone(steps), func(step *clusterapply.Step) bool { return step.Hook })
 	for _, o := range manifests {
 		a.add(o)
@@ -46,7 +49,10 @@ func (a *app) add(o *resources.Object) {
 	if manifest.PodSpecPath(key.GroupKind()) != nil {
 		a.workloads = append(a.workloads, o)
 	} else if manifest.IsRoleBinding(key.GroupKind()) {
-		a.bindings = append(a.bindings, o)
+		for _, subject := range manifest.Maps(o.Object, "subjects") {
+			bound := resources.Key{Kind: manifest.String(subject, "kind"), Name: manifest.String(subject, "name"), Namespace: cmp.Or(manifest.String(subject, "namespace"), key.Namespace)}
+			a.bindings[bound] = append(a.bindings[bound], o)
+		}
 	}
 }
 

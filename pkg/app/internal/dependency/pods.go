@@ -41,17 +41,8 @@ func (a *app) needs(workload *resources.Object) sets.Set[resources.Key] {
 	namespace, spec := workload.GetNamespace(), manifest.Map(workload.Object, manifest.PodSpecPath(manifest.Kind(workload))...)
 	account := resources.Key{Namespace: namespace, Kind: "ServiceAccount", Name: cmp.Or(manifest.String(spec, "serviceAccountName"), "default")}
 	keys := Named(workload, true).Insert(workload.Key(), account, manifest.NamespaceKey(namespace))
-	for _, binding := range a.bindings {
-		if binds(binding, account) {
-			keys.Insert(binding.Key(), roleOf(binding))
-		}
+	for _, binding := range a.bindings[account] {
+		keys.Insert(binding.Key(), roleOf(binding))
 	}
 	return keys
-}
-
-func binds(binding *resources.Object, account resources.Key) bool {
-	return slices.ContainsFunc(manifest.Maps(binding.Object, "subjects"), func(subject map[string]any) bool {
-		return subject["kind"] == account.Kind && subject["name"] == account.Name &&
-			cmp.Or(manifest.String(subject, "namespace"), binding.GetNamespace()) == account.Namespace
-	})
 }

@@ -37,7 +37,7 @@ type Graph struct {
 	Waits []int
 	// Labels names every vertex, for drawing.
 	Labels []string
-	// Barriers are the vertices that end a stage or hold back the prunes.
+	// Barriers are the vertices that end a stage or hold back the prunes, in ascending order.
 	Barriers []int
 	// AfterWrites are the groups that finish once their members are written, ready or not.
 	AfterWrites sets.Set[int]

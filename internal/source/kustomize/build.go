@@ -126,13 +126,12 @@ func toObject(r *resource.Resource, source resources.Source) (*resources.Object,
 	return objects[0], nil
 }
 
-// relocate follows the values that are masked in their own field only to the
+// relocate adds, for the values that are masked in their own field only, the
 // objects that hold them now. Kustomize adds to both ends of a name.
 func relocate(values []redact.Value, objects []*resources.Object) []redact.Value {
 	var moved []redact.Value
 	for _, value := range values {
-		if len(value.Text) >= redact.MinLength {
-			moved = append(moved, value)
+		if moved = append(moved, value); len(value.Text) >= redact.MinLength {
 			continue
 		}
 		from := value.Field

@@ -1,6 +1,7 @@
 package kustomize
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"fmt"
@@ -33,6 +34,10 @@ type files struct {
 	keepOrigins bool
 	// generatorInputs are the paths that generators read, which need not be manifests.
 	generatorInputs map[string]bool
+	// forConfigMaps are those of them that a ConfigMap is made from.
+	forConfigMaps map[string]bool
+	// beyondSecrets means that a file was decrypted for anything but a secretGenerator.
+	beyondSecrets bool
 	// envFiles are those of them that a Secret is made from line by line.
 	envFiles map[string]bool
 	texts    map[string][]byte
@@ -46,7 +51,7 @@ type files struct {
 
 func newFiles(ctx context.Context) *files {
 	return &files{
-		FileSystem: filesys.MakeFsOnDisk(), ctx: ctx, decrypter: &sops.Decrypter{}, envFiles: map[string]bool{},
+		FileSystem: filesys.MakeFsOnDisk(), ctx: ctx, decrypter: &sops.Decrypter{}, envFiles: map[string]bool{}, forConfigMaps: map[string]bool{},
 		generatorInputs: map[string]bool{}, texts: map[string][]byte{}, parsed: map[string][]*resources.Object{}, reads: map[string]int{},
 	}
 }
@@ -66,7 +71,9 @@ func (f *files) ReadFile(path string) ([]byte, error) {
 		decrypt = f.decrypter.File
 	}
 	if err = f.withinLimits(path, text); err == nil {
-		text, err = decrypt(f.ctx, text)
+		file := text
+		text, err = decrypt(f.ctx, file)
+		f.beyondSecrets = f.beyondSecrets || (!f.generatorInputs[path] || f.forConfigMaps[path]) && !bytes.Equal(text, file)
 	}
 	if err == nil && f.envFiles[path] {
 		err = checkEnvFile(text)
@@ -99,10 +106,10 @@ func (f *files) readKustomization(path string, text []byte) []byte {
 		return text
 	}
 	for _, generator := range k.ConfigMapGenerator {
-		f.noteInputs(filepath.Dir(path), generator.KvPairSources)
+		f.noteInputs(filepath.Dir(path), generator.KvPairSources, true)
 	}
 	for _, generator := range k.SecretGenerator {
-		f.noteInputs(filepath.Dir(path), generator.KvPairSources)
+		f.noteInputs(filepath.Dir(path), generator.KvPairSources, false)
 		f.checkSecretGenerator(path, generator.GeneratorArgs)
 	}
 	if f.root != "" {
@@ -116,11 +123,11 @@ func (f *files) readKustomization(path string, text []byte) []byte {
 	return text
 }
 
-func (f *files) noteInputs(dir string, sources types.KvPairSources) {
+func (f *files) noteInputs(dir string, sources types.KvPairSources, forConfigMap bool) {
 	for _, source := range slices.Concat(sources.FileSources, sources.EnvSources, []string{sources.EnvSource}) {
 		// A file may be given as KEY=PATH. Kustomize reads it by its real path.
 		if path, err := filepath.EvalSymlinks(filepath.Join(dir, source[strings.Index(source, "=")+1:])); err == nil {
-			f.generatorInputs[path] = true
+			f.generatorInputs[path], f.forConfigMaps[path] = true, f.forConfigMaps[path] || forConfigMap
 		}
 	}
 }

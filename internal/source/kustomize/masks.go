@@ -26,7 +26,7 @@ func (f *files) dependents(dir string, objects []*resources.Object) []redact.Val
 	for path, text := range f.texts {
 		copies = copies || len(values) > 0 && isKustomization(path) && copiesFields.Match(text)
 	}
-	if !copies && searchSuffices(values) {
+	if !copies && (!f.beyondSecrets || searchSuffices(values)) {
 		return nil
 	}
 	other := newFiles(f.ctx)

@@ -71,3 +71,12 @@ func TestErrorsDoNotQuoteASecret(t *testing.T) {
 		require.NotContains(t, err.Error(), "hunter2")
 	}
 }
+
+func TestAValueThatStaysInItsSecretNeedsNoSecondBuild(t *testing.T) {
+	key := sopstest.NewKey(t)
+	t.Setenv(sopstest.KeyVariable, key.Private)
+	inFolder(t, map[string]string{"kustomization.yaml": "secretGenerator: [{name: db, envs: [db.env]}]", "db.env": key.Encrypt("db.env", "PIN=731")})
+	_, values, err := Build(t.Context(), ".")
+	require.NoError(t, err)
+	require.Equal(t, []redact.Value{{Text: "731", Field: redact.Field{Path: ".data.PIN"}}}, values)
+}

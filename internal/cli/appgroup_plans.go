@@ -14,7 +14,7 @@ import (
 
 // groupRun coordinates the plans of app-group deploy, so that an object can move between the group's apps. Each app is
 // planned just before it is applied, since it may use what an earlier app's operator installs. The later apps are
-// planned early only if the current one prunes or takes over an object.
+// planned early only if the current one prunes or takes over an object, or starts a volume.
 type groupRun struct {
 	s              *session
 	deploy, remove *change
@@ -36,7 +36,7 @@ func (a *groupApp) input() app.Input { return app.Input{Paths: []string{a.folder
 func (g *groupRun) planner(name string) planner {
 	current := g.apps[slices.IndexFunc(g.apps, func(a *groupApp) bool { return a.ref.Name == name })]
 	return func(ctx context.Context, target *app.App, options app.PlanOptions) (_ *app.Plan, err error) {
-		if current.plan, err = g.plan(ctx, current, target, options); err != nil || !current.plan.MovesObjects() {
+		if current.plan, err = g.plan(ctx, current, target, options); err != nil || !current.plan.MovesObjects() && !current.plan.StartsVolumes() {
 			return current.plan, err
 		}
 		if err := g.planAhead(ctx, current); err != nil {

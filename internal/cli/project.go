@@ -78,6 +78,9 @@ func (s *session) planProject(ctx context.Context, flags *planFlags, view *viewF
 func (s *session) diffProject(ctx context.Context, f *diffFlags) error {
 	plan, err := s.planProject(ctx, f.plan, f.view, s.planProjectDeploy)
 	if err == nil {
+		err = cluster.Each(plan.Apps, func(_ int, a *project.AppPlan) error { return a.NoteEdits(ctx) })
+	}
+	if err == nil {
 		err = s.showProjectDiff(plan, f.view)
 	}
 	if err == nil {
@@ -107,7 +110,7 @@ func (s *session) showProjectDiff(plan *project.Plan, view *viewFlags) (err erro
 }
 
 func hasSteps(plan *project.Plan) bool {
-	return slices.ContainsFunc(plan.Apps, func(a *project.AppPlan) bool { return len(a.Steps) > 0 || a.Removes })
+	return slices.ContainsFunc(plan.Apps, func(a *project.AppPlan) bool { return len(a.Steps) > 0 || a.Removes || a.Renames() })
 }
 
 // changeProject plans, shows, checks, confirms and applies, as changeApp does for one app.

@@ -100,7 +100,7 @@ func summarizeProject(plan *project.Plan, took time.Duration) string {
 			apps["orphaned"].Insert(a.App)
 		case a.Removes:
 			apps["deleted"].Insert(a.App)
-		case len(a.Steps) > 0:
+		case len(a.Steps) > 0 || a.Renames():
 			apps["deployed"].Insert(a.App)
 		default:
 			apps["unchanged"].Insert(a.App)

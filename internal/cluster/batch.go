@@ -25,6 +25,8 @@ type Batch struct {
 	objects sync.Map
 	// groups has the group of each selector "key=value".
 	groups map[string]*labelGroup
+	// shared holds a func() (T, error) for each key of [Once].
+	shared sync.Map
 }
 
 // labelGroup is the values of a label that are listed together.
@@ -74,6 +76,17 @@ func (c *Client) WithoutBatch(ctx context.Context) context.Context {
 func (c *Client) batch(ctx context.Context) *Batch {
 	b, _ := ctx.Value(batchKey{c.transport}).(*Batch)
 	return b
+}
+
+// Once calls read, or under a batch gives all callers with the same key the result of one call, which they must not change.
+// It is for reads whose size grows with the number of callers.
+func Once[T any](ctx context.Context, c *Client, key any, read func() (T, error)) (T, error) {
+	b := c.batch(ctx)
+	if b == nil {
+		return read()
+	}
+	once, _ := b.shared.LoadOrStore(key, sync.OnceValues(read))
+	return once.(func() (T, error))()
 }
 
 func (b *Batch) get(ref Ref) (_ *resources.Object, answered bool) {

@@ -10,8 +10,8 @@ import (
 )
 
 // SharedContainers refuses to delete a Namespace or CRD that another app of the same run needs. No
-// flag consents, since the run would destroy what it deploys. used describes a use of each Namespace and kind.
-func SharedContainers(steps []*clusterapply.Step, used map[resources.Key]string) error {
+// flag consents, since the run would destroy what it deploys. used describes a use of a Namespace or kind, if it has any.
+func SharedContainers(steps []*clusterapply.Step, used func(resources.Key) string) error {
 	var lines []string
 	for _, step := range steps {
 		if !Destroys(step) {
@@ -21,8 +21,8 @@ func SharedContainers(steps []*clusterapply.Step, used map[resources.Key]string)
 		if manifest.Kind(step.Live) == manifest.CRD {
 			key = manifest.KindKey(manifest.DefinedKind(step.Live))
 		}
-		if used[key] != "" {
-			lines = append(lines, describeDestruction(step)+", but "+used[key]+" in it")
+		if use := used(key); use != "" {
+			lines = append(lines, describeDestruction(step)+", but "+use+" in it")
 		}
 	}
 	slices.Sort(lines)

@@ -36,6 +36,7 @@ const (
 	namespacesAnnotation = "deployer/namespaces"
 	lockAnnotation       = "deployer/lock"
 	masksAnnotation      = "deployer/masks"
+	releaseAnnotation    = "deployer/release-name"
 	hooksAnnotation      = "deployer/delete-hooks"
 	adoptedAnnotation    = "deployer/adopted"
 
@@ -86,6 +87,8 @@ type Settings struct {
 	FieldManager string `json:"fieldManager,omitempty"`
 	// Scoping is "none" or "templates" for an app whose selectors lack the app label.
 	Scoping string `json:"scoping,omitempty"`
+	// ReleaseName is the name that the chart of a renamed app still sees.
+	ReleaseName string `json:"releaseName,omitempty"`
 	// Masks is nil in a record that an earlier release wrote.
 	Masks *Masks `json:"masks,omitempty"`
 	// Adopted holds the ObjectID of each object that existed before it became the app's, sorted.
@@ -153,6 +156,7 @@ func Decode(configMap *resources.Object) (*Record, error) {
 		Mode:         annotation(modeAnnotation),
 		FieldManager: annotation(managerAnnotation),
 		Scoping:      annotation(scopingAnnotation),
+		ReleaseName:  annotation(releaseAnnotation),
 		Installing:   annotation(installingAnnotation) != "",
 		Stateless:    annotation(statelessAnnotation) != "",
 		DeleteHooks:  annotation(hooksAnnotation) != "",
@@ -183,7 +187,7 @@ func (r *Record) encode() (*resources.Object, error) {
 	}
 	values := map[string]string{
 		formatAnnotation: format, modeAnnotation: r.Mode, managerAnnotation: r.FieldManager, scopingAnnotation: r.Scoping,
-		namespacesAnnotation: strings.Join(r.Namespaces, " "), adoptedAnnotation: strings.Join(r.Adopted, " "), lockAnnotation: string(lock),
+		namespacesAnnotation: strings.Join(r.Namespaces, " "), adoptedAnnotation: strings.Join(r.Adopted, " "), lockAnnotation: string(lock), releaseAnnotation: r.ReleaseName,
 		installingAnnotation: flag(r.Installing), statelessAnnotation: flag(r.Stateless), hooksAnnotation: flag(r.DeleteHooks),
 	}
 	if r.Masks != nil {

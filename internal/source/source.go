@@ -4,8 +4,10 @@ package source
 
 import (
 	"context"
+	"strings"
 
 	"github.com/deployer/deployer/internal/cluster"
+	"github.com/deployer/deployer/internal/manifest/names"
 	"github.com/deployer/deployer/internal/redact"
 	"github.com/deployer/deployer/pkg/resources"
 )
@@ -30,6 +32,8 @@ type Target struct {
 	Cluster *cluster.Client
 	// CRDs will be in the cluster by the time that the app is deployed.
 	CRDs []*resources.Object
+	// Foresee, if set, is given what each lookup finds in the cluster, and returns what it will find by that time.
+	Foresee func(ref cluster.Ref, live []*resources.Object) []*resources.Object
 
 	// Revision is the number that this deploy gets if it changes something.
 	Revision int
@@ -46,6 +50,16 @@ type Target struct {
 
 	// Warn hears of likely mistakes in the input. It is never nil.
 	Warn func(string)
+}
+
+// IsAppState recognises records and revisions. They change with every deploy, so no lookup lists them.
+func IsAppState(o *resources.Object) bool {
+	for label := range o.GetLabels() {
+		if label == "deployer/app" || strings.HasPrefix(label, names.IsAppLabel) {
+			return true
+		}
+	}
+	return false
 }
 
 // Rendered is what a source made. The caller may change its objects.

@@ -252,7 +252,7 @@ func projectTotals(plan *project.Plan) string {
 
 func totals(plan *app.Plan) string { return strings.TrimPrefix(summary.Of(plan).Counts(), "Total: ") }
 
-// ProjectHasChanges reports whether a plan changes an object's content or deletes an app.
+// ProjectHasChanges reports whether a plan changes an object's content, deletes or renames an app, or has found an edit.
 func ProjectHasChanges(plan *project.Plan) bool {
-	return slices.ContainsFunc(plan.Apps, func(a *project.AppPlan) bool { return a.Removes || HasChanges(a.Plan) })
+	return slices.ContainsFunc(plan.Apps, func(a *project.AppPlan) bool { return a.Removes || a.Renames() || a.Edited || HasChanges(a.Plan) })
 }

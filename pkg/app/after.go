@@ -7,6 +7,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/deployer/deployer/internal/cluster"
 	"github.com/deployer/deployer/internal/guard"
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/pkg/clusterapply"
@@ -114,25 +115,40 @@ func (p *Plan) remake(ctx context.Context, r request) (*Plan, error) {
 // recheck returns the plan to apply now that the earlier ones have run. The server
 // can judge all of it by now, and it may do no more than what was approved.
 func (p *Plan) recheck(ctx context.Context) (*Plan, error) {
-	if p.onlyWaits() || !slices.ContainsFunc(p.request.After, func(earlier *Plan) bool { return len(earlier.steps) > 0 }) {
-		return p, nil
+	if p.onlyWaits() && len(p.lookups()) == 0 || !slices.ContainsFunc(p.request.After, func(earlier *Plan) bool { return len(earlier.steps) > 0 }) {
+		return p, p.checkLookedUpSecrets()
 	}
-	if err := p.app.connection().Rediscover(ctx); err != nil {
+	if p.recheckReads != nil {
+		ctx = p.recheckReads.Serve(ctx)
+	}
+	type rediscovery struct{}
+	if _, err := cluster.Once(ctx, p.app.client, rediscovery{}, func() (struct{}, error) { return struct{}{}, p.app.connection().Rediscover(ctx) }); err != nil {
 		return nil, err
+	}
+	current, err := p.withCurrentLookups(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if err := current.checkLookedUpSecrets(); err != nil || current == p && p.onlyWaits() {
+		return p, err
 	}
 	r := *p.request
 	// A delete keeps the earlier plans, since the garbage collector may not be done with what they deleted.
 	if p.purpose == toDeploy {
 		r.After, r.keptInUse = nil, &p.deployment.inUse.kept
 	}
-	plan, err := p.remake(ctx, r)
+	plan, err := current.remake(ctx, r)
 	if err != nil {
 		return nil, err
 	}
 	if plan.Refusal != nil {
 		return nil, plan.Refusal
 	}
-	return plan, guard.Refusal("The app would now do more than was approved", beyondApproval(plan.steps, p.steps), "Nothing of it was written. Run the command again to review it.")
+	steps := plan.steps
+	if current != p {
+		steps = withoutHiddenChanges(steps, p.steps)
+	}
+	return plan, guard.Refusal("The app would now do more than was approved", beyondApproval(steps, p.steps), "Nothing of it was written. Run the command again to review it.")
 }
 
 func beyondApproval(steps, approved []*clusterapply.Step) (lines []string) {

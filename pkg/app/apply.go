@@ -140,6 +140,11 @@ func (p *Plan) begin() func(*record.Record) {
 		case toDelete:
 			r.Spec.LastChange = record.Change{StartedAt: started, Description: "delete", Namespaces: r.Spec.LastChange.Namespaces}
 		case toDeploy:
+			// If a mere rename is killed, the next deploy must not take it for a failed upgrade and run the hooks.
+			if p.onlyRenames() {
+				r.Membership = p.membership()
+				return
+			}
 			r.Spec.LastChangeName, r.Spec.LastChange = changeName, record.Change{StartedAt: started, Description: kapp.Count(p.steps).Description()}
 			r.Spec.LabelKey, r.Spec.LabelValue = p.state.Record.Spec.LabelKey, p.state.Record.Spec.LabelValue
 			r.Mode, r.FieldManager, r.Scoping = p.settings.Mode, p.settings.FieldManager, p.settings.Scoping

@@ -30,7 +30,7 @@ func (p *Plan) stateIsCurrent() bool {
 	s, r := p.state, p.state.Record
 	relabelled, _ := addsLabels(r, p.request.recordLabels)
 	_, _, renaming := r.OtherName()
-	return r.Stored() && !s.killedAtEnd && !renaming && r.Lock.Holder == "" && r.Spec.LastChange.Succeeded() && s.Duplicate == nil &&
+	return r.Stored() && !s.killedAtEnd && !renaming && !p.Renames() && r.Lock.Holder == "" && r.Spec.LastChange.Succeeded() && s.Duplicate == nil &&
 		r.ConfigMap.GetName() == p.recordName && !relabelled && r.Membership.Equal(p.membership()) && p.releaseIsStored() && p.masksAreCurrent() &&
 		r.Mode == p.settings.Mode && r.FieldManager == p.settings.FieldManager && r.Scoping == p.settings.Scoping && r.DeleteHooks == p.hasDeleteHooks() &&
 		(s.storeDenied || r.Stateless || s.digests.Content == p.deployment.content)
@@ -90,5 +90,5 @@ func (p *Plan) describe(d *deployment, unchanged int, remarks []string) {
 	p.deployment, p.Unchanged = d, unchanged
 	p.Partial, p.Commit = p.request.partial(), d.set.commit()
 	p.Chart, p.PreviousChart = d.revision.Chart, chartOf(d.set.previous)
-	p.Remarks = slices.Concat(describeNewNamespaces(p.scope), d.set.Remarks, remarks, d.inUse.remarks)
+	p.Remarks = slices.Concat(p.describeRename(), describeNewNamespaces(p.scope), d.set.Remarks, remarks, d.inUse.remarks)
 }

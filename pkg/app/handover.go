@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/deployer/deployer/internal/cluster"
 	"github.com/deployer/deployer/internal/guard"
@@ -25,7 +26,10 @@ func HandOver(ctx context.Context, plans []*Plan) ([]*Plan, error) {
 	if err := checkNewNamespaces(plans, wanted); err != nil {
 		return nil, err
 	}
-	agreed := slices.Clone(plans)
+	agreed, held := slices.Clone(plans), sync.OnceValue(func() holdings { return findHoldings(plans) })
+	if i := slices.IndexFunc(plans, func(p *Plan) bool { return p.scope != nil }); i >= 0 {
+		ctx = plans[i].app.client.NewBatch(ctx).Serve(ctx)
+	}
 	err = cluster.Each(plans, func(i int, p *Plan) (err error) {
 		var moved []resources.Key
 		for _, step := range p.steps {
@@ -33,20 +37,39 @@ func HandOver(ctx context.Context, plans []*Plan) ([]*Plan, error) {
 				moved = append(moved, step.Object().Key())
 			}
 		}
-		if len(moved) > 0 {
+		if livesOn := p.livesOnIn(wanted); len(moved) > 0 || livesOn {
 			r := *p.request
 			r.handedOver = slices.Concat(r.handedOver, moved)
+			r.NoHooks = r.NoHooks || livesOn
 			if agreed[i], err = p.remake(ctx, r); err != nil {
 				return err
 			}
 		}
-		agreed[i].Refusal = errors.Join(agreed[i].Refusal, guard.SharedContainers(agreed[i].steps, holdings(plans, p)))
+		used := func(key resources.Key) string { return held().ofOthers(p, key) }
+		agreed[i].Refusal = errors.Join(agreed[i].Refusal, guard.SharedContainers(agreed[i].steps, used))
 		return nil
 	})
+	if err == nil {
+		err = refuseEmptyVolumes(ctx, agreed)
+	}
 	if err != nil {
 		return nil, err
 	}
+	shareRechecks(ctx, agreed)
 	return agreed, nil
+}
+
+// livesOnIn reports whether a delete's hooks would act on a workload or a claim that is another app's by then.
+// The last revision tells, since an earlier run may have handed the object over already.
+func (p *Plan) livesOnIn(wanted map[resources.Key]wantedObject) bool {
+	return p.runsDeleteHooks() && slices.ContainsFunc(p.stored, func(o *resources.Object) bool {
+		_, taken := wanted[o.Key()]
+		return taken && !p.request.isHook(o) && (manifest.PodSpecPath(manifest.Kind(o)) != nil || manifest.Kind(o) == manifest.PersistentVolumeClaim)
+	})
+}
+
+func (p *Plan) runsDeleteHooks() bool {
+	return p.purpose == toDelete && slices.ContainsFunc(p.steps, func(step *clusterapply.Step) bool { return step.Hook })
 }
 
 type wantedObject struct {
@@ -99,29 +122,48 @@ func checkNewNamespaces(plans []*Plan, wanted map[resources.Key]wantedObject) er
 	return errors.Join(errs...)
 }
 
-// holdings returns, for each Namespace and kind that the other deploys use, an example of that use.
-func holdings(plans []*Plan, except *Plan) map[resources.Key]string {
-	if !slices.ContainsFunc(except.steps, guard.Destroys) {
-		return nil
-	}
-	used := map[resources.Key]string{}
+// holding is an app's use of a Namespace or a kind: by an object, or else by its record.
+type holding struct {
+	plan   *Plan
+	object *resources.Object
+}
+
+// holdings has, for each Namespace and kind, a use by each deploy that has any.
+type holdings map[resources.Key][]holding
+
+func findHoldings(plans []*Plan) holdings {
+	all := holdings{}
 	for _, p := range plans {
-		if p == except || p.deployment == nil {
+		if p.deployment == nil {
 			continue
 		}
-		used[manifest.NamespaceKey(p.App.StateNamespace)] = fmt.Sprintf("app '%s' has its record", p.App.Name)
+		own := map[resources.Key]*resources.Object{manifest.NamespaceKey(p.App.StateNamespace): nil}
 		for _, o := range p.manifests() {
-			example := fmt.Sprintf("app '%s' has %s", p.App.Name, o)
-			used[manifest.NamespaceKey(o.GetNamespace())], used[manifest.KindKey(manifest.Kind(o))] = example, example
+			own[manifest.NamespaceKey(o.GetNamespace())], own[manifest.KindKey(manifest.Kind(o))] = o, o
+		}
+		for key, o := range own {
+			all[key] = append(all[key], holding{p, o})
 		}
 	}
-	return used
+	return all
+}
+
+// ofOthers describes a use by another app than the plan's, or returns nothing.
+func (h holdings) ofOthers(p *Plan, key resources.Key) string {
+	for _, use := range slices.Backward(h[key]) {
+		if use.plan != p && use.object == nil {
+			return fmt.Sprintf("app '%s' has its record", use.plan.App.Name)
+		} else if use.plan != p {
+			return fmt.Sprintf("app '%s' has %s", use.plan.App.Name, use.object)
+		}
+	}
+	return ""
 }
 
 // MovesObjects reports whether the plan removes an object from the app, or takes one from another
-// app. Only then can HandOver change it.
+// app. Only then, or if it StartsVolumes, can HandOver change it.
 func (p *Plan) MovesObjects() bool {
-	return slices.ContainsFunc(p.steps, func(step *clusterapply.Step) bool {
+	return p.runsDeleteHooks() || slices.ContainsFunc(p.steps, func(step *clusterapply.Step) bool {
 		return step.Op == diff.Delete && !step.Hook || step.Replace || step.Live != nil && step.Op == diff.Update && !ownership(p.scope).Owns(step.Live)
 	})
 }

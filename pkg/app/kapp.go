@@ -20,7 +20,7 @@ func (r *request) setExtras() error {
 	r.Kapp = &k
 	filters, err := k.Filters(r.now)
 	r.extras = extras{
-		formerName: k.PrevApp, recordLabels: k.RecordLabels, suffixRecordName: k.SuffixedNames,
+		formerName: cmp.Or(r.RenamedFrom, k.PrevApp), recordLabels: k.RecordLabels, suffixRecordName: k.SuffixedNames,
 		noPrune: k.Patch, filtered: filters.Any(), selects: filters.Object, selectsChange: filters.Change, mapNamespace: k.Namespace,
 		scopeLabels: k.ScopeLabels, scopeLabelsByDefault: k.ScopeByDefault, updateStrategy: diff.Strategy(k.DefaultUpdateStrategy), startsClientSide: k.Lenient,
 		overrideOwnership: k.OverrideOwnership, skipLookup: k.SkipExistingCheck,

@@ -94,7 +94,7 @@ func (t kindTable) namespaced(o *resources.Object) (bool, error) {
 // input. The server would only say so halfway through the deploy.
 func checkNamespaces(ctx context.Context, sc *scope, input, manifests []*resources.Object, live map[resources.Key]*resources.Object) error {
 	needed, known := sets.New[string](), sets.New("")
-	if sc.state.Record.Stored() {
+	if sc.state.Record.Stored() && sc.state.Record.Namespace() == sc.app.ref.StateNamespace {
 		known.Insert(sc.app.ref.StateNamespace)
 	} else if sc.state.store != nil {
 		needed.Insert(sc.app.ref.StateNamespace)

@@ -22,7 +22,7 @@ func (a *App) missingNamespaces(ctx context.Context, r *request, s *state, set *
 		namespace := resources.New(map[string]any{})
 		namespace.SetGroupVersionKind(cluster.Namespaces)
 		namespace.SetName(name)
-		holdsRecord := s.Record.Stored() && name == a.ref.StateNamespace
+		holdsRecord := s.Record.Stored() && name == s.Record.Namespace()
 		if holdsRecord || slices.ContainsFunc(set.objects, func(o *resources.Object) bool { return o.Key() == namespace.Key() }) {
 			continue
 		}

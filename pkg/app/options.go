@@ -67,6 +67,9 @@ type PlanOptions struct {
 	// Project marks the app as deployed by a project, and refuses an app of another.
 	Project *Membership `json:"project,omitempty"`
 
+	// RenamedFrom is the app's former NAMESPACE/NAME. If the app does not exist, that one's record and history become its own.
+	RenamedFrom string `json:"renamedFrom,omitempty"`
+
 	// AsPrune makes PlanDelete need the same consents as a prune, for an app that has left a set of apps.
 	AsPrune bool `json:"asPrune,omitempty"`
 	// Orphan makes PlanDelete forget the app and leave its objects running.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/deployer/deployer/internal/cluster"
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/pkg/clusterapply"
 	"github.com/deployer/deployer/pkg/diff"
@@ -25,6 +26,8 @@ type Plan struct {
 	Chart, PreviousChart string
 	// Remarks tell of what no step shows.
 	Remarks []string
+	// Edited means that NoteEdits has found an edit.
+	Edited bool
 	// Commit is the git commit of the input, if that is known.
 	Commit history.Commit
 	// Refusal says why Apply would refuse the plan, and how to consent.
@@ -40,6 +43,8 @@ type Plan struct {
 	again func(context.Context, *state) (*Plan, error)
 	// exact forbids any change to what was reviewed.
 	exact bool
+	// recheckReads, if set, is shared with the other plans that are checked again at the same point of a run.
+	recheckReads *cluster.Batch
 }
 
 type purpose int

@@ -18,6 +18,8 @@ type rendering struct {
 	source.Rendered
 	// previous is the release that the app has stored, where a chart was rendered.
 	previous *source.Release
+	// lookups are what the chart was told of other objects than its own, if other plans come before it.
+	lookups []lookupAnswer
 }
 
 // render runs a source for the app.
@@ -38,15 +40,16 @@ func (a *App) render(ctx context.Context, r *request, from source.Source, state 
 	if isChart {
 		go last() //nolint:errcheck // the source gets the error
 	}
+	lookups := &lookupLog{request: r, answers: map[cluster.Ref]string{}}
 	rendered, err := from.Render(ctx, source.Target{
-		App: a.ref.Name, Namespace: a.ref.Namespace, Cluster: a.client, Warn: a.warn, AlwaysRender: r.DryRunAll,
+		App: a.releaseName(s, last), Foresee: lookups.foresee, Namespace: a.ref.Namespace, Cluster: a.client, Warn: a.warn, AlwaysRender: r.DryRunAll,
 		Revision: revision, Install: s.Record.Installing, Retry: s.Record.Stored() && !s.Record.Spec.LastChange.Succeeded(), Last: last,
 		Deployed: sync.OnceValues(func() ([]*resources.Object, error) { return a.deployedManifests(ctx, s) }),
 	})
 	if err != nil {
 		return rendering{}, err
 	}
-	result := rendering{Rendered: *rendered}
+	result := rendering{Rendered: *rendered, lookups: lookups.ofOthers(rendered.Objects, a.ref.Namespace)}
 	if rendered.Release != nil {
 		result.previous, _ = last() // the source has judged the error
 	}

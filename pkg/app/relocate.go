@@ -1,7 +1,9 @@
 package app
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -47,7 +49,7 @@ func (s *session) relocate(ctx context.Context, namespace, configMapName string)
 	if from.Namespace() == namespace && from.Name() == name {
 		return s.held.Move(ctx, namespace, configMapName)
 	}
-	if err := s.update(ctx, func(r *record.Record) { r.SetOtherName(namespace, name) }); err != nil {
+	if err := s.beginRename(ctx, namespace, name); err != nil {
 		return err
 	}
 	oldStore, newStore := s.store(), history.NewStore(s.connection(), namespace, name)
@@ -67,6 +69,20 @@ func (s *session) relocate(ctx context.Context, namespace, configMapName string)
 		return err
 	}
 	return s.update(ctx, (*record.Record).ClearOtherName)
+}
+
+// beginRename notes in the record where its copy will be, and which release name the app's chart has had.
+func (s *session) beginRename(ctx context.Context, namespace, name string) error {
+	release, err := s.store().Release(ctx)
+	if err != nil && !cluster.IsDenied(err) && !errors.Is(err, history.ErrDamaged) {
+		return err
+	}
+	hasChart := release != nil || errors.Is(err, history.ErrDamaged)
+	return s.update(ctx, func(r *record.Record) {
+		if r.SetOtherName(namespace, name); hasChart {
+			r.ReleaseName = cmp.Or(r.ReleaseName, r.Name())
+		}
+	})
 }
 
 // dropOtherCopy deletes the state that a killed rename has left under the app's other name. A record

@@ -42,6 +42,8 @@ type planFile struct {
 	ShowsEdits  bool           `json:"showsEdits,omitempty"`
 	Commit      history.Commit `json:"commit,omitzero"`
 
+	// Lookups are what the chart was told of other apps' objects.
+	Lookups []lookupAnswer `json:"lookups,omitempty"`
 	// HandedOver are the objects that another app takes.
 	HandedOver []resources.Key `json:"handedOver,omitempty"`
 	// InUse are the objects that are not pruned because the app still needs them.
@@ -97,7 +99,7 @@ func (p *Plan) Save(ctx context.Context, w io.Writer) error {
 	r := p.request
 	file := planFile{
 		Kind: planKind, Format: planFormat, Cluster: id, App: p.App, Mode: p.Mode, Time: r.now,
-		Options: r.PlanOptions, Drift: r.drift, Description: r.description, HandedOver: r.handedOver, InUse: p.deployment.inUse.kept, Changes: p.fingerprints(), Release: p.deployment.set.Release,
+		Options: r.PlanOptions, Drift: r.drift, Description: r.description, HandedOver: r.handedOver, Lookups: p.lookups(), InUse: p.deployment.inUse.kept, Changes: p.fingerprints(), Release: p.deployment.set.Release,
 		SecretValues: p.deployment.set.Secrets, ShowsEdits: r.showsEdits, Commit: p.Commit, Review: p.review(),
 	}
 	for _, o := range p.deployment.set.withDocuments() {
@@ -173,6 +175,6 @@ func (a *App) Resume(ctx context.Context, saved *SavedPlan, options PlanOptions)
 	if plan.Mode != file.Mode {
 		return nil, fmt.Errorf("the plan is stale: it was made in %s mode, and the app is now in %s mode", file.Mode, plan.Mode)
 	}
-	plan.exact = true
+	plan.exact, plan.deployment.set.lookups = true, file.Lookups
 	return plan, nil
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"time"
 
@@ -53,7 +54,7 @@ func (a *App) readState(ctx context.Context, formerName string, now time.Time) (
 }
 
 func (a *App) readOrRecover(ctx context.Context, formerName string, now time.Time) (*state, error) {
-	s, err := a.readNamed(ctx, a.ref.Name)
+	s, err := a.readNamed(ctx, a.ref.StateNamespace, a.ref.Name)
 	if err == nil && formerName != "" {
 		s, err = a.withPrevious(ctx, s, formerName)
 	}
@@ -80,9 +81,13 @@ func (a *App) readOrRecover(ctx context.Context, formerName string, now time.Tim
 	return s, err
 }
 
-// withPrevious lets the app's former name stand in for a missing record.
+// withPrevious lets the app's former NAME or NAMESPACE/NAME stand in for a missing record.
 func (a *App) withPrevious(ctx context.Context, s *state, formerName string) (*state, error) {
-	previous, err := a.readNamed(ctx, formerName)
+	namespace, name, qualified := strings.Cut(formerName, "/")
+	if !qualified {
+		namespace, name = a.ref.StateNamespace, formerName
+	}
+	previous, err := a.readNamed(ctx, namespace, name)
 	switch {
 	case err != nil || previous.Record == nil:
 	case s.Record == nil:
@@ -117,13 +122,13 @@ func (a *App) labelledState(text string) (*state, error) {
 	return s, err
 }
 
-func (a *App) readNamed(ctx context.Context, name string) (*state, error) {
-	s := &state{store: history.NewStore(a.connection(), a.ref.StateNamespace, name)}
+func (a *App) readNamed(ctx context.Context, namespace, name string) (*state, error) {
+	s := &state{store: history.NewStore(a.connection(), namespace, name)}
 	var digestsErr error
 	var reading sync.WaitGroup
 	reading.Go(func() { s.digests, digestsErr = s.store.Digests(ctx) })
 	var err error
-	s.Lookup, err = record.Find(ctx, a.client, a.ref.StateNamespace, name)
+	s.Lookup, err = record.Find(ctx, a.client, namespace, name)
 	reading.Wait()
 	if s.storeDenied = cluster.IsDenied(digestsErr); err == nil && !s.storeDenied {
 		err = digestsErr

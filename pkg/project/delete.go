@@ -16,6 +16,10 @@ func (p *Project) PlanDelete(ctx context.Context, options app.PlanOptions) (*Pla
 	if err != nil {
 		return nil, err
 	}
+	left := slices.DeleteFunc(slices.Clone(apps), func(a *AppPlan) bool { return !a.Left })
+	if err := p.checkSameProject(left, "To delete them, do so with 'delete -a', or with a file that has them."); err != nil {
+		return nil, err
+	}
 	for _, a := range apps {
 		a.Removes, a.Left = true, false
 	}

@@ -33,9 +33,12 @@ func (p *Project) leftApps(ctx context.Context) ([]*AppPlan, error) {
 	var found []*AppPlan
 	for i, c := range p.Clusters {
 		named := p.namedOn(c)
+		c.members = sets.New[string]()
 		for _, r := range records[i] {
-			// An app that is in the middle of a rename has two records.
-			if ref := (app.Ref{Name: r.Name(), Namespace: r.Namespace(), StateNamespace: r.Namespace()}); !named.Has(idOf(ref)) && !p.listedLater(records, i, r) {
+			c.members.Insert(idOf(refOfRecord(r)))
+		}
+		for _, r := range records[i] {
+			if ref := refOfRecord(r); !named.Has(idOf(ref)) && !isCopy(r, records[i], named) && !p.listedLater(records, i, r) {
 				named.Insert(idOf(ref))
 				left := newAppPlan(c, ref, r.Membership.Needs)
 				left.Removes, left.Left = true, true
@@ -44,6 +47,18 @@ func (p *Project) leftApps(ctx context.Context) ([]*AppPlan, error) {
 		}
 	}
 	return found, nil
+}
+
+func refOfRecord(r *record.Record) app.Ref {
+	return app.Ref{Name: r.Name(), Namespace: r.Namespace(), StateNamespace: r.Namespace()}
+}
+
+// isCopy reports whether a killed rename has left a record beside that of a named app, whose deploy removes it.
+func isCopy(r *record.Record, all []*record.Record, named sets.Set[string]) bool {
+	_, _, renaming := r.OtherName()
+	return renaming && slices.ContainsFunc(all, func(other *record.Record) bool {
+		return other.Selector() == r.Selector() && named.Has(idOf(refOfRecord(other)))
+	})
 }
 
 // listedLater reports whether a context after the i-th has found the same app, on what may be the same cluster.

@@ -24,6 +24,8 @@ type Plan struct {
 	// deletes and waits mark the plans of PlanDelete and PlanStatus.
 	deletes, waits bool
 	maxDeletes     *int
+	// foreign is the refusal of a file that seems to be another project's.
+	foreign error
 }
 
 // AppPlan is the plan of one app on one cluster.
@@ -39,6 +41,9 @@ type AppPlan struct {
 	// id is NAMESPACE/NAME, and needs are the ids of all the apps that it depends on.
 	id    string
 	needs []string
+	// renamedFrom is the id that the app had until now. succeeded marks an app that has left, and lives on in another.
+	renamedFrom string
+	succeeded   bool
 	// spec is nil for an app that has left, and in a saved plan.
 	spec     *file.App
 	settings applySettings
@@ -63,6 +68,15 @@ func (c *Cluster) appPlans(specs []file.App) (apps []*AppPlan) {
 
 // Apps checks the clusters. It returns the chosen apps and then those that have left the file, with empty plans.
 func (p *Project) Apps(ctx context.Context) ([]*AppPlan, error) {
+	apps, err := p.chosenApps(ctx)
+	if err != nil || p.narrowed {
+		return apps, err
+	}
+	left, err := p.leftApps(ctx)
+	return append(apps, left...), err
+}
+
+func (p *Project) chosenApps(ctx context.Context) ([]*AppPlan, error) {
 	if err := p.Check(ctx); err != nil {
 		return nil, err
 	}
@@ -75,11 +89,7 @@ func (p *Project) Apps(ctx context.Context) ([]*AppPlan, error) {
 			apps = append(apps, a)
 		}
 	}
-	if p.narrowed {
-		return apps, nil
-	}
-	left, err := p.leftApps(ctx)
-	return append(apps, left...), err
+	return apps, nil
 }
 
 func (a *AppPlan) sameApp(other *AppPlan) bool {
@@ -103,6 +113,9 @@ type planner func(context.Context, *AppPlan, app.PlanOptions) (*app.Plan, error)
 // planAll plans each app that has no plan yet, after those that it follows.
 // A mistake in one app stops no other, so that all are reported at once.
 func planAll(ctx context.Context, apps []*AppPlan, options app.PlanOptions, warn func(string), plan planner) error {
+	if !slices.ContainsFunc(apps, func(a *AppPlan) bool { return a.target == nil }) {
+		return nil
+	}
 	graph, errs := schedule.ByNeeds(tasksOf(apps)), make([]error, len(apps))
 	shared, turns := shareReads(ctx, apps), newTurns(apps)
 	graph.Run(ctx, func(i int) error {
@@ -213,7 +226,7 @@ func (p *Plan) refuse() *Plan {
 	for i, a := range p.Apps {
 		refusals[i] = a.Refusal
 	}
-	p.Refusal = errors.Join(joinByApp(p.Apps, refusals), app.LimitDeletes(plansOf(p.Apps), p.maxDeletes))
+	p.Refusal = errors.Join(p.foreign, joinByApp(p.Apps, refusals), app.LimitDeletes(plansOf(p.Apps), p.maxDeletes))
 	return p
 }
 

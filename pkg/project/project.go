@@ -10,6 +10,8 @@ import (
 	"slices"
 	"sync"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/deployer/deployer/pkg/app"
 	"github.com/deployer/deployer/pkg/connection"
 	"github.com/deployer/deployer/pkg/project/internal/file"
@@ -70,6 +72,8 @@ type Cluster struct {
 	statedID, statedAt string
 	// specs are all of its apps, and chosen those of Apps.
 	specs, chosen []file.App
+	// members are the ids of the apps there that have the project's labels, once leftApps has listed them.
+	members sets.Set[string]
 }
 
 // Load reads a project file, and sends no request. Its error lists every

@@ -27,6 +27,14 @@ func (p *Project) Render(ctx context.Context, options app.PlanOptions) ([]Render
 		if err := p.CheckApps(ctx); err != nil {
 			return nil, err
 		}
+		left, err := p.leftApps(ctx)
+		if err != nil {
+			return nil, err
+		}
+		// A render discards nothing, so an unclear rename need not stop it.
+		if _, err := followRenames(ctx, apps, left, p.inputAlone, app.PlanOptions{AllowDataLoss: true}); err != nil {
+			return nil, err
+		}
 	}
 	graph, rendered, errs := schedule.ByNeeds(tasksOf(apps)), make([]Rendered, len(apps)), make([]error, len(apps))
 	graph.Run(ctx, func(i int) error {
@@ -50,5 +58,6 @@ func (a *AppPlan) render(ctx context.Context, input app.Input, options app.PlanO
 	if err != nil {
 		return nil, err
 	}
+	options.RenamedFrom = a.renamedFrom
 	return target.Render(ctx, input, options)
 }

@@ -78,6 +78,9 @@ func (p *Plan) Save(ctx context.Context, w io.Writer) error {
 	if p.deletes || p.waits {
 		return errors.New("only the plan of a deploy can be saved")
 	}
+	if p.foreign != nil {
+		return p.foreign // Resume could not find it again.
+	}
 	file := planFile{Kind: planKind, Format: planFormat, Project: p.Project, Environment: p.Environment, MaxDeletes: p.maxDeletes}
 	for _, a := range p.Apps {
 		saved := savedApp{App: a.App, Needs: a.needs, Settings: a.settings}

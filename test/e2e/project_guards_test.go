@@ -24,7 +24,7 @@ func TestAContextWithoutAClusterIDKeepsItsApps(t *testing.T) {
 	// Both contexts find an app that has really left.
 	e.File("b.yaml", ConfigMap("b1"))
 	writeProjectOn(e, "{context: main, vars: {ns: other-$ID}}, {context: limited, vars: {ns: $NS}}", `b, namespace: "${ns}"`)
-	e.Run(deployProject...)
+	e.Run(deployProjectWith("--dangerous-allow-empty-list-of-resources")...)
 	require.False(t, e.Exists("configmap/a1") || e.Exists("other-$ID/configmap/a1"))
 }
 

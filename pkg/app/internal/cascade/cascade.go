@@ -54,7 +54,7 @@ func (f Finder) Dependents(ctx context.Context, steps []*clusterapply.Step) ([]g
 	}
 	searches := slices.Concat(f.searchesInside(deleted), f.searchesForOwned(deleted, apps.Records))
 	_ = cluster.Each(searches, func(_ int, s *search) error {
-		s.list, s.err = f.Client.List(ctx, s.query)
+		s.list, s.err = s.run(ctx, f.Client)
 		return nil
 	})
 	searches = append(searches, &search{list: cluster.List{Items: f.ownDependents(steps)}})

@@ -2,6 +2,7 @@ package cascade
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"slices"
 
@@ -22,6 +23,20 @@ type search struct {
 	claimOwner *resources.Object
 	list       cluster.List
 	err        error
+}
+
+// run lists the objects that may be taken along. A search for owned ones finds those of all
+// apps in a namespace, so the plans of a batch share it.
+func (s *search) run(ctx context.Context, client *cluster.Client) (cluster.List, error) {
+	if s.cause != nil {
+		return client.List(ctx, s.query)
+	}
+	type owned cluster.Query
+	return cluster.Once(ctx, client, owned(s.query), func() (cluster.List, error) {
+		list, err := client.List(ctx, s.query)
+		list.Items = slices.DeleteFunc(list.Items, func(o *resources.Object) bool { return len(o.GetOwnerReferences()) == 0 })
+		return list, err
+	})
 }
 
 // inconclusive reports whether a failed list may have missed data.
@@ -52,6 +67,9 @@ func (s *search) describeFailure() string {
 // undiscoverable describes the kinds that other apps use where something is
 // deleted, and that cannot be searched because their API group does not answer.
 func (f Finder) undiscoverable(deleted []*resources.Object, apps []*record.Record) []string {
+	if len(f.Kinds.Failing) == 0 {
+		return nil
+	}
 	namespaces := sets.New[string]()
 	for _, o := range deleted {
 		if namespaces.Insert(o.GetNamespace()); manifest.Kind(o) == manifest.Namespace {

@@ -21,6 +21,7 @@ func Input(o *resources.Object) error {
 		// In a schema, null is a value like any other.
 		dropNulls(o.Object, "openAPIV3Schema")
 	case manifest.BuiltIn(o.GroupVersionKind().Group):
+		fillEmptyStrings(o)
 		dropNulls(o.Object, "")
 	default:
 		dropNulls(o.Object["metadata"], "")

@@ -27,6 +27,11 @@ func TestManifestsAreCleanedForAnApply(t *testing.T) {
 	for _, c := range []struct{ kind, before, after string }{
 		{secret, "data: {a: eA==, b: eA==}, stringData: {b: z}", "data: {a: eA==, b: eg==}"},
 		{pod, "metadata: {name: a, uid: b, managedFields: []}, status: {}, spec: {nodeName: null}", "metadata: {name: a}, spec: {}"},
+		{secret, "data: {a: null}, stringData: {b: null}", "data: {a: '', b: ''}"},
+		{
+			pod, "spec: {nodeSelector: {a: null}, volumes: [{csi: {volumeAttributes: {b: null}}}], overhead: {cpu: null}, typo: {c: null}}",
+			"spec: {nodeSelector: {a: ''}, volumes: [{csi: {volumeAttributes: {b: ''}}}], overhead: {}, typo: {}}",
+		},
 		{pod, "spec: {serviceAccountName: a}", "spec: {serviceAccountName: a, serviceAccount: a}"},
 		{"apiVersion: a.example/v1, kind: Free", "spec: {a: null}", "spec: {a: null}"},
 		{"apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole", "aggregationRule: {}, rules: []", "aggregationRule: {}"},

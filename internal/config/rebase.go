@@ -186,6 +186,28 @@ func (c *Config) PrefersExisting(desired, live *resources.Object) []fieldpath.Pa
 	return slices.CompactFunc(found, fieldpath.Path.Equals)
 }
 
+// ChoosesExisting returns the fields for which the user's other rules, such as an overlay, choose this live
+// object's value over the manifest. Server-side apply treats them as create-only too.
+func (c *Config) ChoosesExisting(desired, live *resources.Object) ([]fieldpath.Path, error) {
+	if !c.HasOwnRebaseRules() {
+		return nil, nil
+	}
+	s := subjectOf(desired)
+	if !slices.ContainsFunc(c.RebaseRules, func(r rebaseRule) bool { return r.ignoredBySSA && r.Matchers.match(&s) }) {
+		return nil, nil
+	}
+	without, builtinErr := Default().Rebase(desired, live)
+	with, err := c.Rebase(desired, live)
+	if err := errors.Join(builtinErr, err); err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(fields.Changed(without.Object, with.Object), func(path fieldpath.Path) bool {
+		chosen, _ := fields.Get(with.Object, path)
+		existing, found := fields.Get(live.Object, path)
+		return !found || !reflect.DeepEqual(chosen, existing)
+	}), nil
+}
+
 // IgnoredBySSA returns a message for each of the user's rebase rules that has
 // no meaning in server-side apply.
 func (c *Config) IgnoredBySSA() []string {

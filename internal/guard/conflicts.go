@@ -12,6 +12,9 @@ import (
 // conflicts refuses to take another manager's field unless a rule forces it, and shows how to take
 // or leave each one.
 func conflicts(p Plan) error {
+	if p.ClientSide {
+		return overwrites(p)
+	}
 	var lines []string
 	for _, step := range p.Steps {
 		for _, c := range step.Conflicts {
@@ -28,4 +31,20 @@ func conflicts(p Plan) error {
 		}
 	}
 	return Refusal("Field conflicts", lines, "Each annotation takes one path a line. --ssa-force takes every field.")
+}
+
+// overwrites refuses to put a whole object over the fields that only other managers have set.
+func overwrites(p Plan) error {
+	var lines []string
+	for _, step := range p.Steps {
+		for _, c := range step.Conflicts {
+			effect := "reset"
+			if c.Ours == nil {
+				effect = "removed"
+			}
+			lines = append(lines, step.Desired.At(c.Field).Errorf("%s would be %s (managed by %s)", c.Field, effect, strings.Join(c.Managers, ", ")).Error())
+		}
+	}
+	return Refusal("Fields of other managers", lines, "The app is in last-applied mode, which writes whole objects. "+
+		"To keep these fields, pass --ssa once: the app then uses server-side apply. To overwrite them, pass --ssa=false.")
 }

@@ -16,6 +16,8 @@ import (
 type Plan struct {
 	Action   Action
 	Rollback bool
+	// ClientSide means that the steps put whole objects.
+	ClientSide bool
 	// Steps have been masked, because a refusal may quote their values.
 	Steps []*clusterapply.Step
 

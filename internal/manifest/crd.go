@@ -15,6 +15,8 @@ func DefinedKind(crd *resources.Object) schema.GroupKind {
 type Version struct {
 	Served, Storage bool
 	Schema          map[string]any
+	// ReplicasField is the path that the scale subresource writes, such as .spec.replicas, if there is one.
+	ReplicasField string
 }
 
 // Versions returns a CRD's versions by name, and none for nil.
@@ -26,6 +28,7 @@ func Versions(crd *resources.Object) map[string]Version {
 	for _, item := range Maps(crd.Object, "spec", "versions") {
 		versions[String(item, "name")] = Version{
 			Served: item["served"] != false, Storage: item["storage"] == true, Schema: Map(item, "schema", "openAPIV3Schema"),
+			ReplicasField: String(item, "subresources", "scale", "specReplicasPath"),
 		}
 	}
 	return versions

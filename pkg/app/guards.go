@@ -22,7 +22,7 @@ func checkGuards(ctx context.Context, sc *scope, steps []*clusterapply.Step, obj
 	plan := guard.Plan{
 		Action: sc.action(), Steps: steps, Live: sc.live.objects, Unreadable: slices.Collect(maps.Values(objects.unreadable)), Unlisted: sc.live.describeUnlisted(),
 		AllowDataLoss: r.AllowDataLoss, AllowUnlisted: r.ignoreFailingAPIServices, MaxDeletes: r.MaxDeletes, Rollback: r.rollsBack(),
-		AllowSecretChanges: r.AllowSecretChanges || r.lenient,
+		AllowSecretChanges: r.AllowSecretChanges || r.lenient, ClientSide: sc.mode != diff.SSA,
 	}
 	if plan.Adopted, err = adopted(ctx, sc, objects.changes); err != nil {
 		return nil, err

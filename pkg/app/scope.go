@@ -83,6 +83,7 @@ func (a *App) deployScope(ctx context.Context, r *request, s *state, search *liv
 		RemoveEdits: r.RevertEdits || r.showsEdits, ForceEdits: r.RevertEdits,
 		UpdateStrategy: r.updateStrategy, DryRunAll: r.DryRunAll, Lenient: r.lenient, Previous: previousManifests(sc), Warn: a.warn,
 		ManifestDiffs: r.manifestDiffs, OverrideOwnership: r.overrideOwnership,
+		PutsConflict: !r.lenient && !r.asksForClientSide(), Autoscaling: findAutoscalers(sc, set.objects),
 	})
 	a.secrets.Add(nil, slices.Collect(maps.Values(sc.live.objects)))
 	for _, line := range sc.live.describeUnlisted() {

@@ -95,9 +95,9 @@ func (w *worker) upsert(ctx context.Context) error {
 
 // objectChanged reports whether a write failed because the object is no longer as planned.
 func objectChanged(err error, approved *diff.Change) bool {
-	// An apply that was to create an object can only conflict with one that has appeared since.
-	appeared := apierrors.IsAlreadyExists(err) || approved.Op == diff.Create && cluster.IsFieldConflict(err)
-	return cluster.IsStale(err) || appeared || approved.Op == diff.Update && approved.Accuracy == "" && cluster.IsGone(err)
+	// The plan had no conflict left, so an object has appeared since, or a manager such as an autoscaler has written.
+	return cluster.IsStale(err) || apierrors.IsAlreadyExists(err) || cluster.IsFieldConflict(err) ||
+		approved.Op == diff.Update && approved.Accuracy == "" && cluster.IsGone(err)
 }
 
 // mayBeServerLag reports whether an error may only mean that the server has not

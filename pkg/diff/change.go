@@ -9,6 +9,7 @@ import (
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"github.com/deployer/deployer/internal/cluster/write"
+	"github.com/deployer/deployer/internal/manifest/fields"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
@@ -125,6 +126,18 @@ type Conflict struct {
 	Theirs, Ours any
 	// Forced means that a policy lets the deploy take the field.
 	Forced bool
+}
+
+// addConflict completes a conflict with the field at a path, its live value and its value in ours.
+func (c *Change) addConflict(conflict Conflict, path fieldpath.Path, ours *resources.Object) {
+	conflict.Field = path.String()
+	conflict.Theirs, _ = fields.Get(c.Live.Object, path)
+	conflict.Ours, _ = fields.Get(ours.Object, path)
+	c.Conflicts = append(c.Conflicts, conflict)
+	if c.conflictPaths == nil {
+		c.conflictPaths = map[string]fieldpath.Path{}
+	}
+	c.conflictPaths[conflict.Field] = path
 }
 
 // Immutable describes an update that only a replacement can make.

@@ -86,7 +86,7 @@ func (f *Factory) checkAgainstCRD(ctx context.Context, c *Change) error {
 		return err
 	}
 	if _, err = schema.Fields(c.Desired); err == nil {
-		return nil
+		return f.checkPrunedByNewCRD(c)
 	}
 	err = fmt.Errorf("%w: %w", errInvalidForCRD, err)
 	if f.mode.allowsUnknownFields() {

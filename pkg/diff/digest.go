@@ -27,7 +27,9 @@ func (c *Change) Digest(ctx context.Context, stored *resources.Object) string {
 
 // redeploy returns the change that the next deploy of the same manifest would start from.
 func (c *Change) redeploy(stored *resources.Object) *Change {
-	return &Change{Desired: c.Desired, Live: stored, factory: c.factory, input: Input{upcoming: c.input.upcoming}}
+	return &Change{Desired: c.Desired, Live: stored, factory: c.factory, input: Input{
+		upcoming: c.input.upcoming, autoscalerRules: c.input.autoscalerRules, keptByRebase: c.input.keptByRebase,
+	}}
 }
 
 // Fingerprint identifies a change and the object that it starts from, so that a saved plan can
@@ -69,7 +71,7 @@ func (c *Change) unsharedLive() map[string]any {
 	live := f.tracked(c.Live).Clone()
 	if c.Desired != nil {
 		entries, _ := fields.Decode(c.Live)
-		resolved, _ := f.resolveRules(c, f.declaredRules(c.Desired), f.config.PrefersExisting(c.Desired, c.Live), entries.Union())
+		resolved, _ := f.resolveRules(c, f.rulesOf(c), f.keptByRebase(c), entries.Union())
 		for _, r := range resolved {
 			if r.policy.keepsLive() {
 				fields.Omit(live.Object, r.path)

@@ -21,6 +21,11 @@ func (f *Factory) dryRun(ctx context.Context, c *Change, requests *write.Request
 	strict := *requests
 	strict.Options.Strict = true
 	result, err := strict.DryRun(ctx, f.client)
+	if err == nil && requests.Apply {
+		if err := f.checkPruned(ctx, requests.Body, result); err != nil {
+			return nil, err
+		}
+	}
 	if !f.mode.allowsUnknownFields() || !cluster.IsMalformed(err) || c.input.serverMayLag || c.input.upcoming.explains(c.Desired, err) {
 		return result, err
 	}

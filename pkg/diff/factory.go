@@ -89,6 +89,9 @@ func (f *Factory) planCurrent(ctx context.Context, in Input) (*Change, error) {
 func (f *Factory) planOnce(ctx context.Context, in Input) (*Change, error) {
 	c := &Change{Op: Noop, Desired: in.Desired, Live: in.Live, factory: f, input: in}
 	var err error
+	if c.input.autoscalerRules, err = f.autoscalerRules(ctx, c); err != nil {
+		return nil, err
+	}
 	switch {
 	case in.Unreadable:
 		c.Live, c.Accuracy, c.Notes = nil, Approximate, []string{"it may not be read, so whether it changes is unknown"}

@@ -73,6 +73,16 @@ func (f *Factory) declaredRules(o *resources.Object) []config.FieldRule {
 	return declared
 }
 
+// rulesOf returns the declared policies of a change's object, after those that its autoscaler implies.
+func (f *Factory) rulesOf(c *Change) []config.FieldRule {
+	return slices.Concat(c.input.autoscalerRules, f.declaredRules(c.Desired))
+}
+
+// keptByRebase returns the fields whose live value the rebase rules prefer. An apply treats them as create-only.
+func (f *Factory) keptByRebase(c *Change) []fieldpath.Path {
+	return append(f.config.PrefersExisting(c.Desired, c.Live), c.input.keptByRebase...)
+}
+
 // resolveRules finds the paths that the declared policies name in a change.
 // Each of kept is create-only as well.
 func (f *Factory) resolveRules(c *Change, declared []config.FieldRule, kept []fieldpath.Path, known *fieldpath.Set) (rules, error) {
@@ -117,7 +127,7 @@ func annotationPath(key string) fieldpath.Path {
 // keepLiveValues gives a whole object, to be put or created, the live values
 // of its yielded and create-only fields, and of those in kept.
 func (f *Factory) keepLiveValues(c *Change, body *resources.Object, kept []fieldpath.Path) error {
-	declared := f.declaredRules(c.Desired)
+	declared := f.rulesOf(c)
 	if len(declared)+len(kept) == 0 {
 		return nil
 	}

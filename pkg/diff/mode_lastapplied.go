@@ -76,7 +76,7 @@ func (m lastAppliedMode) digest(ctx context.Context, c *Change, stored *resource
 func (m lastAppliedMode) currentDigest(ctx context.Context, c *Change) string {
 	// With the built-in rules alone, the body follows from the manifest and the live object.
 	var body map[string]any
-	if m.config.HasOwnRebaseRules() || len(m.declaredRules(c.Desired)) > 0 {
+	if m.config.HasOwnRebaseRules() || len(m.rulesOf(c)) > 0 {
 		rebased, err := m.rebase(ctx, c, c.Desired)
 		if err != nil {
 			return ""

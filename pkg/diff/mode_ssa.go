@@ -22,12 +22,20 @@ type ssaMode struct{ *Factory }
 
 func newSSAMode(f *Factory) ssaMode {
 	for _, message := range f.config.IgnoredBySSA() {
+		if !f.options.Lenient {
+			message += ", and the live values that other rules keep"
+		}
 		f.options.Warn(message)
 	}
 	return ssaMode{f}
 }
 
-func (m ssaMode) planUpdate(ctx context.Context, c *Change) error {
+func (m ssaMode) planUpdate(ctx context.Context, c *Change) (err error) {
+	if !m.options.Lenient {
+		if c.input.keptByRebase, err = m.config.ChoosesExisting(c.Desired, m.existing(c.Live)); err != nil {
+			return err
+		}
+	}
 	a := m.newApply(c)
 	current, err := a.digest(ctx)
 	if err != nil {
@@ -50,6 +58,9 @@ func (m ssaMode) planUpdate(ctx context.Context, c *Change) error {
 		return m.planRefused(ctx, a, err)
 	} else if err != nil {
 		return cluster.Says(err)
+	}
+	if result, err = a.refuseUnknownFields(ctx, result); err != nil {
+		return err
 	}
 	entries, err := fields.Decode(result)
 	if err != nil {
@@ -119,7 +130,7 @@ func (m ssaMode) replacement(c *Change) (*resources.Object, error) {
 	if isScaled(c.Live) && !fields.Has(fresh.Object, replicasPath) {
 		fields.Copy(fresh.Object, c.Live.Object, replicasPath)
 	}
-	return fresh, m.keepLiveValues(c, fresh, m.config.PrefersExisting(c.Desired, c.Live))
+	return fresh, m.keepLiveValues(c, fresh, m.keptByRebase(c))
 }
 
 func (ssaMode) adjust(manifest *resources.Object) { normalize.ForApply(manifest) }

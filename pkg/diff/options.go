@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+
 	"github.com/deployer/deployer/internal/config"
 	"github.com/deployer/deployer/pkg/resources"
 )
@@ -27,6 +29,8 @@ type Options struct {
 	// RemoveEdits removes the fields that people have added to live objects, and notes who did.
 	// ForceEdits takes the conflicting fields that only people manage. The Config says who is a person.
 	RemoveEdits, ForceEdits bool
+	// PutsConflict makes it a conflict in the client-side modes to remove or reset a field that only other managers set.
+	PutsConflict bool
 	// ReplaceImmutable deletes and creates an object that cannot be updated.
 	ReplaceImmutable bool
 	// UpdateStrategy is for the manifests that have no annotation for it.
@@ -44,6 +48,8 @@ type Options struct {
 
 	// Previous, if set, returns the manifest that was last deployed for an object, or nil.
 	Previous func(context.Context, resources.Key) *resources.Object
+	// Autoscaling, if set, says whether a HorizontalPodAutoscaler targets a workload, which then keeps its live replicas.
+	Autoscaling func(context.Context, resources.Key) (Autoscaling, error)
 	// Warn, if set, gets warnings. It may be called concurrently.
 	Warn func(string)
 }
@@ -79,6 +85,10 @@ type Input struct {
 
 	// adopting means that Live is not the app's yet.
 	adopting bool
+	// autoscalerRules come before all other field rules.
+	autoscalerRules []config.FieldRule
+	// keptByRebase are the fields that an apply leaves because a user's rebase rule chooses their live value.
+	keptByRebase []fieldpath.Path
 	// serverMayLag means that a CRD has only just changed. A refusal may then come from
 	// the old schema, so it is an error to retry, and proves nothing about the manifest.
 	serverMayLag bool

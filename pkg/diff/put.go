@@ -23,7 +23,7 @@ import (
 
 // clientSide is what the last-applied and rebase modes share. Both write by
 // putting the whole object: the manifest, plus what the rebase rules copy from
-// the live object. Any other field that somebody has added is lost.
+// the live object. Any other field that somebody has added is lost, or with PutsConflict is a conflict.
 type clientSide struct{ *Factory }
 
 // planPut plans an update. digest is the object's current one, or empty. show
@@ -66,8 +66,12 @@ func (m clientSide) planPut(ctx context.Context, c *Change, digest string, show 
 	if c.Op == Noop && c.Accuracy == "" {
 		c.digest = digest
 	}
-	if c.Op == Update {
-		m.noteExcluded(c)
+	if c.Op != Update {
+		return nil
+	}
+	m.noteExcluded(c)
+	if m.options.PutsConflict && m.updateStrategy(c) != AlwaysReplace {
+		return m.noteConflicts(ctx, c, result)
 	}
 	return nil
 }

@@ -37,7 +37,7 @@ type apply struct {
 }
 
 func (f *Factory) newApply(c *Change) *apply {
-	return &apply{Factory: f, change: c, declared: f.declaredRules(c.Desired), kept: f.config.PrefersExisting(c.Desired, c.Live)}
+	return &apply{Factory: f, change: c, declared: f.rulesOf(c), kept: f.keptByRebase(c)}
 }
 
 func (a *apply) hasPolicies() bool { return len(a.declared)+len(a.kept) > 0 }
@@ -75,7 +75,7 @@ func (a *apply) resolveOwnership(ctx context.Context) (err error) {
 	if a.rules, err = a.resolveRules(a.change, a.declared, a.kept, a.entries.Union()); err != nil {
 		return err
 	}
-	a.takeOverEarlierManagers()
+	a.takeOverEarlierManagers(ctx)
 	if err := a.ownSplitValues(ctx); err != nil {
 		return err
 	}

@@ -88,7 +88,8 @@ func (a *apply) noteConflict(ctx context.Context, field string) error {
 	}
 	for _, path := range fields.Paths(a.others().Union()) {
 		if path.String() == field {
-			a.addConflict(ctx, path, a.others().Owning(path).Managers())
+			managers := a.others().Owning(path).Managers()
+			a.change.addConflict(Conflict{Managers: managers, Forced: a.mayTake(ctx, path, managers)}, path, a.body)
 			return nil
 		}
 	}
@@ -102,17 +103,6 @@ func (a *apply) noteConflict(ctx context.Context, field string) error {
 	// The owner wrote at a version in which the field has another name.
 	a.change.Conflicts = append(a.change.Conflicts, Conflict{Field: field, Managers: a.others().Managers(), Forced: a.options.Force})
 	return nil
-}
-
-func (a *apply) addConflict(ctx context.Context, path fieldpath.Path, managers []string) {
-	conflict := Conflict{Field: path.String(), Managers: managers, Forced: a.mayTake(ctx, path, managers)}
-	conflict.Theirs, _ = fields.Get(a.change.Live.Object, path)
-	conflict.Ours, _ = fields.Get(a.body.Object, path)
-	a.change.Conflicts = append(a.change.Conflicts, conflict)
-	if a.change.conflictPaths == nil {
-		a.change.conflictPaths = map[string]fieldpath.Path{}
-	}
-	a.change.conflictPaths[conflict.Field] = path
 }
 
 // mayTake reports whether the policies allow a conflicting field to be taken.

@@ -57,7 +57,8 @@ func (a *apply) retryWithoutStaleFields(ctx context.Context, result *resources.O
 			continue
 		}
 		for _, path := range fields.Paths(set.Intersection(others.Union()).Leaves()) {
-			a.addConflict(ctx, path, others.Owning(path).Managers())
+			managers := others.Owning(path).Managers()
+			a.change.addConflict(Conflict{Managers: managers, Forced: a.mayTake(ctx, path, managers)}, path, a.body)
 		}
 		return cleared, err
 	}

@@ -32,7 +32,7 @@ func isDeployTool(e fields.Entry) bool {
 // takeOverEarlierManagers makes the fields of the tool that deployed the object before ours, so
 // that they cause no conflict and are removed when the manifest drops them. Once we apply the
 // object, a new entry of such a tool is somebody's edit, and stays theirs.
-func (a *apply) takeOverEarlierManagers() {
+func (a *apply) takeOverEarlierManagers(ctx context.Context) {
 	adopting := a.change.input.adopting
 	takingOver := adopting || slices.ContainsFunc(a.entries.Owning(a.labelPath()), a.putsWholeObjects)
 	earlier := func(e fields.Entry) bool {
@@ -46,12 +46,37 @@ func (a *apply) takeOverEarlierManagers() {
 		}
 		return takingOver && isDeployTool(e) && !a.isRestorer(e)
 	}
-	absorbed := a.entries.Where(earlier).Union()
-	a.entries = a.entries.Where(func(e fields.Entry) bool { return !earlier(e) })
+	var edits fields.Entries
+	if takingOver && !adopting {
+		edits = a.editsAmong(ctx, a.entries.Where(func(e fields.Entry) bool { return earlier(e) && !a.isOurs(e) && !a.putsWholeObjects(e) }))
+	}
+	absorbed := a.entries.Where(earlier).Union().Difference(edits.Union())
+	a.entries = append(a.entries.Where(func(e fields.Entry) bool { return !earlier(e) }), edits...)
 	if manifest.Kind(a.body) == manifest.Secret {
 		absorbed = stringDataAsData(absorbed)
 	}
 	a.takeOwnership(absorbed, func(fields.Entry) bool { return false })
+}
+
+// editsAmong cuts other tools' entries down to what they have set since our last put: the fields that are
+// neither the last manifest's nor its defaults.
+func (a *apply) editsAmong(ctx context.Context, tools fields.Entries) fields.Entries {
+	if len(tools) == 0 {
+		return nil
+	}
+	ours := clientSide{a.Factory}.lastResult(ctx, a.change)
+	if ours == nil {
+		return nil
+	}
+	live := a.view(a.change.Live)
+	for i, entry := range tools {
+		tools[i].Set = fields.Select(entry.Set, func(path fieldpath.Path) bool {
+			is, found := fields.Get(live.Object, path)
+			would, has := fields.Get(ours.Object, path)
+			return found && (!has || fields.IsScalar(is) && is != would)
+		})
+	}
+	return tools.Where(func(e fields.Entry) bool { return !e.Set.Empty() })
 }
 
 // retryWithoutTakenDefaults previews the apply again without owning the defaults in a map that the

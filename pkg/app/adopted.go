@@ -1,11 +1,14 @@
 package app
 
 import (
+	"context"
+	"fmt"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/deployer/deployer/internal/manifest"
+	"github.com/deployer/deployer/internal/manifest/names"
 	"github.com/deployer/deployer/internal/record"
 	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/resources"
@@ -39,4 +42,34 @@ func adoptedAfter(sc *scope, changes []*diff.Change) []string {
 		}
 	}
 	return sets.List(ids)
+}
+
+// withoutMovedOut returns the manifests of a rollback without those whose objects have since moved to another app.
+func withoutMovedOut(ctx context.Context, sc *scope, set *desiredSet) (*desiredSet, error) {
+	if !sc.request.rollsBack() {
+		return set, nil
+	}
+	live, _, err := findLive(ctx, sc, slices.DeleteFunc(slices.Clone(set.objects), func(o *resources.Object) bool {
+		return sc.live.objects[o.Key()] != nil || manifest.Unowned(o) || sc.request.isHook(o) || sc.release.HasCRD(o)
+	}))
+	if err != nil || len(live) == 0 {
+		return set, err
+	}
+	apps, err := sc.apps()
+	if err != nil {
+		return nil, err
+	}
+	rest, owner := *set, ownership(sc)
+	rest.objects = slices.DeleteFunc(slices.Clone(set.objects), func(o *resources.Object) bool {
+		existing := live[o.Key()]
+		if existing == nil || owner.Owns(existing) || owner.MayAdopt(existing) {
+			return false
+		}
+		holder := apps.WithLabel(names.AppLabel, manifest.Label(existing, names.AppLabel))
+		if holder != nil {
+			sc.app.warn(fmt.Sprintf("%s has moved to app '%s', and is left as it is; to take it back, pass --adopt-from %[2]s", o, holder.Name()))
+		}
+		return holder != nil
+	})
+	return &rest, nil
 }

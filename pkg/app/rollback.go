@@ -95,6 +95,8 @@ func (s *session) rollBack(ctx context.Context, failed *Plan, to int) (end func(
 		return end, err
 	}
 	r := request{PlanOptions: failed.request.forWholeApp(), now: time.Now(), drift: failed.request.drift, action: hooks.Rollback, description: fmt.Sprintf(rollbackTo, to)}
+	// In a project, another app may just have taken over an object of the revision.
+	r.AdoptFrom = nil
 	r.MaxDeletes, r.prunesOnly = nil, sets.New[resources.Key]()
 	for _, step := range failed.steps {
 		if step.Op == diff.Create {

@@ -11,6 +11,10 @@ import (
 // planDeploy plans a deploy, a rollback or a drift check. They differ in where the
 // desired set comes from: see source.go.
 func planDeploy(ctx context.Context, sc *scope, set *desiredSet) (*Plan, error) {
+	set, err := withoutMovedOut(ctx, sc, set)
+	if err != nil {
+		return nil, err
+	}
 	input, err := prepareManifests(sc, keepClaimSizes(sc, set))
 	if err != nil {
 		return nil, err

@@ -38,6 +38,10 @@ func TestARollbackLeavesWhatMovedIn(t *testing.T) {
 	e.Deploy(after, "--adopt", "--adopt-from", "one")
 	one.Deploy(ConfigMap("one"))
 
+	assert.Contains(t, one.Run("rollback", "-a", one.App, "-y").Stderr, "has moved to app '"+e.App+"'")
+	one.Run("diff", "-a", one.App, "--exit-code")
+	require.Contains(t, e.membersOf("secret"), "moved")
+
 	// Each rollback undoes the one before, and the history soon lacks the revision that adopted them.
 	for _, created := range []bool{false, true, false} {
 		e.Run("rollback", "-a", e.App, "-y", "--history-max", "2")

@@ -71,7 +71,7 @@ func (s *session) appGroupDeployCommand() *cobra.Command {
 		}
 		deploy.plan.kapp.RecordLabels = labels.Merge(deploy.plan.kapp.RecordLabels, labels.Set{names.AppGroupLabel: group.name})
 		// --patch never deletes.
-		stale := slices.DeleteFunc(existing, func(name string) bool { return folders[name] != "" || deploy.plan.kapp.Patch })
+		stale := slices.DeleteFunc(slices.Clone(existing), func(name string) bool { return folders[name] != "" || deploy.plan.kapp.Patch })
 		remove.plan.options.NoHooks = deploy.plan.options.NoHooks
 		remove.plan.options.AllowDataLoss, remove.plan.kapp.Filter = deploy.plan.options.AllowDataLoss, deploy.plan.kapp.Filter
 		remove.plan.options.MaxDeletes, remove.plan.kapp.DiffFilter = deploy.plan.options.MaxDeletes, deploy.plan.kapp.DiffFilter
@@ -80,13 +80,16 @@ func (s *session) appGroupDeployCommand() *cobra.Command {
 		for _, name := range append(slices.Sorted(maps.Keys(folders)), stale...) {
 			run.apps = append(run.apps, &groupApp{ref: s.refOf(group.app(name)), folder: folders[name]})
 		}
+		if err := run.followRenames(ctx, len(stale) < len(existing)); err != nil {
+			return err
+		}
 		for _, a := range run.apps[:len(folders)] {
 			s.ui.Notice(fmt.Sprintf("--- deploying app '%s' (namespace: %s) from %s", a.ref.Name, a.ref.StateNamespace, a.folder))
 			if err := s.changeApp(ctx, group.app(a.ref.Name), deploy, run.planner(a.ref.Name)); err != nil {
 				return err
 			}
 		}
-		err = s.deleteApps(ctx, group, stale, remove, run.planner)
+		err = s.deleteApps(ctx, group, run.leftNames(), remove, run.planner)
 		deploy.changed = deploy.changed || remove.changed
 		if err = deploy.exit(err); err != nil {
 			return err

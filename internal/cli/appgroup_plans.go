@@ -26,6 +26,8 @@ type groupApp struct {
 	ref app.Ref
 	// folder is empty for an app that has left the group.
 	folder string
+	// renamedFrom is the NAMESPACE/NAME that the app had until now.
+	renamedFrom string
 	// plan is nil until the app has been planned.
 	plan *app.Plan
 }
@@ -57,9 +59,9 @@ func (g *groupRun) plan(ctx context.Context, a *groupApp, target *app.App, optio
 	if a.folder == "" {
 		return target.PlanDelete(ctx, options)
 	}
-	options.AdoptFrom = slices.Clone(options.AdoptFrom)
+	options.AdoptFrom, options.RenamedFrom = slices.Clone(options.AdoptFrom), a.renamedFrom
 	for _, other := range g.apps {
-		options.AdoptFrom = append(options.AdoptFrom, other.ref.StateNamespace+"/"+other.ref.Name)
+		options.AdoptFrom = append(options.AdoptFrom, other.ref.StateNamespace+"/"+other.ref.Name, other.renamedFrom)
 	}
 	return target.Plan(ctx, a.input(), options)
 }

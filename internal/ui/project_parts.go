@@ -234,19 +234,19 @@ func projectTotals(plan *project.Plan) string {
 	apps := groupBy(plan.Apps, func(a *project.AppPlan) app.Ref { return a.App })
 	clusters := groupBy(plan.Apps, func(a *project.AppPlan) string { return a.Context })
 	text := Count(len(apps), "app") + " on " + Count(len(clusters), "cluster")
-	var removed []string
 	verb := "deleting"
 	if slices.ContainsFunc(plan.Apps, (*project.AppPlan).Orphans) {
 		verb = "orphaning"
 	}
-	for _, same := range apps {
-		if slices.ContainsFunc(same, func(a *project.AppPlan) bool { return a.Removes }) {
-			removed = append(removed, same[0].App.Name)
+	mention := func(words string, pick func(*project.AppPlan) bool) {
+		picked := slices.DeleteFunc(slices.Clone(apps), func(same []*project.AppPlan) bool { return !slices.ContainsFunc(same, pick) })
+		if len(picked) > 0 {
+			text += ", " + words + " " + strings.Join(convert(picked, func(same []*project.AppPlan) string { return same[0].App.Name }), ", ")
 		}
 	}
-	if len(removed) > 0 {
-		text += ", " + verb + " " + strings.Join(removed, ", ")
-	}
+	mention(verb, func(a *project.AppPlan) bool { return a.Removes })
+	mention("renaming to", (*project.AppPlan).Renames)
+	mention("with edits by hand in", func(a *project.AppPlan) bool { return a.Edited })
 	return text + ": " + totals(wholePlan(plan))
 }
 

@@ -34,7 +34,11 @@ func checkGuards(ctx context.Context, sc *scope, steps []*clusterapply.Step, obj
 	if plan.MountedBy, err = podsOfReplacedClaims(ctx, sc, steps); err != nil {
 		return nil, err
 	}
-	return errors.Join(checkMembership(sc), sc.kappChecks().Refusal(ctx, objects.changes, sc.app.ref.Namespace), guard.Check(plan)), nil
+	emptyVolumes, err := checkEmptyVolumes(ctx, sc, steps, volumesGivenUp(steps))
+	if err != nil {
+		return nil, err
+	}
+	return errors.Join(checkMembership(sc), emptyVolumes, sc.kappChecks().Refusal(ctx, objects.changes, sc.app.ref.Namespace), guard.Check(plan)), nil
 }
 
 // adopted returns the changes with which a deploy takes over an object from outside the app. After an

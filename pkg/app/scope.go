@@ -47,7 +47,7 @@ type scope struct {
 func (a *App) newScope(ctx context.Context, why purpose, r *request, s *state) *scope {
 	return &scope{
 		app: a, purpose: why, request: r, state: s, mode: diff.Mode(cmp.Or(s.Record.Mode, string(diff.LastApplied))),
-		apps: sync.OnceValues(func() (record.Apps, error) { return record.VisibleApps(ctx, a.client, a.ref.StateNamespace) }),
+		apps: sync.OnceValues(func() (record.Apps, error) { return a.visibleApps(ctx) }),
 	}
 }
 

@@ -72,7 +72,7 @@ func TestASecondFileWithTheSameNameIsRefused(t *testing.T) {
 }
 
 func TestAProjectsDiffNamesAnEdit(t *testing.T) {
-	e := withMainContext(NewSSA(t))
+	e := withMainContext(NewSSA(t).Plain())
 	e.File("web.yaml", Deployment("web", "nginx").With("spec: {replicas: 0}"))
 	writeProject(e, "web")
 	e.Run(deployProject...)

@@ -105,11 +105,23 @@ func TestAnAppWhoseWorkloadMovesOnRunsNoDeleteHook(t *testing.T) {
 	e := NewSSA(t)
 	deploy := []string{"app-group", "deploy", "-g", "shop", "-y", "-d"}
 	app := Deployment("web", "nginx") + ConfigMap("cleanup").Annotate("helm.sh/hook", "pre-delete")
-	e.File("before/a/app.yml", app)
+	e.File("before/a/app.yml", app+ConfigMap("dropped"))
 	e.File("after/b/app.yml", app)
 	e.Run(append(deploy, "before")...)
 	uid := e.UID("deployment/web")
 	e.Run(append(deploy, "after")...)
 	require.Equal(t, uid, e.UID("deployment/web"))
 	require.False(t, e.Exists("configmap/cleanup"))
+}
+
+func TestAGroupFollowsARenameAndRefusesAnotherFolder(t *testing.T) {
+	e := NewSSA(t)
+	deploy := []string{"app-group", "deploy", "-g", "shop", "-y", "-d"}
+	e.File("before/a/app.yml", ConfigMap("one"))
+	e.File("after/b/app.yml", ConfigMap("one"))
+	e.File("other/c/app.yml", ConfigMap("two"))
+	e.Run(append(deploy, "before")...)
+	require.Empty(t, e.Record(func() { e.Run(append(deploy, "after")...) }).Writes().Named("one"))
+	require.Equal(t, []string{"shop-b"}, e.Names("configmap", "kapp.k14s.io/is-app"))
+	requireRefusal(e, append(deploy, "other"), "none of the group's apps: shop-b")
 }

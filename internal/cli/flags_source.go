@@ -47,6 +47,7 @@ func addSourceFlags(cmd *cobra.Command) *sourceFlags {
 		flags.BoolVar(&c.ReuseValues, "reuse-values", false, "Start from the last deploy's values and defaults")
 		flags.BoolVar(&c.ResetDefaults, "reset-then-reuse-values", false, "Start from the last deploy's values, over this chart's defaults")
 		flags.BoolVar(&c.Regenerate, "regenerate", false, "Make the chart's random passwords and certificates anew")
+		flags.StringArrayVar(&c.RegenerateKeys, "regenerate-key", nil, "Make the random value of this `SECRET/KEY` anew, or let it go (repeatable)")
 		flags.BoolVar(&c.SkipCRDs, "skip-crds", false, "Leave the chart's crds/ out")
 	})
 	return f

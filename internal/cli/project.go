@@ -28,7 +28,8 @@ func (s *session) planProjectDeploy(ctx context.Context, options app.PlanOptions
 // projectSources returns the options of a project whose apps are rendered.
 func (s *session) projectSources() project.Options {
 	regenerate, _ := s.flags.GetBool("regenerate")
-	return project.Options{Regenerate: regenerate, Progress: s.ui.Notice}
+	keys, _ := s.flags.GetStringArray("regenerate-key")
+	return project.Options{Regenerate: regenerate, RegenerateKeys: keys, Progress: s.ui.Notice}
 }
 
 func (s *session) planProjectDelete(ctx context.Context, options app.PlanOptions) (*project.Plan, error) {

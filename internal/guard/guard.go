@@ -33,7 +33,8 @@ type Plan struct {
 	Unlisted []string
 
 	// Adopted are the changes that take an object into the app.
-	Adopted []*diff.Change
+	Adopted   []*diff.Change
+	Generated Generated
 
 	AllowDataLoss, AllowUnlisted, AllowSecretChanges bool
 	// MaxDeletes is nil for no limit.
@@ -60,7 +61,7 @@ type Dependent struct {
 }
 
 // guards are all the guards, in the order in which their refusals are shown.
-var guards = []func(Plan) error{conflicts, unreadable, immutable, protected, claimsInRollback, mountedClaims, dataLoss, narrowedCRDs, secretValues, maxDeletes, unlisted}
+var guards = []func(Plan) error{conflicts, unreadable, immutable, protected, claimsInRollback, mountedClaims, dataLoss, narrowedCRDs, secretValues, generatedValues, maxDeletes, unlisted}
 
 // Check returns the refusals of all guards, each with the way to consent, or nil.
 func Check(p Plan) error {

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	utiljson "k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/redact"
@@ -45,6 +46,13 @@ type Release struct {
 
 	// Calls holds what the random functions returned, by call.
 	Calls map[string]Call `json:"calls,omitempty"`
+	// Kept holds the texts that the objects have in place of what unknown calls give, by a fingerprint of that.
+	Kept map[string][]byte `json:"kept,omitempty"`
+	// Generated lists the fields that hold generated values, if Traced says that they are known.
+	Generated []Generated `json:"generated,omitempty"`
+	Traced    bool        `json:"traced,omitempty"`
+	// Regenerate is what this render was asked to make anew.
+	Regenerate Regenerate `json:"regenerate,omitzero"`
 	// Lookups holds the objects of its own that the chart looked up, by key.
 	Lookups map[string]Lookup `json:"lookups,omitempty"`
 	// Output is only a cache, and may be nil.
@@ -136,25 +144,36 @@ func (r *Release) SameInput(other *Release) bool {
 
 // Same reports whether storing r in place of other would change no later render.
 func (r *Release) Same(other *Release) bool {
-	return r.SameInput(other) && r.Revision == other.Revision && r.Digest == other.Digest && maps.Equal(r.Calls, other.Calls) &&
+	return r.SameInput(other) && r.Revision == other.Revision && r.Digest == other.Digest && maps.EqualFunc(r.Calls, other.Calls, sameResult) &&
 		slices.Equal(r.Masks.Values, other.Masks.Values)
 }
+
+func sameResult(a, b Call) bool { return a.Result == b.Result && slices.Equal(a.Places, b.Places) }
 
 // After returns the release with the values that a later one, which may be nil,
 // has recorded besides. So a rollback does not lose them.
 func (r *Release) After(later *Release) *Release {
-	// The values of an imported release are read from its live objects again.
-	if later == nil || r.Imported && len(r.Calls) == 0 {
+	if later == nil {
 		return r
 	}
-	merged := *r
-	merged.Calls = map[string]Call{}
+	merged, results := *r, sets.New[string]()
+	merged.Calls, merged.Kept = map[string]Call{}, map[string][]byte{}
+	for _, call := range r.Calls {
+		results.Insert(call.Result)
+	}
 	for id, call := range later.Calls {
-		if !call.Derived && !call.InName {
+		switch {
+		case results.Has(call.Result) || call.Volatile || call.InName:
+		case len(call.Places) > 0:
+			call.Retired = true
+			merged.Calls[RetiredID(call)] = call
+		case !call.Derived:
 			merged.Calls[id] = call
 		}
 	}
 	maps.Copy(merged.Calls, r.Calls)
+	maps.Copy(merged.Kept, later.Kept)
+	maps.Copy(merged.Kept, r.Kept)
 	return &merged
 }
 
@@ -174,21 +193,6 @@ type Chart struct {
 
 // String returns the name and the version.
 func (c Chart) String() string { return c.Name + " " + c.Version }
-
-// Call is one call of a template function that gives another result each time.
-type Call struct {
-	Function string `json:"function"`
-	// Result is JSON.
-	Result string `json:"result"`
-	// Derived means that the result was made from other values, and goes stale with them.
-	Derived bool `json:"derived,omitempty"`
-	// InName means that the result is part of an object's name.
-	InName bool `json:"inName,omitempty"`
-	// Unknown means that the live objects were made with another result, which was not recorded.
-	Unknown bool `json:"unknown,omitempty"`
-	// Inherited means that the result was read back from a Secret that Helm made.
-	Inherited bool `json:"inherited,omitempty"`
-}
 
 // Lookup is an object that a chart both looks up and renders.
 type Lookup struct {

@@ -17,7 +17,7 @@ import (
 )
 
 // checkGuards reads what the guards need, and returns their refusal, if any.
-func checkGuards(ctx context.Context, sc *scope, steps []*clusterapply.Step, objects objectChanges) (refusal, err error) {
+func checkGuards(ctx context.Context, sc *scope, steps []*clusterapply.Step, objects objectChanges, prunedLater ...resources.Key) (refusal, err error) {
 	r := sc.request
 	plan := guard.Plan{
 		Action: sc.action(), Steps: steps, Live: sc.live.objects, Unreadable: slices.Collect(maps.Values(objects.unreadable)), Unlisted: sc.live.describeUnlisted(),
@@ -29,6 +29,9 @@ func checkGuards(ctx context.Context, sc *scope, steps []*clusterapply.Step, obj
 	}
 	finder := cascade.Finder{Client: sc.app.client, Kinds: sc.live.kinds, Record: sc.state.Record, Selector: sc.state.selector, Live: sc.live.objects, Apps: sc.apps, Earlier: r.earlierDeletes()}
 	if plan.Dependents, err = finder.Dependents(ctx, steps); err != nil {
+		return nil, err
+	}
+	if plan.Generated, err = readGenerated(ctx, sc, steps, prunedLater); err != nil {
 		return nil, err
 	}
 	if plan.MountedBy, err = podsOfReplacedClaims(ctx, sc, steps); err != nil {

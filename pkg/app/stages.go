@@ -59,7 +59,7 @@ func planDeploy(ctx context.Context, sc *scope, set *desiredSet) (*Plan, error) 
 	}
 	all := selected.objectChanges.plus(hookObjects)
 	plan.describe(&deployment{set: set, objectChanges: all, newRevision: revision, inUse: inUse, masks: describeMasks(sc, set)}, countUnchanged(selected, steps), crdRemarks)
-	plan.Refusal, err = checkGuards(ctx, sc, steps, all)
+	plan.Refusal, err = checkGuards(ctx, sc, steps, all, inUse.kept...)
 	return plan, err
 }
 

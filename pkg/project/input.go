@@ -25,10 +25,10 @@ import (
 
 // sources turns the apps of a file into input.
 type sources struct {
-	file       *file.File
-	path       string
-	regenerate bool
-	progress   func(string)
+	file     *file.File
+	path     string
+	options  Options
+	progress func(string)
 	// charts has one source for all clusters with the same chart and values, which are then read and decrypted once.
 	charts sync.Map
 	// loaded holds each chart once, whatever its values.
@@ -36,7 +36,7 @@ type sources struct {
 }
 
 func newSources(f *file.File, path string, options Options) *sources {
-	return &sources{file: f, path: path, regenerate: options.Regenerate, progress: serialized(options.Progress)}
+	return &sources{file: f, path: path, options: options, progress: serialized(options.Progress)}
 }
 
 // input returns what an app deploys. earlier are the objects of the apps that it needs.
@@ -67,7 +67,10 @@ func (s *sources) chart(spec file.App) *chart.Source {
 	ref, _ := s.file.ChartRef(spec)
 	from := &chart.Source{
 		Ref: ref, Repo: spec.Repo.Value, Version: spec.Version.Value, PlainHTTP: spec.PlainHTTP, SkipCRDs: spec.SkipCRDs,
-		Values: chart.Values{Files: s.paths(spec.Values)}, Regenerate: s.regenerate, Progress: s.progress, Shared: &s.loaded,
+		Values: chart.Values{Files: s.paths(spec.Values)}, Regenerate: s.options.Regenerate, Progress: s.progress, Shared: &s.loaded,
+	}
+	if slices.ContainsFunc(s.options.Apps, spec.Is) {
+		from.RegenerateKeys = s.options.RegenerateKeys
 	}
 	for _, path := range slices.Sorted(maps.Keys(spec.Set)) {
 		from.Values.Settings = append(from.Values.Settings, settingsAt(path, spec.Set[path].Data)...)

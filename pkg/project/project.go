@@ -6,6 +6,7 @@ package project
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -29,8 +30,9 @@ type Options struct {
 	Kubeconfig *Kubeconfig
 	// SkipSources lets the apps' files be missing, for work that renders nothing.
 	SkipSources bool
-	// Regenerate makes the charts' random values anew.
-	Regenerate bool
+	// Regenerate makes the charts' random values anew, and RegenerateKeys some of them, as SECRET/KEY, in the one app of Apps.
+	Regenerate     bool
+	RegenerateKeys []string
 	// Warn and Progress, which hears of downloads, may be nil. Neither is called concurrently.
 	Warn, Progress func(string)
 }
@@ -79,6 +81,9 @@ type Cluster struct {
 // Load reads a project file, and sends no request. Its error lists every
 // mistake with its line.
 func Load(path string, options Options) (*Project, error) {
+	if len(options.RegenerateKeys) > 0 && len(options.Apps) != 1 {
+		return nil, errors.New("--regenerate-key needs the one app that has the Secret: name it with -a")
+	}
 	f, err := file.Read(path)
 	if err != nil {
 		return nil, err

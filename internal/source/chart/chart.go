@@ -19,6 +19,7 @@ import (
 
 	"github.com/deployer/deployer/internal/redact"
 	"github.com/deployer/deployer/internal/source"
+	"github.com/deployer/deployer/internal/source/chart/generated"
 )
 
 // Source is a chart with its values. It must not be changed or copied once it has rendered.
@@ -35,8 +36,9 @@ type Source struct {
 	// ReuseValues lays Values over those of the last deploy, and keeps that
 	// deploy's defaults too unless ResetDefaults is set.
 	ReuseValues, ResetDefaults bool
-	// Regenerate makes the chart's random values anew.
-	Regenerate bool
+	// Regenerate makes the chart's random values anew, and RegenerateKeys those of some Secrets' keys, as SECRET/KEY.
+	Regenerate     bool
+	RegenerateKeys []string
 	// SkipCRDs leaves the crds/ folders out.
 	SkipCRDs bool
 
@@ -86,7 +88,7 @@ func (s *Source) Render(ctx context.Context, target source.Target) (*source.Rend
 	values := s.valuesAfter(last)
 	rendered, err := s.render(ctx, target, values, last)
 	if err != nil {
-		return nil, redact.New(slices.Concat(values.decrypted, secretsOf(cmp.Or(last, &source.Release{}).Calls))).Error(err)
+		return nil, redact.New(slices.Concat(values.decrypted, generated.Secrets(cmp.Or(last, &source.Release{}).Calls))).Error(err)
 	}
 	if denied && rendered.Release.Essential() {
 		return nil, fmt.Errorf("chart %s has random values or times, which are recorded in Secrets, and %w", s.chart.Name(), unreadable)
@@ -113,18 +115,18 @@ func (s *Source) render(ctx context.Context, target source.Target, values userVa
 	}
 	var rendered *source.Rendered
 	// A value that has since been encrypted needs a render to find its fields.
-	if !s.Regenerate && last != nil && slices.Equal(last.Decrypted, values.decrypted) {
+	if !s.Regenerate && len(s.RegenerateKeys) == 0 && last != nil && slices.Equal(last.Decrypted, values.decrypted) {
 		rendered = r.reuseOutput(ctx, last)
 	}
 	if rendered == nil {
 		if err := r.checkValues(); err != nil {
 			return nil, err
 		}
-		if rendered, err = r.renderStable(ctx, last, s.Regenerate); err != nil {
+		if rendered, err = r.renderStable(ctx, last, source.Regenerate{All: s.Regenerate, Keys: s.RegenerateKeys}); err != nil {
 			return nil, err
 		}
 	}
-	rendered.Secrets = slices.Concat(rendered.Secrets, secretsOf(rendered.Release.Calls), values.decrypted)
+	rendered.Secrets = slices.Concat(rendered.Secrets, generated.Secrets(rendered.Release.Calls), values.decrypted)
 	if err := errors.Join(r.checkFiles(rendered.Objects), r.maskDependents(ctx, rendered, last)); err != nil {
 		return nil, err
 	}

@@ -122,7 +122,7 @@ var errDamagedRecord = errors.New("this record of Helm's is damaged; delete it t
 func decodeRecord(record *resources.Object) (*helmrelease.Release, error) {
 	text := manifest.String(record.Object, "data", "release")
 	if manifest.Kind(record) == manifest.Secret {
-		text = decoded(text)
+		text = redact.SecretData(record)["release"]
 	}
 	data, err := base64.StdEncoding.DecodeString(text)
 	if err != nil {

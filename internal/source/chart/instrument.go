@@ -7,15 +7,19 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"text/template"
 
 	"helm.sh/helm/v4/pkg/chart/common"
 	helmchart "helm.sh/helm/v4/pkg/chart/v2"
+
+	"github.com/deployer/deployer/internal/source/chart/generated"
 )
 
 // Helm's engine neither tells which file it is rendering nor bounds what a template
 // does, so the templates get calls of these functions. No line moves.
 const (
 	enterFunction = "deployerEnter"
+	leaveFunction = "deployerLeave"
 
 	// These take the length of the literal text that follows them. See budget.
 	stepFunction  = "deployerStep"
@@ -45,7 +49,7 @@ func instrument(c *helmchart.Chart) {
 	for i, file := range c.Templates {
 		text := string(file.Data)
 		if !strings.HasPrefix(path.Base(file.Name), "_") {
-			text = fmt.Sprintf("{{%s %q .}}", enterFunction, file.Name) + text
+			text = fmt.Sprintf("{{%s %q .}}", enterFunction, file.Name) + text + "{{" + leaveFunction + "}}"
 		}
 		instrumented[i] = &common.File{Name: file.Name, Data: []byte(instrumentText(text))}
 	}
@@ -231,4 +235,26 @@ func uninstrument(message string) string {
 		}
 		message = before + rest[:end] + strings.TrimPrefix(rest[end:], ")")
 	}
+}
+
+// fileHooks returns the functions that tell a recorder where each template file starts and ends.
+func fileHooks(recorder *generated.Recorder) template.FuncMap {
+	depth := 0
+	enter := func(file string, dot any) string {
+		context, _ := dot.(common.Values)
+		current, _ := context["Template"].(common.Values)
+		base, _ := current["BasePath"].(string)
+		// Without the chart's own name, so that renaming it keeps the positions.
+		_, name, _ := strings.Cut(path.Join(path.Dir(base), file), "/")
+		switch depth++; {
+		case depth == 1:
+			recorder.Start(name)
+		case base == "":
+			recorder.Include("")
+		default:
+			recorder.Include(name)
+		}
+		return ""
+	}
+	return template.FuncMap{enterFunction: enter, leaveFunction: func() string { depth--; recorder.Leave(); return "" }}
 }

@@ -64,9 +64,10 @@ func (l *liveObjects) locate(ctx context.Context, ref cluster.Ref) (_ cluster.Re
 // find returns the object that ref names, or all of its kind if it has no name.
 func (l *liveObjects) find(ctx context.Context, ref cluster.Ref) ([]*resources.Object, error) {
 	l.mu.Lock()
-	defer l.mu.Unlock()
-	if found, done := l.read[ref]; done {
-		return found, nil
+	known, done := l.read[ref]
+	l.mu.Unlock()
+	if done {
+		return known, nil
 	}
 	var found []*resources.Object
 	if ref.Name == "" {
@@ -79,6 +80,12 @@ func (l *liveObjects) find(ctx context.Context, ref cluster.Ref) ([]*resources.O
 		return nil, err
 	} else if o != nil {
 		found = append(found, o)
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	// All renders must see the same, so of two reads at once the first counts.
+	if known, done := l.read[ref]; done {
+		return known, nil
 	}
 	for _, o := range found {
 		l.managers[o] = o.GetManagedFields()

@@ -12,6 +12,7 @@ import (
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/redact"
 	"github.com/deployer/deployer/internal/source"
+	"github.com/deployer/deployer/internal/source/chart/generated"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
@@ -63,7 +64,7 @@ func valuesOf(objects []*resources.Object) []redact.Value {
 // printedSecrets returns the looked-up values that the templates printed and no call accounts for.
 // The app stores what it masks, and must not copy each Secret that a chart merely lists.
 func (a *lookupAnswers) printedSecrets(files map[string]string, notes string, calls map[string]source.Call) []redact.Value {
-	values, recorded := a.secrets(), secretsOf(calls)
+	values, recorded := a.secrets(), generated.Secrets(calls)
 	// Only a second render tells where a short one has landed.
 	values = slices.DeleteFunc(values, func(value redact.Value) bool { return len(value.Text) < redact.MinLength })
 	all := redact.New(values)

@@ -24,7 +24,7 @@ func (r *renderer) maskDependents(ctx context.Context, rendered *source.Rendered
 		if err != nil {
 			return err
 		}
-		release.Masks = source.Masks{Input: input, Values: values}
+		release.Masks = source.Masks{Input: input, Values: slices.Concat(release.Masks.Values, values)}
 	}
 	rendered.Secrets = redact.WithTraced(rendered.Secrets, release.Masks.Values)
 	return nil

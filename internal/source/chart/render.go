@@ -1,6 +1,7 @@
 package chart
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,11 +17,13 @@ import (
 	helmchart "helm.sh/helm/v4/pkg/chart/v2"
 	chartutil "helm.sh/helm/v4/pkg/chart/v2/util"
 	"helm.sh/helm/v4/pkg/engine"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/deployer/deployer/internal/cluster"
 	"github.com/deployer/deployer/internal/manifest/digest"
 	"github.com/deployer/deployer/internal/redact"
 	"github.com/deployer/deployer/internal/source"
+	"github.com/deployer/deployer/internal/source/chart/generated"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
@@ -47,6 +50,8 @@ type pass struct {
 	// calls and lookups are replayed.
 	calls   map[string]source.Call
 	lookups map[string]source.Lookup
+	// recorder, if set, takes the place of calls.
+	recorder *generated.Recorder
 }
 
 // output is the result of one render.
@@ -84,14 +89,16 @@ func (r *renderer) render(ctx context.Context, p pass) (*output, error) {
 	if err != nil {
 		return nil, err
 	}
-	calls, answers := newRecorder(p.calls), r.live.answers(p.lookups)
-	out := &output{calls: calls.made, answers: answers}
-	functions := calls.functions()
+	recorder, answers := cmp.Or(p.recorder, generated.Replay(p.calls)), r.live.answers(p.lookups)
+	out, asked := &output{answers: answers}, sets.New[source.Query]()
+	functions := recorder.Functions(sprigFunctions())
+	maps.Copy(functions, fileHooks(recorder))
 	maps.Copy(functions, repeatableFunctions(p.time, &out.usesTime))
 	functions["lookup"] = func(apiVersion, kind, namespace, name string) (map[string]any, error) {
 		found, err := answers.lookup(ctx, apiVersion, kind, namespace, name)
 		query := source.Query{APIVersion: apiVersion, Kind: kind, Namespace: namespace, Name: name, Digest: digest.Of(found)}
-		if !slices.Contains(out.queries, query) {
+		if !asked.Has(query) {
+			asked.Insert(query)
 			out.queries = append(out.queries, query)
 		}
 		return found, err
@@ -102,13 +109,13 @@ func (r *renderer) render(ctx context.Context, p pass) (*output, error) {
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	} else if err != nil {
-		return nil, redact.New(slices.Concat(secretsOf(calls.made), answers.secrets())).Error(r.explain(err))
+		return nil, redact.New(slices.Concat(generated.Secrets(recorder.Calls()), answers.secrets())).Error(r.explain(err))
 	}
 	out.notes = files[path.Join(r.chart.Name(), "templates", notesFile)]
 	maps.DeleteFunc(files, func(name, text string) bool {
 		return strings.HasSuffix(name, notesFile) || strings.TrimSpace(text) == ""
 	})
-	out.files = files
+	out.files, out.calls = files, recorder.Calls()
 	out.objects, err = r.parse(ctx, files)
 	return out, err
 }

@@ -5,7 +5,6 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
-	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -15,6 +14,7 @@ import (
 
 	"github.com/deployer/deployer/internal/manifest/digest"
 	"github.com/deployer/deployer/internal/source"
+	"github.com/deployer/deployer/internal/source/chart/generated"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
@@ -26,7 +26,7 @@ import (
 // A failure here only means that: the render reports it.
 func (r *renderer) reuseOutput(ctx context.Context, last *source.Release) *source.Rendered {
 	if last == nil || last.Output == nil || r.target.Retry || r.target.AlwaysRender ||
-		last.Output.Input != r.inputDigest(r.values.values) || len(dropExpiring(maps.Clone(last.Calls), time.Now())) > 0 {
+		last.Output.Input != r.inputDigest(r.values.values) || generated.Expiring(last, time.Now()) {
 		return nil
 	}
 	answers := r.live.answers(last.Lookups)
@@ -44,20 +44,13 @@ func (r *renderer) reuseOutput(ctx context.Context, last *source.Release) *sourc
 	}
 	release := *last
 	release.Chart, release.Decrypted, release.CRDs = r.origin, r.values.decrypted, nil
+	release.Generated, release.Regenerate = unchanged(last).Generated, source.Regenerate{}
 	return &source.Rendered{Objects: objects, Release: &release, Secrets: answers.printedSecrets(last.Output.Files, last.Notes, last.Calls)}
 }
 
 // Printed returns the objects that a release's templates printed.
 func Printed(ctx context.Context, output *source.Output) ([]*resources.Object, error) {
 	return new(renderer).parse(ctx, output.Files)
-}
-
-// recordOutput returns nil where fields were taken from live objects, which the text does not show.
-func (r *renderer) recordOutput(p pass, out *output, imported bool) *source.Output {
-	if imported || len(selectCalls(out.calls, func(_ string, call source.Call) bool { return call.Unknown })) > 0 {
-		return nil
-	}
-	return &source.Output{Input: r.inputDigest(p.values), Queries: out.queries, Files: out.files}
 }
 
 func (r *renderer) inputDigest(values map[string]any) string {

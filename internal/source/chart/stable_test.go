@@ -18,7 +18,7 @@ func TestRandomValuesAreReplayed(t *testing.T) {
 		"templates/random.yaml": `{{ $ca := genCA "ca" 365 }}{{ $password := randAlphaNum 16 }}` + configMap("random", `password: "{{ $password }}", second: "{{ randAlphaNum 16 }}",
   id: "{{ uuidv4 }}", number: "{{ randInt 0 1000000000 }}", hash: "{{ htpasswd "admin" $password }}", inTpl: "{{ tpl "{{ randBytes 12 }}" . }}",
   certificate: {{ (genSignedCert "web" nil (list "web") 365 $ca).Cert | quote }}`),
-		"templates/clock.yaml": configMap("clock", `at: "{{ now }}", release: "{{ .Release.Revision }} {{ .Release.IsInstall }}", x: "{{ .Values.x }}",
+		"templates/clock.yaml": configMap("clock", `at: "{{ now }}", release: "{{ .Release.Revision }}", x: "{{ .Values.x }}",
   order: "{{ keys (dict "a" 1 "b" 2 "c" 3 "d" 4 "e" 5) }}"`),
 	}.write(t)
 	a := &app{t: t}
@@ -29,11 +29,11 @@ func TestRandomValuesAreReplayed(t *testing.T) {
 	again := a.deploy(with(folder, "unused=1"))
 	assert.Equal(t, first.data("random"), again.data("random"))
 	assert.Equal(t, first.data("clock"), again.data("clock"))
-	assert.Equal(t, "1 true", again.data("clock")["release"])
+	assert.Equal(t, "1", again.data("clock")["release"])
 
 	upgraded := a.deploy(with(folder, "x=1"))
 	assert.Equal(t, first.data("random"), upgraded.data("random"))
-	assert.Equal(t, "2 false", upgraded.data("clock")["release"])
+	assert.Equal(t, "2", upgraded.data("clock")["release"])
 	assert.NotEqual(t, first.data("clock")["at"], upgraded.data("clock")["at"])
 
 	regenerate := with(folder, "x=1")
@@ -50,8 +50,9 @@ func TestAStoredReleaseOfFormat1IsReplayed(t *testing.T) {
 	a := &app{t: t, revision: 1}
 	a.last, err = source.DecodeRelease(stored)
 	require.NoError(t, err)
-	assert.Equal(t, map[string]any{"password": "o2x5RRasSrwwirp3", "day": "2026-12-29", "release": "1 true red", "found": "false"},
-		a.deploy(&chart.Source{Ref: "testdata/format-1/shop", ReuseValues: true}).data("settings"))
+	// The chart prints whether it is an install, so the next deploy is an upgrade.
+	settings := a.deploy(&chart.Source{Ref: "testdata/format-1/shop", ReuseValues: true}).data("settings")
+	assert.Equal(t, []any{"o2x5RRasSrwwirp3", "2 false red"}, []any{settings["password"], settings["release"]})
 }
 
 func TestAValueStaysWithItsTemplate(t *testing.T) {

@@ -1,0 +1,262 @@
+package generated
+
+import (
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+// part is a piece of a field's text: fixed, a call's result, or something that a template made of results.
+type part struct {
+	text   string
+	random bool
+	// call is set if the text is its result as it is.
+	call *call
+}
+
+// finder finds the results of calls in texts. It holds them by their first bytes.
+type finder map[string][]part
+
+func newFinder(calls []*call) finder {
+	f := finder{}
+	for _, c := range calls {
+		for _, text := range textsOf(c.Call) {
+			start := text[:minSearched]
+			f[start] = append(f[start], part{text: text, random: true, call: c})
+		}
+	}
+	return f
+}
+
+// split cuts a field's text into parts. other is the field with other results, if known says so.
+func (f finder) split(text, other string, known bool) []part {
+	var parts []part
+	fixed := 0
+	for at := 0; at+minSearched <= len(text); at++ {
+		candidates := f[text[at:at+minSearched]]
+		if i := slices.IndexFunc(candidates, func(p part) bool { return strings.HasPrefix(text[at:], p.text) }); i >= 0 {
+			parts = append(parts, part{text: text[fixed:at]}, candidates[i])
+			fixed = at + len(candidates[i].text)
+			at = fixed - 1
+		}
+	}
+	parts = append(parts, part{text: text[fixed:]})
+	switch {
+	case !known && len(parts) == 1:
+		parts = []part{{text: text, random: true}}
+	case known && !hasFixedParts(other, parts):
+		parts = splitAround(parts, other)
+	}
+	return slices.DeleteFunc(parts, func(p part) bool { return p.text == "" })
+}
+
+func hasFixedParts(text string, parts []part) bool {
+	return len(parts) > 1 && matchParts(parts, text) != nil
+}
+
+// splitAround is for a text with parts that are made of results. It compares the text with the other one line by line.
+// A result that is shown as it is stays a part of its own only if nothing else on its line differs.
+func splitAround(shown []part, other string) (parts []part) {
+	results := map[string]*call{}
+	var text strings.Builder
+	for _, p := range shown {
+		text.WriteString(p.text)
+		results[p.text] = p.call
+	}
+	lines, others := strings.SplitAfter(text.String(), "\n"), strings.SplitAfter(other, "\n")
+	if len(lines) != len(others) || strings.Contains(other, "-----BEGIN") || !utf8.ValidString(text.String()+other) {
+		lines, others = []string{text.String()}, []string{other}
+	}
+	for i, line := range lines {
+		start, end := differingWords(line, others[i])
+		parts = appendFixed(parts, line[:start])
+		if start < end {
+			parts = append(parts, part{text: line[start:end], random: true, call: results[line[start:end]]})
+		}
+		parts = appendFixed(parts, line[end:])
+	}
+	return parts
+}
+
+func appendFixed(parts []part, text string) []part {
+	if last := len(parts) - 1; last >= 0 && !parts[last].random {
+		parts[last].text += text
+		return parts
+	}
+	return append(parts, part{text: text})
+}
+
+// differingWords returns where a text starts and stops differing from another. It takes whole words,
+// since two hashes start alike by chance, and whole PEM blocks.
+func differingWords(text, other string) (start, end int) {
+	if text == other {
+		return len(text), len(text)
+	} else if !utf8.ValidString(text + other) {
+		return 0, len(text)
+	}
+	start, end = commonPrefix(text, other), len(text)
+	end -= commonSuffix(text[start:], other[start:])
+	for start > 0 && isWord(text[start-1]) && text[start-1] != '=' {
+		start--
+	}
+	for end < len(text) && isWord(text[end]) {
+		end++
+	}
+	if begin := strings.LastIndex(text[:min(start+len(pemBegin), len(text))], pemBegin); begin >= 0 && !strings.Contains(text[begin:max(start, begin)], "-----END") {
+		start = begin
+		if last := strings.LastIndex(text, "-----END"); last >= 0 {
+			line, _, _ := strings.Cut(text[last:], "\n")
+			end = max(end, last+len(line))
+		}
+	}
+	return start, end
+}
+
+const pemBegin = "-----BEGIN"
+
+// isWord reports whether a byte can be in a password, a hash or base64.
+func isWord(c byte) bool {
+	return c >= utf8.RuneSelf || unicode.IsLetter(rune(c)) || unicode.IsDigit(rune(c)) || strings.IndexByte("+/=$", c) >= 0
+}
+
+func commonPrefix(a, b string) (n int) {
+	for n < min(len(a), len(b)) && a[n] == b[n] {
+		n++
+	}
+	return n
+}
+
+func commonSuffix(a, b string) (n int) {
+	for n < min(len(a), len(b)) && a[len(a)-1-n] == b[len(b)-1-n] {
+		n++
+	}
+	return n
+}
+
+// matchParts returns what a text has in the place of each part, or nil if it does not have the same fixed parts.
+func matchParts(parts []part, text string) []string {
+	found := make([]string, len(parts))
+	for i, p := range parts {
+		length := len(p.text)
+		if p.random {
+			length = lengthAt(text, parts, i)
+		}
+		if length < 0 || !p.random && !strings.HasPrefix(text, p.text) {
+			return nil
+		}
+		found[i], text = text[:length], text[length:]
+	}
+	if text != "" {
+		return nil
+	}
+	return found
+}
+
+// lengthAt returns the length of what stands at the start of a text in the place of a random part, or -1.
+func lengthAt(text string, parts []part, i int) int {
+	own, next := parts[i].text, ""
+	if i+1 < len(parts) && !parts[i+1].random {
+		next = parts[i+1].text
+	}
+	endsAt := func(length int) bool {
+		if length > len(text) || strings.Count(text[:length], "\n") != strings.Count(own, "\n") {
+			return false
+		}
+		// The fixed text after it may have changed, but not so that it continues a word.
+		return length == len(text) || next != "" && text[length] == next[0] || next == "" && (i+1 < len(parts) && parts[i+1].random || !isWord(text[length]))
+	}
+	switch {
+	case len(fixedText(parts)) == 0 && len(slices.DeleteFunc(slices.Clone(parts), func(p part) bool { return !p.random })) == 1:
+		return len(text)
+	case strings.HasPrefix(own, pemBegin):
+		return pemLength(text, strings.Count(own, pemBegin))
+	case endsAt(len(own)):
+		return len(own)
+	}
+	// An older chart may have asked for another length.
+	length := 0
+	for length < len(text) && (isWord(text[length]) || text[length] == '-' || text[length] == '.') && (next == "" || text[length] != next[0]) {
+		length++
+	}
+	if length == 0 {
+		return -1
+	}
+	return length
+}
+
+// pemLength returns the length of some PEM blocks at the start of a text, without the last line feed, or -1.
+func pemLength(text string, blocks int) (length int) {
+	for range blocks {
+		end := strings.Index(text[length:], "-----END")
+		if end < 0 || !strings.HasPrefix(text, pemBegin) {
+			return -1
+		}
+		line, _, _ := strings.Cut(text[length+end:], "\n")
+		length += end + len(line)
+	}
+	return length
+}
+
+func fixedText(parts []part) string {
+	var text strings.Builder
+	for _, p := range parts {
+		if !p.random {
+			text.WriteString(p.text)
+		}
+	}
+	return text.String()
+}
+
+// findParts returns what an earlier text of a field has in the place of each random part, or "" where that
+// is not certain. If the fixed text has changed, it goes by the text before the part on its line.
+func findParts(parts []part, text string) []string {
+	if found := matchParts(parts, text); found != nil {
+		return found
+	}
+	found, labels := make([]string, len(parts)), map[string]int{}
+	for i, p := range parts {
+		if p.random {
+			labels[label(parts, i)]++
+		}
+	}
+	for i, p := range parts {
+		if before := label(parts, i); p.random && labels[before] == 1 && (before != "" || len(labels) == 1) {
+			if at := indexOnce(text, before); at >= 0 {
+				found[i] = text[at : at+max(lengthAt(text[at:], parts, i), 0)]
+			}
+		}
+	}
+	return found
+}
+
+// label returns the fixed text before a part on its line, from its first word on, such as "password: ".
+func label(parts []part, i int) string {
+	if i == 0 || parts[i-1].random {
+		return ""
+	}
+	before := parts[i-1].text
+	before = before[strings.LastIndexByte(before, '\n')+1:]
+	return strings.TrimLeftFunc(before, func(c rune) bool { return !unicode.IsLetter(c) && !unicode.IsDigit(c) })
+}
+
+// indexOnce returns the end of the only place at which a label starts a word, or -1. No label means a text of one line.
+func indexOnce(text, label string) int {
+	if label == "" {
+		return -strings.Count(strings.TrimSpace(text), "\n")
+	}
+	end := -1
+	for from := 0; ; {
+		at := strings.Index(text[from:], label)
+		if at < 0 {
+			return end
+		}
+		if at += from; at == 0 || !isWord(text[at-1]) && !strings.ContainsRune("-_.", rune(text[at-1])) || strings.HasSuffix(text[:at], "--") {
+			if end >= 0 {
+				return -1
+			}
+			end = at + len(label)
+		}
+		from = at + 1
+	}
+}

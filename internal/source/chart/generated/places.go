@@ -1,0 +1,115 @@
+package generated
+
+import (
+	"context"
+	"strings"
+
+	"github.com/deployer/deployer/internal/manifest/digest"
+	"github.com/deployer/deployer/pkg/resources"
+)
+
+// A place is a fingerprint of where a call lands. A field may hold several results, as a list of users does, so
+// each landing has several places, which are tried in this order. All but the first are unique to one call.
+const (
+	// inField only tells which fields a result was in.
+	inField = iota
+	// alone is a field that holds no other result of the call's sort.
+	alone
+	// afterLabel is a field and the text before the result on its line.
+	afterLabel
+	// betweenLines is a field and the lines around the result.
+	betweenLines
+	// byNumber is a field with all of its fixed text, and the result's number in it.
+	byNumber
+	precisions
+)
+
+// findPlaces gives each field and each call its places.
+func (s *settler) findPlaces(ctx context.Context, t *trace) {
+	type landing struct {
+		call      *call
+		precision int
+		place     string
+	}
+	var landings []landing
+	claims := map[string]*call{}
+	add := func(c *call, precision int, where ...any) {
+		place := digest.Of(append(where, precision)...)
+		landings = append(landings, landing{c, precision, place})
+		if other, taken := claims[place]; taken && other != c {
+			c = nil
+		}
+		claims[place] = c
+	}
+	names := s.lastingNames(ctx, t)
+	for _, f := range t.fields {
+		key := s.key(f.object)
+		key.Name = names[f.index]
+		f.place = digest.Of(key.String(), f.path)
+		where, fixed, shown := f.place, digest.Of(fixedText(f.parts)), map[*call]bool{}
+		for i, p := range f.parts {
+			if c := p.call; c != nil && !shown[c] {
+				shown[c] = true
+				add(c, alone, where, sortOf(c))
+				if before := label(f.parts, i); before != "" {
+					add(c, afterLabel, where, sortOf(c), before)
+				}
+				add(c, betweenLines, where, sortOf(c), linesAround(f.parts, i))
+				add(c, byNumber, where, sortOf(c), fixed, i)
+			}
+		}
+		numbers := map[string]int{}
+		for _, c := range f.calls {
+			if c.places[inField] = append(c.places[inField], f.place); !shown[c] {
+				numbers[c.Function]++
+				add(c, alone, where, sortOf(c), "hidden")
+				add(c, byNumber, where, c.Function, fixed, numbers[c.Function], len(f.calls))
+			}
+		}
+	}
+	for _, l := range landings {
+		if claims[l.place] == l.call {
+			l.call.places[l.precision] = append(l.call.places[l.precision], l.place)
+		}
+	}
+}
+
+// sortOf is the same for functions whose results can stand for each other.
+func sortOf(c *call) string {
+	if isText(c.Function) {
+		return "text"
+	}
+	return c.Function
+}
+
+func linesAround(parts []part, i int) string {
+	var around []string
+	if i > 0 && !parts[i-1].random {
+		lines := strings.Split(parts[i-1].text, "\n")
+		around = lines[max(len(lines)-2, 0):]
+	}
+	if i+1 < len(parts) && !parts[i+1].random {
+		lines := strings.SplitN(parts[i+1].text, "\n", 3)
+		around = append(around, lines[:min(len(lines), 2)]...)
+	}
+	return strings.Join(around, "\n")
+}
+
+// lastingNames returns each object's name without the part that is random or counts the revisions.
+func (s *settler) lastingNames(ctx context.Context, t *trace) []string {
+	var later []*resources.Object
+	if s.CountsRevisions && len(t.fields) > 0 {
+		later, _ = s.Probe(ctx, Replay(t.recorder.Calls()), true) // if it fails, the names count as they are
+	}
+	names := make([]string, len(t.objects))
+	for i, o := range t.objects {
+		names[i] = o.GetName()
+		for _, others := range [][]*resources.Object{t.others, later} {
+			if len(others) == len(t.objects) && others[i].GetName() != o.GetName() {
+				start, _ := differingWords(o.GetName(), others[i].GetName())
+				names[i] = names[i][:min(start, len(names[i]))]
+			}
+		}
+	}
+	return names
+}

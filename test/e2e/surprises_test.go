@@ -63,7 +63,7 @@ func TestReplacementShowsWhatItLoses(t *testing.T) {
 }
 
 func TestReplacementWaitsForProofBeforeTheDelete(t *testing.T) {
-	e := NewPlain(t)
+	e := NewClientSide(t)
 	app := func(value string) Manifest {
 		return ConfigMap("a", "key", value).Annotate("kapp.k14s.io/update-strategy", "always-replace")
 	}
@@ -119,7 +119,7 @@ func TestFieldThatIsNoDriftStillFollowsTheManifest(t *testing.T) {
 }
 
 func TestUpdateSaysThatItRemovesAnExcludedField(t *testing.T) {
-	e := NewPlain(t)
+	e := NewClientSide(t)
 	config := YAML(excludeKey, "diffAgainstExistingFieldExclusionRules")
 	e.Deploy(config + ConfigMap("a", "ours", "1"))
 	e.Patch("other", "configmap/a", "data: {key: theirs}")

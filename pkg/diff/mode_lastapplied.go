@@ -60,8 +60,10 @@ func (m lastAppliedMode) showAgainstLastApplied(ctx context.Context, c *Change, 
 	}
 }
 
+// overlaps takes paths from fields.Changed. Those are sorted and none lies below another, so only two can overlap.
 func overlaps(paths []fieldpath.Path, path fieldpath.Path) bool {
-	return slices.ContainsFunc(paths, func(p fieldpath.Path) bool { return fields.Covers(p, path) || fields.Covers(path, p) })
+	i, _ := slices.BinarySearchFunc(paths, path, fieldpath.Path.Compare)
+	return i > 0 && fields.Covers(paths[i-1], path) || i < len(paths) && fields.Covers(path, paths[i])
 }
 
 func (m lastAppliedMode) digest(ctx context.Context, c *Change, stored *resources.Object) string {

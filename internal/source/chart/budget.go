@@ -29,8 +29,12 @@ const (
 	// A stack overflow cannot be recovered from. These allow a thousand levels of include, or some hundred of tpl.
 	maxStackFrames    = 25_000
 	maxTplStackFrames = 5000
-	// tplSteps is the cost of tpl, which copies all of the chart's definitions.
-	tplSteps = 50
+
+	// Slow calls count as many steps. tpl copies all of the chart's definitions, and a random value is recorded.
+	encodeSteps = 20
+	tplSteps    = 100
+	randomSteps = 100
+	cryptoSteps = 1000
 )
 
 var (
@@ -150,11 +154,13 @@ func (b *budget) guardTpl(text string) string {
 }
 
 func (b *budget) guardEncode(value reflect.Value) reflect.Value {
-	b.spend(1, deepSize(value, 0))
+	size := deepSize(value, 0)
+	b.spend(encodeSteps+size/entryBytes, size)
 	return value
 }
 
 func (b *budget) guardYAML(text string) (string, error) {
-	b.spend(1, float64(len(text)))
+	size := float64(len(text))
+	b.spend(encodeSteps+size/entryBytes, size)
 	return text, aliases.Check([]byte(text))
 }

@@ -50,6 +50,8 @@ func TestRunawayTemplatesStopAtALimit(t *testing.T) {
 		`{{ range 1000000000 }}{{ end }}`:                                               steps,
 		`{{ range until 99999 }}{{ range until 99999 }}{{ end }}{{ end }}`:              steps,
 		`{{ tpl "{{ range 1000000000 }}{{ end }}" . }}`:                                 steps,
+		spent + `{{ range 9999 }}{{ randAlpha 9 }}{{ end }}`:                            steps,
+		spent + `{{ range 9999 }}{{ toYaml 1 }}{{ end }}`:                               steps,
 		`{{ until 999999 | uniq }}`:                                                     steps,
 		spent + `{{ define "a" }}{{ if . }}{{ template "a" (rest .) }}{{ template "a" (rest .) }}{{ end }}{{ end }}{{ template "a" until 99 }}`: steps,
 		`{{ define "a" }}{{ range 1 }}{{ template "a" }}{{ end }}{{ end }}{{ template "a" }}`:                                                   "calls itself",

@@ -28,7 +28,9 @@ func stepsOf(name string, arguments []reflect.Value) float64 {
 	case name == "uniq" || name == "mustUniq":
 		return 1 + math.Pow(length(arguments[0]), 2)/50
 	case name == "bcrypt" || name == "htpasswd" || name == "derivePassword" || strings.HasPrefix(name, "gen"):
-		return 1000
+		return cryptoSteps
+	case name == "uuidv4" || name == "shuffle" || name == "encryptAES" || strings.HasPrefix(name, "rand"):
+		return randomSteps
 	}
 	return 1
 }

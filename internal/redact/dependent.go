@@ -36,6 +36,12 @@ func (p *Public) Dependent(objects, others []*resources.Object) []Value {
 	return values
 }
 
+// DependentBooleans is Dependent for a render with the secret booleans negated. It returns only the parts
+// that spell a boolean, since all that one switches on would otherwise be hidden.
+func DependentBooleans(objects, others []*resources.Object) []Value {
+	return slices.DeleteFunc(Dependent(objects, others), func(v Value) bool { return !slices.ContainsFunc(words(v.Text), isBoolean) })
+}
+
 func derived(o *resources.Object, at place, part string) Value {
 	return Value{Text: part, Field: Field{o.GetKind(), o.GetName(), at.path}, Item: at.item, Derived: true, Sole: !at.shared}
 }

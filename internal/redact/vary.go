@@ -10,8 +10,8 @@ import (
 )
 
 // Vary returns another value to render with in place of a secret one. It has the same type, length and blanks,
-// so that a template takes it, and differs in every other character. A boolean only chooses between
-// branches of a template, and stays.
+// so that a template takes it, and differs in every other character. A boolean stays: it switches
+// whole objects off, so it is varied apart, with Negate.
 func Vary(scalar any) any {
 	switch scalar := scalar.(type) {
 	case string:
@@ -28,8 +28,19 @@ func Vary(scalar any) any {
 	return scalar
 }
 
+// Negate returns the opposite of a boolean, and any other value as it is.
+func Negate(scalar any) any {
+	if flag, isFlag := scalar.(bool); isFlag {
+		return !flag
+	}
+	return scalar
+}
+
+// IsBoolean reports whether the value is true or false.
+func (v Value) IsBoolean() bool { return isBoolean(v.Text) }
+
 // VaryGiven returns a function that copies a chart's values, with others in place of the secret ones.
-func VaryGiven(secrets []Value) func(map[string]any) map[string]any {
+func VaryGiven(secrets []Value, vary func(any) any) func(map[string]any) map[string]any {
 	byText := map[string][]Value{}
 	for _, secret := range secrets {
 		byText[secret.Text] = append(byText[secret.Text], secret)
@@ -37,7 +48,7 @@ func VaryGiven(secrets []Value) func(map[string]any) map[string]any {
 	return func(values map[string]any) map[string]any {
 		return MapScalars(values, func(path string, scalar any) any {
 			if slices.ContainsFunc(byText[scalarText(scalar)], func(v Value) bool { return v.IsAt(path, scalar) }) {
-				return Vary(scalar)
+				return vary(scalar)
 			}
 			return scalar
 		}).(map[string]any)

@@ -16,8 +16,6 @@ import (
 	"github.com/deployer/deployer/pkg/resources"
 )
 
-var secretData = redact.SecretData
-
 // forTemplate returns a copy of an object that a lookup has found, since templates may change it.
 func (l *liveObjects) forTemplate(o *resources.Object) map[string]any {
 	content := runtime.DeepCopyJSON(o.Object)

@@ -10,6 +10,7 @@ import (
 	"github.com/deployer/deployer/internal/manifest/digest"
 	"github.com/deployer/deployer/internal/redact"
 	"github.com/deployer/deployer/internal/source"
+	"github.com/deployer/deployer/pkg/resources"
 )
 
 // maskDependents adds to what a render masks the fields that depend on a decrypted or looked-up value.
@@ -37,12 +38,10 @@ func (r *renderer) findDependents(ctx context.Context, rendered *source.Rendered
 	if len(secrets) == 0 {
 		return nil, nil
 	}
-	vary := redact.VaryGiven(r.values.decrypted)
-	other, values := *r, vary(r.values.values)
-	other.live, other.chart = live, copyChart(r.chart)
-	eachChart(other.chart, func(c *helmchart.Chart) { c.Values = vary(c.Values) })
+	other := r.varied(redact.Vary)
+	other.live = live
 	public := redact.NewPublic(secrets, func() []any {
-		input := []any{values, r.target.App, r.target.Namespace, int64(rendered.Release.Revision), "Helm"}
+		input := []any{other.values.values, r.target.App, r.target.Namespace, int64(rendered.Release.Revision), "Helm"}
 		eachChart(other.chart, func(c *helmchart.Chart) {
 			input = append(input, c.Name(), c.Values)
 			for _, file := range c.Raw {
@@ -52,13 +51,29 @@ func (r *renderer) findDependents(ctx context.Context, rendered *source.Rendered
 		return input
 	})
 	objects := append(slices.Clip(rendered.Objects), redact.NotesObject(rendered.Release.Notes))
-	out, err := other.render(ctx, asRendered(rendered.Release, values, rendered.Release.Calls))
-	if err != nil {
-		// A chart may refuse the other values. Then only what is made of public words is shown.
-		return public.Dependent(objects, nil), context.Cause(ctx)
+	others := other.renderLike(ctx, rendered.Release)
+	values := slices.Concat(public.Dependent(objects, others), public.Traced(rendered.Secrets, others))
+	if slices.ContainsFunc(r.values.decrypted, redact.Value.IsBoolean) {
+		values = append(values, redact.DependentBooleans(objects, r.varied(redact.Negate).renderLike(ctx, rendered.Release))...)
 	}
-	others := append(slices.Clip(out.objects), redact.NotesObject(out.notes))
-	return slices.Concat(public.Dependent(objects, others), public.Traced(rendered.Secrets, others)), nil
+	return values, context.Cause(ctx)
+}
+
+// varied returns the renderer with others in place of the decrypted values.
+func (r *renderer) varied(scalar func(any) any) *renderer {
+	other, vary := *r, redact.VaryGiven(r.values.decrypted, scalar)
+	other.chart, other.values.values = copyChart(r.chart), vary(r.values.values)
+	eachChart(other.chart, func(c *helmchart.Chart) { c.Values = vary(c.Values) })
+	return &other
+}
+
+// renderLike returns the objects and the notes, or nil if the chart refuses the values. More is masked then.
+func (r *renderer) renderLike(ctx context.Context, release *source.Release) []*resources.Object {
+	out, err := r.render(ctx, asRendered(release, r.values.values, release.Calls))
+	if err != nil {
+		return nil
+	}
+	return append(slices.Clip(out.objects), redact.NotesObject(out.notes))
 }
 
 // eachChart visits a chart and all its subcharts.

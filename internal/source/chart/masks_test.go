@@ -38,13 +38,13 @@ func (r result) hidden() (keys []string) {
 
 func TestWhatDependsOnADecryptedValueIsMasked(t *testing.T) {
 	const data = `short: "{{ .Values.pin }}", cut: "{{ trunc 3 .Values.password }}", hashed: "{{ sha256sum .Values.password }}",
-  user: "{{ .Values.user }}", file: {{ .Values.file | quote }}, image: "{{ .Values.repository }}:16", open: text`
+  flag: "{{ .Values.flag }}", user: "{{ .Values.user }}", file: {{ .Values.file | quote }}, image: "{{ .Values.repository }}:16", open: text`
 	key := newKey(t)
 	values := chart.Values{
-		Files:   []string{tempFile(t, "v.yaml", key.Encrypt("v.yaml", "{pin: 9731, password: hunter2, user: postgres, mode: fast}"))},
+		Files:   []string{tempFile(t, "v.yaml", key.Encrypt("v.yaml", "{pin: 9731, password: hunter2, user: postgres, mode: fast, flag: true}"))},
 		SetFile: []string{"file=" + tempFile(t, "a.env", key.Encrypt("a.env", "PIN=42"))},
 	}
-	secret := []string{"short", "cut", "hashed", "user", "file"}
+	secret := []string{"short", "cut", "hashed", "flag", "user", "file"}
 	for name, c := range map[string]struct {
 		template string
 		want     []string

@@ -89,6 +89,7 @@ func TestCountingChangesNoOutput(t *testing.T) {
 			{{ $x := 1 }}{{$x = 2}}{{ $x }}{{ $.Values.map.a }} {{ toYaml nil }} {{ .Values.none | toJson }} {{ toJson (fromYaml "a: 1").a -}}
 			{{ range $i, $v := .Values.list -}} {{ $i }} {{ else }} no {{ end }} {{ range .Values.none }}{{ else -}} ` + long + `{{ end }}
 			{{ $_ := set . "root" . }}{{ $_ = merge (dict "a" 1) . }}{{ len (append (list .) .) }} {{ (pick . "root").root.Release.Name }}
+			{{range $v:=.Values.list|rest|}}{{$v}}{{end}} {{ range $x = list 7 }}{{ end }}{{ $x }} {{range(list "=")}}{{.}}{{end}} {{ range $.Values.map }}{{ . }}{{ end }}
 			{{ block "b" . }}{{ printf "%5d|%v" 1 nil }}{{ end }} {{ untilStep 0 1000000000 -1 }}
 		{{- end }}`,
 	}
@@ -104,6 +105,19 @@ func TestCountingChangesNoOutput(t *testing.T) {
 	assert.Equal(t, want.Data, render(t, with(path)).data("c"))
 
 	assert.Contains(t, failure(t, with(files{"templates/c.yaml": `{{ env "HOME" }}`}.write(t))), `function "env" not defined`)
+}
+
+func TestErrorsQuoteTheTemplateAsItWasWritten(t *testing.T) {
+	for text, want := range map[string]string{
+		`{{ range .Release.Name }}{{ end }}`:                          "at <.Release.Name>",
+		`{{ .Values | fromYaml }}`:                                    "at <fromYaml>",
+		`{{ indent (toYaml (list 1)) "a" }}`:                          "wrong type",
+		`{{ tpl "{{ range $a := (x) }}{{ toYaml $a }}{{ end }}" . }}`: `cannot parse template "{{ range $a := (x) }}{{ toYaml $a }}{{ end }}"`,
+	} {
+		message := failure(t, with(files{"templates/c.yaml": text}.write(t)))
+		assert.Contains(t, message, want)
+		assert.NotContains(t, message, "deployer")
+	}
 }
 
 func TestAliasesInAChartStopAtALimit(t *testing.T) {

@@ -77,8 +77,11 @@ func instrumentText(text string) string {
 			out.WriteString(stepFunction + " 0}}{{")
 		}
 		starting = keyword == "define" || keyword == "block" || starting && a.isEmpty()
-		a.writeGuarded(&out)
 		following, _, _ := strings.Cut(rest, "{{")
+		if keyword == "range" && a.word(1) != "" {
+			a.countRounds(len(following))
+		}
+		a.writeGuarded(&out)
 		if call := a.finalCall(following); call != "" {
 			out.WriteString(call + " " + strconv.Itoa(len(following)))
 		}
@@ -130,6 +133,13 @@ func (a *action) word(place int) string {
 
 func (a *action) isEmpty() bool { return a.word(0) == "" || strings.HasPrefix(a.word(0), "/*") }
 
+// countRounds rewrites `range $x := LIST` as `range $x := deployerRange N (LIST)`. The list
+// stays last, because an error such as "can't iterate" quotes what was evaluated last.
+func (a *action) countRounds(literal int) {
+	list := max(slices.Index(a.tokens, "range"), slices.Index(a.tokens, "=")) + 1
+	a.tokens = append(slices.Insert(a.tokens, list, fmt.Sprintf(" %s %d", rangeFunction, literal), " ", "("), ")")
+}
+
 // finalCall returns what to add to the action, given the literal text that follows it.
 func (a *action) finalCall(following string) string {
 	first, second := a.word(0), a.word(1)
@@ -140,8 +150,7 @@ func (a *action) finalCall(following string) string {
 		pipe = ""
 	}
 	switch {
-	case first == "range" && second != "":
-		return pipe + rangeFunction
+	case first == "range":
 	case !a.isEmpty() && !assigns && !slices.Contains(keywords, first):
 		return pipe + printFunction
 	case len(following) >= longText && strings.TrimSpace(following) != "":
@@ -221,12 +230,13 @@ func quotedLength(text string) int {
 
 // uninstrument takes the added calls out of a message that quotes a template.
 func uninstrument(message string) string {
-	added := regexp.MustCompile(stepFunction + ` 0}}{{|(}}{{| \| |\|)?deployer(Step|Print|Range) \d+|deployerGuard\w+ \| `)
-	message = added.ReplaceAllString(message, "")
+	added := regexp.MustCompile(stepFunction + ` 0}}{{|(}}{{| \| |\|)?deployer(Step|Print) \d+|deployerGuard\w+ \| `)
+	// The call around a range's list is given the form of a guard, to be removed with those.
+	message = regexp.MustCompile(` `+rangeFunction+` \d+ \(`).ReplaceAllString(added.ReplaceAllString(message, ""), "(deployerGuard ")
 	for {
 		before, rest, found := strings.Cut(message, "(deployerGuard")
 		if !found {
-			return regexp.MustCompile(`deployerGuard\w+`).ReplaceAllString(message, "its argument")
+			return strings.ReplaceAll(message, yamlGuard, "fromYaml")
 		}
 		_, rest, _ = strings.Cut(rest, " ")
 		end := 0

@@ -190,6 +190,7 @@ func (s *Source) newRenderer(ctx context.Context, target source.Target, values u
 		return nil, err
 	}
 	r.live = newLiveObjects(target.Cluster, target.Namespace)
+	r.live.foresee = target.Foresee
 	return r, nil
 }
 

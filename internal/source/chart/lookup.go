@@ -25,6 +25,8 @@ import (
 type liveObjects struct {
 	client    *cluster.Client
 	namespace string
+	// foresee may be nil.
+	foresee func(cluster.Ref, []*resources.Object) []*resources.Object
 
 	mu   sync.Mutex
 	read map[cluster.Ref][]*resources.Object
@@ -75,7 +77,7 @@ func (l *liveObjects) find(ctx context.Context, ref cluster.Ref) ([]*resources.O
 		if err != nil {
 			return nil, err
 		}
-		found = slices.DeleteFunc(list.Items, isAppState)
+		found = slices.DeleteFunc(list.Items, source.IsAppState)
 	} else if o, err := l.client.Get(ctx, ref); err != nil {
 		return nil, err
 	} else if o != nil {
@@ -93,16 +95,6 @@ func (l *liveObjects) find(ctx context.Context, ref cluster.Ref) ([]*resources.O
 	}
 	l.read[ref] = found
 	return found, nil
-}
-
-// isAppState recognises records and revisions, which change with every deploy.
-func isAppState(o *resources.Object) bool {
-	for label := range o.GetLabels() {
-		if label == "deployer/app" || strings.HasPrefix(label, names.IsAppLabel) {
-			return true
-		}
-	}
-	return false
 }
 
 // refIn names the object of a rendered manifest, which may leave its namespace out.
@@ -138,12 +130,18 @@ func (l *liveObjects) answers(replayed map[string]source.Lookup) *lookupAnswers 
 
 func (a *lookupAnswers) lookup(ctx context.Context, apiVersion, kind, namespace, name string) (map[string]any, error) {
 	ref, served, err := a.live.locate(ctx, cluster.Ref{Kind: schema.FromAPIVersionAndKind(apiVersion, kind), Namespace: namespace, Name: name})
-	if !served {
-		return map[string]any{}, err
+	var live []*resources.Object
+	if served {
+		live, err = a.live.find(ctx, ref)
 	}
-	live, err := a.live.find(ctx, ref)
 	if err != nil {
 		return nil, err
+	}
+	if a.live.foresee != nil {
+		live = a.live.foresee(ref, live)
+	}
+	if !served {
+		return map[string]any{}, nil
 	}
 	found := a.replay(ref, live)
 	a.given[ref] = found

@@ -48,6 +48,8 @@ type Release struct {
 	Calls map[string]Call `json:"calls,omitempty"`
 	// Kept holds the texts that the objects have in place of what unknown calls give, by a fingerprint of that.
 	Kept map[string][]byte `json:"kept,omitempty"`
+	// Checksums holds pod annotations that were made of other random values, by a fingerprint of what the templates give instead.
+	Checksums map[string]string `json:"checksums,omitempty"`
 	// Generated lists the fields that hold generated values, if Traced says that they are known.
 	Generated []Generated `json:"generated,omitempty"`
 	Traced    bool        `json:"traced,omitempty"`

@@ -115,8 +115,16 @@ func TestRegenerateKeyReachesALookedUpPassword(t *testing.T) {
 	}
 }
 
-func TestAChecksumOfALookedUpPasswordRestartsNothing(t *testing.T) {
-	e := NewSSA(t)
+func TestAChecksumOfAGeneratedSecretRestartsPodsOnlyWithIt(t *testing.T) {
+	t.Parallel()
+	const lookedUp = `dig "data" "password" (randAlphaNum 20 | b64enc) (lookup "v1" "Secret" .Release.Namespace "login")`
+	t.Run("looked up", func(t *testing.T) { checkChecksum(t, lookedUp, false) })
+	t.Run("looked up, from Helm", func(t *testing.T) { checkChecksum(t, lookedUp, true) })
+	t.Run("from Helm", func(t *testing.T) { checkChecksum(t, "randAlphaNum 20 | b64enc", true) })
+}
+
+func checkChecksum(t *testing.T, password Manifest, fromHelm bool) {
+	e := NewSSA(t).Plain()
 	chart := e.Chart(ConfigMap("settings", "x", "{{ .Values.x }}") + `---
 apiVersion: apps/v1
 kind: Deployment
@@ -127,11 +135,20 @@ spec:
     metadata: {labels: {app: web}, annotations: {sum: {{ include (print .Template.BasePath "/secret.yaml") . | sha256sum | quote }} } }
     spec: {containers: [{name: web, image: "web:1"}]}
 `)
-	e.File("chart/templates/secret.yaml", `{apiVersion: v1, kind: Secret, metadata: {name: login},
-  data: {password: {{ dig "data" "password" (randAlphaNum 20 | b64enc) (lookup "v1" "Secret" .Release.Namespace "login") }} } }`)
+	e.File("chart/templates/secret.yaml", "{apiVersion: v1, kind: Secret, metadata: {name: login}, data: {password: {{ "+password+" }} } }")
+	if fromHelm {
+		e.Helm("install", e.App, chart)
+		e.Run("import", "-a", e.App, "-y")
+	}
 	e.Run(chartArgs(e, chart)...)
-	e.Run(chartArgs(e, chart, "--set", "x=1")...)
-	assert.Equal(t, "1", e.Field("deployment/web", ".metadata.generation"))
+	pods := e.Field("deployment/web", ".spec.template")
+	for _, x := range []string{"x=1", "x=2"} {
+		e.Run(chartArgs(e, chart, "--set", x)...)
+		requireNoWrite(t, e, chartArgs(e, chart, "--set", x)...)
+		assert.Equal(t, pods, e.Field("deployment/web", ".spec.template"))
+	}
+	e.Run(chartArgs(e, chart, "--regenerate-key", "login/password")...)
+	assert.NotEqual(t, pods, e.Field("deployment/web", ".spec.template"))
 }
 
 // editedChart is a chart of Secrets with random keys. Each Secret is in a template file of the chart or of its subchart.

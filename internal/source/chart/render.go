@@ -50,6 +50,8 @@ type pass struct {
 	// calls and lookups are replayed.
 	calls   map[string]source.Call
 	lookups map[string]source.Lookup
+	// checksums replace those that the templates put into pods' annotations.
+	checksums map[string]string
 	// recorder, if set, takes the place of calls.
 	recorder *generated.Recorder
 }
@@ -62,6 +64,8 @@ type output struct {
 	objects  []*resources.Object
 	notes    string
 	usesTime bool
+	// checksums are those of the pass that were used.
+	checksums map[string]string
 	// calls are those that the templates made, and answers what their lookups gave.
 	calls   map[string]source.Call
 	answers *lookupAnswers
@@ -116,8 +120,11 @@ func (r *renderer) render(ctx context.Context, p pass) (*output, error) {
 		return strings.HasSuffix(name, notesFile) || strings.TrimSpace(text) == ""
 	})
 	out.files, out.calls = files, recorder.Calls()
-	out.objects, err = r.parse(ctx, files)
-	return out, err
+	if out.objects, err = r.parse(ctx, files); err != nil {
+		return nil, err
+	}
+	out.checksums = keepChecksums(out.objects, p.checksums)
+	return out, nil
 }
 
 const notesFile = "NOTES.txt"

@@ -39,7 +39,10 @@ func (r *renderer) reuseOutput(ctx context.Context, last *source.Release) *sourc
 		return nil
 	}
 	objects, err := r.parse(ctx, last.Output.Files)
-	if err != nil || digestOf(objects, false) != last.Digest {
+	if err != nil {
+		return nil
+	}
+	if keepChecksums(objects, last.Checksums); digestOf(objects, false) != last.Digest {
 		return nil
 	}
 	release := *last

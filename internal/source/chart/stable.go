@@ -36,7 +36,10 @@ func (r *renderer) renderStable(ctx context.Context, last *source.Release, regen
 	defer early.Wait()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	renderNext := sync.OnceValues(func() (*source.Rendered, error) { return r.renderNext(ctx, next, r.withPlaces(ctx, last), regenerate) })
+	renderNext := sync.OnceValues(func() (*source.Rendered, error) {
+		next.checksums = r.inheritChecksums(ctx, last)
+		return r.renderNext(ctx, next, r.withPlaces(ctx, last), regenerate)
+	})
 	// What failed is tried again as a new revision, so that a Job named after the revision runs again.
 	if r.target.Retry || len(regenerate.Keys) > 0 || regenerate.All && (len(last.Calls) > 0 || last.Imported) {
 		return renderNext()
@@ -47,7 +50,7 @@ func (r *renderer) renderStable(ctx context.Context, last *source.Release, regen
 		early.Go(func() { _, _ = renderNext() })
 	}
 	// An error may come from the revision alone: a new chart may refuse to render as an install.
-	if rendered, err := r.renderAsLast(ctx, last, sameInput); err == nil && rendered != nil {
+	if rendered, err := r.renderAsLast(ctx, last, r.values.values, sameInput); err == nil && rendered != nil {
 		p := asRendered(last, r.values.values, rendered.Release.Calls)
 		if sees, err := r.seesOthersChanges(ctx, p); err != nil || !sees && !r.actsOnUpgrade(ctx, p) {
 			return rendered, err
@@ -58,12 +61,15 @@ func (r *renderer) renderStable(ctx context.Context, last *source.Release, regen
 
 // asRendered repeats the circumstances of a release.
 func asRendered(release *source.Release, values map[string]any, calls map[string]source.Call) pass {
-	return pass{values: values, revision: release.Revision, install: release.Install, time: release.Time, calls: calls, lookups: release.Lookups}
+	return pass{
+		values: values, revision: release.Revision, install: release.Install, time: release.Time,
+		calls: calls, lookups: release.Lookups, checksums: release.Checksums,
+	}
 }
 
 // renderAsLast returns the last release's objects if the chart still gives those, or else nil.
-func (r *renderer) renderAsLast(ctx context.Context, last *source.Release, sameInput bool) (*source.Rendered, error) {
-	p := asRendered(last, r.values.values, last.Calls)
+func (r *renderer) renderAsLast(ctx context.Context, last *source.Release, values map[string]any, sameInput bool) (*source.Rendered, error) {
+	p := asRendered(last, values, last.Calls)
 	// Most charts need no tracing for that: their calls are where they were.
 	if !last.Imported && len(last.Kept) == 0 && !generated.Expiring(last, time.Now()) {
 		out, err := r.render(ctx, p)
@@ -123,7 +129,7 @@ func (r *renderer) release(ctx context.Context, p pass, out *output, settled *ge
 		Chart: r.origin, Values: p.values, Defaults: r.chart.Values, Decrypted: r.values.decrypted, Notes: out.notes,
 		Revision: p.revision, Time: p.time, Install: p.install, Digest: digestOf(out.objects, false), UsesTime: out.usesTime,
 		Calls: settled.Calls, Kept: settled.Kept, Generated: r.withLookedUp(settled.Generated, out, last), Traced: last.Traced,
-		Lookups: out.answers.record(ctx, out.objects),
+		Lookups: out.answers.record(ctx, out.objects), Checksums: out.checksums,
 	}
 	// The text does not show the values that were kept.
 	if len(settled.Kept) == 0 {

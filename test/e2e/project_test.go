@@ -158,7 +158,7 @@ func TestAnAppThatLeavesTheFileIsDeleted(t *testing.T) {
 	e.Run(deployProjectWith("--skip-app", "a")...)
 	require.True(t, e.Exists("configmap/old1"), "a narrowed run deletes no app")
 	require.Regexp(t, `old +left`, e.Run("list", "-e", "test").Stdout)
-	require.Contains(t, e.Run("diff", "-e", "test").Stdout, "It has left the file, and is DELETED")
+	require.Contains(t, e.Fail("diff", "-e", "test").Stdout, "It has left the file, and is DELETED")
 	requireRefusal(e, deployProject, "the data on the volume", "--dangerous-allow-data-loss")
 	e.File("a.yaml", ConfigMap("a1"))
 	requireRefusal(e, deployProjectWith("--dangerous-allow-data-loss", "--max-deletes", "2"), "3 objects, more than --max-deletes 2")

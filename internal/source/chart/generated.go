@@ -38,27 +38,34 @@ func (r *renderer) settle(ctx context.Context, p pass, in generated.Input) (out 
 		_, objects, err := render(ctx, recorder, later)
 		return objects, err
 	}
-	in.Existing, in.Namespace, in.CountsRevisions, in.Now = r.existing(), r.target.Namespace, r.mentions("Release.Revision"), time.Now()
+	in.Existing, in.Namespace, in.CountsRevisions, in.Now = r.existing(ctx, in.Last), r.target.Namespace, r.mentions("Release.Revision"), time.Now()
 	result, err := generated.Settle(ctx, in)
 	return out, result, err
 }
 
 // existing returns a function that gives the live object of a manifest, or else the last revision's, or nil.
-func (r *renderer) existing() func(context.Context, *resources.Object) (*resources.Object, error) {
-	deployed := sync.OnceValues(func() (map[cluster.Ref]*resources.Object, error) {
-		objects, err := r.target.Deployed()
-		byRef := make(map[cluster.Ref]*resources.Object, len(objects))
-		for _, o := range objects {
+// An app that keeps no revisions may still have the output of a release, which then shows the places that it did not record.
+func (r *renderer) existing(ctx context.Context, last *source.Release) func(*resources.Object) (*resources.Object, error) {
+	earlier := sync.OnceValues(func() (_ map[cluster.Ref]*resources.Object, err error) {
+		var printed, deployed []*resources.Object
+		if !last.Traced && last.Output != nil {
+			printed, _ = r.parse(ctx, last.Output.Files) // it is only a cache
+		}
+		if r.target.Deployed != nil {
+			deployed, err = r.target.Deployed()
+		}
+		byRef := map[cluster.Ref]*resources.Object{}
+		for _, o := range slices.Concat(printed, deployed) {
 			byRef[refIn(r.target.Namespace, o)] = o
 		}
 		return byRef, err
 	})
-	return func(ctx context.Context, o *resources.Object) (*resources.Object, error) {
+	return func(o *resources.Object) (*resources.Object, error) {
 		live, err := r.live.of(ctx, o)
-		if live != nil || err != nil || r.target.Deployed == nil || o.GetName() == "" {
+		if live != nil || err != nil || o.GetName() == "" {
 			return live, err
 		}
-		byRef, err := deployed()
+		byRef, err := earlier()
 		return byRef[refIn(r.target.Namespace, o)], err
 	}
 }
@@ -115,7 +122,7 @@ func (r *renderer) keepTimes(ctx context.Context, p pass, out *output, settled *
 		}
 		later = other.objects
 	}
-	existing, isGenerated := r.existing(), sets.New[source.Field]()
+	existing, isGenerated := r.existing(ctx, &source.Release{}), sets.New[source.Field]()
 	for _, g := range settled.Generated {
 		isGenerated.Insert(g.Field)
 	}
@@ -124,7 +131,7 @@ func (r *renderer) keepTimes(ctx context.Context, p pass, out *output, settled *
 			if len(others) != len(out.objects) || reflect.DeepEqual(o.Object, others[i].Object) {
 				continue
 			}
-			live, err := existing(ctx, o)
+			live, err := existing(o)
 			if err != nil {
 				return o.Errorf("reading its live values: %w", err)
 			}

@@ -1,7 +1,6 @@
 package generated
 
 import (
-	"context"
 	"fmt"
 	"maps"
 	"slices"
@@ -22,7 +21,7 @@ type choice struct {
 type choices map[string]choice
 
 // choose finds each call's result. The first render went by the calls' positions, which is only a guess.
-func (s *settler) choose(ctx context.Context, t *trace) (choices, error) {
+func (s *settler) choose(t *trace) (choices, error) {
 	chosen, inNames := choices{}, t.callsInNames()
 	var landing []*call
 	for _, c := range t.recorder.made {
@@ -39,7 +38,7 @@ func (s *settler) choose(ctx context.Context, t *trace) (choices, error) {
 	}
 	isOpen := func(c *call) bool { _, done := chosen[c.slot]; return !done }
 	s.chooseByPlace(landing, chosen, recorded)
-	if err := s.readExisting(ctx, t, func(f *field) bool { return slices.ContainsFunc(f.calls, isOpen) }); err != nil {
+	if err := s.readExisting(t, func(f *field) bool { return slices.ContainsFunc(f.calls, isOpen) }); err != nil {
 		return nil, err
 	}
 	shifted := false

@@ -28,7 +28,7 @@ type Input struct {
 	// Probe renders it only for comparing; with later, as the revision after.
 	Probe func(_ context.Context, _ *Recorder, later bool) ([]*resources.Object, error)
 	// Existing returns what a rendered object is today, or nil. It is called concurrently.
-	Existing func(context.Context, *resources.Object) (*resources.Object, error)
+	Existing func(*resources.Object) (*resources.Object, error)
 	// Namespace is that of objects that name none.
 	Namespace string
 	// CountsRevisions means that the templates may use the revision's number.
@@ -72,7 +72,7 @@ func Settle(ctx context.Context, in Input) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	chosen, err := s.choose(ctx, t)
+	chosen, err := s.choose(t)
 	if err != nil {
 		return nil, err
 	}
@@ -81,7 +81,7 @@ func Settle(ctx context.Context, in Input) (*Result, error) {
 			return nil, err
 		}
 	}
-	if err := s.readExisting(ctx, t, func(f *field) bool { return slices.ContainsFunc(f.calls, f.isNew) }); err != nil {
+	if err := s.readExisting(t, func(f *field) bool { return slices.ContainsFunc(f.calls, f.isNew) }); err != nil {
 		return nil, err
 	}
 	kept := s.keep(t)
@@ -100,7 +100,7 @@ func (s *settler) renderAndTrace(ctx context.Context, recorder *Recorder) (*trac
 }
 
 // readExisting finds out what the objects of some fields are today.
-func (s *settler) readExisting(ctx context.Context, t *trace, wanted func(*field) bool) error {
+func (s *settler) readExisting(t *trace, wanted func(*field) bool) error {
 	indexes := sets.New[int]()
 	for _, f := range t.fields {
 		if s.existing[f.index] == nil && wanted(f) {
@@ -109,7 +109,7 @@ func (s *settler) readExisting(ctx context.Context, t *trace, wanted func(*field
 	}
 	list, found := sets.List(indexes), make([]*resources.Object, len(indexes))
 	err := cluster.Each(list, func(i, index int) (err error) {
-		if found[i], err = s.Existing(ctx, t.objects[index]); err != nil {
+		if found[i], err = s.Existing(t.objects[index]); err != nil {
 			return t.objects[index].Errorf("reading its live values: %w", err)
 		}
 		return nil

@@ -40,7 +40,7 @@ func TestRendersGrowWithTheLogarithmOfTheCalls(t *testing.T) {
 			Probe: func(ctx context.Context, r *generated.Recorder, _ bool) ([]*resources.Object, error) {
 				return render(ctx, r)
 			},
-			Existing: func(context.Context, *resources.Object) (*resources.Object, error) { return nil, nil },
+			Existing: func(*resources.Object) (*resources.Object, error) { return nil, nil },
 		})
 		require.NoError(t, err)
 		assert.Len(t, result.Generated, 300, name)

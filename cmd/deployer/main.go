@@ -2,9 +2,11 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"os/signal"
+	"slices"
 	"syscall"
 
 	_ "github.com/deployer/deployer/cmd/deployer/internal/gcpace" // paces the garbage collector
@@ -21,5 +23,8 @@ func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), signals...)
 	// The first signal lets the command stop in good order; a second one ends the process.
 	context.AfterFunc(ctx, stop)
-	os.Exit(cli.Run(ctx, os.Args, os.Stdin, os.Stdout, os.Stderr))
+	// Helm's SDK gives its plugins os.Args[0] as $HELM_BIN, and they run it with Helm's commands.
+	args := slices.Clone(os.Args)
+	os.Args[0] = cmp.Or(os.Getenv("HELM_BIN"), "helm")
+	os.Exit(cli.Run(ctx, args, os.Stdin, os.Stdout, os.Stderr))
 }

@@ -52,6 +52,7 @@ func (s *session) completeFromCluster(list func(context.Context) ([]string, erro
 		defer cancel()
 		// The shell would treat any output as candidates.
 		s.ui = ui.New(io.Discard, io.Discard, s.style)
+		s.flags = cmd.Flags()
 		var candidates []string
 		if s.flags = cmd.Flags(); s.enterEnvironment(ctx, cmd) == nil && (s.client != nil || s.loadConfig() == nil) {
 			candidates, _ = list(ctx)

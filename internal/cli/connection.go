@@ -29,6 +29,7 @@ import (
 type connection struct {
 	kubeconfig, inline string
 	overrides          clientcmd.ConfigOverrides
+	either             chartOrCluster
 	qps                float32
 	burst              int
 	noWarnings         bool
@@ -48,6 +49,7 @@ func (s *session) addConnectionFlags(root *cobra.Command) {
 	names.ContextOverrideFlags.Namespace.Description = "Namespace of the app, and of objects that name none ($KAPP_NAMESPACE)"
 	names.ClusterOverrideFlags.APIServer.ShortName = "s"
 	names.Timeout.Description = "Give up on a request that gets no answer for this long, and on its retries after twice that; 0 means 75s"
+	s.either.addFlags(flags, &names)
 	clientcmd.BindOverrideFlags(&s.overrides, flags, names)
 	flags.StringVar(&s.kubeconfig, "kubeconfig", "", "Path to the kubeconfig `file` ($KAPP_KUBECONFIG, $KUBECONFIG)")
 	flags.StringVar(&s.overrides.CurrentContext, "kubeconfig-context", "", "Same as --context ($KAPP_KUBECONFIG_CONTEXT)")
@@ -111,8 +113,12 @@ func (s *session) loadConfig() error {
 	return err
 }
 
-func (c *connection) kubeconfigLoader() (clientcmd.ClientConfig, error) {
-	overrides := c.overrides
+func (s *session) kubeconfigLoader() (clientcmd.ClientConfig, error) {
+	c := &s.connection
+	overrides, err := s.clusterOverrides()
+	if err != nil {
+		return nil, err
+	}
 	overrides.Context.Namespace = cmp.Or(overrides.Context.Namespace, os.Getenv("KAPP_NAMESPACE"))
 	if inline := cmp.Or(c.inline, os.Getenv("KAPP_KUBECONFIG_YAML")); inline != "" {
 		address := net.JoinHostPort(os.Getenv("KUBERNETES_SERVICE_HOST"), os.Getenv("KUBERNETES_SERVICE_PORT"))

@@ -112,7 +112,8 @@ func listValues(flag *pflag.Flag, all *[]string) { flag.Value = listed{flag.Valu
 // projectDecides are the flags that a project refuses: its file already sets them, or they would send all its contexts
 // to the same cluster or file.
 var projectDecides = strings.Fields(`file file2 kustomize chart repo version values set set-string set-file set-json set-literal
-	reuse-values reset-then-reuse-values skip-crds plain-http namespace all-namespaces app-namespace into-ns map-ns prev-app server cluster app-metadata-file-output`)
+	reuse-values reset-then-reuse-values skip-crds plain-http namespace all-namespaces app-namespace into-ns map-ns prev-app server cluster app-metadata-file-output
+	devel ca-file cert-file key-file pass-credentials verify keyring`)
 
 func (s *session) refuseFlags(names []string, reason string) error {
 	for _, name := range names {

@@ -37,7 +37,7 @@ func addSourceFlags(cmd *cobra.Command) *sourceFlags {
 	f.addChartFlags(cmd, func(flags *pflag.FlagSet) {
 		flags.StringVar(&c.Version, "version", "", "The chart's `version`, or a range (default: the newest)")
 		flags.StringVar(&c.Repo, "repo", "", "Find the chart in the repository at this `URL`")
-		flags.BoolVar(&c.PlainHTTP, "plain-http", false, "Reach the chart's registry without TLS")
+		addFetchFlags(flags, &c.Fetch)
 		pathsFlag(flags, &v.Files, "values", "", "Read the chart's values from this file or URL, or from stdin for - (repeatable)")
 		flags.StringArrayVar(&v.Set, "set", nil, "Set a value, as `KEY=VALUE` (repeatable)")
 		flags.StringArrayVar(&v.SetString, "set-string", nil, "Set a value to a string, as `KEY=VALUE` (repeatable)")
@@ -103,6 +103,7 @@ func (s *session) input(f *sourceFlags) (app.Input, error) {
 		return input, errors.New("-f and the chart's values cannot both read stdin")
 	}
 	f.chart.ReuseValues = f.chart.ReuseValues || f.chart.ResetDefaults
+	f.chart.Fetch.Username, f.chart.Fetch.Password, f.chart.Fetch.InsecureSkipTLSVerify = s.either.username, s.either.password, s.either.insecure
 	f.chart.Progress = s.ui.Notice
 	input.Source = &f.chart
 	return input, nil

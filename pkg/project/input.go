@@ -15,6 +15,7 @@ import (
 	"github.com/deployer/deployer/internal/redact"
 	"github.com/deployer/deployer/internal/source"
 	"github.com/deployer/deployer/internal/source/chart"
+	"github.com/deployer/deployer/internal/source/chart/fetch"
 	"github.com/deployer/deployer/internal/source/kustomize"
 	"github.com/deployer/deployer/internal/source/sops"
 	"github.com/deployer/deployer/pkg/app"
@@ -66,7 +67,8 @@ func (s *sources) paths(texts []file.Text) (paths []string) {
 func (s *sources) chart(spec file.App) *chart.Source {
 	ref, _ := s.file.ChartRef(spec)
 	from := &chart.Source{
-		Ref: ref, Repo: spec.Repo.Value, Version: spec.Version.Value, PlainHTTP: spec.PlainHTTP, SkipCRDs: spec.SkipCRDs,
+		Ref: ref, Repo: spec.Repo.Value, Version: spec.Version.Value, SkipCRDs: spec.SkipCRDs,
+		Fetch:  fetch.Options{PlainHTTP: spec.PlainHTTP, Verify: spec.Verify, Keyring: s.file.Path(spec.Keyring)},
 		Values: chart.Values{Files: s.paths(spec.Values)}, Regenerate: s.options.Regenerate, Progress: s.progress, Shared: &s.loaded,
 	}
 	if slices.ContainsFunc(s.options.Apps, spec.Is) {
@@ -75,7 +77,7 @@ func (s *sources) chart(spec file.App) *chart.Source {
 	for _, path := range slices.Sorted(maps.Keys(spec.Set)) {
 		from.Values.Settings = append(from.Values.Settings, settingsAt(path, spec.Set[path].Data)...)
 	}
-	key := fmt.Sprintf("%d %q %q %#v", spec.Line, []string{ref, from.Repo, from.Version}, from.Values.Files, from.Values.Settings)
+	key := fmt.Sprintf("%d %q %q %#v", spec.Line, []string{ref, from.Repo, from.Version, from.Fetch.Keyring}, from.Values.Files, from.Values.Settings)
 	shared, _ := s.charts.LoadOrStore(key, from)
 	return shared.(*chart.Source)
 }

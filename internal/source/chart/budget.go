@@ -164,3 +164,5 @@ func (b *budget) guardYAML(text string) (string, error) {
 	b.spend(encodeSteps+size/entryBytes, size)
 	return text, aliases.Check([]byte(text))
 }
+
+const mebibyte = 1 << 20

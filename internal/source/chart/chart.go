@@ -19,6 +19,7 @@ import (
 
 	"github.com/deployer/deployer/internal/redact"
 	"github.com/deployer/deployer/internal/source"
+	"github.com/deployer/deployer/internal/source/chart/fetch"
 	"github.com/deployer/deployer/internal/source/chart/generated"
 )
 
@@ -29,8 +30,8 @@ type Source struct {
 	Ref, Repo string
 	// Version is a version or a range; empty means the newest.
 	Version string
-	// PlainHTTP reaches registries without TLS.
-	PlainHTTP bool
+	// Fetch says how the chart is downloaded and verified.
+	Fetch fetch.Options
 
 	Values Values
 	// ReuseValues lays Values over those of the last deploy, and keeps that
@@ -146,16 +147,16 @@ func (s *Source) paths() []string {
 	if s.Repo == "" {
 		paths = append([]string{s.Ref}, paths...)
 	}
-	return slices.DeleteFunc(paths, func(path string) bool { return path == "-" || isURL(path) })
+	return slices.DeleteFunc(paths, func(path string) bool { return path == "-" || fetch.IsURL(path) })
 }
 
 func (s *Source) load(ctx context.Context) (err error) {
-	f := &fetcher{plainHTTP: s.PlainHTTP, progress: s.Progress}
+	f := fetch.Client{Progress: s.Progress}
 	if s.values, err = s.Values.merge(ctx, f); err != nil {
 		return err
 	}
-	if s.chart, err = s.Shared.load(ctx, f, s.Ref, s.Repo, s.Version); err != nil {
-		return fmt.Errorf("chart %s: %w", withoutCredentials(s.Ref), err)
+	if s.chart, err = s.Shared.load(ctx, f, fetch.Request{Ref: s.Ref, Repo: s.Repo, Version: s.Version, Options: s.Fetch}); err != nil {
+		return fmt.Errorf("chart %s: %w", fetch.WithoutCredentials(s.Ref), err)
 	}
 	var defaults []redact.Value
 	s.chart, defaults, err = s.chart.withDecryptedDefaults(ctx)
@@ -175,7 +176,7 @@ func (s *Source) newRenderer(ctx context.Context, target source.Target, values u
 		return nil, fmt.Errorf("chart %s: %w", r.chart.Name(), err)
 	}
 	r.origin = describe(r.chart.Metadata)
-	r.origin.Ref, r.origin.Repo = withoutCredentials(s.Ref), withoutCredentials(s.Repo)
+	r.origin.Ref, r.origin.Repo = fetch.WithoutCredentials(s.Ref), fetch.WithoutCredentials(s.Repo)
 
 	var err error
 	if r.crds, err = readCRDs(ctx, r.chart, r.folder); err != nil {

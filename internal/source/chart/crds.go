@@ -9,6 +9,7 @@ import (
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/deployer/deployer/internal/cache"
 	"github.com/deployer/deployer/internal/cluster"
 	"github.com/deployer/deployer/internal/manifest"
 	manifestdigest "github.com/deployer/deployer/internal/manifest/digest"
@@ -44,7 +45,7 @@ func parseCRDs(ctx context.Context, name string, text []byte) ([]*resources.Obje
 	}
 	key := digest.FromString(manifestdigest.Program() + digest.FromBytes(text).String())
 	var crds []cachedCRD
-	if utiljson.Unmarshal(readPinned(key), &crds) != nil {
+	if utiljson.Unmarshal(cache.Charts.ReadPinned(key), &crds) != nil {
 		objects, err := parseManifests(ctx, name, string(text))
 		// Any other kind might hold a secret.
 		if err != nil || slices.ContainsFunc(objects, func(o *resources.Object) bool { return manifest.Kind(o) != manifest.CRD }) {
@@ -55,7 +56,7 @@ func parseCRDs(ctx context.Context, name string, text []byte) ([]*resources.Obje
 			crds[i] = cachedCRD{o.Source.Line, o.Source.Doc, o.Object}
 		}
 		encoded, _ := utiljson.Marshal(crds) // manifests are JSON by construction
-		writePinned(key, encoded)
+		cache.Charts.WritePinned(key, encoded)
 	}
 	objects := make([]*resources.Object, len(crds))
 	for i, crd := range crds {

@@ -23,6 +23,7 @@ import (
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/redact"
 	"github.com/deployer/deployer/internal/source"
+	"github.com/deployer/deployer/internal/source/chart/fetch"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
@@ -133,8 +134,8 @@ func decodeRecord(record *resources.Object) (*helmrelease.Release, error) {
 		content = unzipped
 	}
 	var stored helmrelease.Release
-	if data, err = readAll(content); errors.Is(err, errTooLarge) {
-		return nil, errUnpacksBig
+	if data, err = fetch.ReadAll(content); errors.Is(err, fetch.ErrTooLarge) {
+		return nil, fetch.ErrUnpacksBig
 	}
 	if err != nil || json.Unmarshal(data, &stored) != nil || stored.Version < 1 || stored.Info == nil || stored.Chart == nil || stored.Chart.Metadata == nil {
 		return nil, errDamagedRecord

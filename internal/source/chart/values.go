@@ -22,6 +22,7 @@ import (
 
 	"github.com/deployer/deployer/internal/manifest/aliases"
 	"github.com/deployer/deployer/internal/redact"
+	"github.com/deployer/deployer/internal/source/chart/fetch"
 	"github.com/deployer/deployer/internal/source/sops"
 )
 
@@ -57,13 +58,13 @@ type userValues struct {
 	decrypted []redact.Value
 }
 
-func (v Values) merge(ctx context.Context, f *fetcher) (merged userValues, _ error) {
+func (v Values) merge(ctx context.Context, f fetch.Client) (merged userValues, _ error) {
 	var decrypter sops.Decrypter
 	defer func() { merged.decrypted = append(decrypter.Values(), merged.decrypted...) }()
 	for _, name := range v.Files {
 		values, err := v.readValues(ctx, f, &decrypter, name)
 		if err != nil {
-			return merged, fmt.Errorf("%s: %w", withoutCredentials(name), err)
+			return merged, fmt.Errorf("%s: %w", fetch.WithoutCredentials(name), err)
 		}
 		merged.values = loader.MergeMaps(merged.values, values)
 	}
@@ -83,7 +84,7 @@ func (v Values) merge(ctx context.Context, f *fetcher) (merged userValues, _ err
 				content, err = decrypter.File(ctx, file)
 			}
 			if err != nil {
-				return nil, fmt.Errorf("%s: %w", withoutCredentials(string(name)), err)
+				return nil, fmt.Errorf("%s: %w", fetch.WithoutCredentials(string(name)), err)
 			}
 			if !bytes.Equal(content, file) {
 				// The templates get the file as one value. Its lines need not all be secret, so objects are not searched for them.
@@ -125,7 +126,7 @@ func setJSON(text string, values map[string]any) error {
 	return nil
 }
 
-func (v Values) readValues(ctx context.Context, f *fetcher, decrypter *sops.Decrypter, name string) (map[string]any, error) {
+func (v Values) readValues(ctx context.Context, f fetch.Client, decrypter *sops.Decrypter, name string) (map[string]any, error) {
 	text, err := v.read(ctx, f, name)
 	if err == nil {
 		text, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), text)
@@ -149,14 +150,11 @@ func (v Values) readValues(ctx context.Context, f *fetcher, decrypter *sops.Decr
 	return values, nil
 }
 
-func (v Values) read(ctx context.Context, f *fetcher, name string) ([]byte, error) {
-	switch {
-	case name == "-" && v.Stdin != nil:
-		return abandonable(ctx, func() ([]byte, error) { return readAll(v.Stdin) })
-	case isURL(name):
-		return f.fromURL(ctx, name)
+func (v Values) read(ctx context.Context, f fetch.Client, name string) ([]byte, error) {
+	if name == "-" && v.Stdin != nil {
+		return abandonable(ctx, func() ([]byte, error) { return fetch.ReadAll(v.Stdin) })
 	}
-	return readFile(name)
+	return f.File(ctx, name)
 }
 
 func eachString(value any, visit func(string)) {

@@ -51,6 +51,10 @@ func (f *File) checkShape(app App) {
 		f.Addf(app.Line, "the app %s needs a chart, kustomize or files", app.Name.Value)
 	case app.Chart.Line == 0 && (app.Repo.Line != 0 || app.Version.Line != 0 || len(app.Values)+len(app.Set) > 0):
 		f.Addf(app.Line, "the app %s has no chart, so it cannot have repo, version, values or set", app.Name.Value)
+	case app.Chart.Line == 0 && app.Verify:
+		f.Addf(app.Line, "the app %s has no chart, and only a chart can be verified", app.Name.Value)
+	case app.Keyring.Line != 0 && !app.Verify:
+		f.Addf(app.Keyring.Line, "a keyring is used only with verify: true")
 	}
 	for _, patch := range app.Patches {
 		if patch.node != nil && (patch.Path.Line == 0) == (patch.Patch.Line == 0) {

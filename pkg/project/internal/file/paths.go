@@ -40,7 +40,7 @@ func (f *File) ChartRef(app App) (ref string, local bool) {
 
 // CheckPaths notes the files of an app that are missing.
 func (f *File) CheckPaths(app App) {
-	paths := slices.Concat(app.Files, app.Values, []Text{app.Kustomize})
+	paths := slices.Concat(app.Files, app.Values, []Text{app.Kustomize, app.Keyring})
 	if _, local := f.ChartRef(app); local {
 		paths = append(paths, app.Chart)
 	}

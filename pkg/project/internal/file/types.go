@@ -46,6 +46,8 @@ type App struct {
 	Repo      Text             `key:"repo" doc:"The URL of the chart's repository."`
 	Version   Text             `key:"version" doc:"The chart's version, or a range."`
 	PlainHTTP bool             `key:"plainHTTP" doc:"Reach the chart's registry without TLS."`
+	Verify    bool             `key:"verify" doc:"Refuse a chart that no key in the keyring has signed."`
+	Keyring   Text             `key:"keyring" doc:"The file with the public keys for verify. The default is GnuPG's."`
 	SkipCRDs  bool             `key:"skipCRDs" doc:"Leave out the chart's crds folders."`
 	Values    []Text           `key:"values" doc:"Values files, plain or encrypted with SOPS. Later ones win."`
 	Set       map[string]Value `key:"set" doc:"Values by their path, such as image.tag. They win over the files."`

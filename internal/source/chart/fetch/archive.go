@@ -1,8 +1,9 @@
-package chart
+package fetch
 
 import (
 	"archive/tar"
 	"bytes"
+	"cmp"
 	"compress/gzip"
 	"errors"
 	"fmt"
@@ -14,29 +15,47 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/opencontainers/go-digest"
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
 
 	"github.com/deployer/deployer/internal/manifest/aliases"
 )
 
 const (
-	mebibyte = 1 << 20
-	// maxChartBytes bounds a download, and a chart with all its subcharts once unpacked.
-	maxChartBytes = 100 * mebibyte
+	// MaxBytes bounds a download, and a chart with all its subcharts once unpacked.
+	MaxBytes = 100 << 20
 	// maxNesting bounds how deep subcharts lie within each other.
 	maxNesting = 20
 )
 
 var (
-	errTooLarge   = fmt.Errorf("it is larger than the limit of %d MiB", maxChartBytes/mebibyte)
-	errUnpacksBig = fmt.Errorf("it unpacks to more than the limit of %d MiB", maxChartBytes/mebibyte)
-	errTooDeep    = fmt.Errorf("its subcharts are nested deeper than the limit of %d levels", maxNesting)
+	// ErrTooLarge is the error for more than MaxBytes.
+	ErrTooLarge = fmt.Errorf("it is larger than the limit of %d MiB", MaxBytes>>20)
+	// ErrUnpacksBig is the same for compressed data.
+	ErrUnpacksBig = fmt.Errorf("it unpacks to more than the limit of %d MiB", MaxBytes>>20)
+
+	errTooDeep = fmt.Errorf("its subcharts are nested deeper than the limit of %d levels", maxNesting)
 )
 
+// archive is a chart's package. It has a provenance file only if that is to be verified, and no name in a registry.
+type archive struct {
+	name             string
+	data, provenance []byte
+}
+
 // loadPath reads a chart's folder or package.
-func loadPath(name string) (*loadedChart, error) {
+func (f *fetcher) loadPath(name string) (*Chart, error) {
 	if info, err := os.Stat(name); err != nil || !info.IsDir() {
-		return unpack(readFile(name))
+		a := archive{name: filepath.Base(name)}
+		if a.data, err = readFile(name); err == nil && f.Verify {
+			if a.provenance, err = readFile(name + ".prov"); err != nil {
+				err = fmt.Errorf("%w: %w", errUnsigned, err)
+			}
+		}
+		return f.open(a, err)
+	}
+	if f.Verify {
+		return nil, errors.New("a folder cannot be verified, only a signed package")
 	}
 	if _, err := os.Stat(filepath.Join(name, "Chart.yaml")); errors.Is(err, fs.ErrNotExist) {
 		return nil, errors.New("the folder has no Chart.yaml")
@@ -45,19 +64,23 @@ func loadPath(name string) (*loadedChart, error) {
 		return nil, err
 	}
 	c, err := loader.LoadDir(name)
-	return &loadedChart{Chart: c, folder: name}, err
+	return &Chart{Chart: c, Folder: name}, err
 }
 
-// unpack takes the results of a read or download.
-func unpack(archive []byte, err error) (*loadedChart, error) {
+// open takes the results of a read or download.
+func (f *fetcher) open(a archive, err error) (*Chart, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := new(archiveCheck).check(bytes.NewReader(archive), 0); err != nil {
+	if err := new(archiveCheck).check(bytes.NewReader(a.data), 0); err != nil {
 		return nil, err
 	}
-	c, err := loader.LoadArchive(bytes.NewReader(archive))
-	return &loadedChart{Chart: c}, err
+	c, err := loader.LoadArchive(bytes.NewReader(a.data))
+	if err == nil && f.Verify {
+		a.name = cmp.Or(a.name, c.Name()+"-"+c.Metadata.Version+".tgz")
+		err = verify(a, f.Keyring)
+	}
+	return &Chart{Chart: c, Digest: digest.FromBytes(a.data)}, err
 }
 
 // archiveCheck counts the size of packages within packages, to each of which
@@ -70,11 +93,11 @@ type archiveCheck struct {
 // parsedFiles are those that Helm's loader reads as YAML.
 var parsedFiles = []string{"Chart.yaml", "Chart.lock", "values.yaml", "requirements.yaml", "requirements.lock"}
 
-func (a *archiveCheck) check(archive io.Reader, depth int) error {
+func (a *archiveCheck) check(from io.Reader, depth int) error {
 	if depth > maxNesting {
 		return errTooDeep
 	}
-	unzipped, err := gzip.NewReader(archive)
+	unzipped, err := gzip.NewReader(from)
 	if err != nil {
 		return errors.New("it is not a chart package (a .tgz file)")
 	}
@@ -86,11 +109,11 @@ func (a *archiveCheck) check(archive io.Reader, depth int) error {
 			return fmt.Errorf("the package is damaged: %w", err)
 		}
 		const headerBytes = 512
-		a.size += headerBytes + min(header.Size, maxChartBytes)
+		a.size += headerBytes + min(header.Size, MaxBytes)
 		name := strings.ReplaceAll(header.Name, `\`, "/")
 		switch {
-		case a.size > maxChartBytes:
-			return errUnpacksBig
+		case a.size > MaxBytes:
+			return ErrUnpacksBig
 		case !filepath.IsLocal(name):
 			return fmt.Errorf("the package holds a file outside its folder: %q", header.Name)
 		case isPackagedSubchart(name):
@@ -110,7 +133,7 @@ func isPackagedSubchart(name string) bool {
 }
 
 func (a *archiveCheck) checkYAML(file io.Reader) error {
-	text, err := readAll(file)
+	text, err := ReadAll(file)
 	if err != nil {
 		return err
 	}
@@ -138,9 +161,9 @@ func (a *archiveCheck) checkFolder(folder string, depth int) error {
 			}
 			continue
 		}
-		archive, err := readFile(name)
+		data, err := readFile(name)
 		if err == nil {
-			err = a.check(bytes.NewReader(archive), depth+1)
+			err = a.check(bytes.NewReader(data), depth+1)
 		}
 		if err != nil {
 			return fmt.Errorf("%s: %w", name, err)
@@ -156,13 +179,14 @@ func readFile(name string) ([]byte, error) {
 		return nil, errors.Unwrap(err)
 	}
 	defer file.Close()
-	return readAll(file)
+	return ReadAll(file)
 }
 
-func readAll(from io.Reader) ([]byte, error) {
-	data, err := io.ReadAll(io.LimitReader(from, maxChartBytes+1))
-	if len(data) > maxChartBytes {
-		return nil, errTooLarge
+// ReadAll reads up to MaxBytes.
+func ReadAll(from io.Reader) ([]byte, error) {
+	data, err := io.ReadAll(io.LimitReader(from, MaxBytes+1))
+	if len(data) > MaxBytes {
+		return nil, ErrTooLarge
 	}
 	return data, err
 }

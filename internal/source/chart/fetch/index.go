@@ -1,0 +1,113 @@
+package fetch
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"sort"
+	"strings"
+	"sync"
+
+	"github.com/Masterminds/semver/v3"
+	"github.com/opencontainers/go-digest"
+	"helm.sh/helm/v4/pkg/registry"
+	"helm.sh/helm/v4/pkg/repo/v1"
+	"sigs.k8s.io/yaml"
+
+	"github.com/deployer/deployer/internal/manifest/aliases"
+)
+
+func (f *fetcher) fromIndex(ctx context.Context, r repository, name, version string) (a archive, _ error) {
+	indexURL := r.url.JoinPath("index.yaml")
+	read, _ := f.indexes.LoadOrStore(r.Entry, sync.OnceValues(func() ([]byte, error) { return f.get(ctx, r, indexURL, textFile) }))
+	index, err := read.(func() ([]byte, error))()
+	var entry *repo.ChartVersion
+	if err == nil {
+		entry, err = findEntry(index, name, version)
+	}
+	if err != nil {
+		return a, fmt.Errorf("%s: %w", WithoutCredentials(indexURL.String()), err)
+	}
+	location, err := indexURL.Parse(entry.URLs[0])
+	switch {
+	case err != nil:
+		return a, fmt.Errorf("the index's address of version %s is %w", entry.Version, errNotURL)
+	case location.Scheme == "oci":
+		return f.download(ctx, repository{url: location}, "", entry.Version)
+	case sameOrigin(location, r.url):
+		location.RawQuery = cmp.Or(location.RawQuery, r.url.RawQuery)
+	}
+	var want digest.Digest
+	if entry.Digest != "" {
+		want = digest.NewDigestFromEncoded(digest.SHA256, strings.ToLower(strings.TrimPrefix(entry.Digest, "sha256:")))
+	}
+	if a, err = f.fromURL(ctx, r, location, want); err != nil {
+		err = fmt.Errorf("%s: %w", WithoutCredentials(location.String()), err)
+	}
+	return a, err
+}
+
+func findEntry(text []byte, name, version string) (*repo.ChartVersion, error) {
+	index, err := parseIndex(entriesOf(text, name))
+	if err != nil || len(index.Entries[name]) == 0 {
+		if index, err = parseIndex(text); err != nil {
+			return nil, err
+		}
+	}
+	entries := slices.DeleteFunc(index.Entries[name], func(e *repo.ChartVersion) bool { return e == nil || e.Metadata == nil || len(e.URLs) == 0 })
+	if len(entries) == 0 {
+		return nil, errors.New("the repository has no such chart")
+	}
+	sort.Sort(sort.Reverse(entries))
+	versions := make([]string, len(entries))
+	for i, entry := range entries {
+		versions[i] = entry.Version
+	}
+	chosen, err := chooseVersion(versions, version)
+	if err != nil {
+		return nil, err
+	}
+	return entries[slices.Index(versions, chosen)], nil
+}
+
+func parseIndex(text []byte) (index repo.IndexFile, _ error) {
+	if err := new(aliases.Counter).Check(text); err != nil {
+		return index, err
+	}
+	if json.Unmarshal(text, &index) != nil && yaml.Unmarshal(text, &index) != nil || index.Entries == nil {
+		return index, errors.New("this is not the index of a chart repository")
+	}
+	return index, nil
+}
+
+// entriesOf cuts one chart out of an index as Helm writes it. Parsing all of a
+// large repository's index takes seconds.
+func entriesOf(index []byte, name string) []byte {
+	heading := "\n  " + name + ":\n"
+	_, rest, _ := bytes.Cut(index, []byte(heading))
+	section := []byte("entries:" + heading)
+	for line := range bytes.Lines(rest) {
+		if text := bytes.TrimSpace(line); !bytes.HasPrefix(line, []byte("   ")) && !bytes.HasPrefix(line, []byte("  -")) && len(text) > 0 && text[0] != '#' {
+			break
+		}
+		section = append(section, line...)
+	}
+	return section
+}
+
+// chooseVersion takes versions with the newest first. IndexFile.Get makes the same choice, but logs.
+func chooseVersion(versions []string, wanted string) (string, error) {
+	chosen, err := registry.GetTagMatchingVersionOrConstraint(versions, wanted)
+	if err == nil {
+		return chosen, nil
+	} else if _, err := semver.NewConstraint(cmp.Or(wanted, "*")); err != nil {
+		return "", fmt.Errorf("%q is no version or range", wanted)
+	} else if len(versions) == 0 {
+		return "", errors.New("no tag is a version such as 1.2.3; name the tag with --version")
+	}
+	return "", fmt.Errorf("no version matches %s; the newest is %s", cmp.Or(wanted, "*"), versions[0])
+}

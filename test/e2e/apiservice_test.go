@@ -105,8 +105,8 @@ func TestAnAppInstallsRepairsAndRemovesItsOwnAPIService(t *testing.T) {
 }
 
 func TestAnOutageOfAnotherAppsAPIIsNotWaitedFor(t *testing.T) {
-	e := NewPlain(t)
-	e.Create("test", CRD("Widget"))
+	e := NewClientSide(t)
+	e.WithApp("other").Deploy(CRD("Widget"))
 	// The Widget cannot be verified, since its Namespace is new. Its write would succeed if it were repeated.
 	var refused atomic.Bool
 	failed := e.Proxy(func(c *Call) {

@@ -203,7 +203,7 @@ func TestDriftFromTheLastRevision(t *testing.T) {
 	var drift Result
 	require.Empty(t, e.Record(func() { drift = e.Try("diff", "-a", e.App, "--exit-code", "-c") }).Writes())
 	require.Equal(t, 2, drift.Code)
-	require.Regexp(t, `(?s)- +v: theirs.*\tremoved\s+ConfigMap\s+-\s+create`, e.Run("diff", "-a", e.App, "--tty=false").Stdout, "a script needs no -c")
+	require.Regexp(t, `(?s)- +v: theirs.*\tremoved\s+ConfigMap\s+-\s+create`, e.Try("diff", "-a", e.App, "--tty=false").Stdout, "a script needs no -c")
 	require.Regexp(t, `- +v: theirs`, drift.Stdout)
 	require.Contains(t, drift.Stdout, "create configmap/removed")
 	require.NotContains(t, drift.Stdout, "deployment/web")

@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/pflag"
 	"k8s.io/client-go/tools/clientcmd"
 
-	"github.com/deployer/deployer/internal/source/chart/fetch"
+	"github.com/deployer/deployer/pkg/source/chart/fetch"
 )
 
 func addFetchFlags(flags *pflag.FlagSet, o *fetch.Options) {

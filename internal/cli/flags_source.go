@@ -10,10 +10,10 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/deployer/deployer/internal/source/chart"
-	"github.com/deployer/deployer/internal/source/kustomize"
 	"github.com/deployer/deployer/internal/ui"
 	"github.com/deployer/deployer/pkg/app"
+	"github.com/deployer/deployer/pkg/source/chart"
+	"github.com/deployer/deployer/pkg/source/kustomize"
 )
 
 var errNoInput = errors.New("Expected at least one --file (-f) with a file, a folder, a URL or - for stdin, a --chart or a --kustomize (-k)")

@@ -10,11 +10,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/deployer/deployer/internal/cluster"
-	"github.com/deployer/deployer/internal/source"
-	"github.com/deployer/deployer/internal/source/chart"
 	"github.com/deployer/deployer/internal/ui"
 	"github.com/deployer/deployer/pkg/app"
 	conn "github.com/deployer/deployer/pkg/connection"
+	"github.com/deployer/deployer/pkg/source"
+	"github.com/deployer/deployer/pkg/source/chart"
 )
 
 type importFlags struct {

@@ -7,9 +7,9 @@ import (
 	"github.com/deployer/deployer/internal/inspect"
 	"github.com/deployer/deployer/internal/inspect/logs"
 	"github.com/deployer/deployer/internal/redact"
-	"github.com/deployer/deployer/internal/source/sops"
 	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/resources"
+	"github.com/deployer/deployer/pkg/source/sops"
 )
 
 // secrets hides decrypted and random values in what a command itself reads from the cluster, such as logs.

@@ -12,10 +12,10 @@ import (
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/manifest/escape"
 	"github.com/deployer/deployer/internal/redact"
-	"github.com/deployer/deployer/internal/source"
 	"github.com/deployer/deployer/pkg/clusterapply"
 	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/resources"
+	"github.com/deployer/deployer/pkg/source"
 )
 
 // Generated is what a plan knows of the values that a chart made at random. Such a

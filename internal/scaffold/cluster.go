@@ -11,12 +11,12 @@ import (
 	"github.com/deployer/deployer/internal/cluster"
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/record"
-	"github.com/deployer/deployer/internal/source"
-	"github.com/deployer/deployer/internal/source/chart"
 	"github.com/deployer/deployer/pkg/app"
 	"github.com/deployer/deployer/pkg/connection"
 	"github.com/deployer/deployer/pkg/history"
 	"github.com/deployer/deployer/pkg/resources"
+	"github.com/deployer/deployer/pkg/source"
+	"github.com/deployer/deployer/pkg/source/chart"
 )
 
 // installed is an app, or a Helm release that is none yet.

@@ -5,7 +5,7 @@ import (
 	"math"
 	"strings"
 
-	"github.com/deployer/deployer/internal/source/chart"
+	"github.com/deployer/deployer/pkg/source/chart"
 )
 
 // integers collects the values that came from --set. A values file would turn

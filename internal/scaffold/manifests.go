@@ -9,9 +9,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/deployer/deployer/internal/manifest"
-	"github.com/deployer/deployer/internal/source"
-	"github.com/deployer/deployer/internal/source/chart"
 	"github.com/deployer/deployer/pkg/resources"
+	"github.com/deployer/deployer/pkg/source"
+	"github.com/deployer/deployer/pkg/source/chart"
 )
 
 // namespaceOf returns the namespace that an app was deployed with, which is not stored: that of its

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"strconv"
 
-	"github.com/deployer/deployer/internal/source"
 	"github.com/deployer/deployer/pkg/app"
+	"github.com/deployer/deployer/pkg/source"
 )
 
 // Import is the plan that makes a Helm release an app.

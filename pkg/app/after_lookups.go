@@ -17,10 +17,10 @@ import (
 	"github.com/deployer/deployer/internal/guard"
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/manifest/digest"
-	"github.com/deployer/deployer/internal/source"
 	"github.com/deployer/deployer/pkg/clusterapply"
 	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/resources"
+	"github.com/deployer/deployer/pkg/source"
 )
 
 // A chart may look up what the plans before it write. It is planned with the Secrets and ConfigMaps of their

@@ -11,10 +11,10 @@ import (
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/manifest/fields"
 	"github.com/deployer/deployer/internal/manifest/names"
-	"github.com/deployer/deployer/internal/source"
 	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/history"
 	"github.com/deployer/deployer/pkg/resources"
+	"github.com/deployer/deployer/pkg/source"
 )
 
 // The CRDs in a chart's crds/ folders are shared with the rest of the cluster:

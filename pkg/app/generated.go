@@ -11,12 +11,12 @@ import (
 	"github.com/deployer/deployer/internal/cluster"
 	"github.com/deployer/deployer/internal/guard"
 	"github.com/deployer/deployer/internal/manifest"
-	"github.com/deployer/deployer/internal/source"
 	"github.com/deployer/deployer/pkg/app/internal/dependency"
 	"github.com/deployer/deployer/pkg/clusterapply"
 	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/history"
 	"github.com/deployer/deployer/pkg/resources"
+	"github.com/deployer/deployer/pkg/source"
 )
 
 // readGenerated gathers what the guard of a chart's generated values needs. A rollback

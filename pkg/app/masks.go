@@ -16,10 +16,10 @@ import (
 	"github.com/deployer/deployer/internal/manifest/digest"
 	"github.com/deployer/deployer/internal/record"
 	"github.com/deployer/deployer/internal/redact"
-	"github.com/deployer/deployer/internal/source"
 	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/history"
 	"github.com/deployer/deployer/pkg/resources"
+	"github.com/deployer/deployer/pkg/source"
 )
 
 // storedValues is what can be known of the secret values of earlier deploys.

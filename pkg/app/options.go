@@ -5,9 +5,9 @@ import (
 	"time"
 
 	"github.com/deployer/deployer/internal/kapp"
-	"github.com/deployer/deployer/internal/source"
 	"github.com/deployer/deployer/pkg/clusterapply"
 	"github.com/deployer/deployer/pkg/resources"
+	"github.com/deployer/deployer/pkg/source"
 )
 
 // Input is the manifests to deploy, with any Config documents.

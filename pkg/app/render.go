@@ -8,9 +8,9 @@ import (
 
 	"github.com/deployer/deployer/internal/config"
 	"github.com/deployer/deployer/internal/redact"
-	"github.com/deployer/deployer/internal/source"
 	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/resources"
+	"github.com/deployer/deployer/pkg/source"
 )
 
 // Render returns the manifests that a deploy of the input would use, in their

@@ -14,10 +14,10 @@ import (
 	"github.com/deployer/deployer/internal/cluster"
 	"github.com/deployer/deployer/internal/hooks"
 	"github.com/deployer/deployer/internal/redact"
-	"github.com/deployer/deployer/internal/source"
 	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/history"
 	"github.com/deployer/deployer/pkg/resources"
+	"github.com/deployer/deployer/pkg/source"
 )
 
 const (

@@ -12,9 +12,9 @@ import (
 	"github.com/deployer/deployer/internal/config"
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/record"
-	"github.com/deployer/deployer/internal/source"
 	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/resources"
+	"github.com/deployer/deployer/pkg/source"
 )
 
 // scope is what every stage of one plan may read. It is complete before the

@@ -9,9 +9,9 @@ import (
 
 	"github.com/deployer/deployer/internal/kapp"
 	"github.com/deployer/deployer/internal/redact"
-	"github.com/deployer/deployer/internal/source"
-	"github.com/deployer/deployer/internal/source/sops"
 	"github.com/deployer/deployer/pkg/resources"
+	"github.com/deployer/deployer/pkg/source"
+	"github.com/deployer/deployer/pkg/source/sops"
 )
 
 // setReader gives the manifests of a deploy. It runs while the app's state is

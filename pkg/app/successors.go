@@ -11,9 +11,9 @@ import (
 	"github.com/deployer/deployer/internal/cluster"
 	"github.com/deployer/deployer/internal/guard"
 	"github.com/deployer/deployer/internal/manifest"
-	"github.com/deployer/deployer/internal/source"
 	"github.com/deployer/deployer/pkg/history"
 	"github.com/deployer/deployer/pkg/resources"
+	"github.com/deployer/deployer/pkg/source"
 )
 
 // Addition is an app that has been added to a set of apps, with its input.

@@ -13,15 +13,15 @@ import (
 
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/redact"
-	"github.com/deployer/deployer/internal/source"
-	"github.com/deployer/deployer/internal/source/chart"
-	"github.com/deployer/deployer/internal/source/chart/fetch"
-	"github.com/deployer/deployer/internal/source/kustomize"
-	"github.com/deployer/deployer/internal/source/sops"
 	"github.com/deployer/deployer/pkg/app"
 	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/project/internal/file"
 	"github.com/deployer/deployer/pkg/resources"
+	"github.com/deployer/deployer/pkg/source"
+	"github.com/deployer/deployer/pkg/source/chart"
+	"github.com/deployer/deployer/pkg/source/chart/fetch"
+	"github.com/deployer/deployer/pkg/source/kustomize"
+	"github.com/deployer/deployer/pkg/source/sops"
 )
 
 // sources turns the apps of a file into input.

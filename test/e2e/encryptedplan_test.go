@@ -7,7 +7,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/deployer/deployer/internal/source/sops/sopstest"
+	"github.com/deployer/deployer/pkg/source/sops/sopstest"
 )
 
 func TestEncryptedPlan(t *testing.T) {

@@ -1,0 +1,44 @@
+package chart
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+
+	helmchart "helm.sh/helm/v4/pkg/chart/v2"
+
+	"github.com/deployer/deployer/pkg/source/chart/fetch"
+)
+
+// loadedChart is a chart with all its dependencies.
+type loadedChart struct {
+	*helmchart.Chart
+	// folder is empty for a package.
+	folder   string
+	warnings []string
+	// files is a fingerprint of them all.
+	files string
+}
+
+// loadChart fetches a chart, and checks that it can be installed.
+func loadChart(ctx context.Context, f fetch.Client, request fetch.Request) (*loadedChart, error) {
+	c, err := f.Chart(ctx, request)
+	if err != nil {
+		return nil, err
+	}
+	switch metadata := c.Metadata; {
+	case metadata.APIVersion != helmchart.APIVersionV1 && metadata.APIVersion != helmchart.APIVersionV2:
+		return nil, fmt.Errorf("its apiVersion is %s, and only v1 and v2 are supported", metadata.APIVersion)
+	case metadata.Type == "library":
+		return nil, errors.New("a library chart cannot be deployed")
+	case metadata.Deprecated:
+		c.Warnings = append(c.Warnings, fmt.Sprintf("chart %s is deprecated", metadata.Name))
+	}
+	for _, template := range c.Templates {
+		if bytes.HasPrefix(template.Data, []byte("\xff\xfe")) || bytes.HasPrefix(template.Data, []byte("\xfe\xff")) {
+			return nil, fmt.Errorf("%s is in UTF-16; save it as UTF-8", template.Name)
+		}
+	}
+	return &loadedChart{Chart: c.Chart, folder: c.Folder, warnings: c.Warnings, files: digestFiles(c.Chart)}, nil
+}

@@ -1,0 +1,196 @@
+package chart
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+	"helm.sh/helm/v4/pkg/chart/common/util"
+	helmchart "helm.sh/helm/v4/pkg/chart/v2"
+	"helm.sh/helm/v4/pkg/chart/v2/loader"
+	"helm.sh/helm/v4/pkg/strvals"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/deployer/deployer/internal/manifest/aliases"
+	"github.com/deployer/deployer/internal/redact"
+	"github.com/deployer/deployer/pkg/source/chart/fetch"
+	"github.com/deployer/deployer/pkg/source/sops"
+)
+
+// Values are a user's values, in the order in which they override each other.
+type Values struct {
+	// Files are paths, URLs, or "-" for Stdin.
+	Files []string
+	Stdin io.Reader
+	// Inline must be JSON-compatible.
+	Inline   map[string]any
+	Settings []Setting
+	// The rest have the syntax of Helm's flags.
+	SetJSON, Set, SetString, SetFile, SetLiteral []string
+}
+
+// Inputs returns the names of all that is read: Files, and the files in SetFile.
+func (v Values) Inputs() []string {
+	inputs := slices.Clone(v.Files)
+	for _, text := range v.SetFile {
+		// A mistake is reported when the values are merged.
+		_ = strvals.ParseIntoFile(text, map[string]any{}, func(name []rune) (any, error) {
+			inputs = append(inputs, string(name))
+			return "", nil
+		})
+	}
+	return inputs
+}
+
+// userValues are merged Values.
+type userValues struct {
+	values map[string]any
+	// decrypted holds the values that came encrypted.
+	decrypted []redact.Value
+}
+
+func (v Values) merge(ctx context.Context, f fetch.Client) (merged userValues, _ error) {
+	var decrypter sops.Decrypter
+	defer func() { merged.decrypted = append(decrypter.Values(), merged.decrypted...) }()
+	for _, name := range v.Files {
+		values, err := v.readValues(ctx, f, &decrypter, name)
+		if err != nil {
+			return merged, fmt.Errorf("%s: %w", fetch.WithoutCredentials(name), err)
+		}
+		merged.values = loader.MergeMaps(merged.values, values)
+	}
+	merged.values = loader.MergeMaps(merged.values, runtime.DeepCopyJSON(v.Inline))
+
+	for _, setting := range v.Settings {
+		if err := setting.into(merged.values); err != nil {
+			return merged, fmt.Errorf("set %s: %w", setting.Path, err)
+		}
+	}
+
+	setFile := func(text string, values map[string]any) error {
+		return strvals.ParseIntoFile(text, values, func(name []rune) (any, error) {
+			file, err := v.read(ctx, f, string(name))
+			content := file
+			if err == nil {
+				content, err = decrypter.File(ctx, file)
+			}
+			if err != nil {
+				return nil, fmt.Errorf("%s: %w", fetch.WithoutCredentials(string(name)), err)
+			}
+			if !bytes.Equal(content, file) {
+				// The templates get the file as one value. Its lines need not all be secret, so objects are not searched for them.
+				merged.decrypted = append(merged.decrypted, redact.Value{Text: string(content), Traced: true})
+			}
+			return string(content), nil
+		})
+	}
+	for _, flag := range []struct {
+		name  string
+		texts []string
+		set   func(string, map[string]any) error
+	}{
+		{"--set-json", v.SetJSON, setJSON},
+		{"--set", v.Set, strvals.ParseInto},
+		{"--set-string", v.SetString, strvals.ParseIntoString},
+		{"--set-file", v.SetFile, setFile},
+		{"--set-literal", v.SetLiteral, strvals.ParseLiteralInto},
+	} {
+		for _, text := range flag.texts {
+			if err := flag.set(text, merged.values); err != nil {
+				return merged, explainSet(flag.name, text, err)
+			}
+		}
+	}
+	return merged, nil
+}
+
+// setJSON takes key=JSON, or a whole JSON object.
+func setJSON(text string, values map[string]any) error {
+	if !strings.HasPrefix(strings.TrimSpace(text), "{") {
+		return strvals.ParseJSON(text, values)
+	}
+	var object map[string]any
+	if err := json.Unmarshal([]byte(text), &object); err != nil {
+		return err
+	}
+	maps.Copy(values, loader.MergeMaps(values, object))
+	return nil
+}
+
+func (v Values) readValues(ctx context.Context, f fetch.Client, decrypter *sops.Decrypter, name string) (map[string]any, error) {
+	text, err := v.read(ctx, f, name)
+	if err == nil {
+		text, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), text)
+	}
+	if err == nil {
+		text, err = decrypter.ChartValues(ctx, text)
+	}
+	if err == nil {
+		err = aliases.Check(text)
+	}
+	if err != nil {
+		return nil, err
+	}
+	values, err := loader.LoadValues(bytes.NewReader(text))
+	if _, wrongType := errors.AsType[*json.UnmarshalTypeError](err); wrongType {
+		return nil, errors.New("a values file must hold a map of keys")
+	} else if err != nil {
+		_, problem, _ := strings.Cut(err.Error(), "yaml: ")
+		return nil, explainYAML(cmp.Or(problem, err.Error()))
+	}
+	return values, nil
+}
+
+func (v Values) read(ctx context.Context, f fetch.Client, name string) ([]byte, error) {
+	if name == "-" && v.Stdin != nil {
+		return abandonable(ctx, func() ([]byte, error) { return fetch.ReadAll(v.Stdin) })
+	}
+	return f.File(ctx, name)
+}
+
+func eachString(value any, visit func(string)) {
+	switch value := value.(type) {
+	case string:
+		visit(value)
+	case []any:
+		for _, item := range value {
+			eachString(item, visit)
+		}
+	case map[string]any:
+		for _, item := range value {
+			eachString(item, visit)
+		}
+	}
+}
+
+// abandonable returns when ctx ends, for work that cannot be cancelled.
+func abandonable[T any](ctx context.Context, work func() (T, error)) (T, error) {
+	var result, none T
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		result, err = work()
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return result, err
+	case <-ctx.Done():
+		return none, context.Cause(ctx)
+	}
+}
+
+// WithDefaults returns values over a chart's defaults. A null removes a default.
+func WithDefaults(values, defaults map[string]any) map[string]any {
+	merged, _ := util.CoalesceValues(&helmchart.Chart{Metadata: &helmchart.Metadata{}, Values: defaults}, values) // only a subchart can fail
+	return merged
+}

@@ -36,7 +36,7 @@ func adoptedAfter(sc *scope, changes []*diff.Change) []string {
 	owner := ownership(sc)
 	for _, change := range changes {
 		// No revision lies before the first deploy, which may adopt thousands of objects.
-		matters := sc.state.exists || manifest.Kind(change.Desired) == manifest.CRD
+		matters := sc.state.Exists || manifest.Kind(change.Desired) == manifest.CRD
 		if matters && change.Op == diff.Update && change.Live != nil && !owner.Owns(change.Live) {
 			ids.Insert(record.ObjectID(change.Live.Key()))
 		}

@@ -97,7 +97,7 @@ func (p *Plan) remake(ctx context.Context, r request) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	if !s.sameAs(p.state) {
+	if !s.SameAs(p.state) {
 		return nil, fmt.Errorf("another deploy has changed app '%s' since the plan was made; run the command again", p.App.Name)
 	}
 	var plan *Plan

@@ -7,10 +7,13 @@ import (
 	"slices"
 	"time"
 
+	"github.com/deployer/deployer/internal/cluster"
 	"github.com/deployer/deployer/internal/kapp"
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/record"
+	"github.com/deployer/deployer/pkg/app/internal/state"
 	"github.com/deployer/deployer/pkg/clusterapply"
+	"github.com/deployer/deployer/pkg/connection"
 	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/resources"
 )
@@ -23,6 +26,13 @@ type Result struct {
 	Previous int
 	// RolledBack means that the apply failed and Previous was deployed again.
 	RolledBack bool
+}
+
+// session is an apply, for the time in which it holds the app's lock.
+type session struct {
+	*state.Session
+	app     *App
+	options ApplyOptions
 }
 
 // Apply carries out a plan that this app made. It writes nothing if the cluster
@@ -38,12 +48,12 @@ func (a *App) Apply(ctx context.Context, plan *Plan, options ApplyOptions) (resu
 		return Result{}, err
 	}
 	if plan.onlyWaits() {
-		_, err := a.unlocked(options).run(ctx, plan, plan.steps)
+		_, err := plan.run(ctx, a.client, options, plan.steps)
 		return Result{}, err
 	}
 	// The app's state goes with its Namespace, and no record can be created in a terminating one to take the lock.
 	if step := plan.stateNamespaceStep(diff.Delete); step != nil && plan.purpose == toDelete && manifest.Terminating(step.Live) {
-		return Result{}, a.unlocked(options).delete(ctx, plan)
+		return Result{}, (&session{a.stateOf(a.ref).Unlocked(plan.state), a, options}).delete(ctx, plan)
 	}
 
 	if err := plan.checkReleaseFits(ctx); err != nil {
@@ -52,23 +62,16 @@ func (a *App) Apply(ctx context.Context, plan *Plan, options ApplyOptions) (resu
 	if err := plan.createNamespaces(ctx); err != nil {
 		return Result{}, err
 	}
-	made, err := a.makeStateNamespace(ctx, plan, options)
-	if err != nil {
-		return Result{}, err
-	}
-	if plan.purpose == toDeploy && !plan.state.Record.Stored() {
-		plan.state.Record.ConfigMap.SetName(plan.recordName)
-	}
-	s, ctx, err := a.lock(ctx, plan.purpose, plan.state, plan.request, options, plan.begin())
+	s, ctx, made, err := a.lock(ctx, plan, options)
 	if err != nil {
 		return Result{}, err
 	}
 	defer func() {
-		if releaseErr := s.release(ctx, noEdit); err == nil {
+		if releaseErr := s.Release(ctx, state.NoEdit); err == nil {
 			err = releaseErr
 		}
 	}()
-	if s.later != nil {
+	if s.Later != nil {
 		if plan, err = s.planAgain(ctx, plan, made); err != nil {
 			return Result{}, err
 		}
@@ -77,7 +80,7 @@ func (a *App) Apply(ctx context.Context, plan *Plan, options ApplyOptions) (resu
 	case toDelete:
 		return Result{}, s.delete(ctx, plan)
 	case toRestart, toTest:
-		_, err := s.run(ctx, plan, plan.steps)
+		_, err := plan.run(ctx, s.Client, options, plan.steps)
 		return Result{}, err
 	}
 	return s.deployOrRollBack(ctx, plan, made)
@@ -109,7 +112,7 @@ func (s *session) planAgain(ctx context.Context, stale *Plan, done *clusterapply
 	if _, err := s.app.client.Rediscover(ctx); err != nil {
 		return nil, err
 	}
-	plan, err := stale.again(ctx, s.later)
+	plan, err := stale.again(ctx, s.Later)
 	if err != nil {
 		return nil, err
 	}
@@ -128,7 +131,7 @@ func (s *session) planAgain(ctx context.Context, stale *Plan, done *clusterapply
 			return nil, err
 		}
 	}
-	return plan, s.update(ctx, plan.begin())
+	return plan, s.Update(ctx, plan.begin())
 }
 
 // begin returns the edit that has to be in the record before the first write.
@@ -150,7 +153,7 @@ func (p *Plan) begin() func(*record.Record) {
 			r.Mode, r.FieldManager, r.Scoping = p.settings.Mode, p.settings.FieldManager, p.settings.Scoping
 			r.Membership = p.membership()
 			r.Installing = r.Installing && !p.deployment.takesOver
-			r.Masks, r.DeleteHooks = p.recordMasks(false), p.hasDeleteHooks()
+			r.Masks, r.DeleteHooks = p.deployment.masks.ForRecord(false), p.hasDeleteHooks()
 			if p.deployment.imported == nil {
 				r.Adopted = adoptedAfter(p.scope, p.deployment.changes)
 			}
@@ -160,21 +163,21 @@ func (p *Plan) begin() func(*record.Record) {
 	}
 }
 
-// run applies a plan's steps, or some of them.
-func (s *session) run(ctx context.Context, plan *Plan, steps []*clusterapply.Step) (_ map[resources.Key]string, err error) {
-	graph := plan.graph
-	if len(steps) != len(plan.steps) {
-		if graph, err = clusterapply.Order(steps, (*diff.Config)(plan.config), plan.dependencies...); err != nil {
+// run applies the plan's steps, or some of them.
+func (p *Plan) run(ctx context.Context, client *cluster.Client, given ApplyOptions, steps []*clusterapply.Step) (_ map[resources.Key]string, err error) {
+	graph := p.graph
+	if len(steps) != len(p.steps) {
+		if graph, err = clusterapply.Order(steps, (*diff.Config)(p.config), p.dependencies...); err != nil {
 			return nil, err
 		}
 	}
-	options, r := s.options.forSteps(), plan.request
-	options.FieldManager, options.Selector, options.ListedAt = r.manager(plan.state.Record), plan.state.selector, plan.live.listedAt
+	options, r := given.forSteps(), p.request
+	options.FieldManager, options.Selector, options.ListedAt = r.manager(p.state.Record), p.state.Selector, p.live.listedAt
 	options.BasicReadiness, options.IgnoreFailingAPIServices = r.basicReadiness, r.ignoreFailingAPIServices
-	if plan.deployment != nil && plan.deployment.inUse.late != nil {
-		options.Spare = plan.deployment.inUse.late.spares
+	if p.deployment != nil && p.deployment.inUse.late != nil {
+		options.Spare = p.deployment.inUse.late.spares
 	}
-	return graph.Apply(ctx, s.connection(), options)
+	return graph.Apply(ctx, (*connection.Connection)(client), options)
 }
 
 // stateNamespaceStep returns the step for the Namespace that holds the app's state, or nil.
@@ -185,27 +188,28 @@ func (p *Plan) stateNamespaceStep(op diff.Op) *clusterapply.Step {
 	return nil
 }
 
-// makeStateNamespace creates the Namespace that the record needs, ahead of the
-// lock, and returns its step if it did.
-func (a *App) makeStateNamespace(ctx context.Context, plan *Plan, options ApplyOptions) (*clusterapply.Step, error) {
-	step := plan.stateNamespaceStep(diff.Create)
-	if step == nil {
-		return nil, nil
+// lock takes the app's lock. If the plan creates the Namespace that the record needs, that step runs first, and is returned.
+func (a *App) lock(ctx context.Context, plan *Plan, options ApplyOptions) (_ *session, _ context.Context, made *clusterapply.Step, _ error) {
+	lock := state.LockOptions{Account: a.user(), Timeout: options.LockTimeout}
+	if plan.purpose != toDeploy {
+		lock.IfGone = a.notFound()
+	} else if !plan.state.Record.Stored() {
+		plan.state.Record.ConfigMap.SetName(plan.recordName)
 	}
-	if step.Live != nil {
-		// The record that was read goes with the old Namespace, so the lock must read the state again.
-		plan.state.locked = true
+	if made = plan.stateNamespaceStep(diff.Create); made != nil {
+		_, err := plan.run(ctx, a.client, options, []*clusterapply.Step{made})
+		if err != nil && (plan.Renames() || ctx.Err() != nil) {
+			return nil, nil, nil, err
+		}
+		// The record that was read goes with an old Namespace. And if the create has failed, another
+		// first deploy may have come just before it: the failure stands unless the app exists by now.
+		lock.ReadAgain, lock.IfGone = made.Live != nil || err != nil, err
+		if err != nil {
+			made = nil
+		}
 	}
-	_, err := a.unlocked(options).run(ctx, plan, []*clusterapply.Step{step})
-	if err == nil {
-		return step, nil
-	}
-	// Another first deploy may have created it just now. Then take the lock and plan again.
-	if later, laterErr := a.readState(ctx, "", plan.request.now); laterErr == nil && later.exists {
-		plan.state.locked = true
-		return nil, nil
-	}
-	return step, err
+	s, ctx, err := a.stateOf(a.ref).Lock(ctx, plan.state, lock, plan.begin())
+	return &session{s, a, options}, ctx, made, err
 }
 
 func without(steps []*clusterapply.Step, step *clusterapply.Step) []*clusterapply.Step {

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"maps"
 	"strings"
-	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -16,6 +15,7 @@ import (
 	"github.com/deployer/deployer/internal/kapp"
 	"github.com/deployer/deployer/internal/record"
 	"github.com/deployer/deployer/pkg/app/internal/origin"
+	"github.com/deployer/deployer/pkg/app/internal/state"
 	"github.com/deployer/deployer/pkg/clusterapply"
 	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/history"
@@ -27,20 +27,17 @@ const defaultHistoryMax = 10
 // deployRun is one deploy under the lock.
 type deployRun struct {
 	*session
-	plan   *Plan
-	result Result
-	// revisions are those that were stored when the deploy began, and at its end its own.
-	revisions []history.Revision
-	finished  time.Time
-	books     *bookkeeping
-	// revisionDue means that the deploy has tried to store a revision.
-	revisionDue bool
+	plan     *Plan
+	books    *state.Books
+	finished time.Time
+	// previous is the newest successful revision before the deploy.
+	previous int
 }
 
 func (s *session) deployOrRollBack(ctx context.Context, plan *Plan, made *clusterapply.Step) (Result, error) {
 	result, end, err := s.deploy(ctx, plan, without(plan.steps, made))
 	if failure := (*clusterapply.Failure)(nil); errors.As(err, &failure) && s.options.RollbackOnFailure && ctx.Err() == nil {
-		rollbackErr := s.update(ctx, end)
+		rollbackErr := s.Update(ctx, end)
 		if rollbackErr == nil {
 			end, rollbackErr = s.rollBack(ctx, plan, result.Previous)
 		}
@@ -48,93 +45,102 @@ func (s *session) deployOrRollBack(ctx context.Context, plan *Plan, made *cluste
 			err = errors.Join(err, fmt.Errorf("could not roll back: %v", rollbackErr)) //nolint:errorlint // errors.As must find the first failure
 		}
 	}
-	return result, cmp.Or(err, s.release(ctx, end))
+	return result, cmp.Or(err, s.Release(ctx, end))
 }
 
 // deploy stores the revision, runs the steps and stores the result. It returns the edit that marks
 // the change as finished in the record, which is written when the lock is released.
 func (s *session) deploy(ctx context.Context, plan *Plan, steps []*clusterapply.Step) (_ Result, end func(*record.Record), err error) {
-	d := &deployRun{session: s, plan: plan, books: &bookkeeping{client: s.client, record: plan.state.Record, warn: s.app.warn}}
+	d := &deployRun{session: s, plan: plan, books: s.Books(plan.state)}
 	var written map[resources.Key]string
 	if err = d.open(ctx); err == nil {
-		written, err = d.forObjects().run(ctx, plan, steps)
+		written, err = plan.run(ctx, d.books.ForObjects(), s.options, steps)
 	}
-	if s.held != nil && s.held.Check() == nil {
-		ctx, cancel := cleanupContext(ctx)
-		defer cancel()
-		err = cmp.Or(err, d.close(ctx, written, err == nil))
+	ok := err == nil
+	ending := state.Ending{Result: history.Failed, Edit: d.end(ok), Revisions: d.historyMax(), Changes: s.options.changesToKeep()}
+	ending.Digests = func(ctx context.Context) history.Digests { return d.digests(ctx, written, ok) }
+	if ok {
+		ending.Result = history.Succeeded
 	}
+	err = cmp.Or(err, d.books.Close(ctx, ending))
 	// If the bookkeeping failed, the record says that the deploy did, so that the next one completes it.
-	return d.result, d.end(err == nil), err
+	return Result{Revision: d.books.Revision(), Previous: d.previous}, d.end(err == nil), err
 }
 
 // open stores what must exist before the first object is written.
 func (d *deployRun) open(ctx context.Context) error {
-	if d.held == nil {
+	if !d.Locked() {
 		return nil
 	}
-	if duplicate := d.plan.state.Duplicate; duplicate != nil {
-		if _, err := d.client.Delete(ctx, duplicate); err != nil {
-			return err
-		}
-	}
-	if err := d.relocate(ctx, d.plan.App.StateNamespace, d.plan.recordName); err != nil {
+	if err := d.DropDuplicate(ctx, d.plan.state); err != nil {
 		return err
 	}
-	d.books.record = d.held.Record()
+	if err := d.Relocate(ctx, d.plan.App.StateNamespace, d.plan.recordName); err != nil {
+		return err
+	}
 	var both errgroup.Group
-	if d.recordsChange() {
-		both.Go(func() error { return d.storeChange(ctx) })
+	if len(d.plan.steps) > 0 && d.options.changesToKeep() > 0 {
+		both.Go(func() error { return d.books.SaveChange(ctx) })
 	}
 	both.Go(func() error {
-		if err := d.withStore(func(secrets *history.Store) error { return d.addRevision(ctx, secrets) }); err != nil {
+		if err := d.saveRevision(ctx); err != nil {
 			return err
 		}
 		if err := d.saveRelease(ctx); err != nil {
 			return err
 		}
-		return d.withStore(func(*history.Store) error { return d.storeSecretValues(ctx) })
+		return d.books.SaveMasks(ctx, d.plan.deployment.masks)
 	})
 	return both.Wait()
 }
 
 func (d *deployRun) historyMax() int { return *cmp.Or(d.options.HistoryMax, new(defaultHistoryMax)) }
 
-func (d *deployRun) recordsChange() bool {
-	return len(d.plan.steps) > 0 && d.options.changesToKeep() > 0
+func (d *deployRun) saveRevision(ctx context.Context) error {
+	if imported := d.plan.deployment.imported; imported != nil && d.historyMax() > 0 {
+		return d.books.SaveImported(ctx, imported)
+	}
+	user := d.app.clusterUser(ctx)
+	return d.books.SaveRevision(ctx, func(stored []history.Revision) (*history.Revision, error) {
+		if d.historyMax() == 0 {
+			return nil, nil
+		}
+		var latest history.Revision
+		for _, latest = range stored {
+			if state.Succeeded(latest) {
+				d.previous = latest.Number
+			}
+		}
+		// A crash may have come after the revision was stored and before the record was. Then no new revision is due.
+		if repeats, err := d.repeats(ctx, latest); err != nil || repeats {
+			return nil, err
+		}
+		r := d.plan.deployment.revision
+		r.Number, r.Time, r.User, r.Result = max(latest.Number, d.plan.state.Digests.Revision)+1, time.Now(), user(), history.Unfinished
+		r.Origin = history.Origin{Commit: d.plan.Commit, CIRun: origin.CIRun(), Account: d.app.user(), Message: d.options.Message}
+		r.Description = cmp.Or(d.plan.request.description, describeOps(kapp.Count(d.plan.Steps)))
+		return &r, nil
+	})
 }
 
-func (d *deployRun) addRevision(ctx context.Context, secrets *history.Store) (err error) {
-	user := d.app.clusterUser(ctx)
-	if d.plan.state.storeOrphaned {
-		if err := secrets.Clear(ctx); err != nil {
-			return err
-		}
+// repeats reports whether the latest revision already is what this deploy would store.
+func (d *deployRun) repeats(ctx context.Context, latest history.Revision) (bool, error) {
+	known, planned := d.plan.state.Digests, d.plan.deployment
+	if d.plan.writes() || d.plan.state.Record.Stateless || !state.Succeeded(latest) || latest.Mode != d.plan.Mode || !planned.set.Release.SameInput(planned.set.previous) {
+		return false, nil
 	}
-	if d.plan.deployment.imported != nil {
-		return d.addImported(ctx, secrets)
+	if known.Content != "" {
+		return latest.Number == known.Revision && known.Content == planned.content, nil
 	}
-	if d.revisions, err = secrets.List(ctx); err != nil {
-		return err
+	if known.Objects != nil {
+		return false, nil // the last deploy failed
 	}
-	known := d.plan.state.digests
-	var latest history.Revision
-	for _, latest = range d.revisions {
-		if succeeded(latest) && d.historyMax() > 0 {
-			d.result.Previous = latest.Number
-		}
+	// Where the digests do not fit, each unchanged deploy would otherwise push out a revision to roll back to.
+	stored, err := d.Store().Get(ctx, latest.Number)
+	if errors.Is(err, history.ErrDamaged) {
+		return false, nil
 	}
-	// A crash may have come after the revision was stored and before the record was. Then no new revision is due.
-	if repeats, err := d.repeats(ctx, latest); err != nil || repeats || d.historyMax() == 0 {
-		return err
-	}
-	r := d.plan.deployment.revision
-	r.Number, r.Time, r.User, r.Result = max(latest.Number, known.Revision)+1, time.Now(), user(), history.Unfinished
-	r.Origin = history.Origin{Commit: d.plan.Commit, CIRun: origin.CIRun(), Account: d.app.user(), Message: d.options.Message}
-	r.Description = cmp.Or(d.plan.request.description, describeOps(kapp.Count(d.plan.Steps)))
-	err = d.storeRevision(ctx, r)
-	d.result.Revision = d.books.revision
-	return err
+	return err == nil && contentDigest(d.plan.scope, stored, d.plan.steps) == planned.content, err
 }
 
 func describeOps(tally kapp.Tally) string {
@@ -154,8 +160,8 @@ func describeOps(tally kapp.Tally) string {
 func (d *deployRun) end(ok bool) func(*record.Record) {
 	d.finished, ok = cmp.Or(d.finished, time.Now().UTC()), ok && !d.plan.deployment.importsFailure()
 	return func(r *record.Record) {
-		r.Spec.LastChange.FinishedAt, r.Spec.LastChange.Successful, r.Stateless = d.finished, &ok, d.lacksRevision()
-		if d.books.change == "" {
+		r.Spec.LastChange.FinishedAt, r.Spec.LastChange.Successful, r.Stateless = d.finished, &ok, d.books.LacksRevision()
+		if !d.books.HasChange() {
 			r.Spec.LastChangeName = ""
 		}
 		if before := d.plan.state.Record.Spec; ok && len(d.plan.steps) == 0 && before.LastChange.Succeeded() {
@@ -168,53 +174,16 @@ func (d *deployRun) end(ok bool) func(*record.Record) {
 					gone.Insert(step.Live.Key())
 				}
 			}
-			r.Installing, r.Masks = false, d.plan.recordMasks(true)
+			r.Installing, r.Masks = false, d.plan.deployment.masks.ForRecord(true)
 			d.plan.usage(gone).storeIn(r)
 		}
 	}
 }
 
-// close stores how the deploy ended, and trims what is too old.
-func (d *deployRun) close(ctx context.Context, written map[resources.Key]string, ok bool) error {
-	d.result.Revision = d.books.revision
-	ended := *d.held.Record()
-	d.end(ok)(&ended)
-	var changes sync.WaitGroup
-	defer changes.Wait()
-	changes.Go(func() {
-		var err error
-		if d.books.change != "" {
-			err = ended.SaveLastChange(ctx, d.client)
-		}
-		if _, _, trimErr := ended.TrimChanges(ctx, d.client, d.options.changesToKeep()); cmp.Or(err, trimErr) != nil {
-			d.app.warn.err(cmp.Or(err, trimErr))
-		}
-	})
-	return d.withStore(func(secrets *history.Store) error {
-		// The digests are saved before the result. The other way round, a crash in between would make the next
-		// deploy store the same revision again, and a rollback would then go to that copy.
-		err := d.books.store(lowPriority).SaveDigests(ctx, d.digests(ctx, written, ok), encodeBackup(&ended), d.plan.state.digests.Objects != nil)
-		if err := d.skipIfRefused(noDigests, err); err != nil {
-			return err
-		}
-		if number := d.result.Revision; number != 0 {
-			result := history.Failed
-			if ok {
-				result = history.Succeeded
-			}
-			if err := secrets.SetResult(ctx, number, result); err != nil {
-				return d.skipIfRefused(noResult, err)
-			}
-			d.revisions = append(d.revisions, history.Revision{Number: number, Result: result})
-		}
-		return d.skipIfRefused(noTrim, secrets.Trim(ctx, d.revisions, d.historyMax()))
-	})
-}
-
 func (d *deployRun) digests(ctx context.Context, written map[resources.Key]string, ok bool) history.Digests {
-	known := d.plan.state.digests
-	digests := history.Digests{Revision: cmp.Or(d.result.Revision, d.plan.deployment.newestImported().Number, known.Revision), Objects: map[string]string{}}
-	if ok && !d.lacksRevision() {
+	known := d.plan.state.Digests
+	digests := history.Digests{Revision: cmp.Or(d.books.Revision(), d.plan.deployment.newestImported().Number, known.Revision), Objects: map[string]string{}}
+	if ok && !d.books.LacksRevision() {
 		digests.Content = d.plan.deployment.content
 	}
 	if d.plan.Partial || !ok {

@@ -70,7 +70,7 @@ func computeChanges(ctx context.Context, sc *scope, set *diff.ChangeSet, version
 		}
 		inputs[i] = factoryInput(sc, o, live[key])
 		inputs[i].Predecessor, inputs[i].Unreadable = versions.Predecessors[key], unreadable[key] != nil
-		inputs[i].Recreate, inputs[i].NameTaken = sc.request.recreates(o), sc.state.isRecord(key)
+		inputs[i].Recreate, inputs[i].NameTaken = sc.request.recreates(o), sc.state.IsRecord(key)
 	}
 	changes, err := set.Plan(ctx, inputs)
 	if err == nil {
@@ -88,7 +88,7 @@ func factoryInput(sc *scope, o, live *resources.Object) diff.Input {
 		return diff.Input{Desired: o, Live: live}
 	}
 	kapp.Renew(o, live, sc.request.now)
-	return diff.Input{Desired: o, Live: live, Digest: sc.state.digests.Objects[o.Key().String()]}
+	return diff.Input{Desired: o, Live: live, Digest: sc.state.Digests.Objects[o.Key().String()]}
 }
 
 // noteAdoption warns of Helm releases that still hold adopted objects, and

@@ -7,6 +7,7 @@ import (
 
 	"github.com/deployer/deployer/internal/cluster"
 	"github.com/deployer/deployer/internal/config"
+	"github.com/deployer/deployer/pkg/app/internal/state"
 	"github.com/deployer/deployer/pkg/history"
 	"github.com/deployer/deployer/pkg/resources"
 )
@@ -32,9 +33,9 @@ func (a *App) Contents(ctx context.Context, number int, showSecrets bool) (*Cont
 	if err != nil {
 		return nil, err
 	}
-	release, err := decodeRelease(revision.Release)
+	release, err := state.DecodeRelease(revision.Release)
 	if revision.Number == 0 {
-		release, err = s.lastRelease(ctx)
+		release, err = s.LastRelease(ctx)
 	}
 	if err != nil {
 		return nil, err
@@ -54,7 +55,7 @@ func (a *App) Contents(ctx context.Context, number int, showSecrets bool) (*Cont
 }
 
 // revisionOrNewest returns an empty revision for 0 if there is none.
-func (a *App) revisionOrNewest(ctx context.Context, number int) (*state, history.Revision, error) {
+func (a *App) revisionOrNewest(ctx context.Context, number int) (*state.State, history.Revision, error) {
 	s, revisions, err := a.revisions(ctx)
 	if err != nil || number == 0 && len(revisions) == 0 {
 		return s, history.Revision{}, err
@@ -62,11 +63,11 @@ func (a *App) revisionOrNewest(ctx context.Context, number int) (*state, history
 	if number == 0 {
 		number = revisions[len(revisions)-1].Number
 	}
-	revision, err := a.revision(ctx, s.store, revisions, number)
+	revision, err := a.revision(ctx, s.Store, revisions, number)
 	return s, revision, err
 }
 
-func (a *App) maskContents(ctx context.Context, s *state, revision history.Revision, c *Contents) error {
+func (a *App) maskContents(ctx context.Context, s *state.State, revision history.Revision, c *Contents) error {
 	masker, err := a.maskerOf(ctx, s, revision)
 	if err != nil {
 		return err
@@ -88,10 +89,10 @@ func (a *App) maskContents(ctx context.Context, s *state, revision history.Revis
 }
 
 // liveSecrets stands in for the manifests of an app that keeps no revisions.
-func (a *App) liveSecrets(ctx context.Context, s *state) ([]*resources.Object, error) {
+func (a *App) liveSecrets(ctx context.Context, s *state.State) ([]*resources.Object, error) {
 	var secrets []*resources.Object
 	for _, namespace := range s.Record.KnownNamespaces() {
-		list, err := a.client.List(ctx, cluster.Query{Kind: cluster.Secrets, Namespace: namespace, Labels: s.selector.String()})
+		list, err := a.client.List(ctx, cluster.Query{Kind: cluster.Secrets, Namespace: namespace, Labels: s.Selector.String()})
 		if err != nil {
 			return nil, fmt.Errorf("finding the secret values to mask: %w", err)
 		}

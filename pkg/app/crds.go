@@ -11,6 +11,7 @@ import (
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/manifest/fields"
 	"github.com/deployer/deployer/internal/manifest/names"
+	"github.com/deployer/deployer/pkg/app/internal/state"
 	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/history"
 	"github.com/deployer/deployer/pkg/resources"
@@ -86,11 +87,11 @@ func othersWroteVersions(sc *scope, crd *resources.Object) bool {
 // keepLaterCRDs gives a chart's revision the crds/ of the current one, since objects may be stored in their newer
 // form by now. The rollback then neither changes nor gives up those CRDs, and they are no drift afterwards.
 func keepLaterCRDs(target *history.Revision, current history.Revision) error {
-	release, err := decodeRelease(target.Release)
+	release, err := state.DecodeRelease(target.Release)
 	if release == nil {
 		return err
 	}
-	later, _ := decodeRelease(current.Release) // a damaged one must not bar the way back
+	later, _ := state.DecodeRelease(current.Release) // a damaged one must not bar the way back
 	for _, o := range current.Objects {
 		if !later.HasCRD(o) {
 			continue

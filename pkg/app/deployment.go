@@ -10,6 +10,7 @@ import (
 
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/record"
+	"github.com/deployer/deployer/pkg/app/internal/state"
 	"github.com/deployer/deployer/pkg/history"
 	"github.com/deployer/deployer/pkg/resources"
 )
@@ -19,7 +20,7 @@ type deployment struct {
 	set *desiredSet
 	objectChanges
 	newRevision
-	masks newMasks
+	masks state.Masks
 	inUse stillNeeded
 	// imported holds Helm's revisions, which an import stores in place of a new one.
 	imported []history.Revision
@@ -30,10 +31,10 @@ func (p *Plan) stateIsCurrent() bool {
 	s, r := p.state, p.state.Record
 	relabelled, _ := addsLabels(r, p.request.recordLabels)
 	_, _, renaming := r.OtherName()
-	return r.Stored() && !s.killedAtEnd && !renaming && !p.Renames() && r.Lock.Holder == "" && r.Spec.LastChange.Succeeded() && s.Duplicate == nil &&
-		r.ConfigMap.GetName() == p.recordName && !relabelled && r.Membership.Equal(p.membership()) && p.releaseIsStored() && p.masksAreCurrent() &&
+	return r.Stored() && !s.KilledAtEnd && !renaming && !p.Renames() && r.Lock.Holder == "" && r.Spec.LastChange.Succeeded() && s.Duplicate == nil &&
+		r.ConfigMap.GetName() == p.recordName && !relabelled && r.Membership.Equal(p.membership()) && p.releaseIsStored() && p.deployment.masks.AreStored() &&
 		r.Mode == p.settings.Mode && r.FieldManager == p.settings.FieldManager && r.Scoping == p.settings.Scoping && r.DeleteHooks == p.hasDeleteHooks() &&
-		(s.storeDenied || r.Stateless || s.digests.Content == p.deployment.content)
+		(s.StoreDenied || r.Stateless || s.Digests.Content == p.deployment.content)
 }
 
 // usage is the kinds and namespaces in which the app may have objects.

@@ -14,6 +14,7 @@ import (
 	"github.com/deployer/deployer/internal/kapp"
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/record"
+	"github.com/deployer/deployer/pkg/app/internal/state"
 	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/history"
 	"github.com/deployer/deployer/pkg/resources"
@@ -38,11 +39,11 @@ type desiredSet struct {
 
 // from returns the set for a later state of the app. A chart is rendered again,
 // since the deploy that came in between has recorded its own random values.
-func (d *desiredSet) from(ctx context.Context, later *state) (*desiredSet, error) {
+func (d *desiredSet) from(ctx context.Context, later *state.State) (*desiredSet, error) {
 	if d.reread == nil {
 		return d, nil
 	}
-	return d.reread(ctx, func() (*state, error) { return later, nil })
+	return d.reread(ctx, func() (*state.State, error) { return later, nil })
 }
 
 // withDocuments returns the objects and the Config documents.

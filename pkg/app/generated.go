@@ -82,7 +82,7 @@ func liveGenerated(ctx context.Context, sc *scope, steps []*clusterapply.Step) (
 	if len(steps) == 0 {
 		return nil, nil
 	}
-	last, err := sc.state.lastRelease(ctx)
+	last, err := sc.state.LastRelease(ctx)
 	switch {
 	case errors.Is(err, history.ErrDamaged) || errors.Is(err, source.ErrDenied) || last == nil && sc.release != nil:
 		// Without a record, the values themselves have to tell.

@@ -10,11 +10,13 @@ import (
 	"github.com/deployer/deployer/internal/guard"
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/pkg/app/internal/cascade"
+	"github.com/deployer/deployer/pkg/app/internal/state"
 	"github.com/deployer/deployer/pkg/clusterapply"
 	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/history"
 	"github.com/deployer/deployer/pkg/resources"
 )
+
 
 // checkGuards reads what the guards need, and returns their refusal, if any.
 func checkGuards(ctx context.Context, sc *scope, steps []*clusterapply.Step, objects objectChanges, prunedLater ...resources.Key) (refusal, err error) {
@@ -27,7 +29,7 @@ func checkGuards(ctx context.Context, sc *scope, steps []*clusterapply.Step, obj
 	if plan.Adopted, err = adopted(ctx, sc, objects.changes); err != nil {
 		return nil, err
 	}
-	finder := cascade.Finder{Client: sc.app.client, Kinds: sc.live.kinds, Record: sc.state.Record, Selector: sc.state.selector, Live: sc.live.objects, Apps: sc.apps, Earlier: r.earlierDeletes()}
+	finder := cascade.Finder{Client: sc.app.client, Kinds: sc.live.kinds, Record: sc.state.Record, Selector: sc.state.Selector, Live: sc.live.objects, Apps: sc.apps, Earlier: r.earlierDeletes()}
 	if plan.Dependents, err = finder.Dependents(ctx, steps); err != nil {
 		return nil, err
 	}
@@ -61,7 +63,7 @@ func adopted(ctx context.Context, sc *scope, changes []*diff.Change) (taken []*d
 	if len(secrets) == 0 || sc.release != nil || r.rollsBack() {
 		return taken, nil
 	}
-	imported, err := sc.state.endsWithImport(ctx)
+	imported, err := endsWithImport(ctx, sc.state)
 	if imported {
 		taken = append(taken, secrets...)
 	}
@@ -69,15 +71,15 @@ func adopted(ctx context.Context, sc *scope, changes []*diff.Change) (taken []*d
 }
 
 // endsWithImport reports whether the app has an imported revision, and no successful one of its own.
-func (s *state) endsWithImport(ctx context.Context) (bool, error) {
-	if s.store == nil || s.storeDenied || s.storeOrphaned {
+func endsWithImport(ctx context.Context, s *state.State) (bool, error) {
+	if s.Store == nil || s.StoreDenied || s.StoreOrphaned {
 		return false, nil
 	}
-	revisions, err := s.store.List(ctx)
+	revisions, err := s.Store.List(ctx)
 	if cluster.IsDenied(err) {
 		return false, nil
 	}
-	revisions = slices.DeleteFunc(revisions, func(r history.Revision) bool { return r.User != helmUser && !succeeded(r) })
+	revisions = slices.DeleteFunc(revisions, func(r history.Revision) bool { return r.User != helmUser && !state.Succeeded(r) })
 	return len(revisions) > 0 && revisions[len(revisions)-1].User == helmUser, err
 }
 
@@ -97,9 +99,9 @@ func ownership(sc *scope) guard.Ownership {
 	g := guard.Ownership{
 		App: sc.app.ref.Name, LabelKey: spec.LabelKey, LabelValue: spec.LabelValue,
 		Shared: sc.mayTakeUnasked, Adopt: r.Adopt, AdoptFrom: r.AdoptFrom, Override: r.overrideOwnership,
-		MayHaveLostRecord: !sc.state.exists && !r.lenient, YieldsToNamedApps: !r.lenient, Apps: sc.apps,
+		MayHaveLostRecord: !sc.state.Exists && !r.lenient, YieldsToNamedApps: !r.lenient, Apps: sc.apps,
 	}
-	if sc.state.store != nil {
+	if sc.state.Store != nil {
 		g.StateNamespace = sc.app.ref.StateNamespace
 	}
 	return g

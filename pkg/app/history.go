@@ -2,9 +2,11 @@ package app
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
+	"github.com/deployer/deployer/pkg/app/internal/state"
 	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/history"
 )
@@ -21,13 +23,13 @@ func (a *App) RevisionChanges(ctx context.Context, number int, showSecrets bool)
 	if err != nil {
 		return nil, err
 	}
-	after, err := a.revision(ctx, s.store, revisions, number)
+	after, err := a.revision(ctx, s.Store, revisions, number)
 	if err != nil {
 		return nil, err
 	}
 	var before history.Revision
 	if i := slices.IndexFunc(revisions, func(r history.Revision) bool { return r.Number == number }); i > 0 {
-		if before, err = s.store.Get(ctx, revisions[i-1].Number); err != nil {
+		if before, err = s.Store.Get(ctx, revisions[i-1].Number); err != nil {
 			return nil, err
 		}
 	} else if number > 1 {
@@ -47,18 +49,18 @@ func (a *App) RevisionChanges(ctx context.Context, number int, showSecrets bool)
 	return changes, nil
 }
 
-func (a *App) revisions(ctx context.Context) (*state, []history.Revision, error) {
+func (a *App) revisions(ctx context.Context) (*state.State, []history.Revision, error) {
 	s, err := a.existingState(ctx, "")
 	if err != nil {
 		return nil, nil, err
 	}
-	if s.store == nil {
+	if s.Store == nil {
 		return nil, nil, errNoHistory
 	}
-	if s.storeOrphaned {
+	if s.StoreOrphaned {
 		return s, nil, nil
 	}
-	revisions, err := s.store.List(ctx)
+	revisions, err := s.Store.List(ctx)
 	return s, revisions, err
 }
 
@@ -68,3 +70,5 @@ func (a *App) revision(ctx context.Context, secrets *history.Store, stored []his
 	}
 	return secrets.Get(ctx, number)
 }
+
+var errNoHistory = errors.New("a labelled app has no history")

@@ -36,16 +36,16 @@ func hookActions(sc *scope) []hooks.Action {
 // deploy changes something, or follows one that did not finish.
 func dueAction(sc *scope, steps []*clusterapply.Step, revision newRevision, takesOver bool) hooks.Action {
 	s, actions := sc.state, hookActions(sc)
-	unfinished := s.store != nil && !s.Record.Spec.LastChange.Succeeded()
-	changed := s.digests.Content != "" && deployedContent(s.digests.Content) != deployedContent(revision.content) ||
+	unfinished := s.Store != nil && !s.Record.Spec.LastChange.Succeeded()
+	changed := s.Digests.Content != "" && deployedContent(s.Digests.Content) != deployedContent(revision.content) ||
 		slices.ContainsFunc(steps, func(step *clusterapply.Step) bool {
 			// A prune that an earlier deploy has put off is no upgrade. Any other changes the digest, if there is one.
-			return step.ChangesContent() && (!step.Prune || s.digests.Content == "")
+			return step.ChangesContent() && (!step.Prune || s.Digests.Content == "")
 		})
 	switch {
 	case len(actions) == 0 || !unfinished && !changed:
 		return ""
-	case actions[0] == hooks.Install && (takesOver || s.store == nil && len(sc.live.objects) > 0):
+	case actions[0] == hooks.Install && (takesOver || s.Store == nil && len(sc.live.objects) > 0):
 		return hooks.Upgrade
 	}
 	return actions[0]

@@ -73,9 +73,9 @@ func checkHooksAreKnown(sc *scope) error {
 	switch s := sc.state; {
 	case sc.storedErr != nil:
 		return sc.storedErr
-	case s.store == nil:
+	case s.Store == nil:
 		return errNoHistory
-	case s.storeDenied:
+	case s.StoreDenied:
 		return errors.New("you may not read the app's revisions")
 	case sc.stored == nil || s.Record.Stateless:
 		return errors.New("its last deploy stored no revision")

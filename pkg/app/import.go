@@ -14,6 +14,7 @@ import (
 	"github.com/deployer/deployer/internal/cluster"
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/manifest/names"
+	"github.com/deployer/deployer/pkg/app/internal/state"
 	"github.com/deployer/deployer/pkg/clusterapply"
 	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/history"
@@ -39,7 +40,7 @@ func (a *App) PlanImport(ctx context.Context, release *source.HelmRelease, optio
 	return a.planImport(ctx, r, s, release)
 }
 
-func (a *App) planImport(ctx context.Context, r *request, s *state, release *source.HelmRelease) (*Plan, error) {
+func (a *App) planImport(ctx context.Context, r *request, s *state.State, release *source.HelmRelease) (*Plan, error) {
 	search, err := a.startSearch(ctx, r, s)
 	if err != nil {
 		return nil, err
@@ -48,7 +49,7 @@ func (a *App) planImport(ctx context.Context, r *request, s *state, release *sou
 	if err != nil {
 		return nil, err
 	}
-	if set.previous, err = s.lastRelease(ctx); err != nil {
+	if set.previous, err = s.LastRelease(ctx); err != nil {
 		return nil, err
 	}
 	sc, err := a.deployScope(ctx, r, s, search, set)
@@ -64,7 +65,9 @@ func (a *App) planImport(ctx context.Context, r *request, s *state, release *sou
 	if err != nil {
 		return nil, err
 	}
-	plan.again = func(ctx context.Context, later *state) (*Plan, error) { return a.planImport(ctx, r, later, release) }
+	plan.again = func(ctx context.Context, later *state.State) (*Plan, error) {
+		return a.planImport(ctx, r, later, release)
+	}
 	return plan, nil
 }
 
@@ -107,10 +110,10 @@ func (a *App) placeImported(ctx context.Context, revision source.HelmRevision) (
 // objects. An import that nothing has followed can be repeated.
 func importedBefore(ctx context.Context, sc *scope, set *desiredSet, release *source.HelmRelease) (bool, error) {
 	s := sc.state
-	if !s.exists {
+	if !s.Exists {
 		return false, nil
 	}
-	own, err := s.lastRevision(ctx, func(r history.Revision) bool { return r.User != helmUser })
+	own, err := s.LastRevision(ctx, func(r history.Revision) bool { return r.User != helmUser })
 	// If Helm's newest record is gone, an import of the rest would make an old revision the current one.
 	repeatable := set.previous != nil && set.previous.Imported && set.previous.Revision <= release.Newest().Number
 	if err != nil || own == nil && (repeatable || len(sc.live.objects) == 0) {
@@ -161,7 +164,7 @@ func planImportedSet(ctx context.Context, sc *scope, set *desiredSet, release *s
 	}
 	plan.Unchanged, plan.Chart, plan.Remarks = len(changes)-len(steps), newest.revision.Chart, remarks
 	plan.deployment = &deployment{
-		set: set, objectChanges: objectChanges{changes: changes, takesOver: slices.ContainsFunc(revisions, succeeded)},
+		set: set, objectChanges: objectChanges{changes: changes, takesOver: slices.ContainsFunc(revisions, state.Succeeded)},
 		newRevision: newest, masks: describeMasks(sc, set), imported: revisions,
 	}
 	return plan, nil
@@ -282,16 +285,6 @@ func importRevisions(ctx context.Context, sc *scope, release *source.HelmRelease
 	})
 }
 
-// addImported stores Helm's revisions in place of a new one.
-func (d *deployRun) addImported(ctx context.Context, secrets *history.Store) error {
-	if d.historyMax() == 0 {
-		return nil
-	}
-	d.revisions = d.plan.deployment.imported
-	record := encodeBackup(d.held.Record())
-	return cluster.First(cluster.Each(d.revisions, func(_ int, r history.Revision) error { return secrets.Add(ctx, r, record) }))
-}
-
 // newestImported is zero unless the deployment is an import.
 func (d *deployment) newestImported() history.Revision {
 	if len(d.imported) == 0 {
@@ -302,5 +295,5 @@ func (d *deployment) newestImported() history.Revision {
 
 // importsFailure reports whether the app must look as after a failed deploy, so that the next one runs the hooks again.
 func (d *deployment) importsFailure() bool {
-	return d.imported != nil && !succeeded(d.newestImported())
+	return d.imported != nil && !state.Succeeded(d.newestImported())
 }

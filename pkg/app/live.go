@@ -14,6 +14,7 @@ import (
 	"github.com/deployer/deployer/internal/cluster"
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/pkg/app/internal/inventory"
+	"github.com/deployer/deployer/pkg/app/internal/state"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
@@ -30,7 +31,7 @@ type liveObjects struct {
 
 // liveSearch is the listing of an app's objects while it is under way.
 type liveSearch struct {
-	state  *state
+	state  *state.State
 	kinds  *cluster.Kinds
 	finder *inventory.Finder
 	// ignoreFailing lets the list of any kind fail.
@@ -39,13 +40,13 @@ type liveSearch struct {
 
 // startSearch begins to list the recorded kinds in the background, while the input is still being
 // read.
-func (a *App) startSearch(ctx context.Context, r *request, s *state) (*liveSearch, error) {
+func (a *App) startSearch(ctx context.Context, r *request, s *state.State) (*liveSearch, error) {
 	kinds, err := a.client.Kinds(ctx)
 	if err != nil {
 		return nil, err
 	}
 	search := &liveSearch{state: s, kinds: kinds, ignoreFailing: r.ignoreFailingAPIServices, finder: &inventory.Finder{
-		Client: a.client, Selector: s.selector.String(), NamespacesOnly: r.listKnownNamespaces, CacheCRDs: !r.DryRunAll,
+		Client: a.client, Selector: s.Selector.String(), NamespacesOnly: r.listKnownNamespaces, CacheCRDs: !r.DryRunAll,
 		Namespaces: sets.List(sets.New(s.Record.KnownNamespaces()...).Insert(a.ref.Namespace)),
 	}}
 	if s.Record.Stored() {
@@ -77,7 +78,7 @@ func (search *liveSearch) recordedKinds() []cluster.Kind {
 func (search *liveSearch) finish(ctx context.Context, input []*resources.Object, allKinds bool) (*liveObjects, error) {
 	s := search.state
 	live := &liveObjects{map[resources.Key]*resources.Object{}, search.kinds, map[schema.GroupKind]string{}, map[schema.GroupKind]error{}}
-	if !s.exists {
+	if !s.Exists {
 		return live, nil
 	}
 	used := map[schema.GroupKind]cluster.Kind{}

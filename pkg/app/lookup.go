@@ -45,7 +45,7 @@ func findLive(ctx context.Context, sc *scope, manifests []*resources.Object) (li
 	// The app's record moves out of a manifest's way, and what a terminating Namespace holds goes with it.
 	maps.DeleteFunc(live, func(key resources.Key, o *resources.Object) bool {
 		namespace := live[manifest.NamespaceKey(key.Namespace)]
-		return o == nil || sc.state.isRecord(key) || namespace != nil && manifest.Terminating(namespace)
+		return o == nil || sc.state.IsRecord(key) || namespace != nil && manifest.Terminating(namespace)
 	})
 	return live, unreadable, err
 }

@@ -37,7 +37,7 @@ func newOwnerMasks(sc *scope) ownerMasks {
 func (m ownerMasks) of(live *resources.Object) (masking, error) {
 	label := ""
 	// A labelled app has no state, even if its selector is the label of a named one.
-	if live != nil && (m.sc.state.store == nil || !ownership(m.sc).Owns(live)) {
+	if live != nil && (m.sc.state.Store == nil || !ownership(m.sc).Owns(live)) {
 		label = manifest.Label(live, names.AppLabel)
 	}
 	if known, found := m.byLabel[label]; found {

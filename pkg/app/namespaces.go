@@ -96,7 +96,7 @@ func checkNamespaces(ctx context.Context, sc *scope, input, manifests []*resourc
 	needed, known := sets.New[string](), sets.New("")
 	if sc.state.Record.Stored() && sc.state.Record.Namespace() == sc.app.ref.StateNamespace {
 		known.Insert(sc.app.ref.StateNamespace)
-	} else if sc.state.store != nil {
+	} else if sc.state.Store != nil {
 		needed.Insert(sc.app.ref.StateNamespace)
 	}
 	for _, o := range slices.Concat(input, sc.comingNamespaces(), sc.request.earlierManifests()) {

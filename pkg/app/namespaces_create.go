@@ -8,12 +8,13 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/deployer/deployer/internal/cluster"
+	"github.com/deployer/deployer/pkg/app/internal/state"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
 // missingNamespaces returns the Namespaces that PlanOptions.CreateNamespace is
 // to make. One that is in the input is an ordinary object.
-func (a *App) missingNamespaces(ctx context.Context, r *request, s *state, set *desiredSet) ([]*resources.Object, error) {
+func (a *App) missingNamespaces(ctx context.Context, r *request, s *state.State, set *desiredSet) ([]*resources.Object, error) {
 	if !r.CreateNamespace {
 		return nil, nil
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/deployer/deployer/internal/cluster"
 	"github.com/deployer/deployer/internal/manifest"
+	"github.com/deployer/deployer/pkg/app/internal/state"
 	"github.com/deployer/deployer/pkg/clusterapply"
 	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/history"
@@ -40,7 +41,7 @@ type Plan struct {
 	// deployment is set for a deploy or a rollback.
 	deployment *deployment
 	// again makes the plan anew from a later state.
-	again func(context.Context, *state) (*Plan, error)
+	again func(context.Context, *state.State) (*Plan, error)
 	// exact forbids any change to what was reviewed.
 	exact bool
 	// recheckReads, if set, is shared with the other plans that are checked again at the same point of a run.
@@ -53,7 +54,6 @@ const (
 	toDeploy purpose = iota
 	toDelete
 	toRestart
-	toRename
 	toWait
 	toTest
 )

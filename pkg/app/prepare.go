@@ -15,6 +15,7 @@ import (
 	"github.com/deployer/deployer/internal/kapp"
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/manifest/names"
+	"github.com/deployer/deployer/pkg/app/internal/state"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
@@ -76,7 +77,7 @@ func previousManifests(sc *scope) func(context.Context, resources.Key) *resource
 	manifests := map[resources.Key]*resources.Object{}
 	return func(ctx context.Context, key resources.Key) *resources.Object {
 		read.Do(func() {
-			if revision, err := sc.state.lastRevision(ctx, succeeded); err != nil {
+			if revision, err := sc.state.LastRevision(ctx, state.Succeeded); err != nil {
 				sc.app.warn.err(err)
 			} else if revision != nil {
 				for _, o := range revision.Objects {

@@ -13,16 +13,17 @@ import (
 	"github.com/deployer/deployer/internal/guard"
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/manifest/names"
+	"github.com/deployer/deployer/pkg/app/internal/state"
 )
 
 // planFrom reads a source, the cluster's kinds and the app's state all at once, and plans the deploy.
 func (a *App) planFrom(ctx context.Context, r *request, read setReader) (_ *Plan, err error) {
 	defer func() { err = a.redactError(err) }()
-	var s *state
+	var s *state.State
 	var search *liveSearch
 	var reading errgroup.Group
 	go a.client.Kinds(ctx) //nolint:errcheck // whoever needs the kinds gets the error
-	readState := sync.OnceValues(func() (*state, error) { return a.readState(ctx, r.formerName, r.now) })
+	readState := sync.OnceValues(func() (*state.State, error) { return a.readState(ctx, r.formerName, r.now) })
 	reading.Go(func() (err error) {
 		if s, err = readState(); err == nil {
 			search, err = a.startSearch(ctx, r, s)
@@ -44,7 +45,7 @@ func (a *App) planFrom(ctx context.Context, r *request, read setReader) (_ *Plan
 		// Planning takes no lock, so the error may come from another deploy that ran meanwhile.
 		ctx = a.client.WithoutBatch(ctx)
 		later, laterErr := a.readState(ctx, r.formerName, r.now)
-		if laterErr != nil || later.sameAs(s) && !later.locked {
+		if laterErr != nil || later.SameAs(s) && !later.Locked {
 			return nil, err
 		}
 		if set, err = set.from(ctx, later); err != nil {
@@ -56,7 +57,7 @@ func (a *App) planFrom(ctx context.Context, r *request, read setReader) (_ *Plan
 
 // planSet plans the deploy of a desired set from one reading of the app's state.
 // search is nil unless it has been started.
-func (a *App) planSet(ctx context.Context, r *request, set *desiredSet, s *state, search *liveSearch) (plan *Plan, err error) {
+func (a *App) planSet(ctx context.Context, r *request, set *desiredSet, s *state.State, search *liveSearch) (plan *Plan, err error) {
 	if search == nil {
 		if search, err = a.startSearch(ctx, r, s); err != nil {
 			return nil, err
@@ -69,13 +70,13 @@ func (a *App) planSet(ctx context.Context, r *request, set *desiredSet, s *state
 	if lost, ok := errors.AsType[*guard.LostRecordError](err); ok {
 		a.warn(fmt.Sprintf("no app has the label %s=%s: app %q takes it over, with every object that carries it",
 			names.AppLabel, manifest.Label(lost.Live, names.AppLabel), a.ref.Name))
-		return a.planSet(ctx, r, set, s.recoveredFrom(lost.Live), nil)
+		return a.planSet(ctx, r, set, s.RecoveredFrom(lost.Live), nil)
 	}
 	if err = errors.Join(set.mistakes, err); err != nil {
 		return nil, err
 	}
 	plan.Refusal = a.redactError(plan.Refusal)
-	plan.again = func(ctx context.Context, later *state) (*Plan, error) {
+	plan.again = func(ctx context.Context, later *state.State) (*Plan, error) {
 		set, err := set.from(ctx, later)
 		if err != nil {
 			return nil, err
@@ -110,7 +111,7 @@ func (a *App) planExisting(ctx context.Context, why purpose, options PlanOptions
 }
 
 // planStored is planExisting from a state that has been read.
-func (a *App) planStored(ctx context.Context, why purpose, r *request, s *state, stages func(context.Context, *scope) (*Plan, error)) (*Plan, error) {
+func (a *App) planStored(ctx context.Context, why purpose, r *request, s *state.State, stages func(context.Context, *scope) (*Plan, error)) (*Plan, error) {
 	sc, err := a.storedScope(ctx, why, r, s, why == toDelete)
 	if err != nil {
 		return nil, err
@@ -124,7 +125,7 @@ func runStages(ctx context.Context, sc *scope, stages func(context.Context, *sco
 	if err != nil {
 		return nil, sc.app.redactError(err)
 	}
-	plan.again = func(ctx context.Context, later *state) (*Plan, error) {
+	plan.again = func(ctx context.Context, later *state.State) (*Plan, error) {
 		return sc.app.planStored(ctx, sc.purpose, sc.request, later, stages)
 	}
 	return plan, nil

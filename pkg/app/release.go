@@ -2,12 +2,12 @@ package app
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"sync"
 
 	"github.com/deployer/deployer/internal/cluster"
+	"github.com/deployer/deployer/pkg/app/internal/state"
 	"github.com/deployer/deployer/pkg/history"
 	"github.com/deployer/deployer/pkg/resources"
 	"github.com/deployer/deployer/pkg/source"
@@ -23,20 +23,20 @@ type rendering struct {
 }
 
 // render runs a source for the app.
-func (a *App) render(ctx context.Context, r *request, from source.Source, state func() (*state, error)) (rendering, error) {
+func (a *App) render(ctx context.Context, r *request, from source.Source, readState func() (*state.State, error)) (rendering, error) {
 	chart, isChart := from.(source.ChartSource)
 	if isChart {
 		go chart.Preload(ctx)
 	}
-	s, err := state()
+	s, err := readState()
 	if err != nil {
 		return rendering{}, err
 	}
-	revision, err := s.nextRevision(ctx)
+	revision, err := s.NextRevision(ctx)
 	if err != nil {
 		return rendering{}, err
 	}
-	last := sync.OnceValues(func() (*source.Release, error) { return s.lastRelease(ctx) })
+	last := sync.OnceValues(func() (*source.Release, error) { return s.LastRelease(ctx) })
 	if isChart {
 		go last() //nolint:errcheck // the source gets the error
 	}
@@ -57,8 +57,8 @@ func (a *App) render(ctx context.Context, r *request, from source.Source, state 
 }
 
 // deployedManifests returns those of the last successful revision. A damaged one must not stop the deploy that replaces it.
-func (a *App) deployedManifests(ctx context.Context, s *state) ([]*resources.Object, error) {
-	revision, err := s.lastRevision(ctx, succeeded)
+func (a *App) deployedManifests(ctx context.Context, s *state.State) ([]*resources.Object, error) {
+	revision, err := s.LastRevision(ctx, state.Succeeded)
 	if errors.Is(err, history.ErrDamaged) {
 		a.warn(fmt.Sprintf("a missing Secret may get other random values than it had: %v", err))
 		return nil, nil
@@ -69,63 +69,16 @@ func (a *App) deployedManifests(ctx context.Context, s *state) ([]*resources.Obj
 }
 
 // restoreRelease prepares a stored release for being the app's again.
-func restoreRelease(ctx context.Context, release *source.Release, state func() (*state, error)) (rendering, error) {
-	s, err := state()
+func restoreRelease(ctx context.Context, release *source.Release, readState func() (*state.State, error)) (rendering, error) {
+	s, err := readState()
 	if err != nil {
 		return rendering{}, err
 	}
-	previous, err := s.lastRelease(ctx)
+	previous, err := s.LastRelease(ctx)
 	if err != nil && !errors.Is(err, history.ErrDamaged) && !errors.Is(err, source.ErrDenied) {
 		return rendering{}, err
 	}
 	return rendering{Rendered: source.Rendered{Release: release.After(previous)}, previous: previous}, nil
-}
-
-// nextRevision returns the number of the revision that a deploy would store.
-func (s *state) nextRevision(ctx context.Context) (int, error) {
-	// The digests know the newest revision, unless they are lost or its deploy was cut short.
-	if !s.exists || s.store == nil || s.storeDenied || s.storeOrphaned || s.digests.Content != "" && s.Record.Spec.LastChange.Succeeded() {
-		return s.digests.Revision + 1, nil
-	}
-	revisions, err := s.store.List(ctx)
-	if len(revisions) == 0 {
-		return s.digests.Revision + 1, err
-	}
-	return max(revisions[len(revisions)-1].Number, s.digests.Revision) + 1, nil
-}
-
-// lastRelease returns how the app's chart was last rendered, or nil if it never had one.
-func (s *state) lastRelease(ctx context.Context) (*source.Release, error) {
-	switch {
-	case s.storeDenied:
-		return nil, fmt.Errorf("%w in namespace %s", source.ErrDenied, s.Record.Namespace())
-	case !s.exists || s.store == nil || s.storeOrphaned:
-		return nil, nil
-	}
-	stored, err := s.store.Release(ctx)
-	if stored == nil && (err == nil || errors.Is(err, history.ErrDamaged)) {
-		// Each revision has a copy.
-		revision, revisionErr := s.lastRevision(ctx, func(r history.Revision) bool { return r.Chart != "" })
-		if revision != nil {
-			stored, err = revision.Release, nil
-		}
-		err = errors.Join(err, revisionErr)
-	}
-	if cluster.IsDenied(err) {
-		return nil, fmt.Errorf("%w in namespace %s", source.ErrDenied, s.Record.Namespace())
-	} else if err != nil {
-		return nil, fmt.Errorf("reading the chart's recorded values: %w", err)
-	}
-	return decodeRelease(stored)
-}
-
-// decodeRelease returns nil for nothing.
-func decodeRelease(stored json.RawMessage) (*source.Release, error) {
-	release, err := source.DecodeRelease(stored)
-	if err != nil {
-		return nil, fmt.Errorf("the chart's recorded values are %w", history.ErrDamaged)
-	}
-	return release, nil
 }
 
 // chartOf returns the name and version of a release's chart, or nothing for nil.
@@ -139,7 +92,7 @@ func chartOf(release *source.Release) string {
 // releaseIsStored reports whether a deploy can do without storing its release.
 func (p *Plan) releaseIsStored() bool {
 	set := p.deployment.set
-	return set.Release == nil || set.Release.Same(set.previous) || !set.Release.Essential() && (p.state.storeDenied || p.state.Record.Stateless)
+	return set.Release == nil || set.Release.Same(set.previous) || !set.Release.Essential() && (p.state.StoreDenied || p.state.Record.Stateless)
 }
 
 // checkReleaseFits refuses, before any write, a deploy whose random values could not be stored.
@@ -147,7 +100,7 @@ func (p *Plan) checkReleaseFits(ctx context.Context) error {
 	if p.purpose != toDeploy || p.releaseIsStored() || !p.deployment.set.Release.Essential() {
 		return nil
 	}
-	store := history.NewStore(p.app.planningConnection(p.state), p.state.Record.Namespace(), p.state.Record.Name())
+	store := history.NewStore(p.app.stateOf(p.App).PlanningConnection(p.state), p.state.Record.Namespace(), p.state.Record.Name())
 	if err := store.CheckRelease(ctx, p.deployment.revision.Release, p.deployment.set.previous != nil); !errors.Is(err, cluster.ErrRoomCanBeMade) {
 		return explainUnstored(err)
 	}
@@ -160,13 +113,11 @@ func (d *deployRun) saveRelease(ctx context.Context) error {
 	if set.Release == nil || set.Release.Same(set.previous) {
 		return nil
 	}
-	save := func(secrets *history.Store) error {
-		return secrets.SaveRelease(ctx, d.plan.deployment.revision.Release, set.previous != nil)
-	}
+	err := d.books.SaveRelease(ctx, d.plan.deployment.revision.Release, set.Release.Essential(), set.previous != nil)
 	if set.Release.Essential() {
-		return explainUnstored(save(d.books.store(highPriority)))
+		return explainUnstored(err)
 	}
-	return d.withStore(func(*history.Store) error { return d.skipIfRefused(noRelease, save(d.books.store(historyPriority))) })
+	return err
 }
 
 func explainUnstored(err error) error {

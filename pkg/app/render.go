@@ -8,6 +8,7 @@ import (
 
 	"github.com/deployer/deployer/internal/config"
 	"github.com/deployer/deployer/internal/redact"
+	"github.com/deployer/deployer/pkg/app/internal/state"
 	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/resources"
 	"github.com/deployer/deployer/pkg/source"
@@ -22,7 +23,7 @@ func (a *App) Render(ctx context.Context, in Input, options PlanOptions) ([]*res
 	}
 	go a.client.Kinds(ctx) //nolint:errcheck // whoever needs the kinds gets the error
 	objects, err := a.renderManifests(ctx, r, in, func() (rendering, error) {
-		return a.render(ctx, r, in.Source, func() (*state, error) { return a.readState(ctx, r.formerName, r.now) })
+		return a.render(ctx, r, in.Source, func() (*state.State, error) { return a.readState(ctx, r.formerName, r.now) })
 	})
 	if err != nil {
 		return nil, err

@@ -14,6 +14,7 @@ import (
 	"github.com/deployer/deployer/internal/kapp"
 	"github.com/deployer/deployer/internal/manifest/names"
 	"github.com/deployer/deployer/internal/record"
+	"github.com/deployer/deployer/pkg/app/internal/state"
 	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/history"
 	"github.com/deployer/deployer/pkg/resources"
@@ -151,7 +152,7 @@ var scopes = map[string]config.Scope{"": config.ScopeSelectors, "templates": con
 
 // scoping returns whether the app's label goes into selectors, only into pod templates, or into
 // neither. Selectors are immutable, so an app that began without the label there stays so.
-func (r *request) scoping(s *state, warn warner) string {
+func (r *request) scoping(s *state.State, warn warner) string {
 	asked := r.scopeLabels
 	if s.Record.Stored() || s.Record.Mode != "" {
 		if s.Record.Scoping != "" && asked != nil && *asked {

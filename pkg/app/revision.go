@@ -13,6 +13,7 @@ import (
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/manifest/digest"
 	"github.com/deployer/deployer/internal/redact"
+	"github.com/deployer/deployer/pkg/app/internal/state"
 	"github.com/deployer/deployer/pkg/clusterapply"
 	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/history"
@@ -34,7 +35,7 @@ func describeRevision(ctx context.Context, sc *scope, set *desiredSet, leftOut s
 	r.Chart, r.Release = chartOf(set.Release), set.Release.Encode()
 	r.SecretValues = set.Secrets
 	if sc.request.partial() {
-		previous, err := sc.state.lastRevision(ctx, succeeded)
+		previous, err := sc.state.LastRevision(ctx, state.Succeeded)
 		if errors.Is(err, history.ErrDamaged) {
 			sc.app.warn.err(err)
 		} else if err != nil {
@@ -65,7 +66,7 @@ func contentDigest(sc *scope, r history.Revision, steps []*clusterapply.Step) st
 		return digest.Of(contents, r.Partial, strings.Join(r.YieldFields, "\n"))
 	}
 	// The first release stored a digest of the whole manifests, which holds for as long as they are the same.
-	if stored := deployedContent(sc.state.digests.Content); shares && !slices.ContainsFunc(steps, (*clusterapply.Step).ChangesContent) && stored == of(whole) {
+	if stored := deployedContent(sc.state.Digests.Content); shares && !slices.ContainsFunc(steps, (*clusterapply.Step).ChangesContent) && stored == of(whole) {
 		return stored + idleHooks
 	}
 	return of(decisive) + idleHooks

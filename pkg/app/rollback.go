@@ -10,13 +10,11 @@ import (
 
 	"github.com/deployer/deployer/internal/hooks"
 	"github.com/deployer/deployer/internal/record"
+	"github.com/deployer/deployer/pkg/app/internal/state"
 	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/history"
 	"github.com/deployer/deployer/pkg/resources"
 )
-
-// rollbackTo describes a rollback in the history.
-const rollbackTo = "rollback to %d"
 
 // PlanRollback plans an ordinary deploy of a revision. With 0 that is the
 // newest successful one before the current one that differs from it, or the target of a rollback that did not succeed.
@@ -26,20 +24,20 @@ func (a *App) PlanRollback(ctx context.Context, to int, options PlanOptions) (*P
 		return nil, err
 	}
 	if to == 0 {
-		if to, err = s.rollbackTarget(ctx, revisions); err != nil {
+		if to, err = s.RollbackTarget(ctx, revisions); err != nil {
 			return nil, err
 		} else if to == 0 {
 			return nil, fmt.Errorf("app '%s' has no successful revision before the current one", a.ref.Name)
 		}
 	}
-	revision, err := a.revision(ctx, s.store, revisions, to)
+	revision, err := a.revision(ctx, s.Store, revisions, to)
 	if err != nil {
 		return nil, err
 	}
-	if err := a.keepFromLater(ctx, s.store, revisions, &revision); err != nil {
+	if err := a.keepFromLater(ctx, s.Store, revisions, &revision); err != nil {
 		return nil, err
 	}
-	return a.planRevision(ctx, revision, request{PlanOptions: options, now: time.Now(), action: hooks.Rollback, description: fmt.Sprintf(rollbackTo, to)})
+	return a.planRevision(ctx, revision, request{PlanOptions: options, now: time.Now(), action: hooks.Rollback, description: fmt.Sprintf(state.RollbackTo, to)})
 }
 
 // PlanDrift plans a deploy of the last revision, which shows how the cluster has moved since.
@@ -55,7 +53,7 @@ func (a *App) PlanDrift(ctx context.Context, options PlanOptions) (*Plan, error)
 	if s.Record.Stateless {
 		a.warn("the last deploy could not store a revision, so its changes show as drift")
 	}
-	revision, err := s.store.Get(ctx, revisions[len(revisions)-1].Number)
+	revision, err := s.Store.Get(ctx, revisions[len(revisions)-1].Number)
 	if err != nil {
 		return nil, err
 	}
@@ -71,7 +69,7 @@ func (a *App) planRevision(ctx context.Context, revision history.Revision, r req
 		return nil, err
 	}
 	r.AllowEmpty, r.YieldFields, r.commit = true, r.yieldsWith(&revision), revision.Commit
-	release, err := decodeRelease(revision.Release)
+	release, err := state.DecodeRelease(revision.Release)
 	if err != nil {
 		return nil, err
 	}
@@ -80,21 +78,21 @@ func (a *App) planRevision(ctx context.Context, revision history.Revision, r req
 
 // rollBack deploys a revision under the lock that a failed deploy still holds.
 func (s *session) rollBack(ctx context.Context, failed *Plan, to int) (end func(*record.Record), err error) {
-	end = noEdit
+	end = state.NoEdit
 	if to == 0 {
 		return end, errors.New("the app has no successful revision")
 	}
 	if failed.state.Record.Stateless {
 		return end, errors.New("the deploy before this one stored no revision")
 	}
-	revision, err := s.store().Get(ctx, to)
+	revision, err := s.Store().Get(ctx, to)
 	if err == nil {
 		err = errors.Join(keepYields(&revision, failed.deployment.revision), keepLaterCRDs(&revision, failed.deployment.revision))
 	}
 	if err != nil {
 		return end, err
 	}
-	r := request{PlanOptions: failed.request.forWholeApp(), now: time.Now(), drift: failed.request.drift, action: hooks.Rollback, description: fmt.Sprintf(rollbackTo, to)}
+	r := request{PlanOptions: failed.request.forWholeApp(), now: time.Now(), drift: failed.request.drift, action: hooks.Rollback, description: fmt.Sprintf(state.RollbackTo, to)}
 	// In a project, another app may just have taken over an object of the revision.
 	r.AdoptFrom = nil
 	r.MaxDeletes, r.prunesOnly = nil, sets.New[resources.Key]()
@@ -114,7 +112,7 @@ func (s *session) rollBack(ctx context.Context, failed *Plan, to int) (end func(
 	if s.options.OnRollback != nil {
 		s.options.OnRollback(plan)
 	}
-	if err := s.update(ctx, plan.begin()); err != nil {
+	if err := s.Update(ctx, plan.begin()); err != nil {
 		return end, err
 	}
 	_, end, err = s.deploy(ctx, plan, plan.steps)

@@ -12,7 +12,9 @@ import (
 	"github.com/deployer/deployer/internal/config"
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/record"
+	"github.com/deployer/deployer/pkg/app/internal/state"
 	"github.com/deployer/deployer/pkg/diff"
+	"github.com/deployer/deployer/pkg/history"
 	"github.com/deployer/deployer/pkg/resources"
 	"github.com/deployer/deployer/pkg/source"
 )
@@ -23,7 +25,7 @@ type scope struct {
 	app     *App
 	purpose purpose
 	request *request
-	state   *state
+	state   *state.State
 	live    *liveObjects
 	config  *config.Config
 	mode    diff.Mode
@@ -44,7 +46,7 @@ type scope struct {
 	newNamespaces []*resources.Object
 }
 
-func (a *App) newScope(ctx context.Context, why purpose, r *request, s *state) *scope {
+func (a *App) newScope(ctx context.Context, why purpose, r *request, s *state.State) *scope {
 	return &scope{
 		app: a, purpose: why, request: r, state: s, mode: diff.Mode(cmp.Or(s.Record.Mode, string(diff.LastApplied))),
 		apps: sync.OnceValues(func() (record.Apps, error) { return a.visibleApps(ctx) }),
@@ -52,7 +54,7 @@ func (a *App) newScope(ctx context.Context, why purpose, r *request, s *state) *
 }
 
 // deployScope chooses the mode and the settings of a deploy, and lists the app's objects.
-func (a *App) deployScope(ctx context.Context, r *request, s *state, search *liveSearch, set *desiredSet) (_ *scope, err error) {
+func (a *App) deployScope(ctx context.Context, r *request, s *state.State, search *liveSearch, set *desiredSet) (_ *scope, err error) {
 	if s.Record.Spec.LabelKey == "" {
 		return nil, errors.New("to deploy a labelled app, its selector must be a single key=value")
 	}
@@ -76,7 +78,7 @@ func (a *App) deployScope(ctx context.Context, r *request, s *state, search *liv
 	}
 	sc.recordName, sc.release = a.recordName(r, s, set), set.Release
 	sc.settings = record.Settings{Mode: string(sc.mode), FieldManager: r.manager(s.Record), Scoping: r.scoping(s, a.warn)}
-	sc.factory = diff.NewFactory(a.planningConnection(s), diff.Options{
+	sc.factory = diff.NewFactory(a.stateOf(a.ref).PlanningConnection(s), diff.Options{
 		Mode: sc.mode, Config: (*diff.Config)(sc.config), FieldManager: sc.settings.FieldManager, PreviousFieldManager: s.Record.FieldManager,
 		LabelKey: s.Record.Spec.LabelKey, LabelValue: s.Record.Spec.LabelValue,
 		Force: r.Force, ForceFields: r.ForceFields, YieldFields: r.YieldFields, ReplaceImmutable: r.ReplaceImmutable,
@@ -93,7 +95,7 @@ func (a *App) deployScope(ctx context.Context, r *request, s *state, search *liv
 }
 
 // storedScope lists the app's objects and reads its last revision, for a plan that has no input.
-func (a *App) storedScope(ctx context.Context, why purpose, r *request, s *state, allKinds bool) (*scope, error) {
+func (a *App) storedScope(ctx context.Context, why purpose, r *request, s *state.State, allKinds bool) (*scope, error) {
 	search, err := a.startSearch(ctx, r, s)
 	if err != nil {
 		return nil, err
@@ -115,8 +117,8 @@ func (a *App) storedScope(ctx context.Context, why purpose, r *request, s *state
 }
 
 // storedSet returns the Config and manifests of the last revision, where there is one to read.
-func (a *App) storedSet(ctx context.Context, s *state) (*config.Config, []*resources.Object, error) {
-	revision, err := s.lastRevision(ctx, anyRevision)
+func (a *App) storedSet(ctx context.Context, s *state.State) (*config.Config, []*resources.Object, error) {
+	revision, err := s.LastRevision(ctx, func(history.Revision) bool { return true })
 	if err == nil && revision != nil {
 		var cfg *config.Config
 		if cfg, revision.Objects, err = config.Extract(revision.Objects, func(error) {}); err == nil {
@@ -126,12 +128,12 @@ func (a *App) storedSet(ctx context.Context, s *state) (*config.Config, []*resou
 	if err != nil {
 		a.warn.err(err)
 	}
-	return defaultMasks(s), nil, err
+	return s.DefaultMasks(), nil, err
 }
 
 // recordName returns the name of the record's ConfigMap. It gets a suffix if
 // another ConfigMap has or needs the app's name, and keeps one that it has.
-func (a *App) recordName(r *request, s *state, set *desiredSet) string {
+func (a *App) recordName(r *request, s *state.State, set *desiredSet) string {
 	plain := resources.Key{Namespace: a.ref.StateNamespace, Kind: "ConfigMap", Name: a.ref.Name}
 	needed := slices.ContainsFunc(set.objects, func(o *resources.Object) bool { return o.GetName() == plain.Name && o.Key() == plain })
 	if needed || s.PlainTaken || r.suffixRecordName || strings.HasSuffix(s.Record.ConfigMap.GetName(), record.Suffix) {
@@ -147,5 +149,5 @@ func addsLabels(r *record.Record, labels map[string]string) (bool, error) {
 
 // holdsState reports whether an object is the Namespace of the app's record.
 func (sc *scope) holdsState(o *resources.Object) bool {
-	return sc.state.store != nil && o.Key() == manifest.NamespaceKey(sc.app.ref.StateNamespace)
+	return sc.state.Store != nil && o.Key() == manifest.NamespaceKey(sc.app.ref.StateNamespace)
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/deployer/deployer/internal/kapp"
 	"github.com/deployer/deployer/internal/redact"
+	"github.com/deployer/deployer/pkg/app/internal/state"
 	"github.com/deployer/deployer/pkg/resources"
 	"github.com/deployer/deployer/pkg/source"
 	"github.com/deployer/deployer/pkg/source/sops"
@@ -16,7 +17,7 @@ import (
 
 // setReader gives the manifests of a deploy. It runs while the app's state is
 // read and its objects are listed, and waits for the state only if it needs it.
-type setReader func(ctx context.Context, state func() (*state, error)) (*desiredSet, error)
+type setReader func(ctx context.Context, readState func() (*state.State, error)) (*desiredSet, error)
 
 // Plan works out how to make the app consist of the input.
 func (a *App) Plan(ctx context.Context, in Input, options PlanOptions) (*Plan, error) {
@@ -67,7 +68,7 @@ func cloneAll(objects []*resources.Object) []*resources.Object {
 
 // fromFiles loads files and takes the given objects.
 func (a *App) fromFiles(r *request, in Input) setReader {
-	return func(ctx context.Context, _ func() (*state, error)) (*desiredSet, error) {
+	return func(ctx context.Context, _ func() (*state.State, error)) (*desiredSet, error) {
 		files := a.load(ctx, r, in)
 		if files.err != nil && len(files.objects) == 0 {
 			return nil, files.err
@@ -80,12 +81,12 @@ func (a *App) fromFiles(r *request, in Input) setReader {
 func (a *App) fromSource(ctx context.Context, r *request, in Input) setReader {
 	load := sync.OnceValue(func() loaded { return a.load(ctx, r, in) })
 	var read setReader
-	read = func(ctx context.Context, state func() (*state, error)) (*desiredSet, error) {
+	read = func(ctx context.Context, readState func() (*state.State, error)) (*desiredSet, error) {
 		files := load()
 		if files.err != nil && len(files.objects) == 0 {
 			return nil, files.err
 		}
-		rendered, err := a.render(ctx, r, in.Source, state)
+		rendered, err := a.render(ctx, r, in.Source, readState)
 		if err != nil {
 			return nil, errors.Join(files.err, err)
 		}
@@ -133,7 +134,7 @@ func (a *App) checkDeployable(r *request, objects []*resources.Object) error {
 // fromStored takes the manifests of a revision or a saved plan, which are in their namespaces
 // already. release is nil unless they came from a chart.
 func (a *App) fromStored(r *request, objects []*resources.Object, release *source.Release, secrets []redact.Value) setReader {
-	return func(ctx context.Context, state func() (*state, error)) (*desiredSet, error) {
+	return func(ctx context.Context, readState func() (*state.State, error)) (*desiredSet, error) {
 		a.secrets.Add(secrets, objects)
 		// A check for drift must still work on what an earlier release let through.
 		if err := a.checkDeployable(r, objects); err != nil && !r.drift {
@@ -141,7 +142,7 @@ func (a *App) fromStored(r *request, objects []*resources.Object, release *sourc
 		}
 		set, err := a.newDesiredSet(ctx, objects, r, keepNamespace)
 		if err == nil && release != nil {
-			set.rendering, err = restoreRelease(ctx, release, state)
+			set.rendering, err = restoreRelease(ctx, release, readState)
 		}
 		if err != nil {
 			return nil, err

@@ -32,14 +32,14 @@ func checkStatusIsKnown(sc *scope) error {
 	if err := checkRulesAreKnown(sc); err != nil {
 		return err
 	}
-	if sc.state.store == nil && !slices.ContainsFunc(sc.live.sorted(), manifest.Deployed) {
+	if sc.state.Store == nil && !slices.ContainsFunc(sc.live.sorted(), manifest.Deployed) {
 		if len(sc.live.objects) > 0 {
-			return fmt.Errorf("No object with the label %s was deployed as part of an app, so there is none to judge", sc.state.selector)
+			return fmt.Errorf("No object with the label %s was deployed as part of an app, so there is none to judge", sc.state.Selector)
 		}
-		return fmt.Errorf("No object has the label %s", sc.state.selector)
+		return fmt.Errorf("No object has the label %s", sc.state.Selector)
 	}
 	switch {
-	case sc.state.storeDenied:
+	case sc.state.StoreDenied:
 		sc.app.warn("you may not read the app's revisions, so its wait rules are not followed and missing objects go unnoticed")
 	case sc.state.Record.Stateless:
 		sc.app.warn("the last deploy stored no revision, so missing objects go unnoticed")
@@ -122,7 +122,7 @@ func newestVersion(sc *scope, base resources.Key) int {
 		}
 	}
 	prefix := base.String() + manifest.VersionInfix
-	for key := range sc.state.digests.Objects {
+	for key := range sc.state.Digests.Objects {
 		if suffix, found := strings.CutPrefix(key, prefix); found {
 			version, _ := strconv.Atoi(suffix)
 			newest = max(newest, version)

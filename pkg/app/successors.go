@@ -11,6 +11,7 @@ import (
 	"github.com/deployer/deployer/internal/cluster"
 	"github.com/deployer/deployer/internal/guard"
 	"github.com/deployer/deployer/internal/manifest"
+	"github.com/deployer/deployer/pkg/app/internal/state"
 	"github.com/deployer/deployer/pkg/history"
 	"github.com/deployer/deployer/pkg/resources"
 	"github.com/deployer/deployer/pkg/source"
@@ -97,7 +98,7 @@ func (a *App) outlineDeployed(ctx context.Context) (*outline, error) {
 	if err != nil {
 		return nil, fmt.Errorf("app '%s': %w", a.ref.Name, err)
 	}
-	release, err := sc.state.lastRelease(ctx)
+	release, err := sc.state.LastRelease(ctx)
 	if err != nil && !errors.Is(err, source.ErrDenied) && !errors.Is(err, history.ErrDamaged) {
 		return nil, fmt.Errorf("app '%s': %w", a.ref.Name, err)
 	}
@@ -111,14 +112,14 @@ func outlineAdded(ctx context.Context, r *request, added []Addition, left []*App
 	err := cluster.Each(added, func(i int, addition Addition) error {
 		a := addition.App
 		s, err := a.readState(ctx, "", r.now)
-		if err != nil || s.exists {
+		if err != nil || s.Exists {
 			return err
 		}
 		read := a.fromFiles(r, addition.Input)
 		if addition.Input.Source != nil {
 			read = a.fromSource(ctx, r, addition.Input)
 		}
-		set, err := read(ctx, func() (*state, error) { return s, nil })
+		set, err := read(ctx, func() (*state.State, error) { return s, nil })
 		if err == nil {
 			outlines[i] = newOutline(a, r, set.objects, set.Release)
 			return nil
@@ -201,7 +202,7 @@ func pairRenames(olds, news []*outline) (renamed, unclear map[*outline]*outline)
 
 // Renames reports whether the plan moves the app's record and history from another name or namespace.
 func (p *Plan) Renames() bool {
-	return p.deployment != nil && p.state.store != nil &&
+	return p.deployment != nil && p.state.Store != nil &&
 		(p.state.Record.Name() != p.App.Name || p.state.Record.Namespace() != p.App.StateNamespace)
 }
 
@@ -209,7 +210,7 @@ func (p *Plan) Renames() bool {
 func (p *Plan) onlyRenames() bool {
 	r := p.state.Record
 	return p.request.RenamedFrom != "" && p.Renames() && len(p.steps) == 0 && r.Spec.LastChange.Succeeded() &&
-		p.state.digests.Content == p.deployment.content && r.Mode == p.settings.Mode && r.FieldManager == p.settings.FieldManager
+		p.state.Digests.Content == p.deployment.content && r.Mode == p.settings.Mode && r.FieldManager == p.settings.FieldManager
 }
 
 func (p *Plan) describeRename() []string {
@@ -225,11 +226,11 @@ func (p *Plan) describeRename() []string {
 
 // releaseName returns the name that the app's chart sees. A rename leaves it as it was, since
 // charts name their objects after it, and a database would otherwise start anew.
-func (a *App) releaseName(s *state, last func() (*source.Release, error)) string {
+func (a *App) releaseName(s *state.State, last func() (*source.Release, error)) string {
 	if s.Record.ReleaseName != "" {
 		return s.Record.ReleaseName
 	}
-	if s.store != nil && s.Record.Name() != a.ref.Name {
+	if s.Store != nil && s.Record.Name() != a.ref.Name {
 		if release, _ := last(); release != nil { // the source gets the error
 			return s.Record.Name()
 		}

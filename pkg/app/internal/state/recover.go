@@ -1,4 +1,4 @@
-package app
+package state
 
 import (
 	"context"
@@ -46,19 +46,19 @@ func decodeBackup(text string) (b backup) {
 
 // completeLastChange notes a success that the digests know of and the record does not, because the deploy was killed
 // between those two writes. The next deploy would otherwise run the hooks again, and store a second revision of the upgrade.
-func (s *state) completeLastChange() {
-	last, ended := &s.Record.Spec.LastChange, decodeBackup(s.digests.Record).Succeeded
+func (s *State) completeLastChange() {
+	last, ended := &s.Record.Spec.LastChange, decodeBackup(s.Digests.Record).Succeeded
 	if last.Successful == nil && ended.Succeeded() && ended.StartedAt.Equal(last.StartedAt) {
-		*last, s.Record.Installing, s.killedAtEnd = ended, false, true
+		*last, s.Record.Installing, s.KilledAtEnd = ended, false, true
 	}
 }
 
 // recover rebuilds a missing record from the backup in the app's revisions. Without one it uses
 // the label of the app's own Namespace, which a first deploy creates before the record.
-func (a *App) recover(ctx context.Context, s *state) error {
+func (a App) recover(ctx context.Context, s *State) error {
 	var saved backup
-	if !s.storeDenied {
-		text, err := s.store.Record(ctx)
+	if !s.StoreDenied {
+		text, err := s.Store.Record(ctx)
 		if err != nil && !cluster.IsDenied(err) {
 			return err
 		}
@@ -66,40 +66,40 @@ func (a *App) recover(ctx context.Context, s *state) error {
 	}
 	hadRecord := saved.LabelKey != "" && saved.LabelValue != ""
 	if !hadRecord {
-		namespace, err := a.client.Get(ctx, cluster.Ref{Kind: cluster.Namespaces, Name: a.ref.StateNamespace})
+		namespace, err := a.Client.Get(ctx, cluster.Ref{Kind: cluster.Namespaces, Name: a.Namespace})
 		if err != nil && !cluster.IsDenied(err) {
 			return err
 		}
-		if namespace == nil || manifest.Annotation(namespace, names.StateOf) != a.ref.Name || manifest.Label(namespace, names.AppLabel) == "" {
+		if namespace == nil || manifest.Annotation(namespace, names.StateOf) != a.Name || manifest.Label(namespace, names.AppLabel) == "" {
 			return nil
 		}
 		saved = backup{LabelKey: names.AppLabel, LabelValue: manifest.Label(namespace, names.AppLabel), Settings: s.Record.Settings}
 	}
-	apps, err := record.VisibleApps(ctx, a.client, a.ref.StateNamespace)
+	apps, err := record.VisibleApps(ctx, a.Client, a.Namespace)
 	if err != nil {
 		return err
 	}
 	if holder := apps.WithLabel(saved.LabelKey, saved.LabelValue); holder != nil {
-		if holder.Namespace() == a.ref.StateNamespace && holder.Name() == a.ref.Name {
+		if holder.Namespace() == a.Namespace && holder.Name() == a.Name {
 			return errRecordAppeared
 		}
 		// kapp's rename leaves the revisions under the old name. They must not give a second app the same label.
-		s.storeOrphaned = hadRecord
+		s.StoreOrphaned = hadRecord
 		return nil
 	}
 	if hadRecord {
-		a.warn(fmt.Sprintf("the record of app %q is missing: recovered it from the app's revisions", a.ref.Name))
+		a.Warn(fmt.Sprintf("the record of app %q is missing: recovered it from the app's revisions", a.Name))
 	}
-	s.exists, s.Record.Settings = true, saved.Settings
+	s.Exists, s.Record.Settings = true, saved.Settings
 	s.Record.Spec = record.Spec{LabelKey: saved.LabelKey, LabelValue: saved.LabelValue}
 	return nil
 }
 
-// recoveredFrom returns the state of an app whose record is gone, as far as one of its objects
+// RecoveredFrom returns the state of an app whose record is gone, as far as one of its objects
 // shows it.
-func (s *state) recoveredFrom(live *resources.Object) *state {
+func (s *State) RecoveredFrom(live *resources.Object) *State {
 	recovered, value := *s, manifest.Label(live, names.AppLabel)
-	recovered.exists, recovered.selector = true, labels.SelectorFromSet(labels.Set{names.AppLabel: value})
+	recovered.Exists, recovered.Selector = true, labels.SelectorFromSet(labels.Set{names.AppLabel: value})
 	recovered.Record = record.New(s.Record.Namespace(), s.Record.Name(), value)
 	recovered.Record.Spec.UsedGKs, recovered.Record.Installing = nil, false
 	entries, _ := fields.Decode(live)

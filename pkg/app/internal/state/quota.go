@@ -1,16 +1,14 @@
-package app
+package state
 
 import (
 	"context"
 	"fmt"
 	"slices"
-	"sync"
 	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/deployer/deployer/internal/cluster"
-	"github.com/deployer/deployer/internal/record"
 	"github.com/deployer/deployer/pkg/connection"
 	"github.com/deployer/deployer/pkg/history"
 	"github.com/deployer/deployer/pkg/resources"
@@ -32,19 +30,6 @@ const (
 	highPriority
 )
 
-// bookkeeping is the Secrets and ConfigMaps of an app that can give way under a quota.
-type bookkeeping struct {
-	client *cluster.Client
-	record *record.Record
-	warn   func(string)
-
-	// writing is locked while room is made, so that no other write takes that room.
-	writing sync.RWMutex
-	// revision and change are those of the running deploy. Each is zero unless it is stored.
-	revision int
-	change   string
-}
-
 // expendable is one revision, one app change, or the digests.
 type expendable struct {
 	objects  []*resources.Object
@@ -52,18 +37,16 @@ type expendable struct {
 	change   string
 }
 
-func (b *bookkeeping) store(p priority) *history.Store {
-	return history.NewStore((*connection.Connection)(b.clientFor(p)), b.record.Namespace(), b.record.Name())
-}
+func (b *Books) store(p priority) *history.Store { return b.storeThrough(b.clientFor(p)) }
 
 // competes reports whether an object counts against the same quotas as the bookkeeping.
-func (b *bookkeeping) competes(ref cluster.Ref) bool {
-	return ref.Namespace == b.record.Namespace() && (ref.Kind == cluster.Secrets || ref.Kind == cluster.ConfigMaps)
+func (b *Books) competes(ref cluster.Ref) bool {
+	return ref.Namespace == b.Record().Namespace() && (ref.Kind == cluster.Secrets || ref.Kind == cluster.ConfigMaps)
 }
 
 // clientFor returns a client that makes room for a write which a quota refuses.
-func (b *bookkeeping) clientFor(p priority) *cluster.Client {
-	return b.client.Intercepted(func(ctx context.Context, ref cluster.Ref, send func() error) error {
+func (b *Books) clientFor(p priority) *cluster.Client {
+	return b.Client.Intercepted(func(ctx context.Context, ref cluster.Ref, send func() error) error {
 		if !b.competes(ref) {
 			return send()
 		}
@@ -80,7 +63,7 @@ func (b *bookkeeping) clientFor(p priority) *cluster.Client {
 }
 
 // makeRoom deletes what each quota asks for, once, and repeats the write until the quota has noticed.
-func (b *bookkeeping) makeRoom(ctx context.Context, kind schema.GroupVersionKind, p priority, send func() error) error {
+func (b *Books) makeRoom(ctx context.Context, kind schema.GroupVersionKind, p priority, send func() error) error {
 	deadlines := map[string]time.Time{}
 	for {
 		refusal := send()
@@ -111,7 +94,7 @@ func (b *bookkeeping) makeRoom(ctx context.Context, kind schema.GroupVersionKind
 }
 
 // choose returns what must go to free a number of objects, or nil if all that may go is too little.
-func (b *bookkeeping) choose(ctx context.Context, kind schema.GroupVersionKind, p priority, excess int) ([]expendable, error) {
+func (b *Books) choose(ctx context.Context, kind schema.GroupVersionKind, p priority, excess int) ([]expendable, error) {
 	list := b.expendableSecrets
 	if kind == cluster.ConfigMaps {
 		list = b.expendableChanges
@@ -126,8 +109,8 @@ func (b *bookkeeping) choose(ctx context.Context, kind schema.GroupVersionKind, 
 }
 
 // expendableSecrets returns the oldest revisions first, then the digests, then the running deploy's revision.
-func (b *bookkeeping) expendableSecrets(ctx context.Context, p priority) (all []expendable, err error) {
-	store := history.NewStore((*connection.Connection)(b.client), b.record.Namespace(), b.record.Name())
+func (b *Books) expendableSecrets(ctx context.Context, p priority) (all []expendable, err error) {
+	store := b.Store()
 	revisions, err := store.List(ctx)
 	if err != nil {
 		return nil, err
@@ -140,7 +123,7 @@ func (b *bookkeeping) expendableSecrets(ctx context.Context, p priority) (all []
 	if p == lowPriority && len(revisions) > 0 {
 		current := revisions[len(revisions)-1]
 		kept = append(kept, current.Number, newestSuccess(revisions[:len(revisions)-1]))
-		if !succeeded(current) {
+		if !Succeeded(current) {
 			kept = append(kept, restoredBy(current))
 		}
 	}
@@ -159,8 +142,8 @@ func (b *bookkeeping) expendableSecrets(ctx context.Context, p priority) (all []
 }
 
 // expendableChanges returns the app changes, oldest first.
-func (b *bookkeeping) expendableChanges(ctx context.Context, p priority) (all []expendable, err error) {
-	changes, err := b.record.Changes(ctx, b.client)
+func (b *Books) expendableChanges(ctx context.Context, p priority) (all []expendable, err error) {
+	changes, err := b.Record().Changes(ctx, b.Client)
 	for _, change := range slices.Backward(changes) {
 		if name := change.ConfigMap.GetName(); name != b.change || p == highPriority {
 			all = append(all, expendable{objects: []*resources.Object{change.ConfigMap}, change: name})
@@ -169,7 +152,7 @@ func (b *bookkeeping) expendableChanges(ctx context.Context, p priority) (all []
 	return all, err
 }
 
-func (b *bookkeeping) delete(ctx context.Context, quota string, chosen []expendable) error {
+func (b *Books) delete(ctx context.Context, quota string, chosen []expendable) error {
 	for _, e := range chosen {
 		if err := b.deleteObjects(ctx, e.objects); err != nil {
 			return err
@@ -188,21 +171,21 @@ func (b *bookkeeping) delete(ctx context.Context, quota string, chosen []expenda
 	return nil
 }
 
-func (b *bookkeeping) deleteObjects(ctx context.Context, objects []*resources.Object) error {
+func (b *Books) deleteObjects(ctx context.Context, objects []*resources.Object) error {
 	return cluster.First(cluster.Each(objects, func(_ int, o *resources.Object) error {
-		_, err := b.client.Delete(ctx, o)
+		_, err := b.Client.Delete(ctx, o)
 		return err
 	}))
 }
 
-// planningConnection returns the connection for dry runs. It marks a quota's
+// PlanningConnection returns the connection for dry runs. It marks a quota's
 // refusal with cluster.ErrRoomCanBeMade where the apply would make room.
-func (a *App) planningConnection(s *state) *connection.Connection {
+func (a App) PlanningConnection(s *State) *connection.Connection {
 	if !s.Record.Stored() {
-		return a.connection()
+		return (*connection.Connection)(a.Client)
 	}
-	b := &bookkeeping{client: a.client, record: s.Record}
-	return (*connection.Connection)(a.client.Intercepted(func(ctx context.Context, ref cluster.Ref, send func() error) error {
+	b := a.Unlocked(s).Books(s)
+	return (*connection.Connection)(a.Client.Intercepted(func(ctx context.Context, ref cluster.Ref, send func() error) error {
 		refusal := send()
 		if _, excess := cluster.QuotaExcess(refusal); excess > 0 && b.competes(ref) {
 			// If the bookkeeping cannot be listed, the refusal stands.

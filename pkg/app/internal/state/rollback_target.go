@@ -1,4 +1,4 @@
-package app
+package state
 
 import (
 	"context"
@@ -11,18 +11,21 @@ import (
 	"github.com/deployer/deployer/pkg/resources"
 )
 
-// rollbackTarget returns the default target of a rollback, or 0.
-func (s *state) rollbackTarget(ctx context.Context, revisions []history.Revision) (to int, _ error) {
+// RollbackTo describes a rollback in the history.
+const RollbackTo = "rollback to %d"
+
+// RollbackTarget returns the default target of a rollback, or 0.
+func (s *State) RollbackTarget(ctx context.Context, revisions []history.Revision) (to int, _ error) {
 	// If the current deploy stored no revision, all of them lie before it.
 	if len(revisions) == 0 || s.Record.Stateless {
 		return newestSuccess(revisions), nil
 	}
 	current, earlier := revisions[len(revisions)-1], revisions[:len(revisions)-1]
 	// Repeating a rollback that did not end must go to the same revision, not back to the one that it was leaving.
-	if to = restoredBy(current); to != 0 && (!succeeded(current) || s.killedAtEnd) {
+	if to = restoredBy(current); to != 0 && (!Succeeded(current) || s.KilledAtEnd) {
 		return to, nil
 	}
-	if !succeeded(current) {
+	if !Succeeded(current) {
 		return newestSuccess(earlier), nil
 	}
 	first, err := s.firstAlike(ctx, revisions)
@@ -34,13 +37,13 @@ func (s *state) rollbackTarget(ctx context.Context, revisions []history.Revision
 
 // restoredBy returns the revision that a rollback went to, and 0 for any other deploy.
 func restoredBy(revision history.Revision) (to int) {
-	_, _ = fmt.Sscanf(revision.Description, rollbackTo, &to)
+	_, _ = fmt.Sscanf(revision.Description, RollbackTo, &to)
 	return to
 }
 
 func newestSuccess(revisions []history.Revision) int {
 	for _, revision := range slices.Backward(revisions) {
-		if succeeded(revision) {
+		if Succeeded(revision) {
 			return revision.Number
 		}
 	}
@@ -49,11 +52,11 @@ func newestSuccess(revisions []history.Revision) int {
 
 // firstAlike returns the index from which all revisions have the newest one's manifests and values. A deploy that
 // undoes drift, or prunes what was in use before, stores the same again, and going back to that would change nothing.
-func (s *state) firstAlike(ctx context.Context, revisions []history.Revision) (first int, _ error) {
+func (s *State) firstAlike(ctx context.Context, revisions []history.Revision) (first int, _ error) {
 	var newest history.Revision
 	first = len(revisions) - 1
 	for i, listed := range slices.Backward(revisions) {
-		revision, err := s.store.Get(ctx, listed.Number)
+		revision, err := s.Store.Get(ctx, listed.Number)
 		if errors.Is(err, history.ErrDamaged) {
 			break
 		} else if err != nil {
@@ -70,8 +73,8 @@ func (s *state) firstAlike(ctx context.Context, revisions []history.Revision) (f
 }
 
 func alike(a, b history.Revision) bool {
-	releaseA, errA := decodeRelease(a.Release)
-	releaseB, errB := decodeRelease(b.Release)
+	releaseA, errA := DecodeRelease(a.Release)
+	releaseB, errB := DecodeRelease(b.Release)
 	return errA == nil && errB == nil && releaseA.SameInput(releaseB) &&
 		slices.EqualFunc(a.Objects, b.Objects, func(x, y *resources.Object) bool { return reflect.DeepEqual(x.Object, y.Object) })
 }

@@ -2,11 +2,12 @@ package guard
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/manifest/escape"
+	"github.com/deployer/deployer/pkg/option"
+	"github.com/deployer/deployer/pkg/refusal"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
@@ -15,18 +16,17 @@ func narrowedCRDs(p Plan) error {
 	if p.AllowDataLoss {
 		return nil
 	}
-	var lines []string
+	var found refusal.List
 	for _, change := range p.Adopted {
 		if manifest.Kind(change.Live) != manifest.CRD || !change.ChangesContent() {
 			continue
 		}
 		if lost := DescribeCRDLosses(change.Live, change.Desired); lost != "" {
-			lines = append(lines, fmt.Sprintf("%s would lose %s", change.Live, lost))
+			found.Addf(change.Live.Key(), "%s would lose %s", change.Live, lost)
 		}
 	}
-	slices.Sort(lines)
-	return Refusal("Adopting would take versions or fields from CRDs", lines,
-		"To keep them, put the cluster's form of the CRD into the input, or take the CRD out.\nTo consent, pass --dangerous-allow-data-loss.")
+	return found.Sorted().Refuse(refusal.DataLoss, "Adopting would take versions or fields from CRDs",
+		"To keep them, put the cluster's form of the CRD into the input, or take the CRD out.\nTo consent, pass %s.", option.AllowDataLoss)
 }
 
 // DescribeCRDLosses names the first few versions and fields that a manifest would take from a live CRD, or nothing.

@@ -1,9 +1,9 @@
 package guard
 
 import (
-	"slices"
-
 	"github.com/deployer/deployer/internal/manifest"
+	"github.com/deployer/deployer/pkg/option"
+	"github.com/deployer/deployer/pkg/refusal"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
@@ -12,19 +12,18 @@ func dataLoss(p Plan) error {
 	if p.AllowDataLoss {
 		return nil
 	}
-	var lines []string
+	var found refusal.List
 	for _, step := range p.Steps {
 		if p.Action != DeleteApp && Destroys(step) && manifest.HoldsData(step.Live) {
-			lines = append(lines, describeDestruction(step)+", and with it "+contentsOf(step.Live))
+			found.Addf(step.Live.Key(), "%s, and with it %s", describeDestruction(step), contentsOf(step.Live))
 		}
 	}
 	for _, dependent := range p.Dependents {
 		if !dependent.Protected {
-			lines = append(lines, dependent.Description)
+			found.Addf(dependent.Object, "%s", dependent.Description)
 		}
 	}
-	slices.Sort(lines)
-	return Refusal("Data would be lost", lines, "To consent, pass --dangerous-allow-data-loss.")
+	return found.Sorted().Refuse(refusal.DataLoss, "Data would be lost", "To consent, pass %s.", option.AllowDataLoss)
 }
 
 func contentsOf(o *resources.Object) string {

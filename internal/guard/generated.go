@@ -14,6 +14,8 @@ import (
 	"github.com/deployer/deployer/internal/redact"
 	"github.com/deployer/deployer/pkg/clusterapply"
 	"github.com/deployer/deployer/pkg/diff"
+	"github.com/deployer/deployer/pkg/option"
+	"github.com/deployer/deployer/pkg/refusal"
 	"github.com/deployer/deployer/pkg/resources"
 	"github.com/deployer/deployer/pkg/source"
 )
@@ -39,23 +41,25 @@ func generatedValues(p Plan) error {
 	if p.AllowSecretChanges {
 		return nil
 	}
-	const consent = "To consent, pass --regenerate-key SECRET/KEY for each, or --dangerous-allow-secret-changes."
+	const consent = "To consent, pass %s SECRET/KEY for each, or %s."
 	fromWorkloads, fromVolumes := droppedValues(p)
-	refusal := errors.Join(
-		Refusal("A new random value would replace a live one", overwrittenValues(p),
-			"To keep a password that you gave, give it again or pass --reuse-values. To keep any other, give it as a value.\n"+consent),
-		Refusal("A generated value would be lost while its workload stays", fromWorkloads, "To keep it under a new name, give it as a value.\n"+consent))
+	err := errors.Join(
+		overwrittenValues(p).Refuse(refusal.GeneratedValue, "A new random value would replace a live one",
+			"To keep a password that you gave, give it again or pass %s. To keep any other, give it as a value.\n"+consent,
+			option.ReuseValues.String(), option.RegenerateKeys, option.AllowSecretChanges),
+		fromWorkloads.Refuse(refusal.GeneratedValue, "A generated value would be lost while its workload stays",
+			"To keep it under a new name, give it as a value.\n"+consent, option.RegenerateKeys, option.AllowSecretChanges))
 	if p.AllowDataLoss {
-		return refusal
+		return err
 	}
-	return errors.Join(refusal,
-		Refusal("A generated value would be lost while its volume stays", fromVolumes,
-			"Save the value, or delete the claim if its data may go. To consent, pass --dangerous-allow-data-loss."),
-		Refusal("A volume that exists would get a new random value", newValuesOnOldVolumes(p),
-			"Give the old password as a value, or delete the claim if its data may go.\n"+consent))
+	return errors.Join(err,
+		fromVolumes.Refuse(refusal.GeneratedValue, "A generated value would be lost while its volume stays",
+			"Save the value, or delete the claim if its data may go. To consent, pass %s.", option.AllowDataLoss),
+		newValuesOnOldVolumes(p).Refuse(refusal.GeneratedValue, "A volume that exists would get a new random value",
+			"Give the old password as a value, or delete the claim if its data may go.\n"+consent, option.RegenerateKeys, option.AllowSecretChanges))
 }
 
-func overwrittenValues(p Plan) (lines []string) {
+func overwrittenValues(p Plan) (found refusal.List) {
 	for _, step := range p.Steps {
 		if step.Desired == nil || step.Strategy == diff.Skip || len(p.Generated.Rendered[step.Desired.Key()]) == 0 {
 			continue
@@ -71,11 +75,11 @@ func overwrittenValues(p Plan) (lines []string) {
 			// A rule may keep the live value. Equal values have equal masks.
 			isKept := step.Op == diff.Update && !step.Replace && before[g.Path].Text == after[g.Path].Text
 			if text := present[g.Path].Text; g.Replaces && text != "" && text != desired[g.Path].Text && !isKept {
-				lines = append(lines, describeField(step.Desired, g.Path))
+				found.Addf(step.Desired.Key(), "%s", describeField(step.Desired, g.Path))
 			}
 		}
 	}
-	return lines
+	return found
 }
 
 func describeField(o *resources.Object, path string) string {
@@ -101,7 +105,7 @@ func LostKeys(step *clusterapply.Step) []string {
 }
 
 // droppedValues describes the generated values that leave the cluster although a workload that used them stays, or its claim does.
-func droppedValues(p Plan) (fromWorkloads, fromVolumes []string) {
+func droppedValues(p Plan) (fromWorkloads, fromVolumes refusal.List) {
 	if len(p.Generated.Live) == 0 {
 		return nil, nil
 	}
@@ -126,9 +130,9 @@ func droppedValues(p Plan) (fromWorkloads, fromVolumes []string) {
 				workloads = slices.SortedFunc(maps.Keys(p.Generated.Claims), compareKeys)
 			}
 			if i := slices.IndexFunc(workloads, func(w resources.Key) bool { return !going.Has(w) }); i >= 0 && p.Action == Deploy {
-				fromWorkloads = append(fromWorkloads, fmt.Sprintf("%s, which %s uses", describeField(step.Live, path), shortName(workloads[i])))
+				fromWorkloads.Addf(step.Live.Key(), "%s, which %s uses", describeField(step.Live, path), shortName(workloads[i]))
 			} else if claims := p.Generated.claimsOf(workloads); claims != "" {
-				fromVolumes = append(fromVolumes, describeField(step.Live, path)+", while "+claims+" stays")
+				fromVolumes.Addf(step.Live.Key(), "%s, while %s stays", describeField(step.Live, path), claims)
 			}
 		}
 	}
@@ -142,7 +146,7 @@ func isCertificate(data map[string]string, key string) bool {
 }
 
 // newValuesOnOldVolumes describes the new passwords of a database that comes back, or whose Secret was lost.
-func newValuesOnOldVolumes(p Plan) (lines []string) {
+func newValuesOnOldVolumes(p Plan) (found refusal.List) {
 	if len(p.Generated.Claims) == 0 {
 		return nil
 	}
@@ -156,11 +160,11 @@ func newValuesOnOldVolumes(p Plan) (lines []string) {
 		for _, g := range p.Generated.Rendered[step.Desired.Key()] {
 			key := strings.TrimPrefix(g.Path, "data.")
 			if g.Drawn && claims != "" && !isCertificate(data, key) {
-				lines = append(lines, describeField(step.Desired, g.Path)+", while "+claims+" is from an earlier deploy")
+				found.Addf(step.Desired.Key(), "%s, while %s is from an earlier deploy", describeField(step.Desired, g.Path), claims)
 			}
 		}
 	}
-	return lines
+	return found
 }
 
 // claimsOf names the first of the claims that some workloads leave behind, or nothing.

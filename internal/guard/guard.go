@@ -28,7 +28,7 @@ type Plan struct {
 	// MountedBy holds the names of the pods that mount each replaced claim.
 	MountedBy map[resources.Key][]string
 	// Unreadable holds an error for each manifest whose object the user may not read.
-	Unreadable []error
+	Unreadable map[resources.Key]error
 	// Unlisted says, a line a kind, which of the app's objects could not be listed.
 	Unlisted []string
 
@@ -55,6 +55,8 @@ const (
 
 // Dependent is an object that a deletion would take along, and that somebody would miss.
 type Dependent struct {
+	// Object is zero where a search has failed.
+	Object resources.Key
 	// Description names the object, what takes it along, and why it matters.
 	Description string
 	Protected   bool

@@ -13,6 +13,7 @@ import (
 	"github.com/deployer/deployer/internal/manifest/names"
 	"github.com/deployer/deployer/pkg/clusterapply"
 	"github.com/deployer/deployer/pkg/diff"
+	"github.com/deployer/deployer/pkg/refusal"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
@@ -55,6 +56,7 @@ func (c cases) run(t *testing.T, guard func(Plan) error) {
 			}
 			assert.ErrorContains(t, guard(test.plan), test.want)
 			assert.ErrorContains(t, Check(test.plan), test.want, "the guard is listed")
+			assert.NotEmpty(t, refusal.All(guard(test.plan)), "the refusal is typed")
 		})
 	}
 }
@@ -66,7 +68,7 @@ func TestConflicts(t *testing.T) {
 	}
 	cases{
 		"names the manager":  {conflicting(false), "theirs:   5 (managed by hpa)"},
-		"quotes the command": {conflicting(false), `--ssa-force-field '.spec.containers[name="a b"].image'`},
+		"quotes the command": {conflicting(false), `PlanOptions.ForceFields '.spec.containers[name="a b"].image'`},
 		"forced":             {conflicting(true), ""},
 	}.run(t, conflicts)
 }
@@ -117,16 +119,16 @@ func TestMaxDeletes(t *testing.T) {
 	cases{
 		"no limit":     {Plan{Steps: steps(true, two...)}, ""},
 		"at the limit": {Plan{Steps: steps(true, two...), MaxDeletes: new(2)}, ""},
-		"past it":      {Plan{Steps: steps(true, two...), MaxDeletes: new(1)}, "prune 2 objects, more than --max-deletes 1"},
+		"past it":      {Plan{Steps: steps(true, two...), MaxDeletes: new(1)}, "prune 2 objects, more than PlanOptions.MaxDeletes 1"},
 		"deleted app":  {Plan{Action: DeleteApp, Steps: steps(false, two...), MaxDeletes: new(0)}, ""},
-		"pruned app":   {Plan{Action: PruneApp, Steps: steps(false, two...), MaxDeletes: new(0)}, "pass --max-deletes 2"},
+		"pruned app":   {Plan{Action: PruneApp, Steps: steps(false, two...), MaxDeletes: new(0)}, "pass PlanOptions.MaxDeletes 2"},
 	}.run(t, maxDeletes)
 }
 
 func TestUnreadable(t *testing.T) {
 	cases{
 		"none":   {Plan{}, ""},
-		"sorted": {Plan{Unreadable: []error{errors.New("b is forbidden"), errors.New("a is forbidden")}}, "a is forbidden\nb is forbidden"},
+		"sorted": {Plan{Unreadable: map[resources.Key]error{{Name: "b"}: errors.New("b is forbidden"), {Name: "a"}: errors.New("a is forbidden")}}, "a is forbidden\nb is forbidden"},
 	}.run(t, unreadable)
 }
 

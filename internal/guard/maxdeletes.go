@@ -2,9 +2,10 @@ package guard
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/deployer/deployer/pkg/clusterapply"
+	"github.com/deployer/deployer/pkg/option"
+	"github.com/deployer/deployer/pkg/refusal"
 )
 
 // maxDeletes refuses to prune more objects than the limit.
@@ -25,7 +26,10 @@ func LimitPrunes(pruned []string, limit *int) error {
 	if limit == nil || len(pruned) <= *limit {
 		return nil
 	}
-	slices.Sort(pruned)
-	return Refusal(fmt.Sprintf("The deploy would prune %d objects, more than --max-deletes %d", len(pruned), *limit),
-		pruned, fmt.Sprintf("To consent, pass --max-deletes %d.", len(pruned)))
+	var found refusal.List
+	for _, line := range pruned {
+		found = append(found, refusal.Item{Text: line})
+	}
+	heading := fmt.Sprintf("The deploy would prune %d objects, more than %s %d", len(pruned), option.MaxDeletes, *limit)
+	return found.Sorted().Refuse(refusal.TooManyDeletes, heading, "To consent, pass %s %d.", option.MaxDeletes, len(pruned))
 }

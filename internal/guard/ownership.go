@@ -9,6 +9,8 @@ import (
 	"github.com/deployer/deployer/internal/manifest/names"
 	"github.com/deployer/deployer/internal/record"
 	"github.com/deployer/deployer/internal/shell"
+	"github.com/deployer/deployer/pkg/option"
+	"github.com/deployer/deployer/pkg/refusal"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
@@ -51,41 +53,47 @@ func (*LostRecordError) Error() string { return "the app's record is missing" }
 // Check refuses the manifests whose live objects are outside the app, unless it may take them.
 func (g Ownership) Check(manifests []*resources.Object, live map[resources.Key]*resources.Object) (Adoption, error) {
 	var adoption Adoption
-	var lines []string
+	var found refusal.List
 	for _, o := range manifests {
 		existing := live[o.Key()]
 		if existing == nil || manifest.Unowned(o) || g.Owns(existing) && !g.NamedAppOwns(existing) {
 			continue
 		}
-		var line string
+		var why objection
 		if _, value := g.otherLabel(existing); value != "" {
 			var err error
-			if line, err = g.checkLabelled(existing, &adoption); err != nil {
+			if why, err = g.checkLabelled(existing, &adoption); err != nil {
 				return Adoption{}, err
 			}
 		} else {
-			line = g.checkUnlabelled(o, existing, &adoption)
+			why = g.checkUnlabelled(o, existing, &adoption)
 		}
-		if line != "" {
-			lines = append(lines, fmt.Sprintf("Resource '%s' %s", existing, line))
+		if why.text != "" {
+			found = append(found, refusal.Item{Object: o.Key(), Text: fmt.Sprintf("Resource '%s' %s", existing, why.text), Consent: why.consent})
 		}
 	}
-	return adoption, manifest.ErrorList("Ownership errors", lines)
+	return adoption, found.Refuse(refusal.Ownership, "Ownership errors", "")
+}
+
+// objection says why an object cannot be taken. It is zero if it can.
+type objection struct {
+	text    string
+	consent option.Name
 }
 
 // checkUnlabelled says why an object of no app cannot be taken, or adds it to the adoption.
-func (g Ownership) checkUnlabelled(o, live *resources.Object, adoption *Adoption) string {
+func (g Ownership) checkUnlabelled(o, live *resources.Object, adoption *Adoption) objection {
 	switch {
 	case record.IsRecord(live):
-		return "is the record of another app"
+		return objection{text: "is the record of another app"}
 	case manifest.Terminating(live):
-		return ""
+		return objection{}
 	case g.Shared != nil && g.Shared(o):
 	case !g.Adopt && !g.Override && manifest.Annotation(o, names.CreateStrategy) == "":
-		return "already exists and belongs to no app; to take it over in place, pass --adopt" + g.importHint(live)
+		return objection{fmt.Sprintf("already exists and belongs to no app; to take it over in place, pass %s%s", option.Adopt, g.importHint(live)), option.Adopt}
 	}
 	adoption.Unlabelled = append(adoption.Unlabelled, live)
-	return ""
+	return objection{}
 }
 
 // importHint is empty unless the object is of a Helm release with the app's name.
@@ -93,34 +101,36 @@ func (g Ownership) importHint(live *resources.Object) string {
 	if manifest.Annotation(live, names.HelmRelease) != g.App {
 		return ""
 	}
-	return ", or keep Helm's values and history too with: deployer import -a " + shell.Quote(g.App)
+	return fmt.Sprintf(", or keep Helm's values and history too with: %s %s", option.Import, shell.Quote(g.App))
 }
 
 // checkLabelled says why an object with another app's label cannot be taken, or adds it to the adoption.
-func (g Ownership) checkLabelled(live *resources.Object, adoption *Adoption) (string, error) {
+func (g Ownership) checkLabelled(live *resources.Object, adoption *Adoption) (objection, error) {
 	apps, err := g.Apps()
 	if err != nil {
-		return "", err
+		return objection{}, err
 	}
 	key, value := g.otherLabel(live)
 	switch owner := apps.WithLabel(key, value); {
 	case g.Override, owner != nil && g.mayTakeFrom(owner):
 		adoption.FromOtherApps = true
-		return "", nil
+		return objection{}, nil
 	case owner != nil:
-		return fmt.Sprintf("is already associated with a different app '%s' namespace: %s (label '%s=%s'); to move it here, pass --adopt-from %[1]s",
-			owner.Name(), owner.Namespace(), key, value), nil
+		return objection{fmt.Sprintf("is already associated with a different app '%s' namespace: %s (label '%s=%s'); to move it here, pass %s %[1]s",
+			owner.Name(), owner.Namespace(), key, value, option.AdoptFrom), option.AdoptFrom}, nil
 	case live.Key() == manifest.NamespaceKey(g.StateNamespace) && manifest.Annotation(live, names.StateOf) == g.App:
-		return "", nil // two first deploys of this app raced to create its Namespace
+		return objection{}, nil // two first deploys of this app raced to create its Namespace
 	case !g.recoverable(live, apps):
-		return fmt.Sprintf("is already associated with a different label '%s=%s'; to take it, pass --dangerous-override-ownership-of-existing-resources", key, value), nil
+		return objection{fmt.Sprintf("is already associated with a different label '%s=%s'; to take it, pass %s",
+			key, value, option.OverrideOwnership), option.OverrideOwnership}, nil
 	case g.Adopt:
-		return "", &LostRecordError{live}
+		return objection{}, &LostRecordError{live}
 	}
-	return fmt.Sprintf("is already associated with a different label '%s=%s'; if that is this app's, whose record was deleted, pass --adopt to recover it", key, value), nil
+	return objection{fmt.Sprintf("is already associated with a different label '%s=%s'; if that is this app's, whose record was deleted, pass %s to recover it",
+		key, value, option.Adopt), option.Adopt}, nil
 }
 
-// MayAdopt reports whether the flags let the app take an object that is not its own.
+// MayAdopt reports whether the options let the app take an object that is not its own.
 func (g Ownership) MayAdopt(live *resources.Object) bool {
 	key, value := g.otherLabel(live)
 	if value == "" || g.Override {

@@ -25,15 +25,15 @@ func TestOwnership(t *testing.T) {
 		adopted    bool
 	}{
 		"ours":                      {label: "1"},
-		"of no app":                 {want: "pass --adopt"},
+		"of no app":                 {want: "pass PlanOptions.Adopt"},
 		"adopted":                   {flags: Ownership{Adopt: true}, adopted: true},
-		"of another app":            {label: "2", flags: Ownership{Adopt: true}, want: "pass --adopt-from billing"},
+		"of another app":            {label: "2", flags: Ownership{Adopt: true}, want: "pass PlanOptions.AdoptFrom billing"},
 		"moved":                     {label: "2", flags: Ownership{AdoptFrom: []string{"prod/billing"}}, adopted: true},
 		"overridden":                {label: "3", flags: Ownership{Override: true}, adopted: true},
-		"of an unknown app":         {label: "3", flags: Ownership{Adopt: true}, want: "--dangerous-override-ownership"},
-		"perhaps ours":              {label: "3", flags: Ownership{MayHaveLostRecord: true}, want: "pass --adopt to recover it"},
+		"of an unknown app":         {label: "3", flags: Ownership{Adopt: true}, want: "OverrideOwnership"},
+		"perhaps ours":              {label: "3", flags: Ownership{MayHaveLostRecord: true}, want: "pass PlanOptions.Adopt to recover it"},
 		"recovered":                 {label: "3", flags: Ownership{MayHaveLostRecord: true, Adopt: true}, want: "the app's record is missing"},
-		"of an app out of sight":    {label: "3", flags: Ownership{MayHaveLostRecord: true, Adopt: true}, appsHidden: true, want: "--dangerous-override-ownership"},
+		"of an app out of sight":    {label: "3", flags: Ownership{MayHaveLostRecord: true, Adopt: true}, appsHidden: true, want: "OverrideOwnership"},
 		"the apps cannot be listed": {label: "2", flags: Ownership{Override: true}, appsErr: errors.New("listing failed"), want: "listing failed"},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -1,28 +1,26 @@
 package guard
 
 import (
-	"slices"
-
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/manifest/names"
+	"github.com/deployer/deployer/pkg/refusal"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
-// protected refuses to delete an object that is annotated as protected. No flag overrides it.
+// protected refuses to delete an object that is annotated as protected. No option overrides it.
 func protected(p Plan) error {
-	var lines []string
+	var found refusal.List
 	for _, step := range p.Steps {
 		if Destroys(step) && manifest.Protected(step.Live) && !hasNewerVersion(step.Live, p.Live) {
-			lines = append(lines, describeDestruction(step))
+			found.Addf(step.Live.Key(), "%s", describeDestruction(step))
 		}
 	}
 	for _, dependent := range p.Dependents {
 		if dependent.Protected {
-			lines = append(lines, dependent.Description)
+			found.Addf(dependent.Object, "%s", dependent.Description)
 		}
 	}
-	slices.Sort(lines)
-	return Refusal("Protected objects", lines, "To let them go, first deploy them without the annotation "+names.Protect+".")
+	return found.Sorted().Refuse(refusal.Protected, "Protected objects", "To let them go, first deploy them without the annotation %s.", names.Protect)
 }
 
 // hasNewerVersion reports whether an object is an old version of a versioned one. Old

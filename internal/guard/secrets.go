@@ -1,7 +1,6 @@
 package guard
 
 import (
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -13,6 +12,8 @@ import (
 	"github.com/deployer/deployer/internal/manifest/escape"
 	"github.com/deployer/deployer/internal/manifest/fields"
 	"github.com/deployer/deployer/pkg/diff"
+	"github.com/deployer/deployer/pkg/option"
+	"github.com/deployer/deployer/pkg/refusal"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
@@ -22,16 +23,15 @@ func secretValues(p Plan) error {
 	if p.AllowSecretChanges {
 		return nil
 	}
-	var lines []string
+	var found refusal.List
 	for _, change := range p.Adopted {
 		if keys := lostKeys(change); len(keys) > 0 {
-			lines = append(lines, fmt.Sprintf("%s: %s", change.Live, escape.Line(strings.Join(keys, ", "))))
+			found.Addf(change.Live.Key(), "%s: %s", change.Live, escape.Line(strings.Join(keys, ", ")))
 		}
 	}
-	slices.Sort(lines)
-	return Refusal("Adopting would change the values of Secrets", slices.Compact(lines),
+	return slices.Compact(found.Sorted()).Refuse(refusal.SecretChange, "Adopting would change the values of Secrets",
 		"To keep them, put the live values into the input, or annotate the Secret with deployer/create-only-fields: .data; "+
-			"for a Helm release, import it and deploy with --chart.\nTo consent, pass --dangerous-allow-secret-changes.")
+			"for a Helm release, import it and deploy with %s.\nTo consent, pass %s.", option.Chart.String(), option.AllowSecretChanges)
 }
 
 // lostKeys names the keys of a Secret whose present values a change does not keep. The

@@ -1,18 +1,17 @@
 package guard
 
 import (
-	"slices"
-
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/manifest/names"
 	"github.com/deployer/deployer/pkg/clusterapply"
+	"github.com/deployer/deployer/pkg/refusal"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
 // SharedContainers refuses to delete a Namespace or CRD that another app of the same run needs. No
-// flag consents, since the run would destroy what it deploys. used describes a use of a Namespace or kind, if it has any.
+// option consents, since the run would destroy what it deploys. used describes a use of a Namespace or kind, if it has any.
 func SharedContainers(steps []*clusterapply.Step, used func(resources.Key) string) error {
-	var lines []string
+	var found refusal.List
 	for _, step := range steps {
 		if !Destroys(step) {
 			continue
@@ -22,9 +21,9 @@ func SharedContainers(steps []*clusterapply.Step, used func(resources.Key) strin
 			key = manifest.KindKey(manifest.DefinedKind(step.Live))
 		}
 		if use := used(key); use != "" {
-			lines = append(lines, describeDestruction(step)+", but "+use+" in it")
+			found.Addf(step.Live.Key(), "%s, but %s in it", describeDestruction(step), use)
 		}
 	}
-	slices.Sort(lines)
-	return Refusal("Other apps need these", lines, "Move each manifest to an app that stays, or first deploy it annotated "+names.DeleteStrategy+": orphan.")
+	return found.Sorted().Refuse(refusal.Needed, "Other apps need these",
+		"Move each manifest to an app that stays, or first deploy it annotated %s: orphan.", names.DeleteStrategy)
 }

@@ -1,12 +1,13 @@
 package record
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/manifest/names"
+	"github.com/deployer/deployer/pkg/option"
+	"github.com/deployer/deployer/pkg/refusal"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
@@ -30,7 +31,8 @@ func (m Membership) Check(wanted Membership, adoptFrom []string) error {
 	if m.Project == "" || m.SamePlace(wanted) || slices.Contains(adoptFrom, consent) {
 		return nil
 	}
-	return fmt.Errorf("The app belongs to the environment %s of the project %s.\nTo move it here, deploy with --adopt-from %s.", m.Environment, m.Project, consent)
+	return refusal.Errorf(refusal.Ownership, "The app belongs to the environment %s of the project %s.\nTo move it here, deploy with %s %s.",
+		m.Environment, m.Project, option.AdoptFrom, consent)
 }
 
 // Equal also compares the needs.

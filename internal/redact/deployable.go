@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/deployer/deployer/internal/manifest"
+	"github.com/deployer/deployer/pkg/option"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
@@ -112,15 +113,12 @@ func (c checker) value(value any) string {
 func (c checker) text(text string) string {
 	switch {
 	case holdsMask(text):
-		return " is a mask from deployer's output, not a real value; print that output with --diff-mask=false, or deploy the original input"
+		return " is a mask from deployer's output, not a real value; print that output with " + option.ShowSecrets.String() + ", or deploy the original input"
 	case !c.allowsCiphertext && strings.Contains(text, CipherPrefix) && ciphertext.MatchString(text) && MAC(text) == "":
-		return " is still encrypted with SOPS; give its whole file, with the sops section, to -f or --values"
+		return " is still encrypted with SOPS; give its whole file, with the sops section, to " + option.Paths.String() + " or " + option.ValuesFiles.String()
 	}
 	return ""
 }
-
-// maskedAnnotation is no valid key, so the API server refuses the object and quotes it.
-const maskedAnnotation = "deployer masked secret values here; --diff-mask=false shows them"
 
 // Unappliable returns an object that holds a mask in a form that no tool can apply, and any other as it is.
 func Unappliable(o *resources.Object) *resources.Object {
@@ -128,7 +126,8 @@ func Unappliable(o *resources.Object) *resources.Object {
 		return o
 	}
 	o = o.Clone()
-	manifest.SetAnnotation(o, maskedAnnotation, "")
+	// This is no valid key, so the API server refuses the object and quotes it.
+	manifest.SetAnnotation(o, "deployer masked secret values here; "+option.ShowSecrets.String()+" shows them", "")
 	return o
 }
 

@@ -3,7 +3,6 @@ package app
 import (
 	"context"
 	"errors"
-	"maps"
 	"slices"
 
 	"github.com/deployer/deployer/internal/cluster"
@@ -22,7 +21,7 @@ import (
 func checkGuards(ctx context.Context, sc *scope, steps []*clusterapply.Step, objects objectChanges, prunedLater ...resources.Key) (refusal, err error) {
 	r := sc.request
 	plan := guard.Plan{
-		Action: sc.action(), Steps: steps, Live: sc.live.objects, Unreadable: slices.Collect(maps.Values(objects.unreadable)), Unlisted: sc.live.describeUnlisted(),
+		Action: sc.action(), Steps: steps, Live: sc.live.objects, Unreadable: objects.unreadable, Unlisted: sc.live.describeUnlisted(),
 		AllowDataLoss: r.AllowDataLoss, AllowUnlisted: r.ignoreFailingAPIServices, MaxDeletes: r.MaxDeletes, Rollback: r.rollsBack(),
 		AllowSecretChanges: r.AllowSecretChanges || r.lenient, ClientSide: sc.mode != diff.SSA,
 	}

@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/deployer/deployer/pkg/option"
 )
 
 const chartFile = "Chart.yaml"
@@ -35,13 +37,13 @@ func hintFor(d *document) string {
 	name := filepath.Base(d.file)
 	switch {
 	case name == "kustomization.yaml" || name == "kustomization.yml" || name == "Kustomization":
-		return fmt.Sprintf("%s is a kustomization, not plain manifests; give it with -k instead of -f", filepath.Dir(d.file))
+		return fmt.Sprintf("%s is a kustomization, not plain manifests; give it with %s instead of %s", filepath.Dir(d.file), option.Kustomization, option.Paths)
 	case strings.HasSuffix(name, ".tgz"):
-		return fmt.Sprintf("%s is a package, not plain manifests; give a Helm chart with --chart instead of -f", d.file)
+		return fmt.Sprintf("%s is a package, not plain manifests; give a Helm chart with %s instead of %s", d.file, option.Chart, option.Paths)
 	}
 	// A mistake in a plain manifest that happens to lie in a chart is reported as such.
 	if chart := chartOf(d.file); chart != "" && (name == chartFile || name == "values.yaml" || bytes.Contains(d.text, []byte("{{"))) {
-		return fmt.Sprintf("%s is a Helm chart, not plain manifests; give it with --chart instead of -f", chart)
+		return fmt.Sprintf("%s is a Helm chart, not plain manifests; give it with %s instead of %s", chart, option.Chart, option.Paths)
 	}
 	return ""
 }

@@ -20,12 +20,12 @@ func TestChartsAndKustomizationsGetOneHint(t *testing.T) {
 		require.NoError(t, os.MkdirAll(filepath.Dir(path), 0o755))
 		require.NoError(t, os.WriteFile(path, []byte(text), 0o644))
 	}
-	const chart = "web is a Helm chart, not plain manifests; give it with --chart instead of -f"
+	const chart = "web is a Helm chart, not plain manifests; give it with chart.Source instead of Input.Paths"
 	for path, want := range map[string]string{
 		"web": chart, "web/templates": chart, "web/values.yaml": chart,
-		"web-1.0.0.tgz":           "web-1.0.0.tgz is a package, not plain manifests; give a Helm chart with --chart instead of -f",
-		"oci://me:secret@host/a":  "oci://...: -f reads no registry; give a Helm chart with --chart",
-		"live":                    "live is a kustomization, not plain manifests; give it with -k instead of -f",
+		"web-1.0.0.tgz":           "web-1.0.0.tgz is a package, not plain manifests; give a Helm chart with chart.Source instead of Input.Paths",
+		"oci://me:secret@host/a":  "oci://...: Input.Paths reads no registry; give a Helm chart with chart.Source",
+		"live":                    "live is a kustomization, not plain manifests; give it with kustomize.Source instead of Input.Paths",
 		"web/templates/typo.yaml": "web/templates/typo.yaml:2: invalid YAML: mapping values are not allowed in this context",
 	} {
 		_, err := Load(t.Context(), []string{path}, LoadOptions{})

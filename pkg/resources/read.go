@@ -15,6 +15,8 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/deployer/deployer/pkg/option"
 )
 
 const (
@@ -50,7 +52,7 @@ func readPaths(ctx context.Context, paths []string, stdin io.Reader) []file {
 			r.read(stdinName, stdin, 0)
 			stdin = nil
 		case strings.HasPrefix(path, "oci://"):
-			r.fail("oci://...", errors.New("-f reads no registry; give a Helm chart with --chart"))
+			r.fail("oci://...", fmt.Errorf("%s reads no registry; give a Helm chart with %s", option.Paths, option.Chart))
 		case isURL(path):
 			r.fetch(ctx, path)
 		default:

@@ -77,7 +77,7 @@ func (f Finder) Dependents(ctx context.Context, steps []*clusterapply.Step) ([]g
 			if what := f.whyItMatters(o, owner != nil, apps); what != "" && (s.cause != nil || owner != nil) {
 				reported.Insert(o.GetUID())
 				text := fmt.Sprintf("deleting %s would take along %s, %s", cmp.Or(s.cause, owner), o, what)
-				dependents = append(dependents, guard.Dependent{Description: text, Protected: manifest.Protected(o) && manifest.Deployed(o)})
+				dependents = append(dependents, guard.Dependent{Object: o.Key(), Description: text, Protected: manifest.Protected(o) && manifest.Deployed(o)})
 			}
 		}
 	}

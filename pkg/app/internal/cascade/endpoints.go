@@ -25,7 +25,7 @@ func (f Finder) endpointsOfReplaced(ctx context.Context, steps []*clusterapply.S
 		case err != nil:
 			dependents = append(dependents, guard.Dependent{Description: fmt.Sprintf("%s may have Endpoints, which cannot be read: %v", step.Live, err)})
 		case endpoints != nil && !slices.ContainsFunc(steps, func(other *clusterapply.Step) bool { return other.Object().Key() == endpoints.Key() }):
-			dependents = append(dependents, guard.Dependent{Description: fmt.Sprintf("replacing %s would take along %s, which this deploy does not create again", step.Live, endpoints)})
+			dependents = append(dependents, guard.Dependent{Object: endpoints.Key(), Description: fmt.Sprintf("replacing %s would take along %s, which this deploy does not create again", step.Live, endpoints)})
 		}
 	}
 	return dependents

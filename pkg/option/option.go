@@ -1,0 +1,73 @@
+// Package option names the options that errors, warnings and remarks give as the way on.
+// A program reads them by their names in Go, and a command line has them spelt as its flags.
+package option
+
+import "cmp"
+
+// Name is the field or method of the Go API that a message refers to.
+type Name string
+
+// The options of package app.
+const (
+	Adopt                    Name = "PlanOptions.Adopt"
+	AdoptFrom                Name = "PlanOptions.AdoptFrom"
+	AllowDataLoss            Name = "PlanOptions.AllowDataLoss"
+	AllowEmpty               Name = "PlanOptions.AllowEmpty"
+	AllowSecretChanges       Name = "PlanOptions.AllowSecretChanges"
+	ClientSide               Name = "PlanOptions.SSA=false"
+	CreateNamespace          Name = "PlanOptions.CreateNamespace"
+	DiffAgainstLastApplied   Name = "PlanOptions.DiffAgainstLastApplied"
+	Force                    Name = "PlanOptions.Force"
+	ForceFields              Name = "PlanOptions.ForceFields"
+	HistoryMax               Name = "ApplyOptions.HistoryMax"
+	Import                   Name = "App.PlanImport"
+	LockTimeout              Name = "ApplyOptions.LockTimeout"
+	MaxDeletes               Name = "PlanOptions.MaxDeletes"
+	Message                  Name = "ApplyOptions.Message"
+	NoHooks                  Name = "PlanOptions.NoHooks"
+	Paths                    Name = "Input.Paths"
+	ReplaceImmutable         Name = "PlanOptions.ReplaceImmutable"
+	RevertEdits              Name = "PlanOptions.RevertEdits"
+	ShowSecrets              Name = "PlanOptions.ShowSecrets"
+	SSA                      Name = "PlanOptions.SSA"
+	YieldFields              Name = "PlanOptions.YieldFields"
+	IgnoreFailingAPIServices Name = "PlanOptions.Kapp.IgnoreFailingAPIServices"
+	OverrideOwnership        Name = "PlanOptions.Kapp.OverrideOwnership"
+)
+
+// The options of the sources.
+const (
+	Chart          Name = "chart.Source"
+	CertFile       Name = "chart.Source.Fetch.CertFile"
+	KeyFile        Name = "chart.Source.Fetch.KeyFile"
+	KubeVersion    Name = "chart.Source.KubeVersion"
+	Kustomization  Name = "kustomize.Source"
+	PlainHTTP      Name = "chart.Source.Fetch.PlainHTTP"
+	Regenerate     Name = "chart.Source.Regenerate"
+	RegenerateKeys Name = "chart.Source.RegenerateKeys"
+	Repo           Name = "chart.Source.Repo"
+	ReuseValues    Name = "chart.Source.ReuseValues"
+	Set            Name = "chart.Values.Set"
+	SetFile        Name = "chart.Values.SetFile"
+	SetJSON        Name = "chart.Values.SetJSON"
+	SetLiteral     Name = "chart.Values.SetLiteral"
+	SetString      Name = "chart.Values.SetString"
+	ValuesFiles    Name = "chart.Values.Files"
+	Version        Name = "chart.Source.Version"
+)
+
+// The options of package project.
+const (
+	Apps     Name = "project.Options.Apps"
+	Contexts Name = "project.Options.Contexts"
+)
+
+var spellings map[Name]string
+
+// Spell sets how all later messages write the options, for a program whose users know them by other
+// names. It holds for the whole process, since warnings and remarks are plain text by the time that
+// they reach the program. Call it from an init function: it is not safe for concurrent use.
+func Spell(names map[Name]string) { spellings = names }
+
+// String returns the name as messages write it.
+func (n Name) String() string { return cmp.Or(spellings[n], string(n)) }

@@ -4,6 +4,8 @@ import (
 	"crypto/x509"
 	"encoding/json"
 	"fmt"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -132,6 +134,48 @@ func TestValuesInOneFieldStayWithTheirNames(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestNoUserOfAListGetsAnothersPassword(t *testing.T) {
+	each := func(entry string) string { return "{{ range .Values.users }}" + entry + "{{ end }}" }
+	const password = "{{ randAlphaNum 16 }}"
+	for name, text := range map[string]string{
+		"JSON":         `[` + each(`{\"password\":\"`+password+`\",\"user\":\"{{ . }}\"},`) + `{}]`,
+		"YAML list":    each(`- login: {{ . }}\n  role: x\n  password: ` + password + `\n`),
+		"YAML map":     each(`{{ . }}:\n  role: x\n  url: pg://`+password+`@db\n`) + `port: 1`,
+		"sections":     each(`[{{ . }}]\nrole = x\npassword = ` + password + `\n`),
+		"name follows": each(password + ` {{ . }}\n`),
+	} {
+		folder := login(text).write(t)
+		for _, change := range [][2]string{{"a", "a,b"}, {"a", "b,a"}, {"a,b", "b,a"}, {"a,b", "b"}, {"a,b,c", "c,d,a,b"}} {
+			t.Run(name+"/"+change[0]+" to "+change[1], func(t *testing.T) {
+				withEachPast(t, func(t *testing.T, past func(*app)) {
+					a := &app{t: t}
+					before := a.deploy(with(folder, "users={"+change[0]+"}"))
+					past(a)
+					isTraced := a.last != nil && a.last.Traced
+					after := a.deploy(with(folder, "users={"+change[1]+"}"))
+					if refused := after.replaced(before); len(refused) > 0 {
+						require.False(t, isTraced, "a needless refusal")
+						return
+					}
+					find := regexp.MustCompile(`\w{16}`).FindAllString
+					old, now := find(before.password(), -1), find(after.password(), -1)
+					for i, user := range strings.Split(change[1], ",") {
+						assert.Equal(t, slices.Index(strings.Split(change[0], ","), user), slices.Index(old, now[i]), user)
+					}
+				})
+			})
+		}
+	}
+}
+
+func TestAUserJoinsAnHtpasswdFile(t *testing.T) {
+	a, folder := &app{t: t}, login(`{{ range .Values.users }}{{ htpasswd . "pw" }}\n{{ end }}`).write(t)
+	before := a.deploy(with(folder, "users={root}"))
+	after := a.deploy(with(folder, "users={guest,root}"))
+	assert.Empty(t, after.replaced(before))
+	assert.Contains(t, after.password(), before.password())
 }
 
 func TestFixedTextBesideAValueFollowsItsChanges(t *testing.T) {

@@ -209,7 +209,7 @@ func fixedText(parts []part) string {
 }
 
 // findParts returns what an earlier text of a field has in the place of each random part, or "" where that
-// is not certain. If the fixed text has changed, it goes by the text before the part on its line.
+// is not certain. If the fixed text has changed, it goes by the part's entry, or the text before it on its line.
 func findParts(parts []part, text string) []string {
 	if found := matchParts(parts, text); found != nil {
 		return found
@@ -220,7 +220,11 @@ func findParts(parts []part, text string) []string {
 			labels[label(parts, i)]++
 		}
 	}
+	entries, scalars := entriesOf(parts), scalarsIn(text)
 	for i, p := range parts {
+		if found[i] = entries[i].find(text, scalars); found[i] != "" || entries[i].repeated {
+			continue
+		}
 		if before := label(parts, i); p.random && labels[before] == 1 && (before != "" || len(labels) == 1) {
 			if at := indexOnce(text, before); at >= 0 {
 				found[i] = text[at : at+max(lengthAt(text[at:], parts, i), 0)]

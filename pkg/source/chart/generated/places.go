@@ -2,7 +2,6 @@ package generated
 
 import (
 	"context"
-	"strings"
 
 	"github.com/deployer/deployer/internal/manifest/digest"
 	"github.com/deployer/deployer/pkg/resources"
@@ -15,9 +14,11 @@ const (
 	inField = iota
 	// alone is a field that holds no other result of the call's sort.
 	alone
-	// afterLabel is a field and the text before the result on its line.
+	// inDocument is a field and a path in the YAML or JSON that it holds.
+	inDocument
+	// afterLabel is a field and the text that names the result on its line.
 	afterLabel
-	// betweenLines is a field and the lines around the result.
+	// betweenLines is a field and enough lines around the result to tell it from the others.
 	betweenLines
 	// byNumber is a field with all of its fixed text, and the result's number in it.
 	byNumber
@@ -47,14 +48,13 @@ func (s *settler) findPlaces(ctx context.Context, t *trace) {
 		key.Name = names[f.index]
 		f.place = digest.Of(key.String(), f.path)
 		where, fixed, shown := f.place, digest.Of(fixedText(f.parts)), map[*call]bool{}
-		for i, p := range f.parts {
-			if c := p.call; c != nil && !shown[c] {
+		for i, marks := range landmarks(f.parts) {
+			if c := f.parts[i].call; c != nil && !shown[c] {
 				shown[c] = true
 				add(c, alone, where, sortOf(c))
-				if before := label(f.parts, i); before != "" {
-					add(c, afterLabel, where, sortOf(c), before)
+				for _, mark := range marks {
+					add(c, mark.precision, where, sortOf(c), mark.text)
 				}
-				add(c, betweenLines, where, sortOf(c), linesAround(f.parts, i))
 				add(c, byNumber, where, sortOf(c), fixed, i)
 			}
 		}
@@ -80,19 +80,6 @@ func sortOf(c *call) string {
 		return "text"
 	}
 	return c.Function
-}
-
-func linesAround(parts []part, i int) string {
-	var around []string
-	if i > 0 && !parts[i-1].random {
-		lines := strings.Split(parts[i-1].text, "\n")
-		around = lines[max(len(lines)-2, 0):]
-	}
-	if i+1 < len(parts) && !parts[i+1].random {
-		lines := strings.SplitN(parts[i+1].text, "\n", 3)
-		around = append(around, lines[:min(len(lines), 2)]...)
-	}
-	return strings.Join(around, "\n")
 }
 
 // lastingNames returns each object's name without the part that is random or counts the revisions.

@@ -34,7 +34,9 @@ const (
 	encodeSteps = 20
 	tplSteps    = 100
 	randomSteps = 100
-	cryptoSteps = 1000
+	cryptoSteps = 5000
+	// Such a key has 4096 bits, and takes about a second.
+	largeKeySteps = 50_000
 )
 
 var (

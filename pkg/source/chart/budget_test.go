@@ -55,6 +55,8 @@ func TestRunawayTemplatesStopAtALimit(t *testing.T) {
 		`{{ until 999999 | uniq }}`:                                                     steps,
 		spent + `{{ define "a" }}{{ if . }}{{ template "a" (rest .) }}{{ template "a" (rest .) }}{{ end }}{{ end }}{{ template "a" until 99 }}`: steps,
 		`{{ define "a" }}{{ range 1 }}{{ template "a" }}{{ end }}{{ end }}{{ template "a" }}`:                                                   "calls itself",
+		spent + `{{ range 60000 }}{{ break }}{{ end }}{{ genPrivateKey "rsa" }}`:                                                                steps,
+		loop + `{{ $_ := dict $m 1 }}`:          holds,
 		loop + `{{ $m }}`:                       holds,
 		loop + `{{ printf "%v" $m }}`:           holds,
 		loop + `{{ toYaml $m }}`:                holds,
@@ -75,6 +77,19 @@ func TestRunawayTemplatesStopAtALimit(t *testing.T) {
 			assert.NotContains(t, message, "deployer")
 		})
 	}
+}
+
+func TestAliasedSubchartsStopAtALimit(t *testing.T) {
+	nested, folder := files{}, ""
+	for range 12 {
+		nested[folder+"Chart.yaml"] = chartFile("db", "1.0.0") + "dependencies:\n"
+		for _, alias := range []string{"a", "b", "c", "d"} {
+			nested[folder+"Chart.yaml"] += "- {name: db, version: 1.0.0, alias: " + alias + "}\n"
+		}
+		folder += "charts/db/"
+	}
+	nested[folder+"Chart.yaml"] = chartFile("db", "1.0.0")
+	assert.Contains(t, failure(t, with(nested.write(t))), "more than the limit of 2000 subcharts")
 }
 
 func TestCountingChangesNoOutput(t *testing.T) {

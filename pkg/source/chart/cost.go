@@ -11,7 +11,7 @@ import (
 var (
 	replacedByHelm = []string{"env", "expandenv", "getHostByName", "fail", "toJson", "mustToJson", "fromJson"}
 	// cheapFunctions neither copy their arguments nor look far into them.
-	cheapFunctions = strings.Fields(`dict list tuple get set unset hasKey dig first last mustFirst mustLast slice mustSlice
+	cheapFunctions = strings.Fields(`list tuple get set unset hasKey dig first last mustFirst mustLast slice mustSlice
 		default empty coalesce ternary all any typeOf typeIs typeIsLike kindOf kindIs
 		contains hasPrefix hasSuffix trunc substr trim trimAll trimPrefix trimSuffix`)
 )
@@ -27,6 +27,8 @@ func stepsOf(name string, arguments []reflect.Value) float64 {
 	switch {
 	case name == "uniq" || name == "mustUniq":
 		return 1 + math.Pow(length(arguments[0]), 2)/50
+	case name == "genPrivateKey" && (arguments[0].String() == "rsa" || arguments[0].String() == "dsa" || arguments[0].String() == ""):
+		return largeKeySteps
 	case name == "bcrypt" || name == "htpasswd" || name == "derivePassword" || strings.HasPrefix(name, "gen"):
 		return cryptoSteps
 	case name == "uuidv4" || name == "shuffle" || name == "encryptAES" || strings.HasPrefix(name, "rand"):
@@ -47,6 +49,11 @@ func bytesOf(name string, arguments []reflect.Value) (size float64) {
 				size += overlap(earlier, source, 0)
 			}
 			merged = append(merged, source)
+		}
+	case "dict":
+		// It prints a key that is no string.
+		for i := 0; i < arguments[0].Len(); i += 2 {
+			size += deepSize(arguments[0].Index(i), 0)
 		}
 	case "concat":
 		for _, list := range arguments[0].Seq2() {

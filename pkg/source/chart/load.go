@@ -32,6 +32,8 @@ func loadChart(ctx context.Context, f fetch.Client, request fetch.Request) (*loa
 		return nil, fmt.Errorf("its apiVersion is %s, and only v1 and v2 are supported", metadata.APIVersion)
 	case metadata.Type == "library":
 		return nil, errors.New("a library chart cannot be deployed")
+	case countSubcharts(c.Chart) > maxSubcharts:
+		return nil, fmt.Errorf("with each alias counted, it has more than the limit of %d subcharts", maxSubcharts)
 	case metadata.Deprecated:
 		c.Warnings = append(c.Warnings, fmt.Sprintf("chart %s is deprecated", metadata.Name))
 	}
@@ -41,4 +43,20 @@ func loadChart(ctx context.Context, f fetch.Client, request fetch.Request) (*loa
 		}
 	}
 	return &loadedChart{Chart: c.Chart, folder: c.Folder, warnings: c.Warnings, files: digestFiles(c.Chart)}, nil
+}
+
+const maxSubcharts = 2000
+
+// countSubcharts counts one for each alias, since Helm copies it for each. It stops just past the limit.
+func countSubcharts(c *helmchart.Chart) (count int) {
+	for _, subchart := range c.Dependencies() {
+		aliases := 0
+		for _, wanted := range c.Metadata.Dependencies {
+			if wanted.Name == subchart.Name() {
+				aliases++
+			}
+		}
+		count += max(aliases, 1) * (1 + countSubcharts(subchart))
+	}
+	return min(count, maxSubcharts+1)
 }

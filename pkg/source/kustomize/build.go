@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 
+	jsonpatch "gopkg.in/evanphx/json-patch.v4"
 	"sigs.k8s.io/kustomize/api/krusty"
 	"sigs.k8s.io/kustomize/api/resource"
 	"sigs.k8s.io/kustomize/kyaml/openapi"
@@ -25,6 +26,9 @@ var (
 
 	builtInSchema = openapi.GetSchemaVersion()
 )
+
+// maxCopiedBytes bounds a JSON patch's copy operations, each of which may double an object. The API server allows as much.
+const maxCopiedBytes = 3 << 20
 
 // hasOwnSchema reports whether the last build had an `openapi` field.
 func hasOwnSchema() bool { return openapi.GetSchemaVersion() != builtInSchema }
@@ -67,6 +71,7 @@ func exclusively(ctx context.Context, use func() error) error {
 	go func() {
 		library.Lock()
 		defer library.Unlock()
+		jsonpatch.AccumulatedCopySizeLimit = maxCopiedBytes
 		defer func() {
 			if libraryUsed = true; hasOwnSchema() {
 				openapi.ResetOpenAPI()

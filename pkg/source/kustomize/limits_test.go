@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	"sigs.k8s.io/kustomize/api/types"
 
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/pkg/resources"
@@ -41,6 +42,13 @@ func TestRunawayInputStopsAtALimit(t *testing.T) {
 	}
 	_, _, err := Patches{List: []Patch{{Patch: vast}}}.Apply(t.Context(), parse(t, web))
 	require.Regexp(t, "patch 1"+expand, err)
+
+	doubling := ""
+	for i := range 40 {
+		doubling += fmt.Sprintf("- {op: copy, from: /spec, path: /spec/a%d}\n", i)
+	}
+	_, _, err = Patches{List: []Patch{{Patch: doubling, Target: &types.Selector{}}}}.Apply(t.Context(), parse(t, web))
+	require.ErrorContains(t, err, "exceeding the limit")
 }
 
 func TestNoBuildSeesAnothersSchema(t *testing.T) {

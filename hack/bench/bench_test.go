@@ -9,12 +9,12 @@ import (
 )
 
 func TestAnEditChangesOnePercentOfEveryKind(t *testing.T) {
-	a, err := openApp("800")
+	a, err := openApp(t.Context(), "800")
 	require.NoError(t, err)
-	require.Len(t, a.objects(), 800)
+	require.Len(t, a.objects, 800)
 
 	edited := map[string]int{}
-	for _, o := range a.withEdit("mark").objects() {
+	for _, o := range a.withEdit("mark").objects {
 		if o.GetAnnotations()[editAnnotation] == "mark" {
 			edited[o.GetKind()]++
 		}
@@ -40,5 +40,5 @@ func TestTargetsAreJudgedPerMode(t *testing.T) {
 	assert.Contains(t, text, "| create: times the floor | 2 (≤ 1.5, **missed**) | 2 (≤ 2.2, met) |")
 	assert.Contains(t, text, "| create: times as fast as kubectl | 2.5 (≥ 1, met) |")
 	assert.Contains(t, text, "| create: times as fast as helm | not measured |")
-	assert.Contains(t, text, "| unchanged deploy: times the floor | not measured |")
+	assert.Contains(t, text, "| unchanged deploy: times as fast as kubectl | not measured |")
 }

@@ -30,7 +30,7 @@ func (b *bench) helmChart(ctx context.Context) (section, error) {
 		return section{}, nil
 	}
 	all := results{{app: stack, tool: deployer}, {app: stack, tool: helm}}
-	err := b.takeTurns(ctx, all, func(t *trial, r *result) error { return t.runChartSteps(ctx, r) })
+	err := b.takeTurns(ctx, b.rounds, all, func(t *trial, r *result) error { return t.runChartSteps(ctx, r) })
 	return section{text: report(all, all.chartTargets)}, err
 }
 
@@ -76,8 +76,7 @@ func (rs results) chartTargets(r *result) []target {
 		return target{string(s) + ": times as fast as Helm", rs.find(stack, helm).seconds(helmStep) / r.seconds(s), true, limit}
 	}
 	return []target{
-		faster(unchanged, unchanged, 10), faster(emptyCache, unchanged, 10),
-		{"unchanged deploy: writes", r.figure(unchanged, func(f figures) float64 { return float64(f.writes) }), false, 0},
+		faster(unchanged, unchanged, 10), faster(emptyCache, unchanged, 10), writesTarget(r),
 		faster(firstInstall, firstInstall, 1), faster(oneValue, oneValue, 3),
 	}
 }

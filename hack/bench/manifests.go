@@ -14,7 +14,7 @@ const maxPeerObjects = 2000
 func (b *bench) manifests(ctx context.Context) (section, error) {
 	var apps []*app
 	for _, name := range b.apps {
-		a, err := openApp(name)
+		a, err := openApp(ctx, name)
 		if err != nil {
 			return section{}, err
 		}
@@ -23,7 +23,7 @@ func (b *bench) manifests(ctx context.Context) (section, error) {
 	var all results
 	var failures []error
 	for _, a := range apps {
-		size := len(a.objects())
+		size := len(a.objects)
 		var tools results
 		for _, tool := range b.tools {
 			// Helm's record of kube-prometheus would pass the size limit of a Secret.
@@ -32,7 +32,7 @@ func (b *bench) manifests(ctx context.Context) (section, error) {
 				tools = append(tools, &result{app: a.name, objects: size, tool: tool})
 			}
 		}
-		failures = append(failures, b.takeTurns(ctx, tools, func(t *trial, r *result) error { return t.runSteps(ctx, a, r) }))
+		failures = append(failures, b.takeTurns(ctx, b.rounds, tools, func(t *trial, r *result) error { return t.runSteps(ctx, a, r) }))
 		all = append(all, tools...)
 	}
 	return section{report(all, all.targets), all}, errors.Join(failures...)
@@ -42,7 +42,9 @@ func (t *trial) runSteps(ctx context.Context, a *app, r *result) (err error) {
 	if t.kinds, err = findKinds(t.cluster.Config, a); err != nil {
 		return err
 	}
-	err = t.runStep(ctx, create, a, r)
+	if err = t.runStep(ctx, create, a, r); t.tool == floor {
+		return err
+	}
 	for err == nil && t.repeats(r, unchanged) {
 		err = t.runStep(ctx, unchanged, a, r)
 	}

@@ -2,10 +2,8 @@ package main
 
 import (
 	"context"
-	"errors"
 	"flag"
 	"fmt"
-	"log"
 	"os"
 	"path/filepath"
 	"strings"
@@ -25,20 +23,11 @@ func (b *bench) project(ctx context.Context) (section, error) {
 	if err != nil {
 		return section{}, err
 	}
-	var all results
-	var failures []error
-	for _, run := range []struct {
-		tool     string
-		releases int
-	}{{deployer, fewReleases}, {helmfile, fewReleases}, {deployer, manyReleases}} {
-		r := &result{app: projectName(run.releases), tool: run.tool}
-		log.Printf("%s: %s", r.app, r.tool)
-		if r.err = b.onCluster(ctx, r.tool, func(t *trial) error { return t.runProjectSteps(ctx, r, chart, run.releases) }); r.err != nil {
-			failures = append(failures, fmt.Errorf("%s: %s: %w", r.app, r.tool, r.err))
-		}
-		all = append(all, r)
-	}
-	return section{report(all, all.projectTargets), all[:2]}, errors.Join(failures...)
+	few, many := projectName(fewReleases), projectName(manyReleases)
+	releases := map[string]int{few: fewReleases, many: manyReleases}
+	all := results{{app: few, tool: deployer}, {app: few, tool: helmfile}, {app: many, tool: deployer}}
+	err = b.takeTurns(ctx, 1, all, func(t *trial, r *result) error { return t.runProjectSteps(ctx, r, chart, releases[r.app]) })
+	return section{report(all, all.projectTargets), all[:2]}, err
 }
 
 func projectName(releases int) string { return fmt.Sprintf("a project of %d releases", releases) }
@@ -98,13 +87,11 @@ func (t *trial) verifyReleases(ctx context.Context, releases int) error {
 
 func (rs results) projectTargets(r *result) []target {
 	few := projectName(fewReleases)
-	writes := target{"unchanged deploy: writes", r.figure(unchanged, func(f figures) float64 { return float64(f.writes) }), false, 0}
 	if r.app != few {
-		return []target{{"unchanged deploy: times its time with 50 releases", r.seconds(unchanged) / rs.find(few, deployer).seconds(unchanged), false, 12}, writes}
+		return []target{{"unchanged deploy: times its time with 50 releases", r.seconds(unchanged) / rs.find(few, deployer).seconds(unchanged), false, 12}, writesTarget(r)}
 	}
 	faster := func(s step, limit float64) target {
 		return target{string(s) + ": times as fast as helmfile", rs.find(few, helmfile).seconds(s) / r.seconds(s), true, limit}
 	}
-	requests := target{"unchanged deploy: requests", r.figure(unchanged, func(f figures) float64 { return float64(f.requests) }), false, 100}
-	return []target{faster(unchanged, 25), requests, writes, roundTripsTarget(r), faster(create, 3)}
+	return []target{faster(unchanged, 25), requestsTarget(r, 100), writesTarget(r), roundTripsTarget(r), faster(create, 3)}
 }

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/gob"
-	"fmt"
 	"net/http"
 	"path"
 	"path/filepath"
@@ -14,25 +13,12 @@ import (
 	"github.com/deployer/deployer/hack/bench/script"
 )
 
-const floorLabel = "bench"
-
-// floorJob prepares the requests that no tool could do without: a create for
-// each new object; otherwise a list of each kind, and a patch for each edit.
-func (t *trial) floorJob(s step, a *app) (job, error) {
-	var first, second []script.Request
-	var err error
-	if s == create {
-		first, second, err = t.creates(a.withLabel(floorLabel, floor))
-	} else {
-		first = t.lists(a)
-	}
+// floorJob prepares what no tool could create an app without: one request for each object.
+func (t *trial) floorJob(a *app) (job, error) {
+	first, second, err := t.creates(a)
 	if err != nil {
 		return job{}, err
 	}
-	if s == edit {
-		second = t.patches(a)
-	}
-
 	config := t.cluster.Config
 	var encoded bytes.Buffer
 	err = gob.NewEncoder(&encoded).Encode(script.Script{
@@ -46,13 +32,13 @@ func (t *trial) floorJob(s step, a *app) (job, error) {
 }
 
 func (t *trial) creates(a *app) (prerequisites, others []script.Request, err error) {
-	crds := a.only(isCRD).objects()
-	for _, o := range a.objects() {
+	crds := a.only(isCRD).objects
+	for _, o := range a.objects {
 		body, err := o.MarshalJSON()
 		if err != nil {
 			return nil, nil, err
 		}
-		request := script.Request{Method: http.MethodPost, Path: t.collection(o, t.namespace(o)), ContentType: "application/json", Body: body}
+		request := script.Request{Method: http.MethodPost, Path: t.collection(o), ContentType: "application/json", Body: body}
 		if definedBy(crds, o.GroupVersionKind()) != nil {
 			// The server holds a create for two seconds while its CRD is new, but not an apply.
 			request.Method, request.ContentType = http.MethodPatch, "application/apply-patch+yaml"
@@ -67,35 +53,14 @@ func (t *trial) creates(a *app) (prerequisites, others []script.Request, err err
 	return prerequisites, others, nil
 }
 
-func (t *trial) lists(a *app) (requests []script.Request) {
-	listed := map[string]bool{}
-	for _, o := range a.objects() {
-		if collection := t.collection(o, ""); !listed[collection] {
-			listed[collection] = true
-			requests = append(requests, script.Request{Method: http.MethodGet, Path: collection + "?labelSelector=" + floorLabel})
-		}
-	}
-	return requests
-}
-
-func (t *trial) patches(a *app) (requests []script.Request) {
-	for _, o := range a.edited() {
-		requests = append(requests, script.Request{
-			Method: http.MethodPatch, Path: path.Join(t.collection(o, t.namespace(o)), o.GetName()),
-			ContentType: "application/merge-patch+json",
-			Body:        fmt.Appendf(nil, `{"metadata":{"annotations":{%q:%q}}}`, editAnnotation, o.GetAnnotations()[editAnnotation]),
-		})
-	}
-	return requests
-}
-
-// collection returns the URL path of an object's kind, in one namespace or in all.
-func (t *trial) collection(o *object, namespace string) string {
+// collection returns the URL path of an object's kind in its namespace.
+func (t *trial) collection(o *object) string {
 	resource := t.kinds[o.GroupVersionKind()].Resource
 	root := "/apis"
 	if resource.Group == "" {
 		root = "/api"
 	}
+	namespace := t.namespace(o)
 	if namespace != "" {
 		namespace = "namespaces/" + namespace
 	}

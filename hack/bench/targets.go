@@ -45,10 +45,7 @@ func (rs results) targets(r *result) []target {
 		return target{string(s) + ": times its time at 1,000 objects", r.seconds(s) / rs.find("1000", r.tool).seconds(s), false, 12}
 	}
 	memory := func(limit float64) target { return target{"peak memory, MB", r.peakMegabytes(), false, limit} }
-	timesFloor := func(s step, limit float64) target {
-		return target{string(s) + ": times the floor", r.seconds(s) / rs.find(r.app, floor).seconds(s), false, limit}
-	}
-	nearFloor := timesFloor(create, 1.5)
+	nearFloor := target{"create: times the floor", r.seconds(create) / rs.find(r.app, floor).seconds(create), false, 1.5}
 	if r.tool == deployerSSA {
 		nearFloor.limit = 2.2 // it dry-runs first
 	}
@@ -57,9 +54,7 @@ func (rs results) targets(r *result) []target {
 	switch r.app {
 	case "1000":
 		return []target{
-			timesFloor(unchanged, 3), timesFloor(diff, 3), faster(unchanged, kubectl, 15),
-			{"unchanged deploy: requests", r.figure(unchanged, func(f figures) float64 { return float64(f.requests) }), false, 20},
-			{"unchanged deploy: writes", r.figure(unchanged, func(f figures) float64 { return float64(f.writes) }), false, 0},
+			faster(unchanged, kubectl, 15), requestsTarget(r, 20), writesTarget(r),
 			faster(diff, kubectl, 20), faster(edit, kubectl, 10),
 			faster(create, kubectl, 1), faster(create, helm, 1), nearFloor, memory(90), roundTrips,
 		}
@@ -71,6 +66,14 @@ func (rs results) targets(r *result) []target {
 	default:
 		return []target{roundTrips}
 	}
+}
+
+func requestsTarget(r *result, limit float64) target {
+	return target{"unchanged deploy: requests", r.figure(unchanged, func(f figures) float64 { return float64(f.requests) }), false, limit}
+}
+
+func writesTarget(r *result) target {
+	return target{"unchanged deploy: writes", r.figure(unchanged, func(f figures) float64 { return float64(f.writes) }), false, 0}
 }
 
 func roundTripsTarget(r *result) target {

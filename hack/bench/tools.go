@@ -41,7 +41,7 @@ func (t *trial) prepare(ctx context.Context, s step, a *app) (job, error) {
 	case helm:
 		return t.helmJob(s, a)
 	case floor:
-		return t.floorJob(s, a)
+		return t.floorJob(a)
 	default:
 		return t.deployerJob(s, a)
 	}
@@ -121,7 +121,7 @@ func (t *trial) kubectlJob(ctx context.Context, s step, a *app) (job, error) {
 	}
 	// kubectl does not order objects, so its users apply these by themselves first.
 	first, firstDir := a.only(isPrerequisite), filepath.Join(t.dir, "first")
-	if len(first.objects()) > 0 {
+	if len(first.objects) > 0 {
 		j.commands = slices.Insert(j.commands, 0, append(apply, "-f", firstDir), awaitCRDs)
 	}
 	return j, errors.Join(a.write(dir), first.write(firstDir), t.createApplySet(ctx))

@@ -50,9 +50,9 @@ func (b *bench) onCluster(ctx context.Context, tool string, work func(*trial) er
 
 // takeTurns runs a trial for each result, and then again for each further round, so that a slow minute of the machine
 // does not fall on one tool alone. A tool that fails keeps the figures it has, and the others still run.
-func (b *bench) takeTurns(ctx context.Context, all results, work func(*trial, *result) error) error {
+func (b *bench) takeTurns(ctx context.Context, rounds int, all results, work func(*trial, *result) error) error {
 	var failures []error
-	for range b.rounds {
+	for range rounds {
 		for _, r := range all {
 			if r.err != nil || ctx.Err() != nil {
 				continue

@@ -6,12 +6,13 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/restmapper"
+
+	"github.com/deployer/deployer/internal/manifest"
 )
 
 type kinds map[schema.GroupVersionKind]*meta.RESTMapping
@@ -27,10 +28,10 @@ func findKinds(config *rest.Config, a *app) (kinds, error) {
 		return nil, err
 	}
 	builtIn := restmapper.NewDiscoveryRESTMapper(groups)
-	crds := a.only(isCRD).objects()
+	crds := a.only(isCRD).objects
 
 	found := kinds{}
-	for _, o := range a.objects() {
+	for _, o := range a.objects {
 		kind := o.GroupVersionKind()
 		if found[kind] == nil {
 			found[kind] = definedBy(crds, kind)
@@ -46,10 +47,7 @@ func findKinds(config *rest.Config, a *app) (kinds, error) {
 
 func definedBy(crds []*object, kind schema.GroupVersionKind) *meta.RESTMapping {
 	for _, crd := range crds {
-		spec := func(path ...string) string {
-			value, _, _ := unstructured.NestedString(crd.Object, append([]string{"spec"}, path...)...)
-			return value
-		}
+		spec := func(path ...string) string { return manifest.String(manifest.Map(crd.Object, "spec"), path...) }
 		if spec("group") != kind.Group || spec("names", "kind") != kind.Kind {
 			continue
 		}
@@ -82,7 +80,7 @@ func (t *trial) verify(ctx context.Context, a *app) error {
 			edits[key{kind, item.Namespace, item.Name}] = item.Annotations[editAnnotation]
 		}
 	}
-	for _, o := range a.objects() {
+	for _, o := range a.objects {
 		switch mark, exists := edits[key{o.GroupVersionKind(), t.namespace(o), o.GetName()}]; {
 		case !exists:
 			return fmt.Errorf("%s %s was not deployed", o.GetKind(), o.GetName())

@@ -8,12 +8,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net/http"
 	"os"
 	"strings"
 	"time"
 
-	"k8s.io/client-go/rest"
+	"k8s.io/client-go/discovery"
 )
 
 const markerPath = "/version?audit-marker="
@@ -46,7 +45,7 @@ func (c *Cluster) readSettled(ctx context.Context, log io.Reader) ([]byte, error
 	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
 	defer cancel()
 	marker := rand.Text()
-	if err := c.get(ctx, markerPath+marker); err != nil {
+	if err := discovery.NewDiscoveryClientForConfigOrDie(c.admin).RESTClient().Get().RequestURI(markerPath + marker).Do(ctx).Error(); err != nil {
 		return nil, err
 	}
 	var text bytes.Buffer
@@ -61,22 +60,6 @@ func (c *Cluster) readSettled(ctx context.Context, log io.Reader) ([]byte, error
 		}
 	}
 	return text.Bytes(), nil
-}
-
-func (c *Cluster) get(ctx context.Context, path string) error {
-	client, err := rest.HTTPClientFor(c.admin)
-	if err != nil {
-		return err
-	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, c.admin.Host+path, nil)
-	if err != nil {
-		return err
-	}
-	response, err := client.Do(request)
-	if err != nil {
-		return err
-	}
-	return response.Body.Close()
 }
 
 type auditEvent struct {

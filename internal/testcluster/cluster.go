@@ -3,9 +3,11 @@
 package testcluster
 
 import (
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -94,17 +96,9 @@ func (c *Cluster) derive(dir string, raw *api.Config, user string) (*Cluster, er
 	if err != nil {
 		return nil, err
 	}
-	text, err := clientcmd.Write(*raw)
-	if err != nil {
-		return nil, err
-	}
-	file, err := os.CreateTemp(dir, "kubeconfig-")
-	if err != nil {
-		return nil, err
-	}
-	_, err = file.Write(text)
-	derived := &Cluster{Config: config, Kubeconfig: file.Name(), AuditLog: c.AuditLog, raw: raw, admin: c.admin, user: user}
-	return derived, errors.Join(err, file.Close())
+	file := filepath.Join(dir, "kubeconfig-"+rand.Text())
+	derived := &Cluster{Config: config, Kubeconfig: file, AuditLog: c.AuditLog, raw: raw, admin: c.admin, user: user}
+	return derived, clientcmd.WriteToFile(*raw, file)
 }
 
 func restConfig(raw *api.Config) (*rest.Config, error) {

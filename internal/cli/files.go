@@ -16,6 +16,7 @@ import (
 	"github.com/deployer/deployer/pkg/clusterapply"
 	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/resources"
+	"github.com/deployer/deployer/pkg/source"
 )
 
 var errNoFiles = errors.New("Expected at least one --file (-f) with a file, a folder, a URL or - for stdin")
@@ -46,11 +47,13 @@ func addOldFilesFlag(cmd *cobra.Command, paths *[]string) {
 
 // loadFiles reads manifests for the commands that use no cluster.
 func (s *session) loadFiles(ctx context.Context, paths []string) ([]*resources.Object, error) {
-	options := resources.LoadOptions{Stdin: s.stdin, Decrypt: s.secrets.files.Manifests}
+	files := source.Files{Paths: paths, Stdin: s.stdin}
 	if s.plan.Lenient {
-		options.Warn = s.warn
+		files.Tolerate = s.warn
 	}
-	return resources.Load(ctx, paths, options)
+	read, err := files.Render(ctx, source.Target{})
+	s.secrets.addDecrypted(read.Secrets)
+	return read.Objects, err
 }
 
 func (s *session) compareFiles(ctx context.Context, oldPaths, newPaths []string, f *planFlags, view *viewFlags) (*app.Plan, error) {

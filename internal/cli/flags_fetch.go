@@ -8,10 +8,10 @@ import (
 	"github.com/spf13/pflag"
 	"k8s.io/client-go/tools/clientcmd"
 
-	"github.com/deployer/deployer/pkg/source/chart/fetch"
+	"github.com/deployer/deployer/pkg/source/chart"
 )
 
-func addFetchFlags(flags *pflag.FlagSet, o *fetch.Options) {
+func addFetchFlags(flags *pflag.FlagSet, o *chart.FetchOptions) {
 	flags.BoolVar(&o.Devel, "devel", false, "Without --version, take the newest even if it is a pre-release")
 	flags.BoolVar(&o.PlainHTTP, "plain-http", false, "Reach the chart's registry without TLS")
 	flags.StringVar(&o.CAFile, "ca-file", "", "Trust the authorities in this `file` for the chart's download")

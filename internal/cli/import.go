@@ -85,7 +85,7 @@ func (s *session) findReleases(ctx context.Context, f *importFlags) ([]*source.H
 	if f.allNamespaces {
 		namespace, where = "", "any namespace"
 	}
-	releases, err := chart.HelmReleases(ctx, s.client, namespace, f.target.name)
+	releases, err := chart.HelmReleases(ctx, (*conn.Connection)(s.client), namespace, f.target.name)
 	if err == nil && len(releases) == 0 && !f.all {
 		err = fmt.Errorf("Helm has no installed release '%s' in %s", f.target.name, where)
 	} else if err == nil && len(releases) == 0 {
@@ -128,7 +128,7 @@ func (s *session) applyImports(ctx context.Context, f *importFlags, imports []re
 	err := cluster.Each(imports, func(_ int, i releaseImport) error {
 		_, err := i.app.Apply(ctx, i.Plan, f.apply)
 		if err == nil && f.removeRecord {
-			err = chart.RemoveHelmRecords(ctx, s.client, i.Release)
+			err = chart.RemoveHelmRecords(ctx, (*conn.Connection)(s.client), i.Release)
 		}
 		if err != nil {
 			return fmt.Errorf("release %s/%s: %w", i.Release.Namespace, i.Release.Name, err)

@@ -9,16 +9,14 @@ import (
 	"github.com/deployer/deployer/internal/redact"
 	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/resources"
-	"github.com/deployer/deployer/pkg/source/sops"
 )
 
 // secrets hides decrypted and random values in what a command itself reads from the cluster, such as logs.
 type secrets struct {
-	// files decrypts for the commands that read files without an app.
-	files sops.Decrypter
-
 	mu   sync.Mutex
 	apps []redactor
+	// decrypted is for the commands that read files without an app.
+	decrypted []redact.Value
 }
 
 // redactor is an app, alone or in a project.
@@ -30,13 +28,19 @@ func (s *secrets) addApp(a redactor) {
 	s.apps = append(s.apps, a)
 }
 
+func (s *secrets) addDecrypted(values []redact.Value) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.decrypted = append(s.decrypted, values...)
+}
+
 func (s *secrets) text(text string) string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, a := range s.apps {
 		text = a.Redact(text)
 	}
-	return redact.New(s.files.Values()).Text(text)
+	return redact.New(s.decrypted).Text(text)
 }
 
 func (s *secrets) line(line logs.Line) logs.Line {
@@ -60,7 +64,7 @@ func (s *session) fileMasker(objects []*resources.Object) (*diff.Masker, error) 
 	if err != nil {
 		return nil, err
 	}
-	return diff.NewMasker((*diff.Config)(cfg.WithSecretValues(redact.New(s.secrets.files.Values())))), nil
+	return diff.NewMasker((*diff.Config)(cfg.WithSecretValues(redact.New(s.secrets.decrypted)))), nil
 }
 
 func (s *session) maskChanges(changes []*diff.Change, objects []*resources.Object) error {

@@ -9,6 +9,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/deployer/deployer/internal/chartstate"
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/manifest/escape"
 	"github.com/deployer/deployer/internal/redact"
@@ -17,17 +18,16 @@ import (
 	"github.com/deployer/deployer/pkg/option"
 	"github.com/deployer/deployer/pkg/refusal"
 	"github.com/deployer/deployer/pkg/resources"
-	"github.com/deployer/deployer/pkg/source"
 )
 
 // Generated is what a plan knows of the values that a chart made at random. Such a
 // value may exist nowhere else, and a database on a volume may depend on it.
 type Generated struct {
 	// Rendered holds the manifests' generated fields by object.
-	Rendered map[resources.Key][]source.Generated
+	Rendered map[resources.Key][]chartstate.Generated
 	// Live holds the paths of the generated values in each Secret that loses a key.
 	Live       map[resources.Key][]string
-	Regenerate source.Regenerate
+	Regenerate chartstate.Regenerate
 	// LaterPrunes are put off while pods use their objects, but the pods part from the values now.
 	LaterPrunes []*clusterapply.Step
 	// Users holds the workloads that read each Secret as they are today, and NewUsers those that the plan creates.

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/deployer/deployer/internal/chartstate"
 	"github.com/deployer/deployer/internal/cluster"
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/record"
@@ -15,7 +16,6 @@ import (
 	"github.com/deployer/deployer/pkg/connection"
 	"github.com/deployer/deployer/pkg/history"
 	"github.com/deployer/deployer/pkg/resources"
-	"github.com/deployer/deployer/pkg/source"
 	"github.com/deployer/deployer/pkg/source/chart"
 )
 
@@ -27,7 +27,7 @@ type installed struct {
 	// guessed means that its objects leave a doubt about namespace.
 	guessed bool
 	// release is nil where no chart was rendered. objects are the newest manifests.
-	release *source.Release
+	release *chartstate.Release
 	objects []*resources.Object
 	// besideChart are the objects that the chart did not make.
 	besideChart []*resources.Object
@@ -70,7 +70,7 @@ func findInstalled(ctx context.Context, client *cluster.Client, namespace string
 	}); err != nil {
 		return nil, err
 	}
-	releases, err := chart.HelmReleases(ctx, client, namespace, "")
+	releases, err := chart.HelmReleases(ctx, (*connection.Connection)(client), namespace, "")
 	for _, r := range releases {
 		// An imported release may have kept Helm's record, which knows the namespace.
 		if i := slices.IndexFunc(found, func(one installed) bool {
@@ -94,7 +94,7 @@ func readApp(ctx context.Context, client *cluster.Client, r *record.Record) (ins
 	if err != nil {
 		return one, err
 	}
-	if one.release, err = source.DecodeRelease(stored); err != nil {
+	if one.release, err = chartstate.DecodeRelease(stored); err != nil {
 		return one, history.ErrDamaged
 	}
 	target, err := app.On(conn, app.Ref{Name: one.name, Namespace: r.Namespace()}, nil)

@@ -8,10 +8,9 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/deployer/deployer/internal/chartstate"
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/pkg/resources"
-	"github.com/deployer/deployer/pkg/source"
-	"github.com/deployer/deployer/pkg/source/chart"
 )
 
 // namespaceOf returns the namespace that an app was deployed with, which is not stored: that of its
@@ -29,8 +28,8 @@ func namespaceOf(manifests []*resources.Object, stateNamespace string) (namespac
 }
 
 // besideChart returns the manifests that come neither from a release's templates nor from its crds folders.
-func besideChart(ctx context.Context, manifests []*resources.Object, release *source.Release) ([]*resources.Object, error) {
-	printed, err := chart.Printed(ctx, release.Output)
+func besideChart(ctx context.Context, manifests []*resources.Object, release *chartstate.Release) ([]*resources.Object, error) {
+	printed, err := chartstate.ParseFiles(ctx, release.Output.Files, "")
 	if err != nil {
 		return nil, err
 	}

@@ -32,7 +32,7 @@ func (u *UI) Imports(imports []Import, target string, removeRecords bool) error 
 	items := convert(imports, func(i Import) importJSON {
 		newest := i.Release.Newest()
 		return importJSON{
-			Namespace: i.Release.Namespace, Name: i.Release.Name, Chart: newest.Release.Chart.String(), Revision: newest.Number, Status: newest.Status,
+			Namespace: i.Release.Namespace, Name: i.Release.Name, Chart: newest.Chart, Revision: newest.Number, Status: newest.Status,
 			Revisions: len(i.Release.Revisions), Objects: len(i.Plan.Steps), Remarks: i.Plan.Remarks,
 		}
 	})

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/deployer/deployer/internal/chartstate"
 	"github.com/deployer/deployer/internal/cluster"
 	"github.com/deployer/deployer/internal/guard"
 	"github.com/deployer/deployer/internal/manifest"
@@ -20,7 +21,6 @@ import (
 	"github.com/deployer/deployer/pkg/clusterapply"
 	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/resources"
-	"github.com/deployer/deployer/pkg/source"
 )
 
 // A chart may look up what the plans before it write. It is planned with the Secrets and ConfigMaps of their
@@ -44,7 +44,7 @@ type lookupLog struct {
 	answers map[cluster.Ref]string
 }
 
-// foresee is source.Target.Foresee.
+// foresee is chartstate.Deploy.Foresee.
 func (l *lookupLog) foresee(ref cluster.Ref, live []*resources.Object) []*resources.Object {
 	if len(l.request.After) == 0 {
 		return live
@@ -137,7 +137,7 @@ func (a *App) lookUp(ctx context.Context, ref cluster.Ref) ([]*resources.Object,
 	}
 	if ref.Name == "" {
 		list, err := a.client.List(ctx, cluster.Query{Kind: ref.Kind, Namespace: ref.Namespace})
-		return slices.DeleteFunc(list.Items, source.IsAppState), err
+		return slices.DeleteFunc(list.Items, chartstate.IsAppState), err
 	}
 	o, err := a.client.Get(ctx, ref)
 	if o == nil {

@@ -8,6 +8,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/deployer/deployer/internal/chartstate"
 	"github.com/deployer/deployer/internal/cluster"
 	"github.com/deployer/deployer/internal/guard"
 	"github.com/deployer/deployer/internal/manifest"
@@ -16,7 +17,6 @@ import (
 	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/history"
 	"github.com/deployer/deployer/pkg/resources"
-	"github.com/deployer/deployer/pkg/source"
 )
 
 // readGenerated gathers what the guard of a chart's generated values needs. A rollback
@@ -30,7 +30,7 @@ func readGenerated(ctx context.Context, sc *scope, steps []*clusterapply.Step, p
 	}
 	drawn := false
 	if sc.release != nil {
-		g.Regenerate, g.Rendered = sc.release.Regenerate, map[resources.Key][]source.Generated{}
+		g.Regenerate, g.Rendered = sc.release.Regenerate, map[resources.Key][]chartstate.Generated{}
 		for _, field := range sc.release.Generated {
 			key := sc.placeRendered(field.Key())
 			g.Rendered[key], drawn = append(g.Rendered[key], field), drawn || field.Drawn
@@ -84,9 +84,9 @@ func liveGenerated(ctx context.Context, sc *scope, steps []*clusterapply.Step) (
 	}
 	last, err := sc.state.LastRelease(ctx)
 	switch {
-	case errors.Is(err, history.ErrDamaged) || errors.Is(err, source.ErrDenied) || last == nil && sc.release != nil:
+	case errors.Is(err, history.ErrDamaged) || errors.Is(err, chartstate.ErrDenied) || last == nil && sc.release != nil:
 		// Without a record, the values themselves have to tell.
-		last = &source.Release{Values: cmp.Or(sc.release, &source.Release{}).Values}
+		last = &chartstate.Release{Values: cmp.Or(sc.release, &chartstate.Release{}).Values}
 	case last == nil:
 		return nil, err
 	}

@@ -26,7 +26,7 @@ import (
 const helmUser = "Helm"
 
 // PlanImport plans to make a Helm release the app, in place. Only the metadata of its
-// objects changes, and Helm's revisions become the app's. It is for deployer's own command line.
+// objects changes, and Helm's revisions become the app's. chart.HelmReleases reads the release.
 func (a *App) PlanImport(ctx context.Context, release *source.HelmRelease, options PlanOptions) (*Plan, error) {
 	options.PreferSSA, options.Adopt, options.NoWait, options.AllowEmpty = true, true, true, true
 	r, err := newRequest(options, planTime())

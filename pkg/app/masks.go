@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/deployer/deployer/internal/chartstate"
 	"github.com/deployer/deployer/internal/cluster"
 	"github.com/deployer/deployer/internal/config"
 	"github.com/deployer/deployer/internal/redact"
@@ -13,7 +14,6 @@ import (
 	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/history"
 	"github.com/deployer/deployer/pkg/resources"
-	"github.com/deployer/deployer/pkg/source"
 )
 
 // withMasks adds to a Config what earlier deploys masked, and the given secret values.
@@ -63,8 +63,8 @@ func (a *App) maskerOf(ctx context.Context, s *state.State, revisions ...history
 }
 
 // copiedInImport returns the values to mask in manifests that Helm rendered. release may be nil.
-func copiedInImport(objects []*resources.Object, release *source.Release) []redact.Value {
-	release = cmp.Or(release, &source.Release{})
+func copiedInImport(objects []*resources.Object, release *chartstate.Release) []redact.Value {
+	release = cmp.Or(release, &chartstate.Release{})
 	return redact.Copied(objects, release.Values, release.Defaults)
 }
 

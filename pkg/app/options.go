@@ -18,7 +18,7 @@ type Input struct {
 	Stdin io.Reader
 	// Objects are deployed along with them, and are not changed.
 	Objects []*resources.Object
-	// Source is a chart or a kustomization. It is for deployer's own packages; other programs leave it nil.
+	// Source, if set, renders more: a *chart.Source, a kustomize.Source, or one of the program's own.
 	Source source.Source
 }
 

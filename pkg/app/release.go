@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"sync"
 
+	"github.com/deployer/deployer/internal/chartstate"
 	"github.com/deployer/deployer/internal/cluster"
 	"github.com/deployer/deployer/pkg/app/internal/state"
 	"github.com/deployer/deployer/pkg/history"
@@ -17,14 +18,17 @@ import (
 type rendering struct {
 	source.Rendered
 	// previous is the release that the app has stored, where a chart was rendered.
-	previous *source.Release
+	previous *chartstate.Release
 	// lookups are what the chart was told of other objects than its own, if other plans come before it.
 	lookups []lookupAnswer
 }
 
+// chartSource is chart.Source, which this package must not link.
+type chartSource interface{ Preload(context.Context) }
+
 // render runs a source for the app.
 func (a *App) render(ctx context.Context, r *request, from source.Source, readState func() (*state.State, error)) (rendering, error) {
-	chart, isChart := from.(source.ChartSource)
+	chart, isChart := from.(chartSource)
 	if isChart {
 		go chart.Preload(ctx)
 	}
@@ -36,16 +40,16 @@ func (a *App) render(ctx context.Context, r *request, from source.Source, readSt
 	if err != nil {
 		return rendering{}, err
 	}
-	last := sync.OnceValues(func() (*source.Release, error) { return s.LastRelease(ctx) })
+	last := sync.OnceValues(func() (*chartstate.Release, error) { return s.LastRelease(ctx) })
 	if isChart {
 		go last() //nolint:errcheck // the source gets the error
 	}
 	lookups := &lookupLog{request: r, answers: map[cluster.Ref]string{}}
-	rendered, err := from.Render(ctx, source.Target{
-		App: a.releaseName(s, last), Foresee: lookups.foresee, Namespace: a.ref.Namespace, Cluster: a.client, Warn: a.warn, AlwaysRender: r.DryRunAll,
+	rendered, err := from.Render(ctx, source.Target{App: a.releaseName(s, last), Namespace: a.ref.Namespace, Warn: a.warn, Deploy: chartstate.Deploy{
+		Cluster: a.client, Foresee: lookups.foresee, AlwaysRender: r.DryRunAll,
 		Revision: revision, Install: s.Record.Installing, Retry: s.Record.Stored() && !s.Record.Spec.LastChange.Succeeded(), Last: last,
 		Deployed: sync.OnceValues(func() ([]*resources.Object, error) { return a.deployedManifests(ctx, s) }),
-	})
+	}})
 	if err != nil {
 		return rendering{}, err
 	}
@@ -69,20 +73,20 @@ func (a *App) deployedManifests(ctx context.Context, s *state.State) ([]*resourc
 }
 
 // restoreRelease prepares a stored release for being the app's again.
-func restoreRelease(ctx context.Context, release *source.Release, readState func() (*state.State, error)) (rendering, error) {
+func restoreRelease(ctx context.Context, release *chartstate.Release, readState func() (*state.State, error)) (rendering, error) {
 	s, err := readState()
 	if err != nil {
 		return rendering{}, err
 	}
 	previous, err := s.LastRelease(ctx)
-	if err != nil && !errors.Is(err, history.ErrDamaged) && !errors.Is(err, source.ErrDenied) {
+	if err != nil && !errors.Is(err, history.ErrDamaged) && !errors.Is(err, chartstate.ErrDenied) {
 		return rendering{}, err
 	}
 	return rendering{Rendered: source.Rendered{Release: release.After(previous)}, previous: previous}, nil
 }
 
 // chartOf returns the name and version of a release's chart, or nothing for nil.
-func chartOf(release *source.Release) string {
+func chartOf(release *chartstate.Release) string {
 	if release == nil {
 		return ""
 	}

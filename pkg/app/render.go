@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/deployer/deployer/internal/chartstate"
 	"github.com/deployer/deployer/internal/config"
 	"github.com/deployer/deployer/internal/redact"
 	"github.com/deployer/deployer/pkg/app/internal/state"
@@ -51,7 +52,7 @@ func RenderOffline(ctx context.Context, ref Ref, in Input, options PlanOptions, 
 	}
 	a := newApp(ref, warn)
 	return a.renderManifests(ctx, r, in, func() (rendering, error) {
-		rendered, err := in.Source.Render(ctx, source.Target{App: ref.Name, Namespace: ref.Namespace, Revision: 1, Install: true, Warn: a.warn})
+		rendered, err := in.Source.Render(ctx, source.Target{App: ref.Name, Namespace: ref.Namespace, Warn: a.warn, Deploy: chartstate.Deploy{Revision: 1, Install: true}})
 		return rendering{Rendered: *cmp.Or(rendered, &source.Rendered{})}, err
 	})
 }

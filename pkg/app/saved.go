@@ -11,13 +11,13 @@ import (
 
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 
+	"github.com/deployer/deployer/internal/chartstate"
 	"github.com/deployer/deployer/internal/cluster"
 	"github.com/deployer/deployer/internal/hooks"
 	"github.com/deployer/deployer/internal/redact"
 	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/history"
 	"github.com/deployer/deployer/pkg/resources"
-	"github.com/deployer/deployer/pkg/source"
 )
 
 const (
@@ -52,9 +52,9 @@ type planFile struct {
 	Objects []savedObject          `json:"objects"`
 	Changes map[string]fingerprint `json:"changes"`
 	// Release is set for a chart.
-	Release      *source.Release `json:"release,omitempty"`
-	SecretValues []redact.Value  `json:"secretValues,omitempty"`
-	Review       *savedReview    `json:"review,omitempty"`
+	Release      *chartstate.Release `json:"release,omitempty"`
+	SecretValues []redact.Value      `json:"secretValues,omitempty"`
+	Review       *savedReview        `json:"review,omitempty"`
 }
 
 type savedObject struct {

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/deployer/deployer/internal/chartstate"
 	"github.com/deployer/deployer/internal/config"
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/record"
@@ -16,7 +17,6 @@ import (
 	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/history"
 	"github.com/deployer/deployer/pkg/resources"
-	"github.com/deployer/deployer/pkg/source"
 )
 
 // scope is what every stage of one plan may read. It is complete before the
@@ -41,7 +41,7 @@ type scope struct {
 	// storedErr says why that revision could not be read.
 	storedErr error
 	// release is set if the input holds a chart.
-	release *source.Release
+	release *chartstate.Release
 	// newNamespaces are created ahead of the deploy.
 	newNamespaces []*resources.Object
 }

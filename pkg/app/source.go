@@ -7,12 +7,12 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/deployer/deployer/internal/chartstate"
 	"github.com/deployer/deployer/internal/kapp"
 	"github.com/deployer/deployer/internal/redact"
 	"github.com/deployer/deployer/pkg/app/internal/state"
 	"github.com/deployer/deployer/pkg/resources"
 	"github.com/deployer/deployer/pkg/source"
-	"github.com/deployer/deployer/pkg/source/sops"
 )
 
 // setReader gives the manifests of a deploy. It runs while the app's state is
@@ -43,17 +43,15 @@ type loaded struct {
 
 // load reads the files and copies the given objects.
 func (a *App) load(ctx context.Context, r *request, in Input) loaded {
-	var decrypter sops.Decrypter
-	options := resources.LoadOptions{Stdin: in.Stdin, Warn: r.tolerate(a.warn), Decrypt: decrypter.Manifests}
-	objects, err := resources.Load(ctx, in.Paths, options)
+	read, err := source.Files{Paths: in.Paths, Stdin: in.Stdin, Tolerate: r.tolerate(a.warn)}.Render(ctx, source.Target{})
 	if r.lenient {
 		err = kapp.GroupValidation(err)
 	}
 	// In Helm, -f names a values file.
-	if _, isChart := in.Source.(source.ChartSource); isChart && err != nil && len(objects) == 0 {
+	if _, isChart := in.Source.(chartSource); isChart && err != nil && len(read.Objects) == 0 {
 		err = errors.Join(err, errors.New("-f adds manifests; give a chart's values with --values"))
 	}
-	files := loaded{append(objects, cloneAll(in.Objects)...), decrypter.Values(), err}
+	files := loaded{append(read.Objects, cloneAll(in.Objects)...), read.Secrets, err}
 	a.secrets.Add(files.secrets, files.objects)
 	return files
 }
@@ -133,7 +131,7 @@ func (a *App) checkDeployable(r *request, objects []*resources.Object) error {
 
 // fromStored takes the manifests of a revision or a saved plan, which are in their namespaces
 // already. release is nil unless they came from a chart.
-func (a *App) fromStored(r *request, objects []*resources.Object, release *source.Release, secrets []redact.Value) setReader {
+func (a *App) fromStored(r *request, objects []*resources.Object, release *chartstate.Release, secrets []redact.Value) setReader {
 	return func(ctx context.Context, readState func() (*state.State, error)) (*desiredSet, error) {
 		a.secrets.Add(secrets, objects)
 		// A check for drift must still work on what an earlier release let through.

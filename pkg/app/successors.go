@@ -8,13 +8,13 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/deployer/deployer/internal/chartstate"
 	"github.com/deployer/deployer/internal/cluster"
 	"github.com/deployer/deployer/internal/guard"
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/pkg/app/internal/state"
 	"github.com/deployer/deployer/pkg/history"
 	"github.com/deployer/deployer/pkg/resources"
-	"github.com/deployer/deployer/pkg/source"
 )
 
 // Addition is an app that has been added to a set of apps, with its input.
@@ -70,10 +70,10 @@ type outline struct {
 	objects    sets.Set[resources.Key]
 	namespaces sets.Set[string]
 	// release is nil for an app without a chart.
-	release *source.Release
+	release *chartstate.Release
 }
 
-func newOutline(a *App, r *request, objects []*resources.Object, release *source.Release) *outline {
+func newOutline(a *App, r *request, objects []*resources.Object, release *chartstate.Release) *outline {
 	o := &outline{a, sets.New[resources.Key](), sets.New[string](), release}
 	// Unrelated apps often have the same Namespace or CRD, so those count only in an app that has nothing else.
 	containers := sets.New[resources.Key]()
@@ -99,7 +99,7 @@ func (a *App) outlineDeployed(ctx context.Context) (*outline, error) {
 		return nil, fmt.Errorf("app '%s': %w", a.ref.Name, err)
 	}
 	release, err := sc.state.LastRelease(ctx)
-	if err != nil && !errors.Is(err, source.ErrDenied) && !errors.Is(err, history.ErrDamaged) {
+	if err != nil && !errors.Is(err, chartstate.ErrDenied) && !errors.Is(err, history.ErrDamaged) {
 		return nil, fmt.Errorf("app '%s': %w", a.ref.Name, err)
 	}
 	objects := slices.DeleteFunc(sc.live.sorted(), func(o *resources.Object) bool { return !manifest.Deployed(o) })
@@ -163,7 +163,7 @@ func (o *outline) likenessTo(added *outline) likeness {
 		return unlike
 	case shared > 0:
 		return someObjects
-	case o.release.SameInput(&source.Release{Chart: o.release.Chart, Values: added.release.Values}):
+	case o.release.SameInput(&chartstate.Release{Chart: o.release.Chart, Values: added.release.Values}):
 		return sameValues
 	}
 	return sameChart
@@ -226,7 +226,7 @@ func (p *Plan) describeRename() []string {
 
 // releaseName returns the name that the app's chart sees. A rename leaves it as it was, since
 // charts name their objects after it, and a database would otherwise start anew.
-func (a *App) releaseName(s *state.State, last func() (*source.Release, error)) string {
+func (a *App) releaseName(s *state.State, last func() (*chartstate.Release, error)) string {
 	if s.Record.ReleaseName != "" {
 		return s.Record.ReleaseName
 	}

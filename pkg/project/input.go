@@ -3,7 +3,6 @@ package project
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -12,16 +11,13 @@ import (
 	"sigs.k8s.io/kustomize/api/types"
 
 	"github.com/deployer/deployer/internal/manifest"
-	"github.com/deployer/deployer/internal/redact"
 	"github.com/deployer/deployer/pkg/app"
 	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/project/internal/file"
 	"github.com/deployer/deployer/pkg/resources"
 	"github.com/deployer/deployer/pkg/source"
 	"github.com/deployer/deployer/pkg/source/chart"
-	"github.com/deployer/deployer/pkg/source/chart/fetch"
 	"github.com/deployer/deployer/pkg/source/kustomize"
-	"github.com/deployer/deployer/pkg/source/sops"
 )
 
 // sources turns the apps of a file into input.
@@ -42,19 +38,16 @@ func newSources(f *file.File, path string, options Options) *sources {
 
 // input returns what an app deploys. earlier are the objects of the apps that it needs.
 func (s *sources) input(spec file.App, earlier []*resources.Object) app.Input {
-	from := &appSource{
-		kustomization: s.file.Path(spec.Kustomize), files: s.paths(spec.Files),
-		patches: s.patches(spec), crds: slices.DeleteFunc(earlier, func(o *resources.Object) bool { return manifest.Kind(o) != manifest.CRD }),
-	}
-	from.paths = append([]string{s.path, from.kustomization}, from.files...)
-	for _, patch := range from.patches {
-		from.paths = append(from.paths, patch.Path)
-	}
-	from.paths = slices.DeleteFunc(from.paths, func(path string) bool { return path == "" })
+	var parts source.Joined
 	if spec.Chart.Value != "" {
-		from.chart = s.chart(spec)
+		parts = append(parts, s.chart(spec))
+	} else if dir := s.file.Path(spec.Kustomize); dir != "" {
+		parts = append(parts, kustomize.Source{Dir: dir})
 	}
-	return app.Input{Source: from}
+	return app.Input{Source: appSource{
+		Source: kustomize.Patched{Source: append(parts, source.Files{Paths: s.paths(spec.Files)}), Patches: s.patches(spec)},
+		crds:   slices.DeleteFunc(earlier, func(o *resources.Object) bool { return manifest.Kind(o) != manifest.CRD }), projectFile: s.path,
+	}}
 }
 
 func (s *sources) paths(texts []file.Text) (paths []string) {
@@ -68,7 +61,7 @@ func (s *sources) chart(spec file.App) *chart.Source {
 	ref, _ := s.file.ChartRef(spec)
 	from := &chart.Source{
 		Ref: ref, Repo: spec.Repo.Value, Version: spec.Version.Value, SkipCRDs: spec.SkipCRDs,
-		Fetch:  fetch.Options{PlainHTTP: spec.PlainHTTP, Verify: spec.Verify, Keyring: s.file.Path(spec.Keyring)},
+		Fetch:  chart.FetchOptions{PlainHTTP: spec.PlainHTTP, Verify: spec.Verify, Keyring: s.file.Path(spec.Keyring)},
 		Values: chart.Values{Files: s.paths(spec.Values)}, Regenerate: s.options.Regenerate, Progress: s.progress, Shared: &s.loaded,
 	}
 	if slices.ContainsFunc(s.options.Apps, spec.Is) {
@@ -107,37 +100,20 @@ func (s *sources) patches(spec file.App) (patches []kustomize.Patch) {
 	return patches
 }
 
-// appSource renders an app's chart or kustomization, adds its files, and patches them all.
+// appSource tells a source of the CRDs that earlier apps bring, and counts the project file among its input.
 type appSource struct {
-	chart         *chart.Source
-	kustomization string
-	files         []string
-	patches       []kustomize.Patch
-	crds          []*resources.Object
-	// paths are the project file and the files that it names, but for the chart's.
-	paths []string
+	source.Source
+	crds        []*resources.Object
+	projectFile string
 }
 
-func (s *appSource) Render(ctx context.Context, target source.Target) (*source.Rendered, error) {
-	var decrypter sops.Decrypter
-	loaded, loadErr := resources.Load(ctx, s.files, resources.LoadOptions{Decrypt: decrypter.Manifests})
-	rendered, err := &source.Rendered{}, error(nil)
-	if target.CRDs = slices.Concat(target.CRDs, s.crds); s.chart != nil {
-		rendered, err = s.chart.Render(ctx, target)
-	} else if s.kustomization != "" {
-		rendered.Objects, rendered.Secrets, err = kustomize.Build(ctx, s.kustomization)
+func (s appSource) Render(ctx context.Context, target source.Target) (*source.Rendered, error) {
+	target.CRDs = slices.Concat(target.CRDs, s.crds)
+	rendered, err := s.Source.Render(ctx, target)
+	if err == nil {
+		rendered.Paths = append(rendered.Paths, s.projectFile)
 	}
-	if err = errors.Join(redact.New(decrypter.Values()).Error(loadErr), err); err != nil {
-		return nil, err
-	}
-	rendered.Objects, rendered.Secrets = append(rendered.Objects, loaded...), append(rendered.Secrets, decrypter.Values()...)
-	rendered.Paths = append(rendered.Paths, s.paths...)
-	if len(s.patches) == 0 {
-		return rendered, nil
-	}
-	patched, secrets, err := kustomize.Patches{List: s.patches, Namespace: target.Namespace}.Apply(ctx, rendered.Objects)
-	rendered.Objects, rendered.Secrets = patched, append(rendered.Secrets, secrets...)
-	return rendered, redact.New(rendered.Secrets).Error(err)
+	return rendered, err
 }
 
 // planOptions lays an app's settings under the options of the run.

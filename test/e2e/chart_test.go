@@ -7,7 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/deployer/deployer/pkg/source/sops/sopstest"
+	"github.com/deployer/deployer/internal/sopstest"
 )
 
 // randomChart has a password, a certificate and a time, and a pod template that follows them all.

@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/deployer/deployer/pkg/source/sops/sopstest"
+	"github.com/deployer/deployer/internal/sopstest"
 )
 
 func TestDecryptedValuesReachNoOutput(t *testing.T) {

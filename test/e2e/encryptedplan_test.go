@@ -7,7 +7,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/deployer/deployer/pkg/source/sops/sopstest"
+	"github.com/deployer/deployer/internal/sopstest"
 )
 
 func TestEncryptedPlan(t *testing.T) {

@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/deployer/deployer/pkg/source/sops/sopstest"
+	"github.com/deployer/deployer/internal/sopstest"
 )
 
 // podWithEnv is a Deployment whose container has these variables, in YAML's flow style.

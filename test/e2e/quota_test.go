@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/deployer/deployer/pkg/source/sops/sopstest"
+	"github.com/deployer/deployer/internal/sopstest"
 )
 
 // setQuota limits the namespace's Secrets and ConfigMaps. Kubernetes' own ConfigMap comes on top.

@@ -13,9 +13,9 @@ import (
 	"github.com/stretchr/testify/require"
 	"k8s.io/client-go/util/cert"
 
+	"github.com/deployer/deployer/internal/chartstate"
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/redact"
-	"github.com/deployer/deployer/pkg/source"
 )
 
 // secret is the template of a Secret with the one key pw.
@@ -60,13 +60,13 @@ func (r result) replaced(before result) (names []string) {
 var pasts = map[string]func(*app){
 	"recorded": func(*app) {},
 	"imported": func(a *app) {
-		a.last = &source.Release{Chart: a.last.Chart, Values: a.last.Values, Revision: 1, Install: true, Digest: a.last.Digest, Imported: true}
+		a.last = &chartstate.Release{Chart: a.last.Chart, Values: a.last.Values, Revision: 1, Install: true, Digest: a.last.Digest, Imported: true}
 	},
 	"no state": func(a *app) { a.last = nil },
 	"recorded by position": func(a *app) {
 		a.last.Traced, a.last.Generated, a.last.Output = false, nil, nil
 		for id, call := range a.last.Calls {
-			a.last.Calls[id] = source.Call{Function: call.Function, Result: call.Result, Derived: call.Derived, InName: call.InName}
+			a.last.Calls[id] = chartstate.Call{Function: call.Function, Result: call.Result, Derived: call.Derived, InName: call.InName}
 		}
 	},
 }

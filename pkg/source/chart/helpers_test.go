@@ -12,6 +12,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/deployer/deployer/internal/chartstate"
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/pkg/resources"
 	"github.com/deployer/deployer/pkg/source"
@@ -63,18 +64,18 @@ type app struct {
 	t        *testing.T
 	revision int
 	always   bool
-	last     *source.Release
+	last     *chartstate.Release
 	deployed []*resources.Object
 	warnings []string
 }
 
 func (a *app) try(s *chart.Source) (*source.Rendered, error) {
-	return s.Render(a.t.Context(), source.Target{
-		App: "web", Namespace: "shop", Revision: a.revision + 1, Install: a.revision == 0, AlwaysRender: a.always,
-		Last:     func() (*source.Release, error) { return a.last, nil },
+	warn := func(warning string) { a.warnings = append(a.warnings, warning) }
+	return s.Render(a.t.Context(), source.Target{App: "web", Namespace: "shop", Warn: warn, Deploy: chartstate.Deploy{
+		Revision: a.revision + 1, Install: a.revision == 0, AlwaysRender: a.always,
+		Last:     func() (*chartstate.Release, error) { return a.last, nil },
 		Deployed: func() ([]*resources.Object, error) { return a.deployed, nil },
-		Warn:     func(warning string) { a.warnings = append(a.warnings, warning) },
-	})
+	}})
 }
 
 // deploy renders and keeps the release, as JSON like the real store.
@@ -82,7 +83,7 @@ func (a *app) deploy(s *chart.Source) result {
 	a.t.Helper()
 	rendered, err := a.try(s)
 	require.NoError(a.t, err)
-	a.last, err = source.DecodeRelease(rendered.Release.Encode())
+	a.last, err = chartstate.DecodeRelease(rendered.Release.Encode())
 	require.NoError(a.t, err)
 	a.revision, a.deployed = rendered.Release.Revision, rendered.Objects
 	return result{rendered}

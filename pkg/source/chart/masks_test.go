@@ -9,8 +9,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/deployer/deployer/internal/redact"
+	"github.com/deployer/deployer/internal/sopstest"
 	"github.com/deployer/deployer/pkg/source/chart"
-	"github.com/deployer/deployer/pkg/source/sops/sopstest"
 )
 
 func newKey(t *testing.T) sopstest.Key {

@@ -4,19 +4,20 @@ import (
 	"context"
 	"sync"
 
-	"github.com/deployer/deployer/pkg/source/chart/fetch"
+	"github.com/deployer/deployer/pkg/source/chart/internal/fetch"
+	"github.com/deployer/deployer/pkg/source/chart/internal/render"
 )
 
 // Shared lets several Sources find, download and load a chart only once. Its zero value is ready for use.
 type Shared struct{ charts sync.Map }
 
 // load may be called on nil. Nobody may change the chart that it returns.
-func (s *Shared) load(ctx context.Context, f fetch.Client, request fetch.Request) (*loadedChart, error) {
+func (s *Shared) load(ctx context.Context, f fetch.Client, request fetch.Request) (*render.Chart, error) {
 	if s == nil {
-		return loadChart(ctx, f, request)
+		return render.Load(ctx, f, request)
 	}
-	once, _ := s.charts.LoadOrStore(request, sync.OnceValues(func() (*loadedChart, error) {
-		return loadChart(ctx, f, request)
+	once, _ := s.charts.LoadOrStore(request, sync.OnceValues(func() (*render.Chart, error) {
+		return render.Load(ctx, f, request)
 	}))
-	return once.(func() (*loadedChart, error))()
+	return once.(func() (*render.Chart, error))()
 }

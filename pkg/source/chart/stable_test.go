@@ -8,8 +8,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/deployer/deployer/internal/chartstate"
 	"github.com/deployer/deployer/internal/redact"
-	"github.com/deployer/deployer/pkg/source"
 	"github.com/deployer/deployer/pkg/source/chart"
 )
 
@@ -48,7 +48,7 @@ func TestAStoredReleaseOfFormat1IsReplayed(t *testing.T) {
 	stored, err := os.ReadFile("testdata/format-1/release.json")
 	require.NoError(t, err)
 	a := &app{t: t, revision: 1}
-	a.last, err = source.DecodeRelease(stored)
+	a.last, err = chartstate.DecodeRelease(stored)
 	require.NoError(t, err)
 	// The chart prints whether it is an install, so the next deploy is an upgrade.
 	settings := a.deploy(&chart.Source{Ref: "testdata/format-1/shop", ReuseValues: true}).data("settings")

@@ -22,8 +22,11 @@ import (
 
 	"github.com/deployer/deployer/internal/manifest/aliases"
 	"github.com/deployer/deployer/internal/redact"
-	"github.com/deployer/deployer/pkg/source/chart/fetch"
-	"github.com/deployer/deployer/pkg/source/sops"
+	"github.com/deployer/deployer/pkg/source/chart/internal/fetch"
+	"github.com/deployer/deployer/pkg/source/chart/internal/render"
+	"github.com/deployer/deployer/pkg/source/chart/internal/valuecheck"
+	"github.com/deployer/deployer/pkg/source/internal/abandon"
+	"github.com/deployer/deployer/pkg/source/internal/sops"
 )
 
 // Values are a user's values, in the order in which they override each other.
@@ -51,27 +54,20 @@ func (v Values) Inputs() []string {
 	return inputs
 }
 
-// userValues are merged Values.
-type userValues struct {
-	values map[string]any
-	// decrypted holds the values that came encrypted.
-	decrypted []redact.Value
-}
-
-func (v Values) merge(ctx context.Context, f fetch.Client) (merged userValues, _ error) {
+func (v Values) merge(ctx context.Context, f fetch.Client) (merged render.Values, _ error) {
 	var decrypter sops.Decrypter
-	defer func() { merged.decrypted = append(decrypter.Values(), merged.decrypted...) }()
+	defer func() { merged.Decrypted = append(decrypter.Values(), merged.Decrypted...) }()
 	for _, name := range v.Files {
 		values, err := v.readValues(ctx, f, &decrypter, name)
 		if err != nil {
 			return merged, fmt.Errorf("%s: %w", fetch.WithoutCredentials(name), err)
 		}
-		merged.values = loader.MergeMaps(merged.values, values)
+		merged.Given = loader.MergeMaps(merged.Given, values)
 	}
-	merged.values = loader.MergeMaps(merged.values, runtime.DeepCopyJSON(v.Inline))
+	merged.Given = loader.MergeMaps(merged.Given, runtime.DeepCopyJSON(v.Inline))
 
 	for _, setting := range v.Settings {
-		if err := setting.into(merged.values); err != nil {
+		if err := setting.into(merged.Given); err != nil {
 			return merged, fmt.Errorf("set %s: %w", setting.Path, err)
 		}
 	}
@@ -88,7 +84,7 @@ func (v Values) merge(ctx context.Context, f fetch.Client) (merged userValues, _
 			}
 			if !bytes.Equal(content, file) {
 				// The templates get the file as one value. Its lines need not all be secret, so objects are not searched for them.
-				merged.decrypted = append(merged.decrypted, redact.Value{Text: string(content), Traced: true})
+				merged.Decrypted = append(merged.Decrypted, redact.Value{Text: string(content), Traced: true})
 			}
 			return string(content), nil
 		})
@@ -105,8 +101,8 @@ func (v Values) merge(ctx context.Context, f fetch.Client) (merged userValues, _
 		{"--set-literal", v.SetLiteral, strvals.ParseLiteralInto},
 	} {
 		for _, text := range flag.texts {
-			if err := flag.set(text, merged.values); err != nil {
-				return merged, explainSet(flag.name, text, err)
+			if err := flag.set(text, merged.Given); err != nil {
+				return merged, valuecheck.ExplainSet(flag.name, text, err)
 			}
 		}
 	}
@@ -145,48 +141,16 @@ func (v Values) readValues(ctx context.Context, f fetch.Client, decrypter *sops.
 		return nil, errors.New("a values file must hold a map of keys")
 	} else if err != nil {
 		_, problem, _ := strings.Cut(err.Error(), "yaml: ")
-		return nil, explainYAML(cmp.Or(problem, err.Error()))
+		return nil, valuecheck.ExplainYAML(cmp.Or(problem, err.Error()))
 	}
 	return values, nil
 }
 
 func (v Values) read(ctx context.Context, f fetch.Client, name string) ([]byte, error) {
 	if name == "-" && v.Stdin != nil {
-		return abandonable(ctx, func() ([]byte, error) { return fetch.ReadAll(v.Stdin) })
+		return abandon.Run(ctx, func() ([]byte, error) { return fetch.ReadAll(v.Stdin) })
 	}
 	return f.File(ctx, name)
-}
-
-func eachString(value any, visit func(string)) {
-	switch value := value.(type) {
-	case string:
-		visit(value)
-	case []any:
-		for _, item := range value {
-			eachString(item, visit)
-		}
-	case map[string]any:
-		for _, item := range value {
-			eachString(item, visit)
-		}
-	}
-}
-
-// abandonable returns when ctx ends, for work that cannot be cancelled.
-func abandonable[T any](ctx context.Context, work func() (T, error)) (T, error) {
-	var result, none T
-	done := make(chan error, 1)
-	go func() {
-		var err error
-		result, err = work()
-		done <- err
-	}()
-	select {
-	case err := <-done:
-		return result, err
-	case <-ctx.Done():
-		return none, context.Cause(ctx)
-	}
 }
 
 // WithDefaults returns values over a chart's defaults. A null removes a default.

@@ -33,9 +33,9 @@ const maxCopiedBytes = 3 << 20
 // hasOwnSchema reports whether the last build had an `openapi` field.
 func hasOwnSchema() bool { return openapi.GetSchemaVersion() != builtInSchema }
 
-// Build builds the kustomization in a folder or at a git URL as kubectl does.
+// build builds the kustomization in a folder or at a git URL as kubectl does.
 // It decrypts the files that SOPS encrypted, and returns their secret values.
-func Build(ctx context.Context, dir string) ([]*resources.Object, []redact.Value, error) {
+func build(ctx context.Context, dir string) ([]*resources.Object, []redact.Value, error) {
 	if isKustomization(dir) {
 		dir = filepath.Dir(dir)
 	}

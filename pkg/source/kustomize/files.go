@@ -18,7 +18,7 @@ import (
 
 	"github.com/deployer/deployer/internal/manifest/aliases"
 	"github.com/deployer/deployer/pkg/resources"
-	"github.com/deployer/deployer/pkg/source/sops"
+	"github.com/deployer/deployer/pkg/source/internal/sops"
 )
 
 // files is the disk as Kustomize sees it during one build: encrypted files are

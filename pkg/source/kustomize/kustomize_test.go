@@ -10,8 +10,8 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/deployer/deployer/internal/redact"
+	"github.com/deployer/deployer/internal/sopstest"
 	"github.com/deployer/deployer/pkg/resources"
-	"github.com/deployer/deployer/pkg/source/sops/sopstest"
 )
 
 const web = `apiVersion: apps/v1
@@ -50,7 +50,7 @@ func TestBuildIsKubectls(t *testing.T) {
 	})
 	want, err := exec.Command("kubectl", "kustomize", "live").Output()
 	require.NoError(t, err)
-	objects, values, err := Build(t.Context(), "live")
+	objects, values, err := build(t.Context(), "live")
 	require.NoError(t, err)
 	require.Empty(t, values)
 	require.Equal(t, contents(parse(t, string(want))), contents(objects))
@@ -65,11 +65,11 @@ func TestBuildDecrypts(t *testing.T) {
 		"pin.yaml":           key.Encrypt("pin.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: pin}, data: {pin: '12'}}"),
 		"db.env":             key.Encrypt("db.env", "PASSWORD=top-secret\nUSER=me"),
 	})
-	_, _, err := Build(t.Context(), ".")
+	_, _, err := build(t.Context(), ".")
 	require.ErrorContains(t, err, "pin.yaml: it is encrypted with SOPS, and no key")
 
 	t.Setenv(sopstest.KeyVariable, key.Private)
-	objects, values, err := Build(t.Context(), ".")
+	objects, values, err := build(t.Context(), ".")
 	require.NoError(t, err)
 	require.Equal(t, map[string]any{"PASSWORD": "top-secret", "USER": "me"}, objects[0].Object["data"])
 	require.Subset(t, values, []redact.Value{
@@ -89,7 +89,7 @@ func TestBuildErrors(t *testing.T) {
 		"cycle detected":          {"kustomization.yaml": "resources: [.]"},
 	} {
 		inFolder(t, files)
-		_, _, err := Build(t.Context(), ".")
+		_, _, err := build(t.Context(), ".")
 		require.ErrorContains(t, err, problem)
 	}
 }
@@ -117,10 +117,10 @@ func TestPatches(t *testing.T) {
 		"no target":      {input: web, patches: `[{path: suspend.yaml}]`, problem: "patch suspend.yaml: a JSON patch needs a target"},
 		"no such field":  {input: web, patches: `[{patch: "[{op: remove, path: /a}]", target: {}}]`, problem: "input:1: deployment/web"},
 	} {
-		patches := Patches{Dir: "patches", Namespace: "shop"}
+		patches := patchSet{Dir: "patches", Namespace: "shop"}
 		require.NoError(t, yaml.Unmarshal([]byte(c.patches), &patches.List))
 		input := parse(t, c.input)
-		patched, _, err := patches.Apply(t.Context(), input)
+		patched, _, err := patches.apply(t.Context(), input)
 		require.Equal(t, contents(parse(t, c.input)), contents(input), name)
 		if c.problem != "" {
 			require.ErrorContains(t, err, c.problem, name)

@@ -36,11 +36,11 @@ func TestRunawayInputStopsAtALimit(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			inFolder(t, c.files)
-			_, _, err := Build(t.Context(), ".")
+			_, _, err := build(t.Context(), ".")
 			require.Regexp(t, c.want, err)
 		})
 	}
-	_, _, err := Patches{List: []Patch{{Patch: vast}}}.Apply(t.Context(), parse(t, web))
+	_, _, err := patchSet{List: []Patch{{Patch: vast}}}.apply(t.Context(), parse(t, web))
 	require.Regexp(t, "patch 1"+expand, err)
 
 	doubling := ""
@@ -64,8 +64,8 @@ func TestNoBuildSeesAnothersSchema(t *testing.T) {
 		return len(manifest.Maps(objects[0].Object, "spec", "template", "spec", "containers"))
 	}
 	for range 2 {
-		require.Equal(t, 1, containers(Build(t.Context(), "own")), "as in kubectl, that schema does not say how containers merge")
-		require.Equal(t, 2, containers(Patches{List: []Patch{{Patch: patch}}}.Apply(t.Context(), parse(t, web))))
-		require.Equal(t, 2, containers(Build(t.Context(), "plain")))
+		require.Equal(t, 1, containers(build(t.Context(), "own")), "as in kubectl, that schema does not say how containers merge")
+		require.Equal(t, 2, containers(patchSet{List: []Patch{{Patch: patch}}}.apply(t.Context(), parse(t, web))))
+		require.Equal(t, 2, containers(build(t.Context(), "plain")))
 	}
 }

@@ -9,7 +9,7 @@ import (
 
 	"github.com/deployer/deployer/internal/redact"
 	"github.com/deployer/deployer/pkg/resources"
-	"github.com/deployer/deployer/pkg/source/sops"
+	"github.com/deployer/deployer/pkg/source/internal/sops"
 )
 
 // copiesFields matches a kustomization that can copy a field, or a part of one, to another object.
@@ -48,7 +48,7 @@ func asOnDisk(paths []string) (texts []any) {
 }
 
 // dependents patches again with other values in place of the decrypted ones, where a search could miss one.
-func (p Patches) dependents(ctx context.Context, decrypter *sops.Decrypter, objects, patched []*resources.Object) []redact.Value {
+func (p patchSet) dependents(ctx context.Context, decrypter *sops.Decrypter, objects, patched []*resources.Object) []redact.Value {
 	if searchSuffices(decrypter.Values()) {
 		return nil
 	}

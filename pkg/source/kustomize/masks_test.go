@@ -8,8 +8,8 @@ import (
 	"sigs.k8s.io/kustomize/api/types"
 
 	"github.com/deployer/deployer/internal/redact"
+	"github.com/deployer/deployer/internal/sopstest"
 	"github.com/deployer/deployer/pkg/resources"
-	"github.com/deployer/deployer/pkg/source/sops/sopstest"
 )
 
 func masked(objects []*resources.Object, values []redact.Value) (all string) {
@@ -36,7 +36,7 @@ replacements:
 		"secret.yaml": key.Encrypt("a.yaml", "{apiVersion: v1, kind: Secret, metadata: {name: db}, stringData: {login: 'somebody:97x1'}}"),
 		"app.yaml":    key.Encrypt("a.yaml", "pin: 55y5\nsize_unencrypted: large"),
 	})
-	objects, values, err := Build(t.Context(), ".")
+	objects, values, err := build(t.Context(), ".")
 	require.NoError(t, err)
 	shown := masked(objects, values)
 	require.NotRegexp(t, "97x1|55y5", shown)
@@ -45,7 +45,7 @@ replacements:
 	objects, err = resources.Parse("web.yaml", []byte(web))
 	require.NoError(t, err)
 	patch := Patch{Patch: key.Encrypt("a.yaml.enc", operations), Target: &types.Selector{}}
-	objects, values, err = Patches{List: []Patch{patch}}.Apply(t.Context(), objects)
+	objects, values, err = patchSet{List: []Patch{patch}}.apply(t.Context(), objects)
 	require.NoError(t, err)
 	require.Equal(t, "97x1", objects[0].GetAnnotations()["pin"])
 	require.NotContains(t, masked(objects, values), "97x1")
@@ -66,7 +66,7 @@ func TestErrorsDoNotQuoteASecret(t *testing.T) {
 		{"patches: [{patch: '" + secret + ", metadata: {name: db}}'}]", "", "no matches"},
 	} {
 		inFolder(t, map[string]string{"kustomization.yaml": c.kustomization, "file": c.file})
-		_, _, err := Build(t.Context(), ".")
+		_, _, err := build(t.Context(), ".")
 		require.ErrorContains(t, err, c.want)
 		require.NotContains(t, err.Error(), "hunter2")
 	}
@@ -76,7 +76,7 @@ func TestAValueThatStaysInItsSecretNeedsNoSecondBuild(t *testing.T) {
 	key := sopstest.NewKey(t)
 	t.Setenv(sopstest.KeyVariable, key.Private)
 	inFolder(t, map[string]string{"kustomization.yaml": "secretGenerator: [{name: db, envs: [db.env]}]", "db.env": key.Encrypt("db.env", "PIN=731")})
-	_, values, err := Build(t.Context(), ".")
+	_, values, err := build(t.Context(), ".")
 	require.NoError(t, err)
 	require.Equal(t, []redact.Value{{Text: "731", Field: redact.Field{Path: ".data.PIN"}}}, values)
 }

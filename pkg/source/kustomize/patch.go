@@ -19,14 +19,14 @@ import (
 	"github.com/deployer/deployer/internal/manifest/aliases"
 	"github.com/deployer/deployer/internal/redact"
 	"github.com/deployer/deployer/pkg/resources"
-	"github.com/deployer/deployer/pkg/source/sops"
+	"github.com/deployer/deployer/pkg/source/internal/sops"
 )
 
 // Patch is an entry of a kustomization's patches.
 type Patch = types.Patch
 
-// Patches can be applied to objects from any source.
-type Patches struct {
+// patchSet can be applied to objects from any source.
+type patchSet struct {
 	List []Patch
 	// Dir is what a patch's path is relative to.
 	Dir string
@@ -34,9 +34,9 @@ type Patches struct {
 	Namespace string
 }
 
-// Apply returns the patched objects, and the secret values of encrypted patches. It changes none
+// apply returns the patched objects, and the secret values of encrypted patches. It changes none
 // of the given objects. They are patched one by one, since hooks may share a name, which Kustomize forbids.
-func (p Patches) Apply(ctx context.Context, objects []*resources.Object) ([]*resources.Object, []redact.Value, error) {
+func (p patchSet) apply(ctx context.Context, objects []*resources.Object) ([]*resources.Object, []redact.Value, error) {
 	var decrypter sops.Decrypter
 	var patched []*resources.Object
 	var dependents []redact.Value
@@ -52,7 +52,7 @@ func (p Patches) Apply(ctx context.Context, objects []*resources.Object) ([]*res
 	return patched, append(relocate(decrypter.Values(), patched), dependents...), nil
 }
 
-func (p Patches) applyAll(ctx context.Context, objects []*resources.Object, decrypter *sops.Decrypter) ([]*resources.Object, error) {
+func (p patchSet) applyAll(ctx context.Context, objects []*resources.Object, decrypter *sops.Decrypter) ([]*resources.Object, error) {
 	for i, patch := range p.List {
 		edits, err := p.load(ctx, patch, decrypter)
 		for j := 0; j < len(edits) && err == nil; j++ {
@@ -75,7 +75,7 @@ type edit struct {
 
 func factory() *resource.Factory { return provider.NewDepProvider().GetResourceFactory() }
 
-func (p Patches) load(ctx context.Context, patch Patch, decrypter *sops.Decrypter) ([]edit, error) {
+func (p patchSet) load(ctx context.Context, patch Patch, decrypter *sops.Decrypter) ([]edit, error) {
 	text, err := p.read(patch)
 	if err == nil {
 		text, err = decrypter.Manifests(ctx, text)
@@ -113,7 +113,7 @@ func (p Patches) load(ctx context.Context, patch Patch, decrypter *sops.Decrypte
 	return edits, nil
 }
 
-func (p Patches) read(patch Patch) ([]byte, error) {
+func (p patchSet) read(patch Patch) ([]byte, error) {
 	switch {
 	case (patch.Path == "") == (patch.Patch == ""):
 		return nil, errors.New("give either path or patch")

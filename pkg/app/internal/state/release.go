@@ -6,9 +6,9 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/deployer/deployer/internal/chartstate"
 	"github.com/deployer/deployer/internal/cluster"
 	"github.com/deployer/deployer/pkg/history"
-	"github.com/deployer/deployer/pkg/source"
 )
 
 // NextRevision returns the number of the revision that a deploy would store.
@@ -25,10 +25,10 @@ func (s *State) NextRevision(ctx context.Context) (int, error) {
 }
 
 // LastRelease returns how the app's chart was last rendered, or nil if it never had one.
-func (s *State) LastRelease(ctx context.Context) (*source.Release, error) {
+func (s *State) LastRelease(ctx context.Context) (*chartstate.Release, error) {
 	switch {
 	case s.StoreDenied:
-		return nil, fmt.Errorf("%w in namespace %s", source.ErrDenied, s.Record.Namespace())
+		return nil, fmt.Errorf("%w in namespace %s", chartstate.ErrDenied, s.Record.Namespace())
 	case !s.Exists || s.Store == nil || s.StoreOrphaned:
 		return nil, nil
 	}
@@ -42,7 +42,7 @@ func (s *State) LastRelease(ctx context.Context) (*source.Release, error) {
 		err = errors.Join(err, revisionErr)
 	}
 	if cluster.IsDenied(err) {
-		return nil, fmt.Errorf("%w in namespace %s", source.ErrDenied, s.Record.Namespace())
+		return nil, fmt.Errorf("%w in namespace %s", chartstate.ErrDenied, s.Record.Namespace())
 	} else if err != nil {
 		return nil, fmt.Errorf("reading the chart's recorded values: %w", err)
 	}
@@ -50,8 +50,8 @@ func (s *State) LastRelease(ctx context.Context) (*source.Release, error) {
 }
 
 // DecodeRelease returns nil for nothing.
-func DecodeRelease(stored json.RawMessage) (*source.Release, error) {
-	release, err := source.DecodeRelease(stored)
+func DecodeRelease(stored json.RawMessage) (*chartstate.Release, error) {
+	release, err := chartstate.DecodeRelease(stored)
 	if err != nil {
 		return nil, fmt.Errorf("the chart's recorded values are %w", history.ErrDamaged)
 	}

@@ -1,0 +1,42 @@
+package chartstate
+
+import (
+	"strings"
+
+	"github.com/deployer/deployer/internal/cluster"
+	"github.com/deployer/deployer/internal/manifest/names"
+	"github.com/deployer/deployer/pkg/resources"
+)
+
+// Deploy is what a chart is told of the cluster and of the app's past.
+type Deploy struct {
+	// Cluster is nil for a render without one.
+	Cluster *cluster.Client
+	// CRDs will be in the cluster by the time that the app is deployed.
+	CRDs []*resources.Object
+	// Foresee, if set, is given what each lookup finds in the cluster, and returns what it will find by that time.
+	Foresee func(ref cluster.Ref, live []*resources.Object) []*resources.Object
+
+	// Revision is the number that this deploy gets if it changes something.
+	Revision int
+	// Install means that no deploy of the app has succeeded yet.
+	Install bool
+	// Retry means that the last deploy failed.
+	Retry bool
+	// AlwaysRender forbids using the output that the last deploy stored.
+	AlwaysRender bool
+	// Last returns what the last deploy of a chart stored, or nil. Nil itself stands for a new app.
+	Last func() (*Release, error)
+	// Deployed, if set, returns the manifests of the last successful revision, in their namespaces.
+	Deployed func() ([]*resources.Object, error)
+}
+
+// IsAppState recognises records and revisions. They change with every deploy, so no lookup lists them.
+func IsAppState(o *resources.Object) bool {
+	for label := range o.GetLabels() {
+		if label == "deployer/app" || strings.HasPrefix(label, names.IsAppLabel) {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,42 @@
+package render
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/deployer/deployer/internal/chartstate"
+)
+
+const maxErrorLines = 24
+
+// explain tidies an error of Helm's engine: real paths, nothing of what
+// instrument added, and one line for a recursion instead of a thousand.
+func (r *renderer) explain(err error) error {
+	// The column is dropped because instrument shifts it.
+	place := regexp.MustCompile(`(` + regexp.QuoteMeta(r.chart.Name()) + `/(?:templates|charts)/[^\s:"]+)(:\d+)(?::\d+)?`)
+	text := err.Error()
+	recursion := strings.Contains(text, "has a nested reference name") || strings.Contains(text, "exceeded maximum template depth") ||
+		strings.Contains(text, errRecursion.Error())
+	if where := place.FindStringSubmatch(text); recursion && where != nil {
+		return fmt.Errorf("%s%s: %w", chartstate.DisplayName(where[1], r.folder), where[2], errRecursion)
+	}
+	// The last place is the innermost.
+	if places := place.FindAllStringSubmatch(text, -1); places != nil {
+		where := places[len(places)-1]
+		if i := slices.IndexFunc(limitErrors, func(limit error) bool { return strings.Contains(text, limit.Error()) }); i >= 0 {
+			return fmt.Errorf("%s%s: %w", chartstate.DisplayName(where[1], r.folder), where[2], limitErrors[i])
+		}
+	}
+	text = place.ReplaceAllStringFunc(text, func(match string) string {
+		where := place.FindStringSubmatch(match)
+		return chartstate.DisplayName(where[1], r.folder) + where[2]
+	})
+	lines := strings.Split(uninstrument(text), "\n")
+	if len(lines) > maxErrorLines {
+		lines = slices.Concat(lines[:maxErrorLines/2], []string{"..."}, lines[len(lines)-maxErrorLines/2:])
+	}
+	return errors.New(strings.Join(lines, "\n"))
+}

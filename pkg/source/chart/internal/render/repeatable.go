@@ -1,0 +1,44 @@
+package render
+
+import (
+	"maps"
+	"slices"
+	"text/template"
+	"time"
+)
+
+// repeatableFunctions replaces the functions that depend on the clock, the
+// machine's time zone or the order of a Go map.
+func repeatableFunctions(at time.Time, used *bool) template.FuncMap {
+	if _, offset := at.Zone(); offset == 0 {
+		at = at.UTC()
+	} else {
+		at = at.In(time.FixedZone("", offset))
+	}
+	sprigDate := sprigFunctions()["date"].(func(string, any) string)
+	date := func(layout string, value any) string {
+		if moment, ok := value.(time.Time); ok && moment.Location() == at.Location() {
+			return moment.Format(layout)
+		}
+		return sprigDate(layout, value)
+	}
+	return template.FuncMap{
+		"now":      func() time.Time { *used = true; return at },
+		"date":     date,
+		"htmlDate": func(value any) string { return date(time.DateOnly, value) },
+		"keys": func(dicts ...map[string]any) []string {
+			keys := []string{}
+			for _, dict := range dicts {
+				keys = append(keys, slices.Sorted(maps.Keys(dict))...)
+			}
+			return keys
+		},
+		"values": func(dict map[string]any) []any {
+			values := []any{}
+			for _, key := range slices.Sorted(maps.Keys(dict)) {
+				values = append(values, dict[key])
+			}
+			return values
+		},
+	}
+}

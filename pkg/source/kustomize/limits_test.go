@@ -47,7 +47,7 @@ func TestRunawayInputStopsAtALimit(t *testing.T) {
 	for i := range 40 {
 		doubling += fmt.Sprintf("- {op: copy, from: /spec, path: /spec/a%d}\n", i)
 	}
-	_, _, err = Patches{List: []Patch{{Patch: doubling, Target: &types.Selector{}}}}.Apply(t.Context(), parse(t, web))
+	_, _, err = patchSet{List: []Patch{{Patch: doubling, Target: &types.Selector{}}}}.apply(t.Context(), parse(t, web))
 	require.ErrorContains(t, err, "exceeding the limit")
 }
 

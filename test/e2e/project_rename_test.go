@@ -58,6 +58,20 @@ func TestAnAppIsRenamedInTheFile(t *testing.T) {
 	}
 }
 
+func TestARenameIsSavedWithAChange(t *testing.T) {
+	e := withMainContext(NewSSA(t).Plain())
+	e.File("old.yaml", ConfigMap("one", "key", "1"))
+	e.File("new.yaml", ConfigMap("one", "key", "2"))
+	writeProject(e, "old")
+	e.Run(deployProject...)
+	writeProject(e, "new")
+	require.Contains(t, e.Run("diff", "-e", "test", "--out", "plan").Stdout, "renaming to new")
+	e.Run("deploy", "--plan", "plan", "-y")
+	require.Equal(t, []string{"new"}, e.Names("configmap", "kapp.k14s.io/is-app"))
+	e.Run("rollback", "-e", "test", "-a", "new", "-y")
+	require.Equal(t, "1", e.Field("configmap/one", ".data.key"))
+}
+
 func TestARenameThatMayBeAnotherAppIsRefused(t *testing.T) {
 	e := withMainContext(NewSSA(t))
 	writeHookedChart(e, "{{ .Release.Name }}")

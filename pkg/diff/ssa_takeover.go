@@ -48,7 +48,10 @@ func (a *apply) takeOverEarlierManagers(ctx context.Context) {
 	}
 	var edits fields.Entries
 	if takingOver && !adopting {
-		edits = a.editsAmong(ctx, a.entries.Where(func(e fields.Entry) bool { return earlier(e) && !a.isOurs(e) && !a.putsWholeObjects(e) }))
+		// Helm's entry is no edit: an import writes only metadata, and leaves that entry for the first deploy to take over.
+		edits = a.editsAmong(ctx, a.entries.Where(func(e fields.Entry) bool {
+			return earlier(e) && !a.isOurs(e) && !a.putsWholeObjects(e) && e.Manager != "helm"
+		}))
 	}
 	absorbed := a.entries.Where(earlier).Union().Difference(edits.Union())
 	a.entries = append(a.entries.Where(func(e fields.Entry) bool { return !earlier(e) }), edits...)

@@ -124,10 +124,16 @@ func mentions(err error, phrases ...string) bool {
 	return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(message, phrase) })
 }
 
+// ServerError quotes the API server's answer.
+type ServerError struct{ quote error }
+
+func (e ServerError) Error() string { return e.quote.Error() }
+func (e ServerError) Unwrap() error { return e.quote }
+
 // Says prefixes an error with "API server says" and adds its reason, if it is a Status from the server.
 func Says(err error) error {
 	if status := Status(err); status.Code != 0 {
-		return fmt.Errorf("API server says: %w (reason: %s)", err, cmp.Or(string(status.Reason), http.StatusText(int(status.Code))))
+		return ServerError{fmt.Errorf("API server says: %w (reason: %s)", err, cmp.Or(string(status.Reason), http.StatusText(int(status.Code))))}
 	}
 	return err
 }

@@ -12,24 +12,20 @@ import (
 func maxDeletes(p Plan) error { return LimitPrunes(Pruned(p.Steps, p.Action), p.MaxDeletes) }
 
 // Pruned names the objects that count against the limit.
-func Pruned(steps []*clusterapply.Step, action Action) (pruned []string) {
+func Pruned(steps []*clusterapply.Step, action Action) (pruned refusal.List) {
 	for _, step := range steps {
 		if (step.Prune || action == PruneApp) && Destroys(step) {
-			pruned = append(pruned, step.Live.String())
+			pruned.Addf(step.Live.Key(), "%s", step.Live)
 		}
 	}
 	return pruned
 }
 
 // LimitPrunes refuses more pruned objects than a limit, which may be nil.
-func LimitPrunes(pruned []string, limit *int) error {
+func LimitPrunes(pruned refusal.List, limit *int) error {
 	if limit == nil || len(pruned) <= *limit {
 		return nil
 	}
-	var found refusal.List
-	for _, line := range pruned {
-		found = append(found, refusal.Item{Text: line})
-	}
 	heading := fmt.Sprintf("The deploy would prune %d objects, more than %s %d", len(pruned), option.MaxDeletes, *limit)
-	return found.Sorted().Refuse(refusal.TooManyDeletes, heading, "To consent, pass %s %d.", option.MaxDeletes, len(pruned))
+	return pruned.Sorted().Refuse(refusal.TooManyDeletes, heading, "To consent, pass %s %d.", option.MaxDeletes, len(pruned))
 }

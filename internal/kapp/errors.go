@@ -3,42 +3,45 @@ package kapp
 import (
 	"errors"
 	"fmt"
-	"regexp"
-	"strings"
 
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
-// ServerSays stands before the API server's own words in an error.
-const ServerSays = "API server says: "
-
 // WriteError is kapp's error for a create or an update that the server has refused.
-func WriteError(o *resources.Object, update bool, says string) error {
+func WriteError(o *resources.Object, update bool, says error) error {
 	op, doing := "create", "Creating"
 	if update {
 		op, doing = "update", "Updating"
 	}
-	return fmt.Errorf("%s %s: %s resource %s: %s%s", op, o, doing, o, ServerSays, says)
+	return fmt.Errorf("%s %s: %s resource %s: %w", op, o, doing, o, says)
 }
 
 // GroupValidation puts the loader's errors about a missing kind, version or name under kapp's heading.
 func GroupValidation(err error) error {
-	if err == nil {
-		return nil
-	}
-	missing := regexp.MustCompile(`Expected '\S+' on resource .* to be non-empty .*`)
 	var items []string
 	var others []error
-	for line := range strings.SplitSeq(err.Error(), "\n") {
-		if item := missing.FindString(line); item != "" {
-			items = append(items, item)
+	for _, mistake := range unjoin(err) {
+		if at, located := errors.AsType[*resources.Error](mistake); located && errors.Is(at, resources.ErrEmptyField) {
+			items = append(items, at.Err.Error())
 		} else {
-			others = append(others, errors.New(line))
+			others = append(others, mistake)
 		}
 	}
 	if len(items) == 0 {
 		return err
 	}
 	return errors.Join(manifest.ErrorList("Validation errors", items), errors.Join(others...))
+}
+
+// unjoin undoes errors.Join, at any depth.
+func unjoin(err error) (errs []error) {
+	joined, ok := err.(interface{ Unwrap() []error })
+	if !ok {
+		return []error{err}
+	}
+	for _, part := range joined.Unwrap() {
+		errs = append(errs, unjoin(part)...)
+	}
+	return errs
 }

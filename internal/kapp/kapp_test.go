@@ -97,7 +97,8 @@ func TestServicesKeepTheirPods(t *testing.T) {
 func TestGroupValidation(t *testing.T) {
 	const missing = "Expected 'kind' on resource '/a (v1) cluster' to be non-empty (file 'f' doc 1)"
 	other := errors.New("f:9: bad")
-	require.EqualError(t, GroupValidation(errors.Join(other, errors.New("f:1: "+missing))), "Validation errors:\n- "+missing+"\nf:9: bad")
+	_, mistakes := resources.Parse("f", []byte("{apiVersion: v1, metadata: {name: a}}"))
+	require.EqualError(t, GroupValidation(errors.Join(other, mistakes)), "Validation errors:\n- "+missing+"\nf:9: bad")
 	assert.Same(t, other, GroupValidation(other))
 	assert.NoError(t, GroupValidation(nil))
 }

@@ -58,8 +58,8 @@ func (c Checks) refusedWrite(ctx context.Context, failed *diff.Error) error {
 	if failed.Live != nil {
 		change.Op = diff.Update
 	}
-	if where, says, found := strings.Cut(err.Error(), ": "+ServerSays); found && c.Options.Wording {
-		err = fmt.Errorf("%w\nSee %s", WriteError(failed.Desired, failed.Live != nil, says), where)
+	if at, located := errors.AsType[*resources.Error](err); located && c.Options.Wording && errors.As(at, new(cluster.ServerError)) {
+		err = fmt.Errorf("%w\nSee %s", WriteError(failed.Desired, failed.Live != nil, at.Err), at.Where)
 	}
 	return errors.Join(c.Preflight(ctx, change), err)
 }
@@ -76,7 +76,7 @@ func (c Checks) Refusal(ctx context.Context, changes []*diff.Change, defaultName
 		}
 		errs = append(errs, c.Preflight(ctx, change))
 		if says := change.Immutable.Reason; c.Options.Wording && strings.Contains(says, " is invalid: ") {
-			errs = append(errs, WriteError(change.Desired, true, says+" (reason: Invalid)"))
+			errs = append(errs, WriteError(change.Desired, true, fmt.Errorf("API server says: %s (reason: Invalid)", says)))
 		}
 	}
 	return errors.Join(append(errs, c.Options.checkAllowed(manifests, defaultNamespace))...)

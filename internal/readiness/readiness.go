@@ -32,6 +32,9 @@ type State struct {
 	Unblocks bool
 	// Timed means that the verdict can change while the object stays the same, so the caller must poll.
 	Timed bool
+
+	// brief is the Message without a condition's reason, if it has one.
+	brief string
 }
 
 // Judge holds the settings that readiness depends on. The zero Judge has no wait rules.

@@ -61,7 +61,8 @@ if resource.currentTime - resource.startTime > 60:
 end
 return {"done": state in ["good", "bad"], "successful": state == "good", "message": state, "unblockChanges": state == "half"}`))
 	for state, want := range map[string]State{
-		"good": {OK, "good", false, false}, "bad": {Failed, "bad", false, false}, "half": {Ongoing, "half", true, true}, "new": {Ongoing, "new", false, true},
+		"good": {Status: OK, Message: "good"}, "bad": {Status: Failed, Message: "bad"},
+		"half": {Status: Ongoing, Message: "half", Unblocks: true, Timed: true}, "new": {Status: Ongoing, Message: "new", Timed: true},
 	} {
 		o := sample{kind: customKind, status: "state: " + state}.object(t)
 		assert.Equal(t, want, judge.State(o, time.Now(), nil))

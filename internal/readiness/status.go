@@ -45,7 +45,8 @@ func allTrue(o *resources.Object, conditionTypes ...string) State {
 		case c == nil:
 			return ongoing("Condition %s is not set", conditionType)
 		case !c.isTrue():
-			return ongoing("%s", withDetail("Condition "+conditionType+" is not True ("+c.text("status")+")", c.why()))
+			brief := "Condition " + conditionType + " is not True (" + c.text("status") + ")"
+			return State{Status: Ongoing, Message: withDetail(brief, c.why()), brief: brief}
 		}
 	}
 	return ready
@@ -53,8 +54,8 @@ func allTrue(o *resources.Object, conditionTypes ...string) State {
 
 // inKappWords leaves out why a condition of allTrue is not true, where kapp's rules hold.
 func (j Judge) inKappWords(state State) State {
-	if before, _, found := strings.Cut(state.Message, "): "); found && j.KappRules && strings.HasPrefix(before, "Condition ") {
-		state.Message = before + ")"
+	if j.KappRules && state.brief != "" {
+		state.Message = state.brief
 	}
 	return state
 }

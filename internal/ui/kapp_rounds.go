@@ -183,7 +183,7 @@ func (r *rounds) showWait(e clusterapply.Event) {
 	r.awaited.Delete(e.Step)
 	r.ended++
 	if e.Type == clusterapply.Failed {
-		r.progress.printLines(ownStateLines("fail", waitText(e.Step), failedState(e.Err))...)
+		r.progress.printLines(ownStateLines("fail", waitText(e.Step), e.State.Message)...)
 		return
 	}
 	if e.Step.Strategy == diff.Orphan && e.Step.Wait != "" {
@@ -202,12 +202,6 @@ func ownStateLines(status, what, message string) []span {
 		lines = append(lines, plain(" ^ "+strings.ReplaceAll(clean(message), "\n", " ")))
 	}
 	return lines
-}
-
-// failedState returns what a failed object says of itself, or nothing if its wait ended in another way.
-func failedState(err error) string {
-	_, state, _ := strings.Cut(errorText(err), "Finished unsuccessfully (")
-	return strings.TrimSuffix(state, ")")
 }
 
 func (r *rounds) release(vertex int) {

@@ -46,7 +46,7 @@ func (p *Progress) record(event clusterapply.Event) {
 	case clusterapply.Failed:
 		// The error that ends the command says why.
 		if p.active[event.Step].written() {
-			p.add(true, stateLines("", "fail", waitText(event.Step), event.State.Message)...)
+			p.add(true, stateLines("", "fail", waitText(event.Step), "")...)
 		}
 	}
 }

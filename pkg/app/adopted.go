@@ -11,6 +11,7 @@ import (
 	"github.com/deployer/deployer/internal/manifest/names"
 	"github.com/deployer/deployer/internal/record"
 	"github.com/deployer/deployer/pkg/diff"
+	"github.com/deployer/deployer/pkg/option"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
@@ -67,7 +68,7 @@ func withoutMovedOut(ctx context.Context, sc *scope, set *desiredSet) (*desiredS
 		}
 		holder := apps.WithLabel(names.AppLabel, manifest.Label(existing, names.AppLabel))
 		if holder != nil {
-			sc.app.warn(fmt.Sprintf("%s has moved to app '%s', and is left as it is; to take it back, pass --adopt-from %[2]s", o, holder.Name()))
+			sc.app.warn(fmt.Sprintf("%s has moved to app '%s', and is left as it is; to take it back, pass %s %[2]s", o, holder.Name(), option.AdoptFrom))
 		}
 		return holder != nil
 	})

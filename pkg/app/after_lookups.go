@@ -15,11 +15,11 @@ import (
 
 	"github.com/deployer/deployer/internal/chartstate"
 	"github.com/deployer/deployer/internal/cluster"
-	"github.com/deployer/deployer/internal/guard"
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/manifest/digest"
 	"github.com/deployer/deployer/pkg/clusterapply"
 	"github.com/deployer/deployer/pkg/diff"
+	"github.com/deployer/deployer/pkg/refusal"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
@@ -35,6 +35,10 @@ type lookupAnswer struct {
 
 func (l lookupAnswer) String() string {
 	return fmt.Sprintf("%s/%s in namespace %q", strings.ToLower(l.Ref.Kind.Kind), cmp.Or(l.Ref.Name, "*"), l.Ref.Namespace)
+}
+
+func (l lookupAnswer) key() resources.Key {
+	return resources.Key{Namespace: l.Ref.Namespace, Group: l.Ref.Kind.Group, Kind: l.Ref.Kind.Kind, Name: l.Ref.Name}
 }
 
 // lookupLog answers the lookups of one app's renders, and keeps the answers.
@@ -156,20 +160,21 @@ func (p *Plan) lookups() []lookupAnswer {
 // withCurrentLookups returns p if its chart would be told the same now. Otherwise it returns
 // a copy with the manifests rendered again, which is good only for remake.
 func (p *Plan) withCurrentLookups(ctx context.Context) (*Plan, error) {
-	var outdated []string
+	var outdated refusal.List
 	for _, answer := range p.lookups() {
 		found, err := p.app.lookUp(ctx, answer.Ref)
 		if err != nil {
 			return nil, fmt.Errorf("reading %s, which the chart looks up: %w", answer, err)
 		} else if digestAnswer(answer.Ref, found) != answer.Digest {
-			outdated = append(outdated, answer.String())
+			outdated.Addf(answer.key(), "%s", answer)
 		}
 	}
 	if len(outdated) == 0 {
 		return p, nil
 	}
 	if p.deployment.set.reread == nil {
-		return nil, guard.Refusal("The plan is stale, because the chart looks up what has changed since", outdated, "Nothing of the app was written. Make a new plan and review that.")
+		return nil, outdated.Refuse(refusal.Stale, "The plan is stale, because the chart looks up what has changed since",
+			"Nothing of the app was written. Make a new plan and review that.")
 	}
 	current, deployment := *p, *p.deployment
 	set, err := deployment.set.from(ctx, p.state)
@@ -202,19 +207,19 @@ func withoutHiddenChanges(steps, approved []*clusterapply.Step) []*clusterapply.
 // checkLookedUpSecrets fails if the chart has missed a Secret that an app before it seems to owe. A chart may as well
 // ask for an optional one, so it takes a sign: a new custom resource whose operator may be late, or a value left empty.
 func (p *Plan) checkLookedUpSecrets() error {
-	var missing []string
+	var missing refusal.List
 	for _, answer := range p.lookups() {
 		if answer.Digest != "" || answer.Ref.Name == "" || answer.Ref.Kind.GroupKind() != manifest.Secret {
 			continue
 		}
 		for _, earlier := range p.request.After {
 			if earlier.mayOweSecret(answer.Ref.Namespace, p) {
-				missing = append(missing, fmt.Sprintf("%s, which app '%s' has not made", answer, earlier.App.Name))
+				missing.Addf(answer.key(), "%s, which app '%s' has not made", answer, earlier.App.Name)
 				break
 			}
 		}
 	}
-	return guard.Refusal("The chart looks up a Secret that does not exist", missing,
+	return missing.Refuse(refusal.MissingSecret, "The chart looks up a Secret that does not exist",
 		"Nothing of the app was written. Run the command again once the Secret exists; if it is optional, deploy this app alone.")
 }
 

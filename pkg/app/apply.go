@@ -15,6 +15,7 @@ import (
 	"github.com/deployer/deployer/pkg/clusterapply"
 	"github.com/deployer/deployer/pkg/connection"
 	"github.com/deployer/deployer/pkg/diff"
+	"github.com/deployer/deployer/pkg/option"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
@@ -93,9 +94,9 @@ func (a *App) mayApply(plan *Plan, options ApplyOptions) error {
 	case !slices.Equal(plan.Steps, plan.steps):
 		return errors.New("the plan's list of steps was edited: change the input and plan again")
 	case options.HistoryMax != nil && *options.HistoryMax < 0:
-		return errors.New("--history-max cannot be negative")
+		return fmt.Errorf("%s cannot be negative", option.HistoryMax)
 	case len(options.Message) > maxMessage:
-		return fmt.Errorf("--message has %d bytes, and the limit is %d", len(options.Message), maxMessage)
+		return fmt.Errorf("%s has %d bytes, and the limit is %d", option.Message, len(options.Message), maxMessage)
 	}
 	return plan.Refusal
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/deployer/deployer/pkg/app/internal/state"
 	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/history"
+	"github.com/deployer/deployer/pkg/option"
 	"github.com/deployer/deployer/pkg/resources"
 	"github.com/deployer/deployer/pkg/source"
 )
@@ -71,7 +72,7 @@ func whyCRDIsLeft(sc *scope, o, live *resources.Object) string {
 		return ""
 	}
 	if lost := guard.DescribeCRDLosses(live, o); lost != "" {
-		return fmt.Sprintf("is left alone, since the chart's copy lacks %s; to write that copy, deploy with --dangerous-allow-data-loss", lost)
+		return fmt.Sprintf("is left alone, since the chart's copy lacks %s; to write that copy, deploy with %s", lost, option.AllowDataLoss)
 	}
 	return ""
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/pkg/diff"
+	"github.com/deployer/deployer/pkg/option"
 )
 
 // NoteEdits adds a remark for each edit that people have made by hand, as PlanDrift would name it.
@@ -31,7 +32,7 @@ func (p *Plan) NoteEdits(ctx context.Context) error {
 		for _, note := range step.Notes {
 			if step.Op == diff.Update && !noted.Has(note) {
 				p.Edited = true
-				p.Remarks = append(p.Remarks, fmt.Sprintf("%s was %s; deploy --revert-edits undoes that", step.Object(), note))
+				p.Remarks = append(p.Remarks, fmt.Sprintf("%s was %s; deploy %s undoes that", step.Object(), note, option.RevertEdits))
 			}
 		}
 	}

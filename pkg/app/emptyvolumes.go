@@ -3,7 +3,6 @@ package app
 import (
 	"context"
 	"errors"
-	"fmt"
 	"path"
 	"slices"
 	"strings"
@@ -11,10 +10,11 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/deployer/deployer/internal/cluster"
-	"github.com/deployer/deployer/internal/guard"
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/pkg/clusterapply"
 	"github.com/deployer/deployer/pkg/diff"
+	"github.com/deployer/deployer/pkg/option"
+	"github.com/deployer/deployer/pkg/refusal"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
@@ -147,11 +147,11 @@ func (u volumeUse) claimsLeftBehind(ctx context.Context, client *cluster.Client,
 }
 
 // checkEmptyVolumes returns the refusal of steps that start a workload on an empty volume in the place of one that is given up.
-func checkEmptyVolumes(ctx context.Context, sc *scope, steps []*clusterapply.Step, givenUp []volumeUse) (refusal, _ error) {
+func checkEmptyVolumes(ctx context.Context, sc *scope, steps []*clusterapply.Step, givenUp []volumeUse) (refused, _ error) {
 	if sc.request.AllowDataLoss || len(givenUp) == 0 {
 		return nil, nil
 	}
-	var lines []string
+	var found refusal.List
 	for _, use := range volumesTakenUp(steps) {
 		for _, old := range givenUp {
 			if !use.replaces(old) {
@@ -161,13 +161,13 @@ func checkEmptyVolumes(ctx context.Context, sc *scope, steps []*clusterapply.Ste
 			if err != nil {
 				return nil, old.workload.Errorf("looking for its volume claims: %w", err)
 			} else if len(left) > 0 {
-				lines = append(lines, fmt.Sprintf("%s would not find the data of %s, which is in persistentvolumeclaim/%s",
-					use.workload, old.workload, strings.Join(left, ", persistentvolumeclaim/")))
+				found.Addf(use.workload.Key(), "%s would not find the data of %s, which is in persistentvolumeclaim/%s",
+					use.workload, old.workload, strings.Join(left, ", persistentvolumeclaim/"))
 			}
 		}
 	}
-	return guard.Refusal("A workload would start on an empty volume", lines,
-		"Keep its name and namespace, or first create the new claims with a copy of the data.\nTo start without the data, pass --dangerous-allow-data-loss."), nil
+	return found.Refuse(refusal.DataLoss, "A workload would start on an empty volume",
+		"Keep its name and namespace, or first create the new claims with a copy of the data.\nTo start without the data, pass %s.", option.AllowDataLoss), nil
 }
 
 // refuseEmptyVolumes refuses each plan that starts a workload on an empty volume in the place of another app's.

@@ -12,6 +12,7 @@ import (
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/pkg/clusterapply"
 	"github.com/deployer/deployer/pkg/diff"
+	"github.com/deployer/deployer/pkg/refusal"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
@@ -91,19 +92,19 @@ func (p *Plan) manifests() []*resources.Object {
 
 func wantedObjects(plans []*Plan) (map[resources.Key]wantedObject, error) {
 	wanted := map[resources.Key]wantedObject{}
-	var lines []string
+	var twice refusal.List
 	for _, p := range plans {
 		for _, o := range p.manifests() {
 			first, found := wanted[o.Key()]
 			if !found {
 				wanted[o.Key()] = wantedObject{p, o}
 			} else if first.plan != p && !p.request.overrideOwnership {
-				lines = append(lines, fmt.Sprintf("%s is in '%s' (%s) and in '%s' (%s)", o, first.plan.App.Name, first.manifest.Source, p.App.Name, o.Source))
+				twice.Addf(o.Key(), "%s is in '%s' (%s) and in '%s' (%s)", o, first.plan.App.Name, first.manifest.Source, p.App.Name, o.Source)
 			}
 		}
 	}
-	slices.Sort(lines)
-	return wanted, guard.Refusal("Objects in two apps", slices.Compact(lines), "An object belongs to one app. Take it out of the other; skipCRDs does that for a chart's crds folder.")
+	return wanted, slices.Compact(twice.Sorted()).Refuse(refusal.Ownership, "Objects in two apps",
+		"An object belongs to one app. Take it out of the other; skipCRDs does that for a chart's crds folder.")
 }
 
 // checkNewNamespaces refuses a race between an app that creates its namespace and one that has it as an object.
@@ -173,13 +174,13 @@ func LimitDeletes(plans []*Plan, limit *int) error {
 	if limit != nil && *limit < 0 {
 		return errNegativeMaxDeletes
 	}
-	var pruned []string
+	var pruned refusal.List
 	for _, p := range plans {
 		if p.scope == nil {
 			continue
 		}
-		for _, object := range guard.Pruned(p.steps, p.action()) {
-			pruned = append(pruned, fmt.Sprintf("%s, of app '%s'", object, p.App.Name))
+		for _, item := range guard.Pruned(p.steps, p.action()) {
+			pruned.Addf(item.Object, "%s, of app '%s'", item.Text, p.App.Name)
 		}
 	}
 	return guard.LimitPrunes(pruned, limit)

@@ -13,6 +13,7 @@ import (
 	"github.com/deployer/deployer/internal/manifest/names"
 	"github.com/deployer/deployer/pkg/clusterapply"
 	"github.com/deployer/deployer/pkg/diff"
+	"github.com/deployer/deployer/pkg/option"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
@@ -56,7 +57,7 @@ func addDeleteHooks(ctx context.Context, sc *scope, steps []*clusterapply.Step, 
 		err = nil
 	}
 	if err != nil {
-		return nil, objects, fmt.Errorf("the app's delete hooks cannot run: %w\nTo delete it without them, pass --no-hooks.", err)
+		return nil, objects, fmt.Errorf("the app's delete hooks cannot run: %w\nTo delete it without them, pass %s.", err, option.NoHooks)
 	}
 	return steps, objects, nil
 }

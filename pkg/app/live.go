@@ -15,6 +15,8 @@ import (
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/pkg/app/internal/inventory"
 	"github.com/deployer/deployer/pkg/app/internal/state"
+	"github.com/deployer/deployer/pkg/option"
+	"github.com/deployer/deployer/pkg/refusal"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
@@ -103,7 +105,8 @@ func (search *liveSearch) finish(ctx context.Context, input []*resources.Object,
 		gk := listing.Kind.GroupKind()
 		_, needed := used[gk]
 		if (needed || manifest.BuiltIn(gk.Group)) && !search.mayGoOnWithout(gk, listing.Err) {
-			return nil, cmp.Or(context.Cause(ctx), fmt.Errorf("cannot list the app's objects of kind %s: %w; to go on without them, pass --dangerous-ignore-failing-api-services", gk, listing.Err))
+			return nil, cmp.Or[error](context.Cause(ctx), refusal.Errorf(refusal.Unreadable,
+				"cannot list the app's objects of kind %s: %w; to go on without them, pass %s", gk, listing.Err, option.IgnoreFailingAPIServices))
 		}
 		if listing.Err != nil && (needed || s.Record.Spec.UsedGKs == nil && !cluster.IsDenied(listing.Err)) {
 			live.unlisted[gk] = listing.Err

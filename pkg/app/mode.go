@@ -1,13 +1,14 @@
 package app
 
 import (
-	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/manifest/fields"
 	"github.com/deployer/deployer/internal/record"
 	"github.com/deployer/deployer/pkg/diff"
+	"github.com/deployer/deployer/pkg/option"
 )
 
 // mode chooses the mode of a deploy: the one that the options ask for, or else the app's.
@@ -21,7 +22,8 @@ func (r *request) mode(remembered *record.Record, live *liveObjects) (diff.Mode,
 	}
 	switch {
 	case ssa && r.DiffAgainstLastApplied != nil:
-		return "", errors.New("--diff-against-last-applied has no meaning with --ssa, which this app uses: leave it out, or leave that mode with --ssa=false")
+		return "", fmt.Errorf("%s has no meaning with %s, which this app uses: leave it out, or leave that mode with %s",
+			option.DiffAgainstLastApplied, option.SSA, option.ClientSide)
 	case ssa:
 		return diff.SSA, nil
 	case r.DiffAgainstLastApplied != nil && !*r.DiffAgainstLastApplied:

@@ -12,6 +12,7 @@ import (
 
 	"github.com/deployer/deployer/internal/cluster"
 	"github.com/deployer/deployer/internal/manifest"
+	"github.com/deployer/deployer/pkg/option"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
@@ -119,7 +120,7 @@ func checkNamespaces(ctx context.Context, sc *scope, input, manifests []*resourc
 		if err == nil {
 			err = fmt.Errorf("namespaces %q not found: create it, or add it to the input", name)
 			if name == sc.app.ref.Namespace && !sc.request.lenient {
-				err = fmt.Errorf("%w, or pass --create-namespace", err)
+				err = fmt.Errorf("%w, or pass %s", err, option.CreateNamespace)
 			}
 		}
 		if i := slices.IndexFunc(manifests, func(o *resources.Object) bool { return o.GetNamespace() == name }); i >= 0 {

@@ -3,7 +3,6 @@ package app
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
 	"sync"
 
@@ -16,6 +15,8 @@ import (
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/manifest/names"
 	"github.com/deployer/deployer/pkg/app/internal/state"
+	"github.com/deployer/deployer/pkg/option"
+	"github.com/deployer/deployer/pkg/refusal"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
@@ -43,8 +44,8 @@ func prepareManifests(sc *scope, set *desiredSet) (prepared, error) {
 	})
 	empty := !slices.ContainsFunc(input.objects, func(o *resources.Object) bool { return !sc.request.isIdleHook(o) })
 	if empty && !sc.request.AllowEmpty && !sc.request.noPrune && set.mistakes == nil {
-		return prepared{}, errors.New("Trying to apply empty set of resources will result in deletion of resources on cluster. " +
-			"Refusing to continue unless --dangerous-allow-empty-list-of-resources is specified")
+		return prepared{}, refusal.Errorf(refusal.EmptyInput, "Trying to apply empty set of resources will result in deletion of resources on cluster. "+
+			"Refusing to continue unless %s is specified", option.AllowEmpty)
 	}
 	if !sc.request.ignoreHelm {
 		input.objects, input.hooks = hooks.Split(input.objects)

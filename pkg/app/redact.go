@@ -27,6 +27,10 @@ func (a *App) redactEvents(next func(clusterapply.Event)) func(clusterapply.Even
 		return nil
 	}
 	return func(event clusterapply.Event) {
+		if event.Type == clusterapply.Failed {
+			// The error quotes this message, and errors are searched for shorter values too.
+			event.State.Message = a.redactError(errors.New(event.State.Message)).Error()
+		}
 		event.State.Message, event.Err = a.Redact(event.State.Message), a.redactError(event.Err)
 		next(event)
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/deployer/deployer/pkg/app/internal/state"
 	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/history"
+	"github.com/deployer/deployer/pkg/option"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
@@ -48,7 +49,7 @@ func (a *App) PlanDrift(ctx context.Context, options PlanOptions) (*Plan, error)
 		return nil, err
 	}
 	if len(revisions) == 0 {
-		return nil, fmt.Errorf("app '%s' has no revision to compare with: name its files with -f", a.ref.Name)
+		return nil, fmt.Errorf("app '%s' has no revision to compare with: name its files with %s", a.ref.Name, option.Paths)
 	}
 	if s.Record.Stateless {
 		a.warn("the last deploy could not store a revision, so its changes show as drift")

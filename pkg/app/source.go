@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"sync"
 
@@ -11,6 +12,7 @@ import (
 	"github.com/deployer/deployer/internal/kapp"
 	"github.com/deployer/deployer/internal/redact"
 	"github.com/deployer/deployer/pkg/app/internal/state"
+	"github.com/deployer/deployer/pkg/option"
 	"github.com/deployer/deployer/pkg/resources"
 	"github.com/deployer/deployer/pkg/source"
 )
@@ -49,7 +51,7 @@ func (a *App) load(ctx context.Context, r *request, in Input) loaded {
 	}
 	// In Helm, -f names a values file.
 	if _, isChart := in.Source.(chartSource); isChart && err != nil && len(read.Objects) == 0 {
-		err = errors.Join(err, errors.New("-f adds manifests; give a chart's values with --values"))
+		err = errors.Join(err, fmt.Errorf("%s adds manifests; give a chart's values with %s", option.Paths, option.ValuesFiles))
 	}
 	files := loaded{append(read.Objects, cloneAll(in.Objects)...), read.Secrets, err}
 	a.secrets.Add(files.secrets, files.objects)

@@ -10,10 +10,11 @@ import (
 
 	"github.com/deployer/deployer/internal/chartstate"
 	"github.com/deployer/deployer/internal/cluster"
-	"github.com/deployer/deployer/internal/guard"
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/pkg/app/internal/state"
 	"github.com/deployer/deployer/pkg/history"
+	"github.com/deployer/deployer/pkg/option"
+	"github.com/deployer/deployer/pkg/refusal"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
@@ -51,17 +52,17 @@ func FindSuccessors(ctx context.Context, left []*App, added []Addition, options 
 		return nil, err
 	}
 	renamed, unclear := pairRenames(olds, news)
-	var lines []string
+	var found refusal.List
 	for i, old := range olds {
 		successions[i].HandsOver = slices.ContainsFunc(news, func(o *outline) bool { return old.shared(o) > 0 })
 		if to := renamed[old]; to != nil {
 			successions[i].RenamedTo = to.app
 		} else if to := unclear[old]; to != nil && old.release != nil && old.release.Essential() && !r.AllowDataLoss {
-			lines = append(lines, fmt.Sprintf("'%s' would be deleted with its generated values, and '%s' may be the same app", old.app.ref.Name, to.app.ref.Name))
+			found.Addf(resources.Key{}, "'%s' would be deleted with its generated values, and '%s' may be the same app", old.app.ref.Name, to.app.ref.Name)
 		}
 	}
-	return successions, guard.Refusal("It is unclear whether an app was renamed", lines,
-		"To rename it, change one name at a time and leave its values as they are, or run 'deployer rename' first.\nIf it is another app, pass --dangerous-allow-data-loss.")
+	return successions, found.Refuse(refusal.GeneratedValue, "It is unclear whether an app was renamed",
+		"To rename it, change one name at a time and leave its values as they are, or run 'deployer rename' first.\nIf it is another app, pass %s.", option.AllowDataLoss)
 }
 
 // outline is what an app is recognised by, whatever its name.

@@ -24,7 +24,7 @@ const (
 type Event struct {
 	Type EventType
 	Step *Step
-	// State is set for Waiting and Done, Err for Retrying and Failed.
+	// State is set for Waiting and Done, and for Failed if the object says that it has failed. Err is set for Retrying and Failed.
 	State State
 	Err   error
 	// Object is the newest version seen in the cluster, or nil. It is not masked.

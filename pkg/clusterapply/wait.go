@@ -43,7 +43,7 @@ func (w *worker) wait(ctx context.Context) (State, error) {
 	}
 	switch state.Status {
 	case readiness.Failed:
-		return State{}, fmt.Errorf("Finished unsuccessfully (%s)", state.Message)
+		return stateOf(state), fmt.Errorf("Finished unsuccessfully (%s)", state.Message)
 	case readiness.Error:
 		return State{}, fmt.Errorf("Errored: %s", state.Message)
 	}

@@ -31,14 +31,14 @@ func (w *worker) work(ctx context.Context) {
 	err := w.write(ctx)
 	w.slots.Release(1)
 	if err != nil {
-		w.fail(ctx, fmt.Errorf("%s %s: %w", w.step.Op, w.step.Object(), err))
+		w.fail(ctx, State{}, fmt.Errorf("%s %s: %w", w.step.Op, w.step.Object(), err))
 		return
 	}
 	w.report(progressReport{Event: Event{Type: Applied}, digest: w.digest})
 
 	state, err := w.wait(ctx)
 	if err != nil {
-		w.fail(ctx, fmt.Errorf("waiting on %s %s: %w", w.awaits(), w.step.Object(), err))
+		w.fail(ctx, state, fmt.Errorf("waiting on %s %s: %w", w.awaits(), w.step.Object(), err))
 		return
 	}
 	w.report(progressReport{Event: Event{Type: Done, State: state}, last: true})
@@ -49,13 +49,13 @@ func (w *worker) report(r progressReport) {
 	w.reports <- r
 }
 
-func (w *worker) fail(ctx context.Context, err error) {
+func (w *worker) fail(ctx context.Context, state State, err error) {
 	// A step that was only stopped has not failed.
 	if ctx.Err() != nil && (errors.Is(err, context.Canceled) || errors.Is(err, context.Cause(ctx))) {
 		w.reports <- progressReport{last: true}
 		return
 	}
-	w.report(progressReport{Event: Event{Type: Failed, Err: err}, last: true})
+	w.report(progressReport{Event: Event{Type: Failed, State: state, Err: err}, last: true})
 }
 
 // awaits returns the step's wait. A CRD is awaited even if the step says not

@@ -9,30 +9,28 @@ type Name string
 
 // The options of package app.
 const (
-	Adopt                    Name = "PlanOptions.Adopt"
-	AdoptFrom                Name = "PlanOptions.AdoptFrom"
-	AllowDataLoss            Name = "PlanOptions.AllowDataLoss"
-	AllowEmpty               Name = "PlanOptions.AllowEmpty"
-	AllowSecretChanges       Name = "PlanOptions.AllowSecretChanges"
-	ClientSide               Name = "PlanOptions.SSA=false"
-	CreateNamespace          Name = "PlanOptions.CreateNamespace"
-	DiffAgainstLastApplied   Name = "PlanOptions.DiffAgainstLastApplied"
-	Force                    Name = "PlanOptions.Force"
-	ForceFields              Name = "PlanOptions.ForceFields"
-	HistoryMax               Name = "ApplyOptions.HistoryMax"
-	Import                   Name = "App.PlanImport"
-	LockTimeout              Name = "ApplyOptions.LockTimeout"
-	MaxDeletes               Name = "PlanOptions.MaxDeletes"
-	Message                  Name = "ApplyOptions.Message"
-	NoHooks                  Name = "PlanOptions.NoHooks"
-	Paths                    Name = "Input.Paths"
-	ReplaceImmutable         Name = "PlanOptions.ReplaceImmutable"
-	RevertEdits              Name = "PlanOptions.RevertEdits"
-	ShowSecrets              Name = "PlanOptions.ShowSecrets"
-	SSA                      Name = "PlanOptions.SSA"
-	YieldFields              Name = "PlanOptions.YieldFields"
-	IgnoreFailingAPIServices Name = "PlanOptions.Kapp.IgnoreFailingAPIServices"
-	OverrideOwnership        Name = "PlanOptions.Kapp.OverrideOwnership"
+	Adopt                  Name = "PlanOptions.Adopt"
+	AdoptFrom              Name = "PlanOptions.AdoptFrom"
+	AllowDataLoss          Name = "PlanOptions.AllowDataLoss"
+	AllowEmpty             Name = "PlanOptions.AllowEmpty"
+	AllowSecretChanges     Name = "PlanOptions.AllowSecretChanges"
+	ClientSide             Name = "PlanOptions.SSA=false"
+	CreateNamespace        Name = "PlanOptions.CreateNamespace"
+	DiffAgainstLastApplied Name = "PlanOptions.DiffAgainstLastApplied"
+	Force                  Name = "PlanOptions.Force"
+	ForceFields            Name = "PlanOptions.ForceFields"
+	HistoryMax             Name = "ApplyOptions.HistoryMax"
+	Import                 Name = "App.PlanImport"
+	LockTimeout            Name = "ApplyOptions.LockTimeout"
+	MaxDeletes             Name = "PlanOptions.MaxDeletes"
+	Message                Name = "ApplyOptions.Message"
+	NoHooks                Name = "PlanOptions.NoHooks"
+	Paths                  Name = "Input.Paths"
+	ReplaceImmutable       Name = "PlanOptions.ReplaceImmutable"
+	RevertEdits            Name = "PlanOptions.RevertEdits"
+	ShowSecrets            Name = "PlanOptions.ShowSecrets"
+	SSA                    Name = "PlanOptions.SSA"
+	YieldFields            Name = "PlanOptions.YieldFields"
 )
 
 // The options of the sources.
@@ -60,6 +58,16 @@ const (
 const (
 	Apps     Name = "project.Options.Apps"
 	Contexts Name = "project.Options.Contexts"
+)
+
+// The options that only deployer's own command line sets.
+const (
+	DiffFilter               Name = "PlanOptions.Kapp.DiffFilter"
+	Filter                   Name = "PlanOptions.Kapp.Filter.JSON"
+	FilterAge                Name = "PlanOptions.Kapp.Filter.Age"
+	FilterLabels             Name = "PlanOptions.Kapp.Filter.Labels"
+	IgnoreFailingAPIServices Name = "PlanOptions.Kapp.IgnoreFailingAPIServices"
+	OverrideOwnership        Name = "PlanOptions.Kapp.OverrideOwnership"
 )
 
 var spellings map[Name]string

@@ -9,6 +9,7 @@ import (
 
 	"github.com/deployer/deployer/internal/cluster"
 	"github.com/deployer/deployer/internal/shell"
+	"github.com/deployer/deployer/pkg/option"
 )
 
 func (c *Cluster) client() *cluster.Client { return (*cluster.Client)(c.conn) }
@@ -36,7 +37,7 @@ func (p *Project) Check(ctx context.Context) error {
 		}
 	}
 	if err != nil && len(others) > 0 && ctx.Err() == nil {
-		return fmt.Errorf("%w\nNothing was changed. To work on the others only, pass --context %s.", err, shell.Quote(strings.Join(others, ",")))
+		return fmt.Errorf("%w\nNothing was changed. To work on the others only, pass %s %s.", err, option.Contexts, shell.Quote(strings.Join(others, ",")))
 	}
 	return err
 }

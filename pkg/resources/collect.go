@@ -1,6 +1,7 @@
 package resources
 
 import (
+	"errors"
 	"slices"
 	"strconv"
 	"strings"
@@ -96,12 +97,15 @@ func (c checker) check() {
 	c.checkStrings(metadata, "annotations")
 }
 
+// ErrEmptyField is behind the error for an object without a kind, an apiVersion or a name.
+var ErrEmptyField = errors.New("to be non-empty")
+
 // require checks for a string that is not empty, in kapp's words.
 func (c checker) require(path string, value any) {
 	if text, ok := optional[string](c, path, value); ok && text == "" {
 		_, line := locate(c.node, path)
-		c.decoder.fail(line, "Expected '%s' on resource '%s' to be non-empty (file '%s' doc %d)",
-			path, c.object, c.object.Source.File, c.object.Source.Doc)
+		c.decoder.fail(line, "Expected '%s' on resource '%s' %w (file '%s' doc %d)",
+			path, c.object, ErrEmptyField, c.object.Source.File, c.object.Source.Doc)
 	}
 }
 

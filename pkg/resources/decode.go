@@ -41,7 +41,7 @@ func (d *decoder) decode() parsed {
 	root, err := d.document.parse()
 	if err != nil {
 		line, problem := explainSyntax(d.document.text, err)
-		d.fail(line, "%s", problem)
+		d.fail(line, "%w", problem)
 	} else if root != nil {
 		if content := d.value(root); !d.damaged {
 			d.collect(root, content, "")
@@ -51,7 +51,8 @@ func (d *decoder) decode() parsed {
 }
 
 func (d *decoder) errorAt(line int, format string, args ...any) error {
-	return fmt.Errorf("%s:%d: %s", d.document.file, d.document.fileLine(line), fmt.Sprintf(format, args...))
+	at := Source{File: d.document.file, Line: d.document.fileLine(line), Doc: d.document.number}
+	return &Error{Source: at, Where: fmt.Sprintf("%s:%d", at.File, at.Line), Err: fmt.Errorf(format, args...)}
 }
 
 func (d *decoder) fail(line int, format string, args ...any) {

@@ -32,13 +32,26 @@ func (s Source) String() string {
 	return fmt.Sprintf("%s:%d", escape.Line(s.File), s.Line)
 }
 
-// Errorf returns an error that names the object's file and line and the object.
+// Error is an error about an object, or about a place in the input.
+type Error struct {
+	// Object is zero where the input could not be read as an object, and Source where it did not come from a file.
+	Object Key
+	Source Source
+	// Where is how the message names them.
+	Where string
+	Err   error
+}
+
+func (e *Error) Error() string { return e.Where + ": " + e.Err.Error() }
+func (e *Error) Unwrap() error { return e.Err }
+
+// Errorf returns an [*Error] that names the object's file and line and the object.
 func (o *Object) Errorf(format string, args ...any) error {
-	err := fmt.Errorf(format, args...)
-	if o.Source.File == "" {
-		return fmt.Errorf("%s: %w", o, err)
+	where := o.String()
+	if o.Source.File != "" {
+		where = o.Source.String() + ": " + where
 	}
-	return fmt.Errorf("%s: %s: %w", o.Source, o, err)
+	return &Error{o.Key(), o.Source, where, fmt.Errorf(format, args...)}
 }
 
 // At returns a shallow copy of the object with its Source moved to the line of

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"regexp"
 	"slices"
 	"sort"
@@ -21,30 +22,33 @@ const (
 	templateLine = `^\s*(-\s+)*(("[^"]*"|[^\s"'#][^\s]*):\s+)?\{\{`
 )
 
+// ErrInvalidYAML is behind the error for a text that the YAML parser refuses.
+var ErrInvalidYAML = errors.New("invalid YAML")
+
 // explainSyntax returns the line of a syntax error, and a description that
 // quotes nothing of the text.
-func explainSyntax(text []byte, err error) (line int, problem string) {
-	line, problem = splitYAMLError(err)
+func explainSyntax(text []byte, err error) (int, error) {
+	line, problem := splitYAMLError(err)
 	lines := slices.Collect(bytes.Lines(text))
 	if len(text) <= maxSearchBytes {
 		line = firstFailingLine(lines, err)
 		// A template that happens to be valid YAML fails only on a later line.
 		above, _ := parseYAML(bytes.Join(lines[:line-1], nil))
 		if template := findTemplate(above); template != nil {
-			return template.Line, unrenderedTemplate
+			return template.Line, errors.New(unrenderedTemplate)
 		}
 	}
 	line = min(line, len(lines))
 	if regexp.MustCompile(templateLine).Match(lines[line-1]) {
-		return line, unrenderedTemplate
+		return line, errors.New(unrenderedTemplate)
 	}
 	if cause := hiddenCause(lines[max(line-2, 0):line]); cause != "" {
 		problem += "; " + cause
 	}
 	if jsonLine := brokenJSONLine(text); jsonLine > 0 {
-		return jsonLine, "invalid JSON: " + problem
+		return jsonLine, errors.New("invalid JSON: " + problem)
 	}
-	return line, "invalid YAML: " + problem
+	return line, fmt.Errorf("%w: %s", ErrInvalidYAML, problem)
 }
 
 // hiddenCause names what an editor or a web page may have left on the failing

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/deployer/deployer/pkg/option"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
@@ -27,7 +28,7 @@ func ParseChanges(text string) (*Changes, error) {
 	}
 	test, err := parseTree(text, changeLeaf)
 	if err != nil {
-		return nil, fmt.Errorf("--diff-filter: %w", err)
+		return nil, fmt.Errorf("%s: %w", option.DiffFilter, err)
 	}
 	return &Changes{test: test}, nil
 }

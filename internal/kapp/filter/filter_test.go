@@ -68,17 +68,17 @@ func TestNoFlagsGiveNoFilter(t *testing.T) {
 
 func TestBadFlags(t *testing.T) {
 	for want, flags := range map[string]Flags{
-		`--filter-labels: label selector "a b"`: {Labels: []string{"a b"}},
-		`--filter-age: age "5m"`:                {Age: "5m"},
-		`--filter-age: age "-5m+"`:              {Age: "-5m+"},
-		`--filter-age: age "+"`:                 {Age: "+"},
-		"--filter: invalid JSON":                {JSON: `{"resource": {}} x`},
-		"exactly one key":                       {JSON: `{"resource": {}, "not": {}}`},
-		"and its value":                         {JSON: `{"resource": null}`},
-		`unknown key "ops"`:                     {JSON: `{"ops": ["add"]}`},
-		`unknown field "kind"`:                  {JSON: `{"resource": {"kind": ["Pod"]}}`},
-		"at least one node":                     {JSON: `{"and": []}`},
-		"nested deeper":                         {JSON: strings.Repeat(`{"not":`, 200) + "{}" + strings.Repeat("}", 200)},
+		`Filter.Labels: label selector "a b"`: {Labels: []string{"a b"}},
+		`Filter.Age: age "5m"`:                {Age: "5m"},
+		`Filter.Age: age "-5m+"`:              {Age: "-5m+"},
+		`Filter.Age: age "+"`:                 {Age: "+"},
+		"Filter.JSON: invalid JSON":           {JSON: `{"resource": {}} x`},
+		"exactly one key":                     {JSON: `{"resource": {}, "not": {}}`},
+		"and its value":                       {JSON: `{"resource": null}`},
+		`unknown key "ops"`:                   {JSON: `{"ops": ["add"]}`},
+		`unknown field "kind"`:                {JSON: `{"resource": {"kind": ["Pod"]}}`},
+		"at least one node":                   {JSON: `{"and": []}`},
+		"nested deeper":                       {JSON: strings.Repeat(`{"not":`, 200) + "{}" + strings.Repeat("}", 200)},
 	} {
 		_, err := flags.Compile()
 		assert.ErrorContains(t, err, want)

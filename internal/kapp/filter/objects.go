@@ -9,6 +9,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/deployer/deployer/pkg/option"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
@@ -31,17 +32,17 @@ func (f Flags) Compile() (*Objects, error) {
 	if f.JSON != "" {
 		test, err := parseTree(f.JSON, objectLeaf)
 		if err != nil {
-			return nil, fmt.Errorf("--filter: %w", err)
+			return nil, fmt.Errorf("%s: %w", option.Filter, err)
 		}
 		return &Objects{test: test}, nil
 	}
 	age, err := ParseAge(f.Age)
 	if err != nil {
-		return nil, fmt.Errorf("--filter-age: %w", err)
+		return nil, fmt.Errorf("%s: %w", option.FilterAge, err)
 	}
 	tests, err := fields{f.Kinds, f.Namespaces, f.Names, f.KindNames, f.KindNamespaces, f.KindNsNames, f.Labels}.compile()
 	if err != nil {
-		return nil, fmt.Errorf("--filter-labels: %w", err)
+		return nil, fmt.Errorf("%s: %w", option.FilterLabels, err)
 	}
 	if len(tests) == 0 && f.Age == "" {
 		return nil, nil

@@ -22,6 +22,7 @@ import (
 
 	"github.com/deployer/deployer/internal/manifest/aliases"
 	"github.com/deployer/deployer/internal/redact"
+	"github.com/deployer/deployer/pkg/option"
 	"github.com/deployer/deployer/pkg/source/chart/internal/fetch"
 	"github.com/deployer/deployer/pkg/source/chart/internal/render"
 	"github.com/deployer/deployer/pkg/source/chart/internal/valuecheck"
@@ -90,15 +91,15 @@ func (v Values) merge(ctx context.Context, f fetch.Client) (merged render.Values
 		})
 	}
 	for _, flag := range []struct {
-		name  string
+		name  option.Name
 		texts []string
 		set   func(string, map[string]any) error
 	}{
-		{"--set-json", v.SetJSON, setJSON},
-		{"--set", v.Set, strvals.ParseInto},
-		{"--set-string", v.SetString, strvals.ParseIntoString},
-		{"--set-file", v.SetFile, setFile},
-		{"--set-literal", v.SetLiteral, strvals.ParseLiteralInto},
+		{option.SetJSON, v.SetJSON, setJSON},
+		{option.Set, v.Set, strvals.ParseInto},
+		{option.SetString, v.SetString, strvals.ParseIntoString},
+		{option.SetFile, v.SetFile, setFile},
+		{option.SetLiteral, v.SetLiteral, strvals.ParseLiteralInto},
 	} {
 		for _, text := range flag.texts {
 			if err := flag.set(text, merged.Given); err != nil {

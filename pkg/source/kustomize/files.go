@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -158,7 +159,7 @@ func (f *files) sourceOf(r *resource.Resource) (resources.Source, error) {
 // explain prefers the loader's account of a file that is no YAML. It has the
 // file and the right line, and quotes no value.
 func (f *files) explain(dir string, err error) error {
-	if _, mistake := resources.Parse(shortPath(f.last), f.texts[f.last]); mistake != nil && !f.generatorInputs[f.last] && strings.Contains(mistake.Error(), ": invalid YAML: ") {
+	if _, mistake := resources.Parse(shortPath(f.last), f.texts[f.last]); !f.generatorInputs[f.last] && errors.Is(mistake, resources.ErrInvalidYAML) {
 		return mistake
 	}
 	return fmt.Errorf("building the kustomization %s: %w", dir, withoutQuotedInput(err))

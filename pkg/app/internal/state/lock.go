@@ -12,6 +12,8 @@ import (
 	"github.com/deployer/deployer/internal/cluster"
 	"github.com/deployer/deployer/internal/record"
 	"github.com/deployer/deployer/pkg/history"
+	"github.com/deployer/deployer/pkg/option"
+	"github.com/deployer/deployer/pkg/refusal"
 )
 
 // cleanupTime bounds the bookkeeping that has to happen even after a signal.
@@ -109,8 +111,8 @@ func NoEdit(*record.Record) {}
 
 func (a App) awaitLock(ctx context.Context, lock record.Lock, deadline time.Time) error {
 	if !time.Now().Before(deadline) {
-		return fmt.Errorf("app '%s' is locked by %s, who is changing it; wait for that with --lock-timeout. If that process has died, its lock lapses in %s",
-			a.Name, lock.Holder, lock.Expires.Sub(a.Client.Now()).Round(time.Second))
+		return refusal.Errorf(refusal.Locked, "app '%s' is locked by %s, who is changing it; wait for that with %s. If that process has died, its lock lapses in %s",
+			a.Name, lock.Holder, option.LockTimeout, lock.Expires.Sub(a.Client.Now()).Round(time.Second))
 	}
 	a.Warn(fmt.Sprintf("waiting for the app's lock, held by %s", lock.Holder))
 	return cluster.Sleep(ctx, wait.Jitter(200*time.Millisecond, 1))

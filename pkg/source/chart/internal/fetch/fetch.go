@@ -19,6 +19,8 @@ import (
 
 	"github.com/opencontainers/go-digest"
 	helmchart "helm.sh/helm/v4/pkg/chart/v2"
+
+	"github.com/deployer/deployer/pkg/option"
 )
 
 // Request names a chart.
@@ -66,7 +68,7 @@ type fetcher struct {
 // Chart finds a chart, and fetches the dependencies that it lacks.
 func (c Client) Chart(ctx context.Context, request Request) (*Chart, error) {
 	if (request.CertFile == "") != (request.KeyFile == "") {
-		return nil, errors.New("a client certificate needs both --cert-file and --key-file")
+		return nil, fmt.Errorf("a client certificate needs both %s and %s", option.CertFile, option.KeyFile)
 	}
 	f := &fetcher{Client: c, Options: request.Options}
 	chart, err := f.locate(ctx, request.Ref, request.Repo, request.Version)
@@ -104,7 +106,7 @@ func (f *fetcher) locate(ctx context.Context, ref, repo, version string) (*Chart
 		case !errors.Is(err, fs.ErrNotExist) || filepath.IsAbs(ref) || strings.HasPrefix(ref, "."):
 			return nil, errors.Unwrap(err)
 		case !found || chartName == "":
-			return nil, errors.New("no such folder or package; a chart in a repository needs --repo URL or the form REPO/NAME")
+			return nil, fmt.Errorf("no such folder or package; a chart in a repository needs %s URL or the form REPO/NAME", option.Repo)
 		}
 		address, name = "@"+listed, chartName
 	}

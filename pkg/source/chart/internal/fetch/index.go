@@ -19,6 +19,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/deployer/deployer/internal/manifest/aliases"
+	"github.com/deployer/deployer/pkg/option"
 )
 
 func (f *fetcher) fromIndex(ctx context.Context, r repository, name, version string) (a archive, _ error) {
@@ -107,7 +108,7 @@ func chooseVersion(versions []string, wanted string) (string, error) {
 	} else if _, err := semver.NewConstraint(cmp.Or(wanted, "*")); err != nil {
 		return "", fmt.Errorf("%q is no version or range", wanted)
 	} else if len(versions) == 0 {
-		return "", errors.New("no tag is a version such as 1.2.3; name the tag with --version")
+		return "", fmt.Errorf("no tag is a version such as 1.2.3; name the tag with %s", option.Version)
 	}
 	return "", fmt.Errorf("no version matches %s; the newest is %s", cmp.Or(wanted, "*"), versions[0])
 }

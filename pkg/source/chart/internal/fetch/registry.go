@@ -22,6 +22,7 @@ import (
 	"oras.land/oras-go/v2/registry/remote/retry"
 
 	"github.com/deployer/deployer/internal/cache"
+	"github.com/deployer/deployer/pkg/option"
 )
 
 var (
@@ -41,7 +42,7 @@ func (f *fetcher) fromRegistry(ctx context.Context, r repository, name, version 
 	}
 	switch {
 	case errors.Is(err, http.ErrSchemeMismatch):
-		err = errors.New("the registry has no TLS; --plain-http accepts that")
+		err = fmt.Errorf("the registry has no TLS; %s accepts that", option.PlainHTTP)
 	case errors.Is(err, auth.ErrBasicCredentialNotFound):
 		err = fmt.Errorf("the registry wants a login: run helm registry login %s, or docker login", ref.Registry)
 	}

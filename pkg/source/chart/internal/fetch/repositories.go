@@ -11,6 +11,8 @@ import (
 
 	"helm.sh/helm/v4/pkg/cli"
 	"helm.sh/helm/v4/pkg/repo/v1"
+
+	"github.com/deployer/deployer/pkg/option"
 )
 
 var errNotURL = errors.New("not a valid URL")
@@ -33,7 +35,7 @@ func findRepository(address string) (r repository, _ error) {
 	file.Repositories = slices.DeleteFunc(file.Repositories, func(listed *repo.Entry) bool { return listed == nil })
 	if name := strings.TrimPrefix(strings.TrimPrefix(address, "alias:"), "@"); name != address {
 		if !file.Has(name) {
-			return r, fmt.Errorf("Helm lists no repository %q; give its URL with --repo", name)
+			return r, fmt.Errorf("Helm lists no repository %q; give its URL with %s", name, option.Repo)
 		}
 		r.Entry = *file.Get(name)
 	} else {

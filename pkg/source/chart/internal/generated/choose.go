@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/deployer/deployer/internal/chartstate"
+	"github.com/deployer/deployer/pkg/option"
 )
 
 // choice is the result that a call is to have. It has none where a new one is due.
@@ -92,7 +93,7 @@ func (s *settler) take(c *call, id string, chosen choices, from origin) {
 	switch {
 	case c.Derived || earlier.Function == c.Function && earlier.Arguments == c.Arguments:
 	case isText(c.Function):
-		s.remarks = append(s.remarks, fmt.Sprintf("%s now asks for another kind of random text; the present one stays, and --regenerate-key makes it anew", c.file()))
+		s.remarks = append(s.remarks, fmt.Sprintf("%s now asks for another kind of random text; the present one stays, and %s makes it anew", c.file(), option.RegenerateKeys))
 	default:
 		chosen[c.slot] = choice{origin: outdated}
 	}

@@ -10,6 +10,7 @@ import (
 	"text/template"
 
 	"github.com/deployer/deployer/internal/chartstate"
+	"github.com/deployer/deployer/pkg/option"
 )
 
 // The template functions that give another result each time.
@@ -153,7 +154,7 @@ func (r *Recorder) call(name string, original reflect.Value, arguments []reflect
 	result := reflect.New(original.Type().Out(0))
 	// text/template turns a panic into the call's error.
 	if json.Unmarshal([]byte(c.Result), result.Interface()) != nil {
-		panic("its recorded value is damaged; --regenerate makes all values anew")
+		panic("its recorded value is damaged; " + option.Regenerate.String() + " makes all values anew")
 	}
 	return []reflect.Value{result.Elem(), reflect.Zero(reflect.TypeFor[error]())}[:original.Type().NumOut()]
 }

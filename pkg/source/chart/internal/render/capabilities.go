@@ -10,6 +10,7 @@ import (
 
 	"github.com/deployer/deployer/internal/cluster"
 	"github.com/deployer/deployer/internal/manifest"
+	"github.com/deployer/deployer/pkg/option"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
@@ -48,7 +49,7 @@ func (in *Input) capabilities(ctx context.Context, client *cluster.Client, crds 
 	if in.KubeVersion != "" {
 		version, err := common.ParseKubeVersion(in.KubeVersion)
 		if err != nil {
-			return nil, fmt.Errorf("--kube-version: %w", err)
+			return nil, fmt.Errorf("%s: %w", option.KubeVersion, err)
 		}
 		capabilities.KubeVersion = *version
 	}

@@ -15,6 +15,7 @@ import (
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
 
 	"github.com/deployer/deployer/internal/redact"
+	"github.com/deployer/deployer/pkg/option"
 	"github.com/deployer/deployer/pkg/resources"
 	"github.com/deployer/deployer/pkg/source/internal/sops"
 )
@@ -86,7 +87,8 @@ func (r *renderer) checkFiles(objects []*resources.Object) (err error) {
 			}
 			mac := redact.New([]redact.Value{{Text: redact.MAC(string(file.Data))}})
 			if i := slices.IndexFunc(objects, func(o *resources.Object) bool { return !redact.IsForOperator(o.GetKind()) && mac.Finds(o) }); i >= 0 {
-				err = objects[i].Errorf("it holds the file %s of chart %s, which is encrypted with SOPS; give that to the template with --set-file, which decrypts it", file.Name, c.Name())
+				err = objects[i].Errorf("it holds the file %s of chart %s, which is encrypted with SOPS; give that to the template with %s, which decrypts it",
+					file.Name, c.Name(), option.SetFile)
 			}
 		}
 	})

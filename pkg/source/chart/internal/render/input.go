@@ -18,6 +18,7 @@ import (
 
 	"github.com/deployer/deployer/internal/chartstate"
 	"github.com/deployer/deployer/internal/redact"
+	"github.com/deployer/deployer/pkg/option"
 	"github.com/deployer/deployer/pkg/source"
 	"github.com/deployer/deployer/pkg/source/chart/internal/fetch"
 	"github.com/deployer/deployer/pkg/source/chart/internal/generated"
@@ -102,7 +103,7 @@ func (in *Input) render(ctx context.Context, target source.Target, values Values
 		return nil, err
 	}
 	if last != nil && len(last.Values) > 0 && len(r.values.Given) == 0 {
-		rendered.Remarks = append(rendered.Remarks, "the last deploy was given values and this one has none; --reuse-values keeps them")
+		rendered.Remarks = append(rendered.Remarks, "the last deploy was given values and this one has none; "+option.ReuseValues.String()+" keeps them")
 	}
 	if !in.SkipCRDs {
 		r.addCRDs(rendered)

@@ -10,6 +10,7 @@ import (
 	"github.com/deployer/deployer/internal/cluster"
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/redact"
+	"github.com/deployer/deployer/pkg/option"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
@@ -39,7 +40,7 @@ func (r *renderer) regenerateLookups(ctx context.Context, p pass, last *chartsta
 		return nil, nil
 	}
 	if out, err = r.render(ctx, p); err != nil {
-		return nil, fmt.Errorf("rendering as a first install, for --regenerate-key: %w", err)
+		return nil, fmt.Errorf("rendering as a first install, for %s: %w", option.RegenerateKeys, err)
 	}
 	answers := map[string]chartstate.Lookup{}
 	for _, o := range out.objects {

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+
+	"github.com/deployer/deployer/pkg/option"
 )
 
 // Any value may be a password, so an error about one names its place and does not quote it.
@@ -30,13 +32,13 @@ func SchemaProblems(err error) string {
 
 var quotedText = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
 
-// ExplainSet rewords the error of a flag such as --set. The parser takes what follows a comma for the next key, and quotes that.
-func ExplainSet(flag, text string, err error) error {
+// ExplainSet rewords the error of an option such as Set. The parser takes what follows a comma for the next key, and quotes that.
+func ExplainSet(name option.Name, text string, err error) error {
 	key, value, _ := strings.Cut(text, "=")
-	if flag == "--set-file" || !strings.Contains(value, ",") || !quotedText.MatchString(err.Error()) {
-		return fmt.Errorf("%s: %w", flag, err)
+	if name == option.SetFile || !strings.Contains(value, ",") || !quotedText.MatchString(err.Error()) {
+		return fmt.Errorf("%s: %w", name, err)
 	}
-	return fmt.Errorf(`%s %s: what follows a comma is not KEY=VALUE; write a comma in a value as \, or use --set-literal`, flag, key)
+	return fmt.Errorf(`%s %s: what follows a comma is not KEY=VALUE; write a comma in a value as \, or use %s`, name, key, option.SetLiteral)
 }
 
 // ExplainYAML rewords the errors of the YAML parser that quote a values file.

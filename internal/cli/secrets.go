@@ -49,13 +49,7 @@ func (s *secrets) line(line logs.Line) logs.Line {
 }
 
 func (s *secrets) findings(findings []inspect.Finding) []inspect.Finding {
-	for i, finding := range findings {
-		findings[i].Message = s.text(finding.Message)
-		for j, line := range finding.LogLines {
-			finding.LogLines[j] = s.text(line)
-		}
-	}
-	return findings
+	return inspect.Masked(findings, s.text)
 }
 
 // fileMasker returns a masker for objects read from files. It hides what their Config names and the values that SOPS decrypted.

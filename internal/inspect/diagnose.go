@@ -35,6 +35,17 @@ type Finding struct {
 	LogLines []string
 }
 
+// Masked passes the findings' messages and logs through mask, in place.
+func Masked(findings []Finding, mask func(string) string) []Finding {
+	for i, finding := range findings {
+		findings[i].Message = mask(finding.Message)
+		for j, line := range finding.LogLines {
+			finding.LogLines[j] = mask(line)
+		}
+	}
+	return findings
+}
+
 // cause is a finding about one object, before like ones are merged.
 type cause struct {
 	object          *resources.Object

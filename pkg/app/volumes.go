@@ -3,13 +3,10 @@ package app
 import (
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/api/resource"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/deployer/deployer/internal/cluster"
 	"github.com/deployer/deployer/internal/manifest"
@@ -37,7 +34,7 @@ func expandClaims(ctx context.Context, sc *scope, steps []*clusterapply.Step) ([
 			return nil, step.Desired.Errorf("listing its claims: %w", err)
 		}
 		for _, claim := range claims.Items {
-			size := grown[templateOf(claim, step.Live)]
+			size := grown[manifest.ClaimTemplateOf(claim, step.Live)]
 			if size == nil || size.Cmp(*manifest.RequestedStorage(claim.Object)) <= 0 || manifest.Deployed(claim) {
 				continue
 			}
@@ -53,18 +50,6 @@ func expandClaims(ctx context.Context, sc *scope, steps []*clusterapply.Step) ([
 		}
 	}
 	return steps, nil
-}
-
-// templateOf returns the template that a StatefulSet made a claim from, or nothing. Such a claim is named TEMPLATE-SET-ORDINAL.
-func templateOf(claim, set *resources.Object) string {
-	if match := regexp.MustCompile(`^(.+)-` + regexp.QuoteMeta(set.GetName()) + `-\d+$`).FindStringSubmatch(claim.GetName()); match != nil {
-		selector, _, _ := unstructured.NestedStringMap(set.Object, "spec", "selector", "matchLabels")
-		// Another set's claim can have such a name too, but not this set's labels.
-		if labels.SelectorFromSet(selector).Matches(labels.Set(claim.GetLabels())) {
-			return match[1]
-		}
-	}
-	return ""
 }
 
 // keepClaimSizes returns the manifests of a rollback with the live size of each claim and

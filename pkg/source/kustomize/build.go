@@ -16,6 +16,7 @@ import (
 
 	"github.com/deployer/deployer/internal/redact"
 	"github.com/deployer/deployer/pkg/resources"
+	"github.com/deployer/deployer/pkg/source/internal/abandon"
 )
 
 var (
@@ -67,8 +68,7 @@ func build(ctx context.Context, dir string) ([]*resources.Object, []redact.Value
 
 // exclusively uses the library, which takes no context: a cancelled call is abandoned.
 func exclusively(ctx context.Context, use func() error) error {
-	done := make(chan error, 1)
-	go func() {
+	_, err := abandon.Run(ctx, func() (_ struct{}, err error) {
 		library.Lock()
 		defer library.Unlock()
 		jsonpatch.AccumulatedCopySizeLimit = maxCopiedBytes
@@ -78,17 +78,12 @@ func exclusively(ctx context.Context, use func() error) error {
 			}
 			// The library panics on some malformed input, such as a label that is a list.
 			if cause := recover(); cause != nil {
-				done <- fmt.Errorf("Kustomize cannot handle the input: %v", cause)
+				err = fmt.Errorf("Kustomize cannot handle the input: %v", cause)
 			}
 		}()
-		done <- use()
-	}()
-	select {
-	case err := <-done:
-		return err
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
+		return struct{}{}, use()
+	})
+	return err
 }
 
 func (f *files) build(dir string) ([]*resources.Object, error) {

@@ -96,7 +96,7 @@ func TestBuildErrors(t *testing.T) {
 
 func TestPatches(t *testing.T) {
 	const job, other = "---\n{apiVersion: batch/v1, kind: Job, metadata: {name: hook}}\n", "---\n{apiVersion: batch/v1, kind: Job, metadata: {generateName: a-}}\n"
-	inFolder(t, map[string]string{"patches/suspend.yaml": "[{op: add, path: /spec, value: {suspend: true}}]"})
+	inFolder(t, map[string]string{"suspend.yaml": "[{op: add, path: /spec, value: {suspend: true}}]"})
 	for name, c := range map[string]struct{ input, patches, want, problem string }{
 		"merge by key": {
 			input:   web + job,
@@ -117,7 +117,7 @@ func TestPatches(t *testing.T) {
 		"no target":      {input: web, patches: `[{path: suspend.yaml}]`, problem: "patch suspend.yaml: a JSON patch needs a target"},
 		"no such field":  {input: web, patches: `[{patch: "[{op: remove, path: /a}]", target: {}}]`, problem: "input:1: deployment/web"},
 	} {
-		patches := patchSet{Dir: "patches", Namespace: "shop"}
+		patches := patchSet{Namespace: "shop"}
 		require.NoError(t, yaml.Unmarshal([]byte(c.patches), &patches.List))
 		input := parse(t, c.input)
 		patched, _, err := patches.apply(t.Context(), input)

@@ -58,7 +58,7 @@ func (p patchSet) dependents(ctx context.Context, decrypter *sops.Decrypter, obj
 			input = append(input, o.Object)
 		}
 		for _, patch := range p.List {
-			text, _ := p.read(patch)
+			text, _ := readPatch(patch)
 			input = append(input, string(text))
 		}
 		return input

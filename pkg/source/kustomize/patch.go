@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 
 	"sigs.k8s.io/kustomize/api/filters/patchjson6902"
 	"sigs.k8s.io/kustomize/api/provider"
@@ -28,8 +27,6 @@ type Patch = types.Patch
 // patchSet can be applied to objects from any source.
 type patchSet struct {
 	List []Patch
-	// Dir is what a patch's path is relative to.
-	Dir string
 	// Namespace is that of the objects that name none.
 	Namespace string
 }
@@ -54,7 +51,7 @@ func (p patchSet) apply(ctx context.Context, objects []*resources.Object) ([]*re
 
 func (p patchSet) applyAll(ctx context.Context, objects []*resources.Object, decrypter *sops.Decrypter) ([]*resources.Object, error) {
 	for i, patch := range p.List {
-		edits, err := p.load(ctx, patch, decrypter)
+		edits, err := loadPatch(ctx, patch, decrypter)
 		for j := 0; j < len(edits) && err == nil; j++ {
 			objects, err = edits[j].applyToAll(objects, p.Namespace)
 		}
@@ -75,8 +72,8 @@ type edit struct {
 
 func factory() *resource.Factory { return provider.NewDepProvider().GetResourceFactory() }
 
-func (p patchSet) load(ctx context.Context, patch Patch, decrypter *sops.Decrypter) ([]edit, error) {
-	text, err := p.read(patch)
+func loadPatch(ctx context.Context, patch Patch, decrypter *sops.Decrypter) ([]edit, error) {
+	text, err := readPatch(patch)
 	if err == nil {
 		text, err = decrypter.Manifests(ctx, text)
 	}
@@ -113,16 +110,14 @@ func (p patchSet) load(ctx context.Context, patch Patch, decrypter *sops.Decrypt
 	return edits, nil
 }
 
-func (p patchSet) read(patch Patch) ([]byte, error) {
+func readPatch(patch Patch) ([]byte, error) {
 	switch {
 	case (patch.Path == "") == (patch.Patch == ""):
 		return nil, errors.New("give either path or patch")
 	case patch.Path == "":
 		return []byte(patch.Patch), nil
-	case filepath.IsAbs(patch.Path):
-		return os.ReadFile(patch.Path)
 	}
-	return os.ReadFile(filepath.Join(p.Dir, patch.Path))
+	return os.ReadFile(patch.Path)
 }
 
 func (e edit) applyToAll(objects []*resources.Object, namespace string) ([]*resources.Object, error) {

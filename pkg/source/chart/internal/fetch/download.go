@@ -1,6 +1,7 @@
 package fetch
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,6 +15,7 @@ import (
 	"helm.sh/helm/v4/pkg/getter"
 
 	"github.com/deployer/deployer/internal/cache"
+	"github.com/deployer/deployer/pkg/source/internal/abandon"
 )
 
 const downloadTimeout = 10 * time.Minute
@@ -94,21 +96,9 @@ var urlInText = regexp.MustCompile(`\w+://[^\s"]+`)
 func bounded[T any](ctx context.Context, work func(context.Context) (T, error)) (none T, _ error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, downloadTimeout, fmt.Errorf("the download took longer than the limit of %s", downloadTimeout))
 	defer cancel()
-	var result T
-	done := make(chan error, 1)
-	go func() {
-		var err error
-		result, err = work(ctx)
-		done <- err
-	}()
-	select {
-	case err := <-done:
-		if err == nil {
-			return result, nil
-		} else if ctx.Err() == nil {
-			return none, errors.New(urlInText.ReplaceAllStringFunc(err.Error(), WithoutCredentials))
-		}
-	case <-ctx.Done():
+	result, err := abandon.Run(ctx, func() (T, error) { return work(ctx) })
+	if err == nil {
+		return result, nil
 	}
-	return none, context.Cause(ctx)
+	return none, cmp.Or(context.Cause(ctx), errors.New(urlInText.ReplaceAllStringFunc(err.Error(), WithoutCredentials)))
 }

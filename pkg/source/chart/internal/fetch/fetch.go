@@ -2,7 +2,8 @@
 // lack: checks of digests and sizes, cancellation, and logins that reach neither other hosts nor messages.
 //
 // Helm's pkg/downloader is left out. It checks no digest, needs `helm repo update`, parses every listed index whole,
-// and writes dependencies into the chart's folder.
+// and writes dependencies into the chart's folder. Its cache trusts a file's name, and its VerifyChart only adds
+// temporary files to the two calls in verify.go. The loader's size limit starts anew for each package within a package.
 package fetch
 
 import (

@@ -22,7 +22,8 @@ func GroupValidation(err error) error {
 	var items []string
 	var others []error
 	for _, mistake := range unjoin(err) {
-		if at, located := errors.AsType[*resources.Error](mistake); located && errors.Is(at, resources.ErrEmptyField) {
+		at, located := mistake.(*resources.Error) //nolint:errorlint // a wrapper may be there to hide secret values
+		if located && errors.Is(at, resources.ErrEmptyField) {
 			items = append(items, at.Err.Error())
 		} else {
 			others = append(others, mistake)

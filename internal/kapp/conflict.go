@@ -3,13 +3,8 @@ package kapp
 import (
 	"context"
 	"fmt"
-	"reflect"
-	"slices"
-
-	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"github.com/deployer/deployer/internal/cluster"
-	"github.com/deployer/deployer/internal/manifest/fields"
 	"github.com/deployer/deployer/pkg/clusterapply"
 	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/resources"
@@ -32,7 +27,7 @@ func Recheck(approved, again []*clusterapply.Step) (holds bool, conflict *Confli
 		case step.Op == diff.Noop, was != nil && was.Fingerprint() == step.Fingerprint():
 		case was == nil || !plainUpdate(was) || !plainUpdate(step.Change) || was.Live.GetUID() != step.Live.GetUID():
 			holds = false
-		case !sameDiff(was, step.Change):
+		case was.EffectFingerprint() != step.EffectFingerprint():
 			return false, &Conflict{was, step.Change}
 		}
 	}
@@ -41,21 +36,6 @@ func Recheck(approved, again []*clusterapply.Step) (holds bool, conflict *Confli
 
 func plainUpdate(c *diff.Change) bool {
 	return c.Op == diff.Update && !c.Replace && len(c.Conflicts) == 0 && c.Before != nil && c.After != nil
-}
-
-// sameDiff reports whether two updates change the same fields in the same way. It compares values in Desired and Live,
-// because Before and After may be masked.
-func sameDiff(a, b *diff.Change) bool {
-	paths := fields.Changed(a.Before.Object, a.After.Object)
-	if !reflect.DeepEqual(a.Desired.Object, b.Desired.Object) ||
-		!fieldpath.NewSet(paths...).Equals(fieldpath.NewSet(fields.Changed(b.Before.Object, b.After.Object)...)) {
-		return false
-	}
-	return !slices.ContainsFunc(paths, func(path fieldpath.Path) bool {
-		was, _ := fields.Get(a.Live.Object, path)
-		is, _ := fields.Get(b.Live.Object, path)
-		return !reflect.DeepEqual(was, is)
-	})
 }
 
 // Report returns kapp's conflict error. That quotes the server's response to the approved write, so Report

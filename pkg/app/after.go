@@ -2,13 +2,11 @@ package app
 
 import (
 	"context"
-	"fmt"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/deployer/deployer/internal/cluster"
-	"github.com/deployer/deployer/internal/guard"
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/pkg/clusterapply"
 	"github.com/deployer/deployer/pkg/diff"
@@ -91,27 +89,6 @@ func ruleLists(rule map[string]any, field, name string) bool {
 	return slices.ContainsFunc(listed, func(item string) bool { return item == name || item == "*" || item == "*/*" })
 }
 
-// remake makes a deploy or a delete again from the same manifests, with other options.
-func (p *Plan) remake(ctx context.Context, r request) (*Plan, error) {
-	s, err := p.app.readState(ctx, r.formerName, r.now)
-	if err != nil {
-		return nil, err
-	}
-	if !s.SameAs(p.state) {
-		return nil, fmt.Errorf("another deploy has changed app '%s' since the plan was made; run the command again", p.App.Name)
-	}
-	var plan *Plan
-	if p.purpose == toDeploy {
-		plan, err = p.app.planSet(ctx, &r, p.deployment.set, s, nil)
-	} else {
-		plan, err = p.app.planStored(ctx, toDelete, &r, s, planDelete)
-	}
-	if err == nil {
-		plan.exact = p.exact
-	}
-	return plan, err
-}
-
 // recheck returns the plan to apply now that the earlier ones have run. The server
 // can judge all of it by now, and it may do no more than what was approved.
 func (p *Plan) recheck(ctx context.Context) (*Plan, error) {
@@ -129,7 +106,7 @@ func (p *Plan) recheck(ctx context.Context) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := current.checkLookedUpSecrets(); err != nil || current == p && p.onlyWaits() {
+	if err := current.checkLookedUpSecrets(); err != nil || current.input == p.input && p.onlyWaits() {
 		return p, err
 	}
 	r := *p.request
@@ -145,31 +122,8 @@ func (p *Plan) recheck(ctx context.Context) (*Plan, error) {
 		return nil, plan.Refusal
 	}
 	steps := plan.steps
-	if current != p {
+	if current.input != p.input {
 		steps = withoutHiddenChanges(steps, p.steps)
 	}
-	return plan, guard.Refusal("The app would now do more than was approved", beyondApproval(steps, p.steps), "Nothing of it was written. Run the command again to review it.")
-}
-
-func beyondApproval(steps, approved []*clusterapply.Step) (lines []string) {
-	reviewed := map[resources.Key]*diff.Change{}
-	// A hook's own deletes come with its run.
-	counts := func(step *clusterapply.Step) bool {
-		return step.Op != diff.Noop && step.Op != diff.Exists && (step.Op != diff.Delete || !step.Hook)
-	}
-	for _, step := range approved {
-		if counts(step) {
-			reviewed[step.Object().Key()] = step.Change
-		}
-	}
-	for _, step := range steps {
-		switch before := reviewed[step.Object().Key()]; {
-		case !counts(step), step.OwnershipOnly && before == nil && len(step.Conflicts) == 0:
-		case before == nil:
-			lines = append(lines, fmt.Sprintf("%s now needs a change that the plan lacks: %s", step.Object(), step.Op))
-		case step.Exceeds(before) != "":
-			lines = append(lines, fmt.Sprintf("%s: %s", step.Object(), step.Exceeds(before)))
-		}
-	}
-	return lines
+	return plan, approve(p.steps, false).check(steps)
 }

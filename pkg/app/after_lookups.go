@@ -150,36 +150,32 @@ func (a *App) lookUp(ctx context.Context, ref cluster.Ref) ([]*resources.Object,
 	return []*resources.Object{o}, nil
 }
 
-func (p *Plan) lookups() []lookupAnswer {
-	if p.deployment == nil {
+func (b basis) lookups() []lookupAnswer {
+	if b.input == nil {
 		return nil
 	}
-	return p.deployment.set.lookups
+	return b.input.lookups
 }
 
-// withCurrentLookups returns p if its chart would be told the same now. Otherwise it returns
-// a copy with the manifests rendered again, which is good only for remake.
-func (p *Plan) withCurrentLookups(ctx context.Context) (*Plan, error) {
+// withCurrentLookups returns the basis as it is if its chart would be told the same now, and otherwise with the manifests rendered again.
+func (b basis) withCurrentLookups(ctx context.Context) (basis, error) {
 	var outdated refusal.List
-	for _, answer := range p.lookups() {
-		found, err := p.app.lookUp(ctx, answer.Ref)
+	for _, answer := range b.lookups() {
+		found, err := b.app.lookUp(ctx, answer.Ref)
 		if err != nil {
-			return nil, fmt.Errorf("reading %s, which the chart looks up: %w", answer, err)
+			return b, fmt.Errorf("reading %s, which the chart looks up: %w", answer, err)
 		} else if digestAnswer(answer.Ref, found) != answer.Digest {
 			outdated.Addf(answer.key(), "%s", answer)
 		}
 	}
 	if len(outdated) == 0 {
-		return p, nil
+		return b, nil
 	}
-	if p.deployment.set.reread == nil {
-		return nil, outdated.Refuse(refusal.Stale, "The plan is stale, because the chart looks up what has changed since",
+	if b.input.reread == nil {
+		return b, outdated.Refuse(refusal.Stale, "The plan is stale, because the chart looks up what has changed since",
 			"Nothing of the app was written. Make a new plan and review that.")
 	}
-	current, deployment := *p, *p.deployment
-	set, err := deployment.set.from(ctx, p.state)
-	current.deployment, deployment.set = &deployment, set
-	return &current, err
+	return b.from(ctx, b.state)
 }
 
 // withoutHiddenChanges leaves out the steps that differ from the approved ones only in what no review
@@ -206,14 +202,14 @@ func withoutHiddenChanges(steps, approved []*clusterapply.Step) []*clusterapply.
 
 // checkLookedUpSecrets fails if the chart has missed a Secret that an app before it seems to owe. A chart may as well
 // ask for an optional one, so it takes a sign: a new custom resource whose operator may be late, or a value left empty.
-func (p *Plan) checkLookedUpSecrets() error {
+func (b basis) checkLookedUpSecrets() error {
 	var missing refusal.List
-	for _, answer := range p.lookups() {
+	for _, answer := range b.lookups() {
 		if answer.Digest != "" || answer.Ref.Name == "" || answer.Ref.Kind.GroupKind() != manifest.Secret {
 			continue
 		}
-		for _, earlier := range p.request.After {
-			if earlier.mayOweSecret(answer.Ref.Namespace, p) {
+		for _, earlier := range b.request.After {
+			if earlier.mayOweSecret(answer.Ref.Namespace, b) {
 				missing.Addf(answer.key(), "%s, which app '%s' has not made", answer, earlier.App.Name)
 				break
 			}
@@ -223,7 +219,7 @@ func (p *Plan) checkLookedUpSecrets() error {
 		"Nothing of the app was written. Run the command again once the Secret exists; if it is optional, deploy this app alone.")
 }
 
-func (p *Plan) mayOweSecret(namespace string, to *Plan) bool {
+func (p *Plan) mayOweSecret(namespace string, to basis) bool {
 	if p.deployment == nil {
 		return false
 	}
@@ -237,7 +233,7 @@ func (p *Plan) mayOweSecret(namespace string, to *Plan) bool {
 		}
 		creates, present = creates || change.Op == diff.Create, true
 	}
-	return (creates || present && to.state.Record.Installing) && slices.ContainsFunc(to.deployment.set.objects, hasEmptyValue)
+	return (creates || present && to.state.Record.Installing) && slices.ContainsFunc(to.input.objects, hasEmptyValue)
 }
 
 // hasEmptyValue reports whether a key of a Secret or ConfigMap, or a variable of a container, is given and empty.

@@ -113,19 +113,15 @@ func (s *session) planAgain(ctx context.Context, stale *Plan, done *clusterapply
 	if _, err := s.app.client.Rediscover(ctx); err != nil {
 		return nil, err
 	}
-	plan, err := stale.again(ctx, s.Later)
+	plan, err := stale.replan(ctx, s.Later)
 	if err != nil {
 		return nil, err
 	}
 	if plan.Refusal != nil {
 		return nil, plan.Refusal
 	}
-	reviewed := stale.fingerprints()
-	if done != nil {
-		delete(reviewed, done.Object().Key().String())
-	}
-	if moved := compareChanges(reviewed, plan.fingerprints()); moved != nil {
-		if stale.exact || s.options.OnReplan == nil {
+	if moved := approve(without(stale.steps, done), true).check(plan.steps); moved != nil {
+		if stale.request.exact || s.options.OnReplan == nil {
 			return nil, moved
 		}
 		if err := s.options.OnReplan(plan); err != nil {

@@ -14,7 +14,6 @@ import (
 	"github.com/deployer/deployer/internal/kapp"
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/record"
-	"github.com/deployer/deployer/pkg/app/internal/state"
 	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/history"
 	"github.com/deployer/deployer/pkg/resources"
@@ -35,15 +34,6 @@ type desiredSet struct {
 	commit func() history.Commit
 	// reread is set if the manifests depend on the app's state.
 	reread setReader
-}
-
-// from returns the set for a later state of the app. A chart is rendered again,
-// since the deploy that came in between has recorded its own random values.
-func (d *desiredSet) from(ctx context.Context, later *state.State) (*desiredSet, error) {
-	if d.reread == nil {
-		return d, nil
-	}
-	return d.reread(ctx, func() (*state.State, error) { return later, nil })
 }
 
 // withDocuments returns the objects and the Config documents.

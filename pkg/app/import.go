@@ -37,22 +37,19 @@ func (a *App) PlanImport(ctx context.Context, release *source.HelmRelease, optio
 	if err != nil {
 		return nil, err
 	}
-	return a.planImport(ctx, r, s, release)
+	planner := func(ctx context.Context, b basis) (*Plan, error) { return planImport(ctx, b, release) }
+	return basis{app: a, purpose: toDeploy, request: r, state: s, planner: planner}.plan(ctx)
 }
 
-func (a *App) planImport(ctx context.Context, r *request, s *state.State, release *source.HelmRelease) (*Plan, error) {
-	search, err := a.startSearch(ctx, r, s)
+func planImport(ctx context.Context, b basis, release *source.HelmRelease) (*Plan, error) {
+	set, err := b.app.importedSet(ctx, b.request, release.Newest())
 	if err != nil {
 		return nil, err
 	}
-	set, err := a.importedSet(ctx, r, release.Newest())
-	if err != nil {
+	if set.previous, err = b.state.LastRelease(ctx); err != nil {
 		return nil, err
 	}
-	if set.previous, err = s.LastRelease(ctx); err != nil {
-		return nil, err
-	}
-	sc, err := a.deployScope(ctx, r, s, search, set)
+	sc, err := b.deployScope(ctx, set)
 	if err != nil {
 		return nil, err
 	}
@@ -61,14 +58,7 @@ func (a *App) planImport(ctx context.Context, r *request, s *state.State, releas
 	} else if done {
 		return planNoImport(sc)
 	}
-	plan, err := planImportedSet(ctx, sc, set, release)
-	if err != nil {
-		return nil, err
-	}
-	plan.again = func(ctx context.Context, later *state.State) (*Plan, error) {
-		return a.planImport(ctx, r, later, release)
-	}
-	return plan, nil
+	return planImportedSet(ctx, sc, set, release)
 }
 
 // importedSet keeps the manifests that the cluster would no longer take, such as those

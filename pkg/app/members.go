@@ -28,7 +28,7 @@ func (m Member) Redacted() *resources.Object {
 // Members returns the app's objects of every kind. Unless options.ShowSecrets is
 // set, they are masked by the Config that was last deployed.
 func (a *App) Members(ctx context.Context, options PlanOptions) ([]Member, error) {
-	sc, err := a.readExisting(ctx, toWait, options, true)
+	sc, err := a.readExisting(ctx, options, true)
 	if err != nil {
 		return nil, err
 	}

@@ -1,12 +1,10 @@
 package app
 
 import (
-	"context"
 	"slices"
 
 	"github.com/deployer/deployer/internal/cluster"
 	"github.com/deployer/deployer/internal/manifest"
-	"github.com/deployer/deployer/pkg/app/internal/state"
 	"github.com/deployer/deployer/pkg/clusterapply"
 	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/history"
@@ -40,10 +38,6 @@ type Plan struct {
 	graph        *clusterapply.Graph
 	// deployment is set for a deploy or a rollback.
 	deployment *deployment
-	// again makes the plan anew from a later state.
-	again func(context.Context, *state.State) (*Plan, error)
-	// exact forbids any change to what was reviewed.
-	exact bool
 	// recheckReads, if set, is shared with the other plans that are checked again at the same point of a run.
 	recheckReads *cluster.Batch
 }

@@ -37,96 +37,68 @@ func (a *App) planFrom(ctx context.Context, r *request, read setReader) (_ *Plan
 	if err := reading.Wait(); err != nil {
 		return nil, cmp.Or(set.mistakes, err)
 	}
-	for attempt := 0; ; attempt++ {
-		plan, err := a.planSet(ctx, r, set, s, search)
-		if err == nil || attempt == 5 {
-			return plan, err
-		}
-		// Planning takes no lock, so the error may come from another deploy that ran meanwhile.
+	b := basis{app: a, purpose: toDeploy, request: r, state: s, input: set, search: search, planner: planInput}
+	plan, err := b.plan(ctx)
+	// Planning takes no lock, so an error may come from another deploy that ran meanwhile.
+	for attempt := 0; err != nil && attempt < 5; attempt++ {
 		ctx = a.client.WithoutBatch(ctx)
-		later, laterErr := a.readState(ctx, r.formerName, r.now)
+		later, laterErr := a.stateOf(a.ref).ReadAgain(ctx, s)
 		if laterErr != nil || later.SameAs(s) && !later.Locked {
-			return nil, err
+			break
 		}
-		if set, err = set.from(ctx, later); err != nil {
-			return nil, err
-		}
-		s, search = later, nil
+		plan, err = b.replan(ctx, later)
+		s = later
 	}
+	return plan, err
 }
 
-// planSet plans the deploy of a desired set from one reading of the app's state.
-// search is nil unless it has been started.
-func (a *App) planSet(ctx context.Context, r *request, set *desiredSet, s *state.State, search *liveSearch) (plan *Plan, err error) {
-	if search == nil {
-		if search, err = a.startSearch(ctx, r, s); err != nil {
-			return nil, err
-		}
-	}
-	sc, err := a.deployScope(ctx, r, s, search, set)
+// planInput is the planner of a deploy.
+func planInput(ctx context.Context, b basis) (plan *Plan, err error) {
+	sc, err := b.deployScope(ctx, b.input)
 	if err == nil {
-		plan, err = planDeploy(ctx, sc, set)
+		plan, err = planDeploy(ctx, sc, b.input)
 	}
 	if lost, ok := errors.AsType[*guard.LostRecordError](err); ok {
-		a.warn(fmt.Sprintf("no app has the label %s=%s: app %q takes it over, with every object that carries it",
-			names.AppLabel, manifest.Label(lost.Live, names.AppLabel), a.ref.Name))
-		return a.planSet(ctx, r, set, s.RecoveredFrom(lost.Live), nil)
+		b.app.warn(fmt.Sprintf("no app has the label %s=%s: app %q takes it over, with every object that carries it",
+			names.AppLabel, manifest.Label(lost.Live, names.AppLabel), b.app.ref.Name))
+		b.state, b.search = b.state.RecoveredFrom(lost.Live), nil
+		return b.plan(ctx)
 	}
-	if err = errors.Join(set.mistakes, err); err != nil {
-		return nil, err
-	}
-	plan.Refusal = a.redactError(plan.Refusal)
-	plan.again = func(ctx context.Context, later *state.State) (*Plan, error) {
-		set, err := set.from(ctx, later)
-		if err != nil {
-			return nil, err
-		}
-		return a.planSet(ctx, r, set, later, nil)
-	}
-	return plan, nil
+	return plan, errors.Join(b.input.mistakes, err)
 }
 
-// readExisting returns the scope of a plan that needs no input. allKinds looks
-// for the app's objects beyond the recorded kinds.
-func (a *App) readExisting(ctx context.Context, why purpose, options PlanOptions, allKinds bool) (*scope, error) {
+// existing returns the basis of a plan that needs no input.
+func (a *App) existing(ctx context.Context, why purpose, options PlanOptions) (basis, error) {
 	r, err := newRequest(options, time.Now())
 	if err != nil {
-		return nil, err
+		return basis{}, err
 	}
 	go a.client.Kinds(ctx) //nolint:errcheck // whoever needs the kinds gets the error
 	s, err := a.existingState(ctx, r.formerName)
+	return basis{app: a, purpose: why, request: r, state: s}, err
+}
+
+// readExisting returns the scope of such a plan. allKinds looks for the app's objects beyond the recorded kinds.
+func (a *App) readExisting(ctx context.Context, options PlanOptions, allKinds bool) (*scope, error) {
+	b, err := a.existing(ctx, toWait, options)
 	if err != nil {
 		return nil, err
 	}
-	return a.storedScope(ctx, why, r, s, allKinds)
+	return b.storedScope(ctx, allKinds)
 }
 
 // planExisting runs the stages of a plan that needs no input.
 func (a *App) planExisting(ctx context.Context, why purpose, options PlanOptions, stages func(context.Context, *scope) (*Plan, error)) (*Plan, error) {
-	sc, err := a.readExisting(ctx, why, options, why == toDelete)
+	b, err := a.existing(ctx, why, options)
 	if err != nil {
 		return nil, err
 	}
-	return runStages(ctx, sc, stages)
-}
-
-// planStored is planExisting from a state that has been read.
-func (a *App) planStored(ctx context.Context, why purpose, r *request, s *state.State, stages func(context.Context, *scope) (*Plan, error)) (*Plan, error) {
-	sc, err := a.storedScope(ctx, why, r, s, why == toDelete)
-	if err != nil {
-		return nil, err
+	b.planner = func(ctx context.Context, b basis) (*Plan, error) {
+		sc, err := b.storedScope(ctx, why == toDelete)
+		if err != nil {
+			return nil, err
+		}
+		return stages(ctx, sc)
 	}
-	return runStages(ctx, sc, stages)
-}
-
-// runStages lets an apply repeat the stages under the lock.
-func runStages(ctx context.Context, sc *scope, stages func(context.Context, *scope) (*Plan, error)) (*Plan, error) {
-	plan, err := stages(ctx, sc)
-	if err != nil {
-		return nil, sc.app.redactError(err)
-	}
-	plan.again = func(ctx context.Context, later *state.State) (*Plan, error) {
-		return sc.app.planStored(ctx, sc.purpose, sc.request, later, stages)
-	}
-	return plan, nil
+	return b.plan(ctx)
 }

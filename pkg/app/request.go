@@ -27,6 +27,8 @@ type request struct {
 	// now gives nonces, generated names and a new app's label, so that a plan can be made again.
 	now time.Time
 
+	// exact forbids any change to what was reviewed, even with a new approval.
+	exact bool
 	// drift leaves hooks out.
 	drift bool
 	// action chooses the hooks. It is empty for a deploy, which is an install or an upgrade.

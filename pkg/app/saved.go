@@ -49,8 +49,8 @@ type planFile struct {
 	// InUse are the objects that are not pruned because the app still needs them.
 	InUse []resources.Key `json:"inUse,omitempty"`
 
-	Objects []savedObject          `json:"objects"`
-	Changes map[string]fingerprint `json:"changes"`
+	Objects []savedObject             `json:"objects"`
+	Changes map[string]approvedChange `json:"changes"`
 	// Release is set for a chart.
 	Release      *chartstate.Release `json:"release,omitempty"`
 	SecretValues []redact.Value      `json:"secretValues,omitempty"`
@@ -99,7 +99,7 @@ func (p *Plan) Save(ctx context.Context, w io.Writer) error {
 	r := p.request
 	file := planFile{
 		Kind: planKind, Format: planFormat, Cluster: id, App: p.App, Mode: p.Mode, Time: r.now,
-		Options: r.PlanOptions, Drift: r.drift, Description: r.description, HandedOver: r.handedOver, Lookups: p.lookups(), InUse: p.deployment.inUse.kept, Changes: p.fingerprints(), Release: p.deployment.set.Release,
+		Options: r.PlanOptions, Drift: r.drift, Description: r.description, HandedOver: r.handedOver, Lookups: p.lookups(), InUse: p.deployment.inUse.kept, Changes: approve(p.steps, true).changes, Release: p.deployment.set.Release,
 		SecretValues: p.deployment.set.Secrets, ShowsEdits: r.showsEdits, Commit: p.Commit, Review: p.review(),
 	}
 	for _, o := range p.deployment.set.withDocuments() {
@@ -156,7 +156,7 @@ func (a *App) Resume(ctx context.Context, saved *SavedPlan, options PlanOptions)
 	r.drift, r.description, r.ShowSecrets, r.NoWait = file.Drift, file.Description, options.ShowSecrets, r.NoWait || options.NoWait
 	r.handedOver, r.After, r.showsEdits, r.commit = file.HandedOver, options.After, file.ShowsEdits, file.Commit
 	r.startsClientSide = file.Mode != diff.SSA
-	r.keptInUse = &file.InUse
+	r.keptInUse, r.exact = &file.InUse, true
 	if file.Description != "" {
 		r.action = hooks.Rollback
 	}
@@ -169,12 +169,12 @@ func (a *App) Resume(ctx context.Context, saved *SavedPlan, options PlanOptions)
 	if err != nil {
 		return nil, fmt.Errorf("the plan no longer holds: %w", err)
 	}
-	if err := compareChanges(file.Changes, plan.fingerprints()); err != nil {
+	if err := (approval{file.Changes, true}).check(plan.steps); err != nil {
 		return nil, err
 	}
 	if plan.Mode != file.Mode {
 		return nil, fmt.Errorf("the plan is stale: it was made in %s mode, and the app is now in %s mode", file.Mode, plan.Mode)
 	}
-	plan.exact, plan.deployment.set.lookups = true, file.Lookups
+	plan.input.lookups = file.Lookups
 	return plan, nil
 }

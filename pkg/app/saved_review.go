@@ -3,9 +3,6 @@ package app
 import (
 	"maps"
 	"slices"
-	"strings"
-
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/deployer/deployer/pkg/clusterapply"
 	"github.com/deployer/deployer/pkg/diff"
@@ -43,13 +40,9 @@ type savedStep struct {
 func (p *Plan) review() *savedReview {
 	review := &savedReview{Unchanged: p.Unchanged, Chart: p.Chart, PreviousChart: p.PreviousChart, Remarks: p.Remarks}
 	for _, s := range p.steps {
-		o, name := s.Object(), resources.New(map[string]any{})
-		name.SetGroupVersionKind(o.GroupVersionKind())
-		name.SetNamespace(o.GetNamespace())
-		name.SetName(o.GetName())
 		step := savedStep{
 			Op: s.Op, Strategy: s.Strategy, Wait: s.Wait, Hook: s.Hook, Replace: s.Replace, OwnershipOnly: s.OwnershipOnly,
-			Accuracy: s.Accuracy, Object: name.Object,
+			Accuracy: s.Accuracy, Object: onlyNaming(s.Object().Key(), s.Object().GroupVersionKind().Version),
 		}
 		if !p.request.ShowSecrets {
 			step.Conflicts, step.Immutable, step.Notes = s.Conflicts, s.Immutable, s.Notes
@@ -58,6 +51,14 @@ func (p *Plan) review() *savedReview {
 		review.Steps = append(review.Steps, step)
 	}
 	return review
+}
+
+func onlyNaming(key resources.Key, version string) map[string]any {
+	o := resources.New(map[string]any{})
+	o.SetGroupVersionKind(key.GroupKind().WithVersion(version))
+	o.SetNamespace(key.Namespace)
+	o.SetName(key.Name)
+	return o.Object
 }
 
 func contentOf(o *resources.Object) map[string]any {
@@ -97,12 +98,7 @@ func (s *SavedPlan) Reviewed() *Plan {
 func (f planFile) reviewFromChanges() *savedReview {
 	review := &savedReview{}
 	for _, key := range slices.Sorted(maps.Keys(f.Changes)) {
-		parts := append(strings.SplitN(key, "/", 4), "", "", "")
-		o := resources.New(map[string]any{})
-		o.SetNamespace(parts[0])
-		o.SetGroupVersionKind(schema.GroupVersionKind{Group: parts[1], Kind: parts[2]})
-		o.SetName(parts[3])
-		review.Steps = append(review.Steps, savedStep{Op: f.Changes[key].Op, Object: o.Object})
+		review.Steps = append(review.Steps, savedStep{Op: f.Changes[key].Op, Object: onlyNaming(parseKey(key), "")})
 	}
 	return review
 }

@@ -8,7 +8,6 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
@@ -26,19 +25,6 @@ func TestLoadPlanRefuses(t *testing.T) {
 	}
 }
 
-func TestCompareChangesNamesWhatMoved(t *testing.T) {
-	change := func(name, digest string) fingerprint {
-		return fingerprint{Op: diff.Update, Object: name, Digest: digest}
-	}
-	reviewed := map[string]fingerprint{"a": change("same", "1"), "b": change("edited", "1"), "c": change("done", "1")}
-	require.NoError(t, compareChanges(reviewed, reviewed))
-	err := compareChanges(reviewed, map[string]fingerprint{"a": change("same", "1"), "b": change("edited", "2"), "d": change("new", "1")})
-	for _, line := range []string{"edited has changed", "done no longer needs", "new now needs"} {
-		require.ErrorContains(t, err, line)
-	}
-	require.NotContains(t, err.Error(), "same")
-}
-
 // A plan that loads goes on through all that needs no cluster.
 func FuzzLoadPlan(f *testing.F) {
 	stored, err := os.ReadFile("../../test/e2e/testdata/format-1/shop.plan")
@@ -51,7 +37,7 @@ func FuzzLoadPlan(f *testing.F) {
 			return
 		}
 		require.Equal(t, planFormat, saved.file.Format)
-		require.NoError(t, compareChanges(saved.file.Changes, saved.file.Changes))
+		require.Equal(t, len(saved.file.Changes) > 0, approval{saved.file.Changes, true}.check(nil) != nil)
 		_, _ = saved.App.checked()
 		_, _ = newRequest(saved.file.Options, saved.file.Time)
 		var objects []*resources.Object

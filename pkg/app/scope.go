@@ -22,10 +22,7 @@ import (
 // scope is what every stage of one plan may read. It is complete before the
 // first stage runs, and no stage changes it.
 type scope struct {
-	app     *App
-	purpose purpose
-	request *request
-	state   *state.State
+	basis
 	live    *liveObjects
 	config  *config.Config
 	mode    diff.Mode
@@ -46,19 +43,27 @@ type scope struct {
 	newNamespaces []*resources.Object
 }
 
-func (a *App) newScope(ctx context.Context, why purpose, r *request, s *state.State) *scope {
-	return &scope{
-		app: a, purpose: why, request: r, state: s, mode: diff.Mode(cmp.Or(s.Record.Mode, string(diff.LastApplied))),
-		apps: sync.OnceValues(func() (record.Apps, error) { return a.visibleApps(ctx) }),
+// newScope also returns the search for the app's objects, which is under way.
+func (b basis) newScope(ctx context.Context) (_ *scope, search *liveSearch, err error) {
+	if search, b.search = b.search, nil; search == nil {
+		search, err = b.app.startSearch(ctx, b.request, b.state)
 	}
+	return &scope{
+		basis: b, mode: diff.Mode(cmp.Or(b.state.Record.Mode, string(diff.LastApplied))),
+		apps: sync.OnceValues(func() (record.Apps, error) { return b.app.visibleApps(ctx) }),
+	}, search, err
 }
 
 // deployScope chooses the mode and the settings of a deploy, and lists the app's objects.
-func (a *App) deployScope(ctx context.Context, r *request, s *state.State, search *liveSearch, set *desiredSet) (_ *scope, err error) {
+func (b basis) deployScope(ctx context.Context, set *desiredSet) (*scope, error) {
+	a, r, s := b.app, b.request, b.state
 	if s.Record.Spec.LabelKey == "" {
 		return nil, errors.New("to deploy a labelled app, its selector must be a single key=value")
 	}
-	sc := a.newScope(ctx, toDeploy, r, s)
+	sc, search, err := b.newScope(ctx)
+	if err != nil {
+		return nil, err
+	}
 	if _, err := addsLabels(s.Record, r.recordLabels); err != nil {
 		return nil, err
 	}
@@ -95,12 +100,12 @@ func (a *App) deployScope(ctx context.Context, r *request, s *state.State, searc
 }
 
 // storedScope lists the app's objects and reads its last revision, for a plan that has no input.
-func (a *App) storedScope(ctx context.Context, why purpose, r *request, s *state.State, allKinds bool) (*scope, error) {
-	search, err := a.startSearch(ctx, r, s)
+func (b basis) storedScope(ctx context.Context, allKinds bool) (*scope, error) {
+	a, r, s := b.app, b.request, b.state
+	sc, search, err := b.newScope(ctx)
 	if err != nil {
 		return nil, err
 	}
-	sc := a.newScope(ctx, why, r, s)
 	sc.config, sc.stored, sc.storedErr = a.storedSet(ctx, s)
 	if sc.live, err = search.finish(ctx, nil, allKinds || r.listAllKinds); err != nil {
 		return nil, err
@@ -108,7 +113,7 @@ func (a *App) storedScope(ctx context.Context, why purpose, r *request, s *state
 	if sc.config, err = a.withMasks(ctx, sc.config, s, nil, slices.Concat(sc.stored, slices.Collect(maps.Values(sc.live.objects)))); err != nil {
 		return nil, err
 	}
-	if why == toDelete {
+	if b.purpose == toDelete {
 		// A delete follows no stored rule, but what the Config masked when it was deployed stays masked.
 		sc.config = config.Default().WithMasksOf(sc.config)
 	}

@@ -95,7 +95,7 @@ func newOutline(a *App, r *request, objects []*resources.Object, release *charts
 }
 
 func (a *App) outlineDeployed(ctx context.Context) (*outline, error) {
-	sc, err := a.readExisting(ctx, toWait, PlanOptions{}, false)
+	sc, err := a.readExisting(ctx, PlanOptions{}, false)
 	if err != nil {
 		return nil, fmt.Errorf("app '%s': %w", a.ref.Name, err)
 	}

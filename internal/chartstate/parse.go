@@ -2,7 +2,6 @@ package chartstate
 
 import (
 	"context"
-	"errors"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -46,14 +45,7 @@ func strictSeparators(text string) string {
 
 // Parse reads text as leniently as Helm: published charts repeat keys.
 func Parse(ctx context.Context, name, text string) ([]*resources.Object, error) {
-	objects, err := resources.Load(ctx, []string{"-"}, resources.LoadOptions{Stdin: strings.NewReader(strictSeparators(text)), Warn: func(error) {}})
-	if err != nil {
-		return nil, errors.New(strings.ReplaceAll("\n"+err.Error(), "\nstdin:", "\n"+name+":")[1:])
-	}
-	for _, o := range objects {
-		o.Source.File = name
-	}
-	return objects, nil
+	return resources.ParseLenient(ctx, name, strictSeparators(text))
 }
 
 // DisplayName turns Helm's name of a chart's file into its path, where the chart has one.

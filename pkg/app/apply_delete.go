@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/deployer/deployer/internal/record"
+	"github.com/deployer/deployer/pkg/app/internal/helm"
 	"github.com/deployer/deployer/pkg/clusterapply"
 	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/option"
@@ -20,7 +21,7 @@ func (s *session) delete(ctx context.Context, plan *Plan) error {
 	}
 	last := plan.stateNamespaceStep(diff.Delete)
 	_, err := plan.run(ctx, s.Client, s.options, without(plan.steps, last))
-	if endedAtHook(err) {
+	if helm.EndedAtHook(err) {
 		err = fmt.Errorf("%w\nTo delete the app without its hooks, pass %s.", err, option.NoHooks)
 	}
 	if err == nil && (!plan.Partial || last != nil && last.Strategy != diff.Orphan) {

@@ -4,15 +4,14 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/deployer/deployer/internal/hooks"
 	"github.com/deployer/deployer/internal/kapp"
 	"github.com/deployer/deployer/internal/manifest"
-	"github.com/deployer/deployer/internal/manifest/digest"
 	"github.com/deployer/deployer/internal/manifest/names"
+	"github.com/deployer/deployer/pkg/app/internal/helm"
 	"github.com/deployer/deployer/pkg/clusterapply"
 	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/resources"
@@ -37,7 +36,7 @@ func hookActions(sc *scope) []hooks.Action {
 func dueAction(sc *scope, steps []*clusterapply.Step, revision newRevision, takesOver bool) hooks.Action {
 	s, actions := sc.state, hookActions(sc)
 	unfinished := s.Store != nil && !s.Record.Spec.LastChange.Succeeded()
-	changed := s.Digests.Content != "" && deployedContent(s.Digests.Content) != deployedContent(revision.content) ||
+	changed := s.Digests.Content != "" && helm.DeployedContent(s.Digests.Content) != helm.DeployedContent(revision.content) ||
 		slices.ContainsFunc(steps, func(step *clusterapply.Step) bool {
 			// A prune that an earlier deploy has put off is no upgrade. Any other changes the digest, if there is one.
 			return step.ChangesContent() && (!step.Prune || s.Digests.Content == "")
@@ -123,33 +122,4 @@ func (r *request) mayWrite(o *resources.Object) bool {
 func isLeftoverHook(sc *scope, o, live *resources.Object) bool {
 	r := sc.request
 	return r.isHook(o) && r.isHook(live) && (sc.purpose != toDeploy || r.isIdleHook(o) || manifest.HasLabel(live, names.OrphanedLabel))
-}
-
-// splitIdleHooks returns the manifests without the idle hooks, and a suffix for their digest that stands
-// for those. A change of it needs a new revision, but is no upgrade. The names of tests do not
-// count, since helm template makes new ones each time.
-func splitIdleHooks(r *request, manifests []*resources.Object) (rest []*resources.Object, suffix string) {
-	var digests []string
-	for _, o := range manifests {
-		hook, _ := r.hook(o)
-		if hook == nil || hook.Deploys() {
-			rest = append(rest, o)
-			continue
-		}
-		if !hook.RunsIn(hooks.Delete, hooks.Rollback) {
-			o = manifest.Shallow(o)
-			o.SetName("")
-		}
-		digests = append(digests, digest.Of(o.Object))
-	}
-	if slices.Sort(digests); len(digests) > 0 {
-		suffix = " " + digest.Of(strings.Join(digests, ""))
-	}
-	return rest, suffix
-}
-
-// deployedContent takes that suffix off a digest.
-func deployedContent(content string) string {
-	deployed, _, _ := strings.Cut(content, " ")
-	return deployed
 }

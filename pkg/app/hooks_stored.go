@@ -6,11 +6,8 @@ import (
 	"fmt"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/util/sets"
-
 	"github.com/deployer/deployer/internal/hooks"
-	"github.com/deployer/deployer/internal/manifest"
-	"github.com/deployer/deployer/internal/manifest/names"
+	"github.com/deployer/deployer/pkg/app/internal/helm"
 	"github.com/deployer/deployer/pkg/clusterapply"
 	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/option"
@@ -62,13 +59,6 @@ func addDeleteHooks(ctx context.Context, sc *scope, steps []*clusterapply.Step, 
 	return steps, objects, nil
 }
 
-// endedAtHook reports whether an apply's error is that a hook failed or did not finish.
-func endedAtHook(err error) bool {
-	failure, failed := errors.AsType[*clusterapply.Failure](err)
-	return failed && (slices.ContainsFunc(failure.Failed, func(f clusterapply.StepError) bool { return f.Step.Hook }) ||
-		slices.ContainsFunc(failure.Unfinished, func(step *clusterapply.Step) bool { return step.Hook }))
-}
-
 // checkHooksAreKnown says why the stored manifests are not those of the last deploy.
 func checkHooksAreKnown(sc *scope) error {
 	switch s := sc.state; {
@@ -95,7 +85,7 @@ func (p *Plan) hasDeleteHooks() bool {
 
 // addStoredHooks plans the hooks as a deploy of them would.
 func addStoredHooks(ctx context.Context, sc *scope, action hooks.Action, steps []*clusterapply.Step) ([]*clusterapply.Step, objectChanges, error) {
-	manifests := storedFor(sc, action)
+	manifests := helm.StoredFor(sc.stored, action, sc.request.selects)
 	if len(manifests) == 0 {
 		return steps, objectChanges{}, nil
 	}
@@ -120,26 +110,6 @@ func addStoredHooks(ctx context.Context, sc *scope, action hooks.Action, steps [
 		versions.Objects = nil // none has to exist afterwards
 	}
 	return addHooks(ctx, sc, sc.factory.NewChangeSet(hooks.Objects(all), nil), versions, all, action, steps)
-}
-
-// storedFor returns the hooks of an action, if any, with the ordinary manifests that
-// concern them: those that share a hook's name, and the versioned ones.
-func storedFor(sc *scope, action hooks.Action) []*resources.Object {
-	ordinary, all := hooks.Split(sc.stored)
-	manifests := hooks.Objects(hooks.Running(all, action))
-	if action == hooks.Test {
-		manifests = slices.DeleteFunc(manifests, func(o *resources.Object) bool { return !sc.request.selects(o) })
-	}
-	keys := sets.New[resources.Key]()
-	for _, o := range manifests {
-		keys.Insert(o.Key())
-	}
-	for _, o := range ordinary {
-		if keys.Has(o.Key()) || len(keys) > 0 && manifest.HasAnnotation(o, names.Versioned) {
-			manifests = append(manifests, o)
-		}
-	}
-	return manifests
 }
 
 // forHooks returns a scope that writes objects as the app's last deploy did.

@@ -13,6 +13,7 @@ import (
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/manifest/digest"
 	"github.com/deployer/deployer/internal/redact"
+	"github.com/deployer/deployer/pkg/app/internal/helm"
 	"github.com/deployer/deployer/pkg/app/internal/state"
 	"github.com/deployer/deployer/pkg/clusterapply"
 	"github.com/deployer/deployer/pkg/diff"
@@ -55,7 +56,7 @@ func describeRevision(ctx context.Context, sc *scope, set *desiredSet, leftOut s
 // contentDigest leaves out yielded and create-only values. Where such a value counts there is a
 // write, which makes a revision anyway; where it is ignored, a new one must not make a revision.
 func contentDigest(sc *scope, r history.Revision, steps []*clusterapply.Step) string {
-	objects, idleHooks := splitIdleHooks(sc.request, r.Objects)
+	objects, idleHooks := helm.SplitIdleHooks(r.Objects, sc.request.hook)
 	whole, decisive := make([]map[string]any, len(objects)), make([]map[string]any, len(objects))
 	shares := false
 	for i, o := range objects {
@@ -66,7 +67,7 @@ func contentDigest(sc *scope, r history.Revision, steps []*clusterapply.Step) st
 		return digest.Of(contents, r.Partial, strings.Join(r.YieldFields, "\n"))
 	}
 	// The first release stored a digest of the whole manifests, which holds for as long as they are the same.
-	if stored := deployedContent(sc.state.Digests.Content); shares && !slices.ContainsFunc(steps, (*clusterapply.Step).ChangesContent) && stored == of(whole) {
+	if stored := helm.DeployedContent(sc.state.Digests.Content); shares && !slices.ContainsFunc(steps, (*clusterapply.Step).ChangesContent) && stored == of(whole) {
 		return stored + idleHooks
 	}
 	return of(decisive) + idleHooks

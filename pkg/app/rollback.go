@@ -10,6 +10,7 @@ import (
 
 	"github.com/deployer/deployer/internal/hooks"
 	"github.com/deployer/deployer/internal/record"
+	"github.com/deployer/deployer/pkg/app/internal/helm"
 	"github.com/deployer/deployer/pkg/app/internal/state"
 	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/history"
@@ -88,7 +89,7 @@ func (s *session) rollBack(ctx context.Context, failed *Plan, to int) (end func(
 	}
 	revision, err := s.Store().Get(ctx, to)
 	if err == nil {
-		err = errors.Join(keepYields(&revision, failed.deployment.revision), keepLaterCRDs(&revision, failed.deployment.revision))
+		err = errors.Join(keepYields(&revision, failed.deployment.revision), helm.KeepLaterCRDs(&revision, failed.deployment.revision))
 	}
 	if err != nil {
 		return end, err

@@ -9,6 +9,7 @@ import (
 	"github.com/deployer/deployer/internal/config"
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/manifest/names"
+	"github.com/deployer/deployer/pkg/app/internal/helm"
 	"github.com/deployer/deployer/pkg/history"
 	"github.com/deployer/deployer/pkg/resources"
 )
@@ -28,7 +29,7 @@ func (a *App) keepFromLater(ctx context.Context, store *history.Store, stored []
 			err = keepYields(target, later)
 		}
 		if err == nil && listed.Number == stored[len(stored)-1].Number {
-			err = keepLaterCRDs(target, later)
+			err = helm.KeepLaterCRDs(target, later)
 		}
 		// A damaged revision must not bar the way back past it.
 		if errors.Is(err, history.ErrDamaged) {

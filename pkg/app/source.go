@@ -11,6 +11,7 @@ import (
 	"github.com/deployer/deployer/internal/chartstate"
 	"github.com/deployer/deployer/internal/kapp"
 	"github.com/deployer/deployer/internal/redact"
+	"github.com/deployer/deployer/pkg/app/internal/helm"
 	"github.com/deployer/deployer/pkg/app/internal/state"
 	"github.com/deployer/deployer/pkg/option"
 	"github.com/deployer/deployer/pkg/resources"
@@ -90,7 +91,7 @@ func (a *App) fromSource(ctx context.Context, r *request, in Input) setReader {
 		if err != nil {
 			return nil, errors.Join(files.err, err)
 		}
-		keepChartCRDs(rendered.Rendered)
+		helm.KeepCRDs(rendered.Rendered)
 		a.secrets.Add(rendered.Secrets, rendered.Objects)
 		set, err := a.setOf(ctx, r, in, loaded{objects: cloneAll(files.objects), secrets: files.secrets, err: files.err}, rendered)
 		if err == nil {

@@ -62,6 +62,18 @@ func readPaths(ctx context.Context, paths []string, stdin io.Reader) []file {
 	return r.files
 }
 
+// ParseLenient is [Parse] for what a program has printed. It has the limits of [Load], and lets pass what
+// LoadOptions.Warn would hear of.
+func ParseLenient(ctx context.Context, name, text string) ([]*Object, error) {
+	var r reader
+	r.read(name, strings.NewReader(text), int64(len(text)))
+	results := parseAll(ctx, splitAll(ctx, r.files, nil), true)
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
+	return gather(results, func(error) {})
+}
+
 // splitAll decrypts files and cuts them into documents.
 func splitAll(ctx context.Context, files []file, decrypt func(context.Context, []byte) ([]byte, error)) []*document {
 	documents := make([][]*document, len(files))

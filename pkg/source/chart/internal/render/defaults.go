@@ -10,7 +10,6 @@ import (
 	"slices"
 
 	"helm.sh/helm/v4/pkg/chart/common"
-	"helm.sh/helm/v4/pkg/chart/common/util"
 	helmchart "helm.sh/helm/v4/pkg/chart/v2"
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
 
@@ -50,7 +49,7 @@ func (c *Chart) WithDecryptedDefaults(ctx context.Context) (*Chart, []redact.Val
 		}
 		i := slices.IndexFunc(c.Raw, func(f *common.File) bool { return path.Base(f.Name) == defaultsFile && bytes.Equal(f.Data, file) })
 		if i < 0 || c.folder == "" {
-			// Without this section checkValues refuses each encrypted value that the user does not replace.
+			// Without this section check refuses each encrypted value that the user does not replace.
 			delete(one.Values, "sops")
 			return
 		}
@@ -63,18 +62,6 @@ func (c *Chart) WithDecryptedDefaults(ctx context.Context) (*Chart, []redact.Val
 		}
 	})
 	return &decrypted, decrypter.Values(), errors.Join(errs...)
-}
-
-// checkValues refuses a mask or ciphertext among the values that the templates would get.
-func (r *renderer) checkValues() error {
-	values, err := util.CoalesceValues(r.chart, r.values.Given)
-	if err == nil {
-		err = redact.CheckValues(values)
-	}
-	if err != nil {
-		return fmt.Errorf("chart %s: %w", r.chart.Name(), err)
-	}
-	return nil
 }
 
 // checkFiles refuses objects into which a template has copied an encrypted file of the chart. Such files are not

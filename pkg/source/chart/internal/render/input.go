@@ -91,9 +91,6 @@ func (in *Input) render(ctx context.Context, target source.Target, values Values
 		rendered = r.reuseOutput(ctx, last)
 	}
 	if rendered == nil {
-		if err := r.checkValues(); err != nil {
-			return nil, err
-		}
 		if rendered, err = r.renderStable(ctx, last, chartstate.Regenerate{All: in.Regenerate, Keys: in.RegenerateKeys}); err != nil {
 			return nil, err
 		}

@@ -71,15 +71,18 @@ type output struct {
 	answers *lookupAnswers
 }
 
-// check refuses a cluster or values that the chart does not accept.
+// check refuses a mask or ciphertext among the values, and a cluster or values that the chart does not accept.
 func (r *renderer) check() error {
+	values, err := util.CoalesceValues(r.chart, r.values.Given)
+	if err == nil {
+		err = redact.CheckValues(values)
+	}
+	if err != nil {
+		return fmt.Errorf("chart %s: %w", r.chart.Name(), err)
+	}
 	version := r.capabilities.KubeVersion
 	if wanted := r.chart.Metadata.KubeVersion; wanted != "" && !chartutil.IsCompatibleRange(wanted, version.String()) {
 		return fmt.Errorf("chart %s needs kubeVersion %s, and Kubernetes is %s", r.chart.Name(), wanted, version.Version)
-	}
-	values, err := util.CoalesceValues(r.chart, r.values.Given)
-	if err != nil {
-		return fmt.Errorf("chart %s: %w", r.chart.Name(), err)
 	}
 	if err := util.ValidateAgainstSchema(r.chart, values); err != nil {
 		return fmt.Errorf("the values do not fit values.schema.json of chart %s", valuecheck.SchemaProblems(err))

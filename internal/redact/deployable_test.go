@@ -45,3 +45,14 @@ func TestCopied(t *testing.T) {
 	values := Copied([]*resources.Object{secret, pod}, map[string]any{"port": 5432.0}, nil)
 	require.Equal(t, []string{".spec.long", ".spec.short"}, New(values).Fields(pod))
 }
+
+func TestWhatLooksRandomInAnImportIsMasked(t *testing.T) {
+	for word, masked := range map[string]bool{
+		"kPnHEW0M6piS1wHA": true, "25b5d596fb9ea9809de1": true, "SGFZczc0eQ": true,
+		"IfNotPresent": false, "maxConnections": false, "PLAINTEXT": false, "sha256sum": false, "Gi7eNx1Y2z": false,
+	} {
+		pod := resources.New(parse(t, `{kind: Pod, spec: {args: [-v, --token=`+word+`]}}`))
+		values := Copied([]*resources.Object{pod}, map[string]any{"id": "Gi7eNx1Y2z"}, nil)
+		require.Equal(t, masked, len(New(values).Fields(pod)) > 0, word)
+	}
+}

@@ -49,8 +49,9 @@ func ValuesOf(secret *resources.Object) (values []Value) {
 	return values
 }
 
-// Copied returns the values that other objects have of the Secrets among them. It is for manifests that Helm
-// rendered, of which nothing says what was generated. given and defaults are the chart's values.
+// Copied returns the values that other objects have of the Secrets among them, and their words that look random.
+// It is for manifests that Helm rendered, of which nothing says what was generated.
+// given and defaults are the chart's values.
 func Copied(objects []*resources.Object, given, defaults map[string]any) (copied []Value) {
 	var candidates []Value
 	public := []any{defaults}
@@ -78,6 +79,13 @@ func Copied(objects []*resources.Object, given, defaults map[string]any) (copied
 			for _, o := range objects {
 				copied = append(copied, others[o].holding(o, text)...)
 			}
+		}
+	}
+	// A subchart may have made a value that is in no Secret, and Helm keeps no subchart's templates.
+	known := NewPublic(nil, func() []any { return append(public, given) })
+	for _, o := range objects {
+		if others[o] != nil {
+			copied = append(copied, others[o].randomWords(o, known)...)
 		}
 	}
 	return copied

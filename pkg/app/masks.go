@@ -47,12 +47,7 @@ func (a *App) maskerOf(ctx context.Context, s *state.State, revisions ...history
 	var objects []*resources.Object
 	var values []redact.Value
 	for _, revision := range revisions {
-		objects, values = append(objects, revision.Objects...), append(values, revision.SecretValues...)
-		// Earlier releases stored no values with an import.
-		if len(revision.SecretValues) == 0 && revision.User == helmUser {
-			release, _ := state.DecodeRelease(revision.Release) // without it more is masked
-			values = append(values, copiedInImport(revision.Objects, release)...)
-		}
+		objects, values = append(objects, revision.Objects...), slices.Concat(values, revision.SecretValues, unstoredValues(revision))
 	}
 	// The stored Config passed these checks when it was deployed.
 	cfg, _, err := config.Extract(objects, func(error) {})
@@ -60,6 +55,15 @@ func (a *App) maskerOf(ctx context.Context, s *state.State, revisions ...history
 		cfg, err = a.withSecretValues(ctx, cfg, s, values, objects)
 	}
 	return diff.NewMasker((*diff.Config)(cfg)), err
+}
+
+// unstoredValues returns the values to mask in a revision that was imported without any, as earlier releases did.
+func unstoredValues(revision history.Revision) []redact.Value {
+	if len(revision.SecretValues) > 0 || revision.User != helmUser {
+		return nil
+	}
+	release, _ := state.DecodeRelease(revision.Release) // without it more is masked
+	return copiedInImport(revision.Objects, release)
 }
 
 // copiedInImport returns the values to mask in manifests that Helm rendered. release may be nil.

@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/base64"
 	"fmt"
+	"strings"
 	"testing"
 
 	"filippo.io/age"
@@ -73,6 +74,19 @@ func TestWhatHelmGeneratedIsMaskedRightAfterImport(t *testing.T) {
 		assert.NotContains(t, shown, e.Field("deployment/web", fmt.Sprintf(".spec.template.spec.containers[0].env[%d].value", i)))
 	}
 	assert.Contains(t, shown, "image: postgres:16")
+}
+
+func TestWhatHelmGeneratedInArgsOrASubchartIsMaskedAfterImport(t *testing.T) {
+	e := NewSSA(t).Plain()
+	chart := e.Chart(`{apiVersion: v1, kind: Pod, metadata: {name: web}, spec: {containers: [{name: web, image: web, args: [--verbose, "--pin={{ randNumeric 9 }}"]}]}}`)
+	e.File("chart/charts/db/Chart.yaml", "{apiVersion: v2, name: db, version: 1.0.0}")
+	e.File("chart/charts/db/templates/c.yaml", ConfigMap("db", "settings", "user=ada password={{ randAlphaNum 64 }}"))
+	e.Helm("install", e.App, chart)
+	shown := e.Run("import", "-a", e.App, "-y", "-c").Output() + shownLater(e)
+	assert.NotContains(t, shown, e.Field("pod/web", ".spec.containers[0].args[1]"))
+	assert.NotContains(t, shown, strings.TrimPrefix(e.Field("configmap/db", ".data.settings"), "user=ada password="))
+	assert.Contains(t, shown, "--verbose")
+	assert.Contains(t, shown, "user=ada")
 }
 
 func TestMaskedOutputCannotBeDeployed(t *testing.T) {

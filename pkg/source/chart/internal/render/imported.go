@@ -35,7 +35,7 @@ func Imported(ctx context.Context, stored *helmrelease.Release, record *resource
 	}
 	return source.HelmRevision{
 		Number: stored.Version, Status: stored.Info.Status.String(), Description: stored.Info.Description, Objects: objects, Release: release,
-		Chart: release.Chart.String(), Record: record, RandomFields: sync.OnceValue(func() []redact.Value { return randomFields(ctx, stored) }),
+		Chart: release.Chart.String(), Record: record, RandomFields: sync.OnceValue(func() []redact.Value { return randomFields(ctx, stored, objects) }),
 	}, nil
 }
 

@@ -153,10 +153,10 @@ func TestNoUserOfAListGetsAnothersPassword(t *testing.T) {
 					a := &app{t: t}
 					before := a.deploy(with(folder, "users={"+change[0]+"}"))
 					past(a)
-					isTraced := a.last != nil && a.last.Traced
+					hasState := a.last != nil
 					after := a.deploy(with(folder, "users={"+change[1]+"}"))
 					if refused := after.replaced(before); len(refused) > 0 {
-						require.False(t, isTraced, "a needless refusal")
+						require.False(t, hasState, "a needless refusal")
 						return
 					}
 					find := regexp.MustCompile(`\w{16}`).FindAllString

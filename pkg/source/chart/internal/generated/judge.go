@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/deployer/deployer/internal/chartstate"
 	"github.com/deployer/deployer/internal/manifest/digest"
 )
@@ -60,7 +62,7 @@ func (s *settler) replacesPart(f *field) bool {
 }
 
 // mayReplace is for a field that gains a new value in a place that the cluster's text does not seem to have. That
-// is safe only if the last release knew all generated values, and the field loses none of them.
+// is safe only if the field loses no generated value. Where the last release did not know them all, any word may be one.
 func (s *settler) mayReplace(f *field, recorded []chartstate.Call) bool {
 	var text strings.Builder
 	for _, p := range f.parts {
@@ -70,7 +72,8 @@ func (s *settler) mayReplace(f *field, recorded []chartstate.Call) bool {
 		stays := func(other *call) bool { return other.was.Result == c.Result }
 		return !c.Retired && !slices.ContainsFunc(f.calls, stays) && (textOf(c) == "" || !strings.Contains(text.String(), textOf(c)))
 	}
-	return !s.Last.Traced || s.today(f) == "" || slices.ContainsFunc(recorded, isLost)
+	losesWord := !s.Last.Traced && !sets.New(words(text.String())...).HasAll(words(s.today(f))...)
+	return losesWord || s.today(f) == "" || slices.ContainsFunc(recorded, isLost)
 }
 
 // sourceDigest fingerprints a Secret's value that is made of results which are shown nowhere, and nothing for other fields.

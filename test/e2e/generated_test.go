@@ -121,6 +121,7 @@ func TestAChecksumOfAGeneratedSecretRestartsPodsOnlyWithIt(t *testing.T) {
 	t.Run("looked up", func(t *testing.T) { checkChecksum(t, lookedUp, false) })
 	t.Run("looked up, from Helm", func(t *testing.T) { checkChecksum(t, lookedUp, true) })
 	t.Run("from Helm", func(t *testing.T) { checkChecksum(t, "randAlphaNum 20 | b64enc", true) })
+	t.Run("hashed, from Helm", func(t *testing.T) { checkChecksum(t, "randAlphaNum 20 | sha256sum | b64enc", true) })
 }
 
 func checkChecksum(t *testing.T, password Manifest, fromHelm bool) {
@@ -139,8 +140,9 @@ spec:
 	if fromHelm {
 		e.Helm("install", e.App, chart)
 		e.Run("import", "-a", e.App, "-y")
+	} else {
+		e.Run(chartArgs(e, chart)...)
 	}
-	e.Run(chartArgs(e, chart)...)
 	pods := e.Field("deployment/web", ".spec.template")
 	for _, x := range []string{"x=1", "x=2"} {
 		e.Run(chartArgs(e, chart, "--set", x)...)

@@ -38,8 +38,10 @@ func (r *renderer) renderStable(ctx context.Context, last *chartstate.Release, r
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	renderNext := sync.OnceValues(func() (*source.Rendered, error) {
-		next.checksums = r.inheritChecksums(ctx, last)
-		return r.renderNext(ctx, next, r.withPlaces(ctx, last), regenerate)
+		// Both must go by the same results, also for the calls whose real ones are unknown.
+		placed := r.withPlaces(ctx, last)
+		next.checksums = r.inheritChecksums(ctx, placed)
+		return r.renderNext(ctx, next, placed, regenerate)
 	})
 	// What failed is tried again as a new revision, so that a Job named after the revision runs again.
 	if r.target.Retry || len(regenerate.Keys) > 0 || regenerate.All && (len(last.Calls) > 0 || last.Imported) {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,6 +15,10 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/deployer/deployer/internal/manifest/names"
+	"github.com/deployer/deployer/pkg/app"
+	"github.com/deployer/deployer/pkg/appset"
+	conn "github.com/deployer/deployer/pkg/connection"
+	"github.com/deployer/deployer/pkg/resources"
 )
 
 // groupFlags are the flags that name a group of apps.
@@ -76,20 +81,22 @@ func (s *session) appGroupDeployCommand() *cobra.Command {
 		remove.plan.options.AllowDataLoss, remove.plan.kapp.Filter = deploy.plan.options.AllowDataLoss, deploy.plan.kapp.Filter
 		remove.plan.options.MaxDeletes, remove.plan.kapp.DiffFilter = deploy.plan.options.MaxDeletes, deploy.plan.kapp.DiffFilter
 		remove.plan.kapp.LeftGroup = true
-		run := &groupRun{s: s, deploy: deploy, remove: remove}
-		for _, name := range append(slices.Sorted(maps.Keys(folders)), stale...) {
-			run.apps = append(run.apps, &groupApp{ref: s.refOf(group.app(name)), folder: folders[name]})
+		g, err := s.newGroup(group, folders, stale, deploy, remove)
+		if err == nil && !s.plan.Lenient {
+			err = g.FollowRenames(ctx, len(stale) < len(existing))
 		}
-		if err := run.followRenames(ctx, len(stale) < len(existing)); err != nil {
-			return err
-		}
-		for _, a := range run.apps[:len(folders)] {
-			s.ui.Notice(fmt.Sprintf("--- deploying app '%s' (namespace: %s) from %s", a.ref.Name, a.ref.StateNamespace, a.folder))
-			if err := s.changeApp(ctx, group.app(a.ref.Name), deploy, run.planner(a.ref.Name)); err != nil {
-				return err
+		for i := 0; err == nil && i < len(g.Apps); i++ {
+			a := g.Apps[i]
+			makePlan := func(ctx context.Context, target *app.App, options app.PlanOptions) (*app.Plan, error) {
+				return g.Plan(ctx, a, target, options)
 			}
+			if a.Left {
+				err = s.deleteGroupApp(ctx, flagsFor(a.App), remove, makePlan)
+				continue
+			}
+			s.ui.Notice(fmt.Sprintf("--- deploying app '%s' (namespace: %s) from %s", a.App.Name, a.App.StateNamespace, folders[a.App.Name]))
+			err = s.change(ctx, deploy, s.oneApp(flagsFor(a.App), makePlan))
 		}
-		err = s.deleteApps(ctx, group, run.leftNames(), remove, run.planner)
 		deploy.changed = deploy.changed || remove.changed
 		if err = deploy.exit(err); err != nil {
 			return err
@@ -114,7 +121,12 @@ func (s *session) appGroupDeleteCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return c.exit(s.deleteApps(ctx, group, apps, c, func(string) planner { return planDelete }))
+		for _, name := range apps {
+			if err := s.deleteGroupApp(ctx, group.app(name), c, planDelete); err != nil {
+				return err
+			}
+		}
+		return c.exit(nil)
 	})
 	return cmd
 }
@@ -157,12 +169,22 @@ func (s *session) groupApps(ctx context.Context, group *groupFlags) ([]string, e
 	return s.appNames(ctx, &group.state, selector)
 }
 
-func (s *session) deleteApps(ctx context.Context, group *groupFlags, apps []string, c *change, plannerOf func(name string) planner) error {
-	for _, name := range apps {
-		s.ui.Notice(fmt.Sprintf("--- deleting app '%s' (namespace: %s)", name, s.stateNamespace(&group.state)))
-		if err := s.deleteApp(ctx, group.app(name), c, plannerOf(name)); err != nil {
-			return err
-		}
+func (s *session) newGroup(group *groupFlags, folders map[string]string, stale []string, deploy, remove *change) (*appset.Group, error) {
+	var apps []*appset.App
+	for _, name := range slices.Sorted(maps.Keys(folders)) {
+		input := func([]*resources.Object) app.Input { return app.Input{Paths: []string{folders[name]}} }
+		apps = append(apps, &appset.App{Ref: s.refOf(group.app(name)), Input: input})
 	}
-	return nil
+	var left []app.Ref
+	for _, name := range stale {
+		left = append(left, s.refOf(group.app(name)))
+	}
+	deployOptions, deployErr := s.planOptions(deploy.plan)
+	removeOptions, removeErr := s.planOptions(remove.plan)
+	return appset.NewGroup((*conn.Connection)(s.client), apps, left, deployOptions, removeOptions), cmp.Or(deployErr, removeErr)
+}
+
+func (s *session) deleteGroupApp(ctx context.Context, f *appFlags, c *change, makePlan appPlanner) error {
+	s.ui.Notice(fmt.Sprintf("--- deleting app '%s' (namespace: %s)", f.name, s.stateNamespace(f)))
+	return s.deleteApp(ctx, f, c, makePlan)
 }

@@ -2,166 +2,138 @@ package cli
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"os"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
 	"github.com/deployer/deployer/internal/inspect/logs"
-	"github.com/deployer/deployer/internal/kapp/preflight"
-	"github.com/deployer/deployer/internal/manifest"
-	"github.com/deployer/deployer/internal/manifest/names"
 	"github.com/deployer/deployer/internal/ui"
 	"github.com/deployer/deployer/pkg/app"
+	"github.com/deployer/deployer/pkg/appset"
 	"github.com/deployer/deployer/pkg/clusterapply"
 	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
-// change holds the flags and state that the commands which change an app have in common.
-type change struct {
-	plan  *planFlags
-	view  *viewFlags
-	apply *applyFlags
-	// deletes means that the app's record and history are deleted, so even an empty plan needs confirmation.
-	deletes bool
-	// concludesDiff lets --apply-exit-status count after --diff-run.
-	concludesDiff bool
-	// tests means that the plan runs test hooks, which needs no confirmation.
-	tests bool
-
-	// changed is set once a plan has had a step.
-	changed bool
+// applying shows the apply of a plan: each step of an app that is alone, or else a line for each app.
+type applying struct {
+	s *session
+	c *change
+	// lines is nil for an app that is alone.
+	lines *ui.ProjectProgress
 }
 
-// planner makes one kind of plan.
-type planner func(context.Context, *app.App, app.PlanOptions) (*app.Plan, error)
-
-// changeApp plans, shows, checks, confirms and applies.
-func (s *session) changeApp(ctx context.Context, f *appFlags, c *change, makePlan planner) error {
-	if err := preflight.Validate(c.apply.preflights); err != nil {
-		return err
+// apply runs a plan while showing its progress and its pods' logs.
+func (s *session) apply(ctx context.Context, plan *appset.Plan, c *change) ([]ui.AppOutcome, error) {
+	started, r := time.Now(), &applying{s: s, c: c}
+	outcomes, ends := make([]ui.AppOutcome, len(plan.Apps)), make([]func(appset.Outcome), len(plan.Apps))
+	options := appset.ApplyOptions{
+		App: c.apply.options,
+		OnStart: func(a *appset.AppPlan, options *app.ApplyOptions) {
+			i := slices.Index(plan.Apps, a)
+			ends[i] = r.watch(ctx, a, options, &outcomes[i].Details)
+		},
+		OnEnd: func(outcome appset.Outcome) { ends[slices.Index(plan.Apps, outcome.App)](outcome) },
 	}
-	if c.apply.metadataPath != "" && strings.HasPrefix(f.name, names.LabelledApp) {
-		return errors.New("--app-metadata-file-output needs an app with a record, not a label")
-	}
-	c.plan.kapp.Preflights = c.apply.preflights
-	target, plan, err := s.planApp(ctx, f, c.plan, c.view, makePlan)
-	if err != nil {
-		return err
-	}
-	c.changed = c.changed || len(plan.Steps) > 0
-	if err := s.ui.Plan(plan, c.view.View); err != nil {
-		return err
-	}
-	if c.deletes && plan.Partial {
-		s.ui.Notice(fmt.Sprintf("App '%s' (namespace: %s) will not be fully deleted because some resources are excluded by filters",
-			plan.App.Name, s.stateNamespace(f)))
-	}
-	var outcome *ui.Outcome
-	if err = plan.Refusal; err == nil && !c.view.dryRun {
-		if err = s.approve(ctx, plan, c); err == nil {
-			plan, outcome = s.apply(ctx, target, plan, c)
-			err = s.conclude(ctx, f, c, outcome)
-		}
-	} else if err == nil && s.concludesDiffs {
-		err = s.writeMetadataIfAny(ctx, f, c.apply.metadataPath)
-	}
-	if s.format == formatJSON {
-		if printErr := s.ui.PlanJSON(plan, c.view.View, outcome); err == nil {
-			err = printErr
+	options.App.Kapp = &c.apply.kapp
+	if plan.Alone() == nil {
+		r.lines = s.ui.StartProjectProgress(plan)
+		// The flag's default must not win over an app's own setting.
+		if !s.flags.Changed("wait-timeout") {
+			options.App.WaitTimeout = 0
 		}
 	}
-	return err
+	ended, err := plan.Apply(ctx, options)
+	if r.lines != nil {
+		r.lines.Stop()
+	}
+	for i := range ended {
+		outcomes[i].Outcome = ended[i]
+	}
+	return outcomes, s.conclude(ctx, plan, c, outcomes, err, time.Since(started))
 }
 
-func (s *session) planApp(ctx context.Context, f *appFlags, flags *planFlags, view *viewFlags, makePlan planner) (*app.App, *app.Plan, error) {
-	options, err := s.planOptions(flags)
-	if err != nil {
-		return nil, nil, err
-	}
-	options.ShowSecrets = view.showSecrets
-	target, err := s.open(ctx, f)
-	if err != nil {
-		return nil, nil, err
-	}
-	view.Target = s.target()
-	plan, err := makePlan(ctx, target, options)
-	return target, plan, err
-}
-
-// approve runs the preflight checks and asks the user.
-func (s *session) approve(ctx context.Context, plan *app.Plan, c *change) error {
-	if err := plan.Preflight(ctx); err != nil {
-		return err
-	}
-	if len(plan.Steps) == 0 && !c.deletes || c.tests {
-		return nil
-	}
-	return s.confirm(ctx)
-}
-
-// approveAgain shows and confirms a plan that replaces an approved one.
-func (s *session) approveAgain(ctx context.Context, approved, again *app.Plan, c *change) error {
-	if holds, err := s.stillApproved(ctx, approved, again); holds || err != nil {
-		return err
-	}
-	s.ui.Notice("Another deploy has changed the app meanwhile, so the plan was made again")
-	if err := s.ui.Plan(again, c.view.View); err != nil {
-		return err
-	}
-	return s.approve(ctx, again, c)
-}
-
-// apply runs a plan while showing its progress and its pods' logs. It returns the plan that ran, which is a new one if
-// another deploy changed the app after planning.
-func (s *session) apply(ctx context.Context, target *app.App, plan *app.Plan, c *change) (*app.Plan, *ui.Outcome) {
-	started := time.Now()
-	follow, stopLogs := s.followLogs(ctx, c.apply)
-	defer stopLogs()
-	defer s.tellHiddenPods(ctx, plan, c.apply)()
-	options := c.apply.options
-	limit := newBlockLimit(c.apply.failAfter, &options)
-	progress, stop := s.showProgress(ctx, plan, limit)
-
-	outcome := &ui.Outcome{}
+// watch shows the progress and logs of one app's apply. The function that it returns stops that and fills in details.
+func (r *applying) watch(ctx context.Context, a *appset.AppPlan, options *app.ApplyOptions, details *ui.Outcome) (end func(appset.Outcome)) {
+	s, flags, approved := r.s.on(a), r.c.apply, a.Plan
+	follow, stopLogs := s.followLogs(ctx, flags)
+	tellHiddenPods := s.tellHiddenPods(ctx, a.Plan, flags)
+	limit := newBlockLimit(flags.failAfter, options)
+	progress, stop := r.showProgress(ctx, a, a.Plan, "started", limit)
 	// A failed hook may be deleted and a rollback replaces the failing pods, so both are diagnosed before the apply ends.
-	diagnose := sync.OnceFunc(func() { outcome.Findings = s.diagnose(ctx, progress.Stuck()) })
-	options.Kapp = &c.apply.kapp
-	options.OnEvent = func(event clusterapply.Event) { observe(event, progress, follow, diagnose) }
-	options.OnReplan = func(again *app.Plan) error {
-		stop()
-		approved := plan
-		plan, c.changed = again, c.changed || len(again.Steps) > 0
-		if err := s.approveAgain(ctx, approved, plan, c); err != nil {
-			return err
+	diagnose := sync.OnceFunc(func() { details.Findings = s.diagnose(ctx, progress.Stuck()) })
+	options.OnEvent = func(event clusterapply.Event) {
+		progress.Event(event)
+		if event.Type == clusterapply.Applied && event.Step.Op != diff.Delete {
+			follow(event.Object)
 		}
-		progress, stop = s.showProgress(ctx, plan, limit)
-		return nil
+		if event.Type == clusterapply.Failed && event.Step.Hook {
+			diagnose()
+		}
+	}
+	// A new plan has not been compared with those of a project's other apps, so only a person may approve it.
+	if r.lines == nil || !r.s.yes {
+		options.OnReplan = func(again *app.Plan) error {
+			stop()
+			if err := r.approveAgain(ctx, a, approved, again); err != nil {
+				return err
+			}
+			approved = again
+			progress, stop = r.showProgress(ctx, a, again, "started again", limit)
+			return nil
+		}
 	}
 	options.OnRollback = func(back *app.Plan) {
 		stop()
-		diagnose()
-		s.ui.Notice("The deploy failed; rolling back")
-		if err := s.ui.Plan(back, c.view.View); err != nil {
-			s.warn(err)
+		if diagnose(); r.lines == nil {
+			s.ui.Notice("The deploy failed; rolling back")
+			if err := s.ui.Plan(back, r.c.view.View); err != nil {
+				s.warn(err)
+			}
 		}
 		// --fail-after does not apply here, since an aborted rollback would leave the app half restored.
-		progress, stop = s.showProgress(ctx, back, blockLimit{})
+		progress, stop = r.showProgress(ctx, a, back, "failed; rolling back", blockLimit{})
 	}
-	outcome.Result, outcome.Err = target.Apply(ctx, plan, options)
-	stop()
+	return func(outcome appset.Outcome) {
+		if stop(); r.lines != nil {
+			r.lines.End(outcome)
+		}
+		if details.Result, details.Err = outcome.Result, outcome.Err; outcome.Err != nil {
+			diagnose()
+		}
+		if outcome.Err != nil && outcome.Previous > 0 && outcome.Revision > 0 && !r.c.deletes {
+			details.GoBack = s.rollbackLine(a.App, outcome.Previous)
+		}
+		tellHiddenPods()
+		stopLogs()
+	}
+}
 
-	if outcome.Err == nil {
-		s.showNotes(plan)
-		s.summary = append(s.summary, c.summarize(plan, outcome.Revision, time.Since(started)))
-	} else {
-		diagnose()
+// showProgress displays the apply of one of an app's plans until stop is called.
+func (r *applying) showProgress(ctx context.Context, a *appset.AppPlan, plan *app.Plan, doing string, limit blockLimit) (progress *ui.Progress, stop func()) {
+	if r.lines == nil {
+		return r.s.showProgress(ctx, plan, limit)
 	}
-	return plan, outcome
+	progress = r.lines.Begin(a, doing, len(plan.Steps))
+	return progress, r.s.on(a).inspectWaits(ctx, progress, limit)
+}
+
+// approveAgain shows and confirms a plan that replaces an approved one.
+func (r *applying) approveAgain(ctx context.Context, a *appset.AppPlan, approved, again *app.Plan) error {
+	s, view := r.s, r.c.view.View
+	r.c.changed = r.c.changed || len(again.Steps) > 0
+	if r.lines != nil {
+		r.lines.Stop()
+		defer r.lines.Resume()
+	} else if holds, err := s.stillApproved(ctx, approved, again); holds || err != nil {
+		return err
+	}
+	s.ui.Notice("Another deploy has changed the app meanwhile, so the plan was made again")
+	view.Target = s.on(a).target()
+	if err := s.ui.Plan(again, view); err != nil {
+		return err
+	}
+	return s.approve(ctx, appset.Of(nil, again), r.c)
 }
 
 // followLogs shows the logs of the objects that are given to follow, if the flags ask for any.
@@ -171,69 +143,4 @@ func (s *session) followLogs(ctx context.Context, f *applyFlags) (follow func(*r
 	}
 	follower := logs.Follow(ctx, s.client, f.allLogs, func(line logs.Line) { s.ui.DeployLogLine(s.secrets.line(line)) }, s.warn)
 	return follower.Add, follower.Stop
-}
-
-// observe passes an event of an apply to the progress display and the log follower, and diagnoses a failed hook.
-func observe(event clusterapply.Event, progress *ui.Progress, follow func(*resources.Object), diagnose func()) {
-	progress.Event(event)
-	if event.Type == clusterapply.Applied && event.Step.Op != diff.Delete {
-		follow(event.Object)
-	}
-	if event.Type == clusterapply.Failed && event.Step.Hook {
-		diagnose()
-	}
-}
-
-func (c *change) summarize(plan *app.Plan, revision int, took time.Duration) string {
-	if c.tests {
-		return summarizeTests(plan)
-	}
-	writes := slices.DeleteFunc(slices.Clone(plan.Steps), func(step *clusterapply.Step) bool { return step.Op == diff.Noop })
-	text := "no changes to " + plan.App.Name
-	if len(writes) > 0 {
-		text = fmt.Sprintf("%s to %s in %s", ui.Count(len(writes), "change"), plan.App.Name, took.Round(time.Millisecond))
-	}
-	if c.deletes && !plan.Partial {
-		text += ", and the app is removed"
-	}
-	if revision > 0 {
-		text += fmt.Sprintf(" (revision %d)", revision)
-	}
-	return text
-}
-
-// conclude writes the metadata file after an apply, and returns the command's error, with the rollback command if there is one.
-func (s *session) conclude(ctx context.Context, f *appFlags, c *change, outcome *ui.Outcome) error {
-	metadataErr := s.writeMetadata(ctx, f, c.apply.metadataPath)
-	if outcome.Err == nil {
-		return metadataErr
-	}
-	if outcome.Previous > 0 && outcome.Revision > 0 && !c.deletes {
-		outcome.GoBack = s.rollbackLine(s.refOf(f), outcome.Previous)
-	}
-	return failure{outcome}
-}
-
-func (s *session) writeMetadata(ctx context.Context, f *appFlags, path string) error {
-	if path == "" {
-		return nil
-	}
-	r, err := s.findRecord(ctx, f)
-	if err != nil {
-		return fmt.Errorf("--app-metadata-file-output: %w", err)
-	}
-	return os.WriteFile(path, []byte(manifest.String(r.ConfigMap.Object, "data", "spec")), 0o644)
-}
-
-// exit turns a success into the exit status that --diff-exit-status or --apply-exit-status asks for.
-func (c *change) exit(err error) error {
-	switch {
-	case err != nil:
-		return err
-	case c.view.dryRun && (c.view.exitStatus || !c.concludesDiff):
-		return c.view.exit(c.changed)
-	case c.apply.exitStatus:
-		return kappExit("applying", "changes", c.changed)
-	}
-	return nil
 }

@@ -21,7 +21,7 @@ func (s *session) deleteCommand() *cobra.Command {
 	c := s.addDeleteFlags(cmd, prevAppFlag, filterFlags)
 	cmd.RunE = s.run(func(ctx context.Context) error {
 		if s.usesProject() {
-			return c.exit(s.changeProject(ctx, c, s.planProjectDelete))
+			return c.exit(s.change(ctx, c, s.planProjectDelete))
 		}
 		return c.exit(s.deleteApp(ctx, target, c, planDelete))
 	})
@@ -46,8 +46,8 @@ func planDelete(ctx context.Context, target *app.App, options app.PlanOptions) (
 }
 
 // deleteApp counts a missing app as deleted.
-func (s *session) deleteApp(ctx context.Context, f *appFlags, c *change, makePlan planner) error {
-	err := s.changeApp(ctx, f, c, makePlan)
+func (s *session) deleteApp(ctx context.Context, f *appFlags, c *change, makePlan appPlanner) error {
+	err := s.change(ctx, c, s.oneApp(f, makePlan))
 	if !errors.Is(err, app.ErrNotFound) {
 		return err
 	}

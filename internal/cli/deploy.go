@@ -36,10 +36,14 @@ func (s *session) deployCommand() *cobra.Command {
 			return err
 		}
 		if planPath != "" {
-			return c.exit(s.deploySaved(ctx, planPath, target, c))
+			resume, _, err := s.openSaved(planPath, target, c.plan)
+			if err != nil {
+				return err
+			}
+			return c.exit(s.change(ctx, c, resume))
 		}
 		if s.usesProject() {
-			return c.exit(s.changeProject(ctx, c, s.planProjectDeploy))
+			return c.exit(s.change(ctx, c, s.planProjectDeploy))
 		}
 		input, err := s.input(from)
 		if err != nil {
@@ -49,7 +53,7 @@ func (s *session) deployCommand() *cobra.Command {
 			return errNoInput
 		}
 		c.view.Paths, c.concludesDiff = input.Paths, s.concludesDiffs
-		return c.exit(s.changeApp(ctx, target, c, planInput(input)))
+		return c.exit(s.change(ctx, c, s.oneApp(target, planInput(input))))
 	})
 	return cmd
 }
@@ -64,7 +68,7 @@ func (s *session) addDeployFlags(cmd *cobra.Command, more ...planGroup) *change 
 	}
 }
 
-func planInput(input app.Input) planner {
+func planInput(input app.Input) appPlanner {
 	return func(ctx context.Context, target *app.App, options app.PlanOptions) (*app.Plan, error) {
 		return target.Plan(ctx, input, options)
 	}

@@ -8,8 +8,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/deployer/deployer/internal/cluster"
 	"github.com/deployer/deployer/internal/ui"
 	"github.com/deployer/deployer/pkg/app"
+	"github.com/deployer/deployer/pkg/appset"
 )
 
 type diffFlags struct {
@@ -65,9 +67,6 @@ func (s *session) diffCommand() *cobra.Command {
 		if f.planPath != "" {
 			return s.diffSaved(ctx, f)
 		}
-		if s.usesProject() {
-			return s.diffProject(ctx, f)
-		}
 		plan, err := s.planDiff(ctx, f)
 		if err != nil {
 			return err
@@ -78,19 +77,13 @@ func (s *session) diffCommand() *cobra.Command {
 		if err := s.savePlan(ctx, f.out, plan); err != nil {
 			return err
 		}
-		return cmp.Or(f.exit(ui.HasChanges(plan), len(plan.Steps) > 0), s.refusalExit(plan.Refusal))
+		return cmp.Or(f.exit(plan), s.refusalExit(plan.Refusal))
 	})
 	return cmd
 }
 
-// savable is the plan of an app or of a project.
-type savable interface {
-	Save(context.Context, io.Writer) error
-	NeedsEncryption() bool
-}
-
 // savePlan does nothing for an empty path.
-func (s *session) savePlan(ctx context.Context, path string, plan savable) error {
+func (s *session) savePlan(ctx context.Context, path string, plan *appset.Plan) error {
 	if path == "" {
 		return nil
 	}
@@ -105,11 +98,11 @@ func (s *session) savePlan(ctx context.Context, path string, plan savable) error
 	return err
 }
 
-func (f *diffFlags) exit(hasChanges, hasSteps bool) error {
-	if f.exitCode && hasChanges {
+func (f *diffFlags) exit(plan *appset.Plan) error {
+	if f.exitCode && ui.SetHasChanges(plan) {
 		return exitStatus{code: 2}
 	}
-	return f.view.exit(hasSteps)
+	return f.view.exit(hasSteps(plan))
 }
 
 // refusalExit ends the diff of a plan that a deploy would refuse. The refusal has been printed with the plan.
@@ -120,12 +113,23 @@ func (s *session) refusalExit(refusal error) error {
 	return exitStatus{code: 3}
 }
 
-func (s *session) planDiff(ctx context.Context, f *diffFlags) (*app.Plan, error) {
+func (s *session) planDiff(ctx context.Context, f *diffFlags) (*appset.Plan, error) {
+	if s.usesProject() {
+		plan, err := s.makePlan(ctx, f.plan, f.view, s.planProjectDeploy)
+		if err != nil {
+			return nil, err
+		}
+		return plan, cluster.Each(plan.Apps, func(_ int, a *appset.AppPlan) error { return a.NoteEdits(ctx) })
+	}
 	if len(f.oldPaths) > 0 {
 		if f.target.name != "" || f.out != "" || len(f.from.paths) == 0 || f.from.chart.Ref != "" {
 			return nil, errors.New("--file2 compares files with files, so it needs -f and cannot be used with -a, --out or a chart")
 		}
-		return s.compareFiles(ctx, f.oldPaths, f.from.paths, f.plan, f.view)
+		plan, err := s.compareFiles(ctx, f.oldPaths, f.from.paths, f.plan, f.view)
+		if err != nil {
+			return nil, err
+		}
+		return appset.Of(nil, plan), nil
 	}
 	input, err := s.input(f.from)
 	if err != nil {
@@ -137,26 +141,20 @@ func (s *session) planDiff(ctx context.Context, f *diffFlags) (*app.Plan, error)
 			return target.PlanDrift(ctx, options)
 		}
 	}
-	_, plan, err := s.planApp(ctx, f.target, f.plan, f.view, makePlan)
-	return plan, err
+	return s.makePlan(ctx, f.plan, f.view, s.oneApp(f.target, makePlan))
 }
 
 // showDiff prints a plan that will not be applied, in the chosen format.
-func (s *session) showDiff(plan *app.Plan, view *viewFlags) (err error) {
+func (s *session) showDiff(plan *appset.Plan, view *viewFlags) (err error) {
 	switch s.format {
 	case formatJSON:
-		err = s.ui.PlanJSON(plan, view.View, nil)
+		err = s.ui.SetJSON(plan, view.View, nil, nil)
 	case formatMarkdown:
-		err = s.ui.Markdown(plan, view.View)
+		err = s.ui.SetMarkdown(plan, view.View)
 	case formatMermaid:
-		var labels []string
-		var next [][]int
-		if plan.Mode != "" { // Files that are only compared have no order.
-			labels, next = plan.Order()
-		}
-		s.ui.Mermaid(plan.Steps, labels, next)
+		s.ui.SetMermaid(plan)
 	default:
-		err = s.ui.Plan(plan, view.View)
+		err = s.ui.SetPlan(plan, view.View)
 	}
 	if plan.Refusal != nil {
 		s.ui.WouldRefuse(plan.Refusal)

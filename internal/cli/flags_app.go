@@ -92,3 +92,5 @@ func (s *session) members(ctx context.Context, f *appFlags, plan *planFlags, sho
 	options.ShowSecrets = showSecrets
 	return target.Members(ctx, options)
 }
+
+func flagsFor(ref app.Ref) *appFlags { return &appFlags{ref.Name, ref.StateNamespace} }

@@ -7,7 +7,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/deployer/deployer/internal/ui"
 	"github.com/deployer/deployer/pkg/app"
 	"github.com/deployer/deployer/pkg/source/chart"
 )
@@ -65,11 +64,4 @@ func withNewline(text string) string {
 		return ""
 	}
 	return text + "\n"
-}
-
-// showNotes prints a chart's notes after a deploy that has changed something.
-func (s *session) showNotes(plan *app.Plan) {
-	if notes := strings.TrimSpace(plan.Notes()); notes != "" && s.format == "" && ui.HasChanges(plan) {
-		s.ui.Line("Notes:\n" + notes)
-	}
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/deployer/deployer/pkg/appset"
 	"github.com/deployer/deployer/pkg/history"
 )
 
@@ -46,7 +47,7 @@ func (s *session) historyCommand() *cobra.Command {
 		if i := slices.IndexFunc(revisions, func(r history.Revision) bool { return r.Number == revision }); i >= 0 {
 			s.ui.RevisionHeading(revisions[i])
 		}
-		return s.showDiff(comparison(changes), view)
+		return s.showDiff(appset.Of(nil, comparison(changes)), view)
 	})
 	return cmd
 }

@@ -4,35 +4,21 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/deployer/deployer/internal/cluster"
 	"github.com/deployer/deployer/internal/record"
 	"github.com/deployer/deployer/internal/ui"
+	"github.com/deployer/deployer/pkg/appset"
 	"github.com/deployer/deployer/pkg/project"
 )
 
-// statusOfProject is status -e.
-func (s *session) statusOfProject(ctx context.Context, flags *planFlags, wait bool, apply *applyFlags) error {
-	p, err := s.loadProject(project.Options{SkipSources: true}, false)
-	if err != nil {
-		return err
-	}
-	plan, err := s.planProject(ctx, flags, &viewFlags{}, p.PlanStatus)
-	if err == nil && wait && slices.ContainsFunc(plan.Apps, func(a *project.AppPlan) bool { return len(unready(a.Plan)) > 0 }) {
-		// The status that follows says which waits failed.
-		_, _ = s.applyProject(ctx, plan, &change{apply: apply})
-		s.summary = nil
-		plan, err = s.planProject(ctx, flags, &viewFlags{}, p.PlanStatus)
-	}
-	if err != nil {
-		return err
-	}
+// reportProjectStatus needs no error of a wait, since the table says which apps are not ready.
+func (s *session) reportProjectStatus(ctx context.Context, plan *appset.Plan) error {
 	statuses := make([]ui.AppStatus, len(plan.Apps))
-	_ = cluster.Each(plan.Apps, func(i int, a *project.AppPlan) error {
+	_ = cluster.Each(plan.Apps, func(i int, a *appset.AppPlan) error {
 		stuck := unready(a.Plan)
-		statuses[i] = ui.AppStatus{AppPlan: a, Unready: len(stuck), Findings: s.project.clusters[a.Context].diagnose(ctx, stuck)}
+		statuses[i] = ui.AppStatus{AppPlan: a, Unready: len(stuck), Findings: s.on(a).diagnose(ctx, stuck)}
 		return nil
 	})
 	if err := s.ui.ProjectStatus(plan, statuses); err != nil {
@@ -73,8 +59,8 @@ func (s *session) listProject(ctx context.Context) error {
 		return err
 	}
 	listed := make([]ui.ListedApp, len(apps))
-	err = cluster.Each(apps, func(i int, a *project.AppPlan) error {
-		found, err := record.Find(ctx, s.project.clusters[a.Context].client, a.App.StateNamespace, a.App.Name)
+	err = cluster.Each(apps, func(i int, a *appset.AppPlan) error {
+		found, err := record.Find(ctx, s.on(a).client, a.App.StateNamespace, a.App.Name)
 		if listed[i] = (ui.ListedApp{AppPlan: a, Record: found.Record}); err != nil {
 			return fmt.Errorf("app %s on %s: %w", a.App.Name, a.Context, err)
 		}

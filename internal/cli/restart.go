@@ -24,9 +24,9 @@ func (s *session) restartCommand() *cobra.Command {
 	}
 	addFailAfterFlag(cmd.Flags(), &c.apply.failAfter)
 	cmd.RunE = s.run(func(ctx context.Context) error {
-		return c.exit(s.changeApp(ctx, target, c, func(ctx context.Context, target *app.App, options app.PlanOptions) (*app.Plan, error) {
+		return c.exit(s.change(ctx, c, s.oneApp(target, func(ctx context.Context, target *app.App, options app.PlanOptions) (*app.Plan, error) {
 			return target.PlanRestart(ctx, options)
-		}))
+		})))
 	})
 	return cmd
 }

@@ -21,9 +21,9 @@ func (s *session) rollbackCommand() *cobra.Command {
 	c := s.addDeployFlags(cmd)
 
 	cmd.RunE = s.run(func(ctx context.Context) error {
-		return c.exit(s.changeApp(ctx, target, c, func(ctx context.Context, target *app.App, options app.PlanOptions) (*app.Plan, error) {
+		return c.exit(s.change(ctx, c, s.oneApp(target, func(ctx context.Context, target *app.App, options app.PlanOptions) (*app.Plan, error) {
 			return target.PlanRollback(ctx, to, options)
-		}))
+		})))
 	})
 	return cmd
 }

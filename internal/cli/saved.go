@@ -16,8 +16,8 @@ import (
 	"github.com/deployer/deployer/internal/encrypt"
 	"github.com/deployer/deployer/internal/record"
 	"github.com/deployer/deployer/pkg/app"
+	"github.com/deployer/deployer/pkg/appset"
 	"github.com/deployer/deployer/pkg/diff"
-	"github.com/deployer/deployer/pkg/project"
 )
 
 // planKeys are the flags that encrypt and decrypt a saved plan.
@@ -87,29 +87,19 @@ func (s *session) readPlanFile(path string, load func(io.Reader) error) error {
 	return nil
 }
 
-// deploySaved is deploy --plan.
-func (s *session) deploySaved(ctx context.Context, path string, target *appFlags, c *change) error {
-	saved, whole, err := s.openSaved(path, target, c.plan)
-	if err != nil {
-		return err
-	}
-	if whole != nil {
-		return s.changeProject(ctx, c, s.resumeProject(whole))
-	}
-	return s.changeApp(ctx, target, c, resumeApp(saved))
-}
-
-// openSaved reads a saved plan, which is either one app's or a whole project's. For one app's, it sets
-// the flags to name that app.
-func (s *session) openSaved(path string, target *appFlags, flags *planFlags) (saved *app.SavedPlan, whole *project.SavedPlan, err error) {
+// openSaved reads a saved plan, which is either one app's or a whole project's. It returns the planner that makes it
+// again, and the plan as it was shown. For one app's, it sets the flags to name that app.
+func (s *session) openSaved(path string, target *appFlags, flags *planFlags) (resume planner, reviewed func() *appset.Plan, err error) {
 	for _, name := range flags.names {
 		if s.flags.Changed(name) && name != "wait" {
 			return nil, nil, fmt.Errorf("--%s cannot be used with --plan; give it to the diff that saves the plan", name)
 		}
 	}
+	var saved *app.SavedPlan
+	var whole *appset.SavedPlan
 	err = s.readPlanFile(path, func(r io.Reader) (err error) {
 		var read bytes.Buffer
-		if whole, err = project.LoadPlan(io.TeeReader(r, &read)); errors.Is(err, project.ErrNotAProjectPlan) {
+		if whole, err = appset.LoadPlan(io.TeeReader(r, &read)); errors.Is(err, appset.ErrNotAProjectPlan) {
 			saved, err = app.LoadPlan(io.MultiReader(&read, r))
 		}
 		return err
@@ -118,12 +108,13 @@ func (s *session) openSaved(path string, target *appFlags, flags *planFlags) (sa
 	case err != nil:
 		return nil, nil, err
 	case whole != nil:
-		return nil, whole, s.checkProjectPlanFlags(whole)
+		return s.resumeProject(whole), whole.Reviewed, s.checkProjectPlanFlags(whole)
 	}
-	return saved, nil, cmp.Or(s.refuseFlags([]string{"env", "project"}, "the plan of one app"), s.aimAt(saved.App, target))
+	reviewed = func() *appset.Plan { return appset.Of(nil, saved.Reviewed()) }
+	return s.oneApp(target, resumeApp(saved)), reviewed, cmp.Or(s.refuseFlags([]string{"env", "project"}, "the plan of one app"), s.aimAt(saved.App, target))
 }
 
-func resumeApp(saved *app.SavedPlan) planner {
+func resumeApp(saved *app.SavedPlan) appPlanner {
 	return func(ctx context.Context, target *app.App, options app.PlanOptions) (*app.Plan, error) {
 		plan, err := target.Resume(ctx, saved, options)
 		if err == nil && options.SSA != nil && *options.SSA != (plan.Mode == diff.SSA) {

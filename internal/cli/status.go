@@ -4,13 +4,15 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"time"
+	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/deployer/deployer/internal/readiness"
 	"github.com/deployer/deployer/internal/ui"
 	"github.com/deployer/deployer/pkg/app"
+	"github.com/deployer/deployer/pkg/appset"
+	"github.com/deployer/deployer/pkg/project"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
@@ -22,36 +24,39 @@ func (s *session) statusCommand() *cobra.Command {
 		Annotations: fullOutput(),
 	}
 	var wait bool
-	var failAfter time.Duration
-	var applyOptions app.ApplyOptions
+	var apply applyFlags
 	f := s.addAppFlags(cmd)
 	s.addSkipAppFlag(cmd)
 	s.addIncludeNeedsFlag(cmd)
 	planning := s.addPlanFlags(cmd, filterFlags, searchFlags)
 	cmd.Flags().BoolVar(&wait, "wait", false, "Wait until every object is ready")
-	addWaitTimeoutFlag(cmd.Flags(), "", &applyOptions)
-	addFailAfterFlag(cmd.Flags(), &failAfter)
+	addWaitTimeoutFlag(cmd.Flags(), "", &apply.options)
+	addFailAfterFlag(cmd.Flags(), &apply.failAfter)
 	s.addOutputFlag(cmd)
 
 	cmd.RunE = s.run(func(ctx context.Context) error {
+		makePlan := s.oneApp(f, planStatus)
 		if s.usesProject() {
-			return s.statusOfProject(ctx, planning, wait, &applyFlags{options: applyOptions, failAfter: failAfter})
+			p, err := s.loadProject(project.Options{SkipSources: true}, false)
+			if err != nil {
+				return err
+			}
+			makePlan = p.PlanStatus
 		}
-		target, plan, err := s.planApp(ctx, f, planning, &viewFlags{}, planStatus)
+		plan, err := s.makePlan(ctx, planning, &viewFlags{}, makePlan)
+		var waitErr error
+		if err == nil && wait && slices.ContainsFunc(plan.Apps, func(a *appset.AppPlan) bool { return len(unready(a.Plan)) > 0 }) {
+			_, waitErr = s.apply(ctx, plan, &change{view: &viewFlags{}, apply: &apply})
+			s.summary = nil
+			plan, err = s.makePlan(ctx, planning, &viewFlags{}, makePlan)
+		}
 		if err != nil {
 			return err
 		}
-		var waitErr error
-		if wait && len(unready(plan)) > 0 {
-			progress, stop := s.showProgress(ctx, plan, newBlockLimit(failAfter, &applyOptions))
-			applyOptions.OnEvent = progress.Event
-			_, waitErr = target.Apply(ctx, plan, applyOptions)
-			stop()
-			if _, plan, err = s.planApp(ctx, f, planning, &viewFlags{}, planStatus); err != nil {
-				return err
-			}
+		if one := plan.Alone(); one != nil {
+			return s.reportStatus(ctx, one, waitErr)
 		}
-		return s.reportStatus(ctx, plan, waitErr)
+		return s.reportProjectStatus(ctx, plan)
 	})
 	return cmd
 }

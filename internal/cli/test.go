@@ -30,9 +30,9 @@ func (s *session) testCommand() *cobra.Command {
 	}
 	cmd.Flags().BoolVar(&c.apply.allLogs, "logs", false, "Show the logs of every test")
 	cmd.RunE = s.run(func(ctx context.Context) error {
-		return c.exit(s.changeApp(ctx, target, c, func(ctx context.Context, target *app.App, options app.PlanOptions) (*app.Plan, error) {
+		return c.exit(s.change(ctx, c, s.oneApp(target, func(ctx context.Context, target *app.App, options app.PlanOptions) (*app.Plan, error) {
 			return target.PlanTest(ctx, options)
-		}))
+		})))
 	})
 	return cmd
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/ui"
 	"github.com/deployer/deployer/pkg/app"
+	"github.com/deployer/deployer/pkg/appset"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
@@ -106,7 +107,7 @@ func (s *session) toolsDiffCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if err := s.showDiff(plan, view); err != nil {
+		if err := s.showDiff(appset.Of(nil, plan), view); err != nil {
 			return err
 		}
 		return view.exit(len(plan.Steps) > 0)

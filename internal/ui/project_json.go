@@ -1,7 +1,7 @@
 package ui
 
 import (
-	"github.com/deployer/deployer/pkg/project"
+	"github.com/deployer/deployer/pkg/appset"
 )
 
 type projectJSON struct {
@@ -29,10 +29,15 @@ type blockerJSON struct {
 	Namespace string `json:"namespace"`
 }
 
-// ProjectJSON prints a project's plan and, unless outcomes is nil, how its apply ended.
-func (u *UI) ProjectJSON(plan *project.Plan, view View, outcomes []AppOutcome, applyErr error) (err error) {
+// SetJSON prints a plan and, unless outcomes is nil, how its apply ended.
+func (u *UI) SetJSON(plan *appset.Plan, view View, outcomes []AppOutcome, applyErr error) (err error) {
+	if one := plan.Alone(); one != nil && outcomes != nil {
+		return u.PlanJSON(one, view, &outcomes[0].Details)
+	} else if one != nil {
+		return u.PlanJSON(one, view, nil)
+	}
 	doc := projectJSON{
-		Project: plan.Project, Environment: plan.Environment, HasChanges: ProjectHasChanges(plan),
+		Project: plan.Project, Environment: plan.Environment, HasChanges: SetHasChanges(plan),
 		Summary: u.countOps(wholePlan(plan).Steps), Refusal: errorText(plan.Refusal), Apps: make([]projectAppJSON, len(plan.Apps)),
 	}
 	if outcomes != nil {
@@ -42,7 +47,7 @@ func (u *UI) ProjectJSON(plan *project.Plan, view View, outcomes []AppOutcome, a
 		entry := projectAppJSON{Context: a.Context, Wave: a.Wave, Removed: a.Removes}
 		var details *Outcome
 		if outcomes != nil {
-			entry.State, entry.HeldBackBy = outcomes[i].state(), convert(outcomes[i].HeldBackBy, func(by *project.AppPlan) blockerJSON {
+			entry.State, entry.HeldBackBy = outcomes[i].state(), convert(outcomes[i].HeldBackBy, func(by *appset.AppPlan) blockerJSON {
 				return blockerJSON{by.Context, by.App.Name, stateNamespace(by.Plan)}
 			})
 			if outcomes[i].Started {

@@ -4,12 +4,12 @@ import (
 	"fmt"
 
 	"github.com/deployer/deployer/internal/redact"
-	"github.com/deployer/deployer/pkg/project"
+	"github.com/deployer/deployer/pkg/appset"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
 // ProjectManifests prints one YAML stream, with a comment before each app.
-func (u *UI) ProjectManifests(rendered []project.Rendered) error {
+func (u *UI) ProjectManifests(rendered []appset.Rendered) error {
 	if u.options.Machine {
 		type renderedJSON struct {
 			Context   string           `json:"context"`
@@ -17,7 +17,7 @@ func (u *UI) ProjectManifests(rendered []project.Rendered) error {
 			Namespace string           `json:"namespace"`
 			Objects   []map[string]any `json:"objects"`
 		}
-		return list(u, "apps", convert(rendered, func(r project.Rendered) renderedJSON {
+		return list(u, "apps", convert(rendered, func(r appset.Rendered) renderedJSON {
 			return renderedJSON{r.Context, r.App.Name, r.App.Namespace, convert(r.Objects, func(o *resources.Object) map[string]any { return redact.Unappliable(o).Object })}
 		}), table{}, nil)
 	}

@@ -4,12 +4,12 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/deployer/deployer/pkg/project"
+	"github.com/deployer/deployer/pkg/appset"
 )
 
 // AppOutcome is how one app of a project ended.
 type AppOutcome struct {
-	project.Outcome
+	appset.Outcome
 	Details Outcome
 }
 
@@ -33,7 +33,7 @@ func (o AppOutcome) state() string {
 	return appNotStarted
 }
 
-func appOn(a *project.AppPlan) string { return a.App.Name + " on " + a.Context }
+func appOn(a *appset.AppPlan) string { return a.App.Name + " on " + a.Context }
 
 // ExplainProject follows a project's error with the causes, what became of each app, and how to go on.
 func (u *UI) ExplainProject(outcomes []AppOutcome, goOn string) {
@@ -49,7 +49,7 @@ func (u *UI) ExplainProject(outcomes []AppOutcome, goOn string) {
 		var lines []string
 		for _, same := range groupBy(outcomes, func(o AppOutcome) string { return o.state() + o.App.App.Name + o.cause() }) {
 			if first := same[0]; first.state() == list.state {
-				on := convert(same, func(o AppOutcome) *project.AppPlan { return o.App })
+				on := convert(same, func(o AppOutcome) *appset.AppPlan { return o.App })
 				lines = append(lines, oneLine(fmt.Sprintf("%s on %s%s", first.App.App.Name, contextList(on), first.cause())))
 			}
 		}

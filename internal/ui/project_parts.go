@@ -9,15 +9,15 @@ import (
 	"github.com/deployer/deployer/internal/manifest/names"
 	"github.com/deployer/deployer/internal/ui/summary"
 	"github.com/deployer/deployer/pkg/app"
+	"github.com/deployer/deployer/pkg/appset"
 	"github.com/deployer/deployer/pkg/clusterapply"
 	"github.com/deployer/deployer/pkg/diff"
-	"github.com/deployer/deployer/pkg/project"
 )
 
 // part is a set of steps of one app that are the same on several clusters, and so are printed once.
 type part struct {
 	// on are those clusters' plans.
-	on []*project.AppPlan
+	on []*appset.AppPlan
 	// plan has only the part's steps, taken from the plan of the first cluster.
 	plan *app.Plan
 	// further means that an earlier part has other steps for some of the clusters.
@@ -25,12 +25,12 @@ type part struct {
 }
 
 // partsOf returns the parts of the apps that change, with removals last, and one for each app that does not.
-func partsOf(plan *project.Plan) (changed, unchanged []part) {
+func partsOf(plan *appset.Plan) (changed, unchanged []part) {
 	type likeness struct {
 		heading string
 		idle    bool
 	}
-	for _, apps := range groupBy(plan.Apps, func(a *project.AppPlan) likeness {
+	for _, apps := range groupBy(plan.Apps, func(a *appset.AppPlan) likeness {
 		return likeness{appHeading(a, "") + origin(a.Plan), len(a.Steps) == 0 && !a.Removes}
 	}) {
 		if first := apps[0]; len(first.Steps) > 0 || first.Removes {
@@ -56,13 +56,13 @@ func groupBy[T any, K comparable](items []T, key func(T) K) (groups [][]T) {
 }
 
 // splitByClusters gives one part to each set of clusters that share steps, the largest set first.
-func splitByClusters(apps []*project.AppPlan) (parts []part) {
+func splitByClusters(apps []*appset.AppPlan) (parts []part) {
 	type placed struct {
 		step *clusterapply.Step
-		on   *project.AppPlan
+		on   *appset.AppPlan
 	}
 	var steps []placed
-	var bare []*project.AppPlan
+	var bare []*appset.AppPlan
 	for _, a := range apps {
 		steps = append(steps, convert(a.Steps, func(step *clusterapply.Step) placed { return placed{step, a} })...)
 		if len(a.Steps) == 0 {
@@ -72,8 +72,8 @@ func splitByClusters(apps []*project.AppPlan) (parts []part) {
 	if len(apps) == 1 || len(steps) == 0 {
 		return []part{{on: apps, plan: apps[0].Plan}}
 	}
-	clustersOf := func(same []placed) []*project.AppPlan {
-		return slices.Compact(convert(same, func(p placed) *project.AppPlan { return p.on }))
+	clustersOf := func(same []placed) []*appset.AppPlan {
+		return slices.Compact(convert(same, func(p placed) *appset.AppPlan { return p.on }))
 	}
 	// If one cluster could not dry-run a create, its object lacks the defaults that the other servers added. That
 	// create is then compared on all clusters by the body that is sent.
@@ -105,7 +105,7 @@ func splitByClusters(apps []*project.AppPlan) (parts []part) {
 		parts = append(parts, part{on: bare, plan: bare[0].Plan})
 	}
 	slices.SortStableFunc(parts, func(a, b part) int { return cmp.Compare(len(b.on), len(a.on)) })
-	seen := map[*project.AppPlan]bool{}
+	seen := map[*appset.AppPlan]bool{}
 	for i, p := range parts {
 		for _, a := range p.on {
 			parts[i].further, seen[a] = parts[i].further || seen[a], true
@@ -116,15 +116,15 @@ func splitByClusters(apps []*project.AppPlan) (parts []part) {
 
 // withRemarks moves all remarks of an app to its first part. A remark that applies to other clusters than that part's
 // is prefixed with their names.
-func withRemarks(parts []part, apps []*project.AppPlan) []part {
+func withRemarks(parts []part, apps []*appset.AppPlan) []part {
 	for i, p := range parts {
 		parts[i].plan = new(*p.plan)
 		parts[i].plan.Remarks = nil
 	}
-	all := slices.Concat(convert(apps, func(a *project.AppPlan) []string { return a.Remarks })...)
+	all := slices.Concat(convert(apps, func(a *appset.AppPlan) []string { return a.Remarks })...)
 	for _, same := range groupBy(all, func(remark string) string { return remark }) {
 		remark := same[0]
-		on := slices.DeleteFunc(slices.Clone(apps), func(a *project.AppPlan) bool { return !slices.Contains(a.Remarks, remark) })
+		on := slices.DeleteFunc(slices.Clone(apps), func(a *appset.AppPlan) bool { return !slices.Contains(a.Remarks, remark) })
 		if !slices.Equal(on, parts[0].on) {
 			remark = "on " + contextList(on) + ": " + remark
 		}
@@ -153,12 +153,12 @@ func stepText(step *clusterapply.Step) string {
 	return strings.Join(lines, "")
 }
 
-func contextList(apps []*project.AppPlan) string {
-	return strings.Join(convert(apps, func(a *project.AppPlan) string { return a.Context }), ", ")
+func contextList(apps []*appset.AppPlan) string {
+	return strings.Join(convert(apps, func(a *appset.AppPlan) string { return a.Context }), ", ")
 }
 
 // appHeading returns text such as "App 'shop' → europe, america: namespace shop, ssa mode".
-func appHeading(a *project.AppPlan, contexts string) string {
+func appHeading(a *appset.AppPlan, contexts string) string {
 	text := fmt.Sprintf("App '%s' → %s: namespace %s", a.App.Name, contexts, a.App.Namespace)
 	switch {
 	case a.Orphans():
@@ -197,22 +197,22 @@ func (p part) unchangedLine() string {
 	return oneLine(strings.Join(append([]string{text}, p.plan.Remarks...), "; "))
 }
 
-func projectHeading(plan *project.Plan) string {
+func projectHeading(plan *appset.Plan) string {
 	return fmt.Sprintf("Project '%s', environment %s", plan.Project, plan.Environment)
 }
 
 // waves returns the apps of each wave, and of each cluster in it, the lowest wave first.
-func waves(plan *project.Plan) [][][]*project.AppPlan {
-	clusters := groupBy(plan.Apps, func(a *project.AppPlan) string { return a.Context })
-	slices.SortStableFunc(clusters, func(a, b []*project.AppPlan) int { return a[0].Wave - b[0].Wave })
-	return groupBy(clusters, func(apps []*project.AppPlan) int { return apps[0].Wave })
+func waves(plan *appset.Plan) [][][]*appset.AppPlan {
+	clusters := groupBy(plan.Apps, func(a *appset.AppPlan) string { return a.Context })
+	slices.SortStableFunc(clusters, func(a, b []*appset.AppPlan) int { return a[0].Wave - b[0].Wave })
+	return groupBy(clusters, func(apps []*appset.AppPlan) int { return apps[0].Wave })
 }
 
 // waveLines returns lines such as "wave 2: europe (https://eu.example.com), america (https://us.example.com)".
-func waveLines(plan *project.Plan) []string {
+func waveLines(plan *appset.Plan) []string {
 	all := waves(plan)
-	return convert(all, func(wave [][]*project.AppPlan) string {
-		text := strings.Join(convert(wave, func(apps []*project.AppPlan) string { return apps[0].Context + " (" + apps[0].Server + ")" }), ", ")
+	return convert(all, func(wave [][]*appset.AppPlan) string {
+		text := strings.Join(convert(wave, func(apps []*appset.AppPlan) string { return apps[0].Context + " (" + apps[0].Server + ")" }), ", ")
 		if len(all) > 1 {
 			text = fmt.Sprintf("wave %d: %s", wave[0][0].Wave, text)
 		}
@@ -221,7 +221,7 @@ func waveLines(plan *project.Plan) []string {
 }
 
 // wholePlan holds the steps of all apps, for counting them.
-func wholePlan(plan *project.Plan) *app.Plan {
+func wholePlan(plan *appset.Plan) *app.Plan {
 	whole := &app.Plan{}
 	for _, a := range plan.Apps {
 		whole.Steps, whole.Unchanged = append(whole.Steps, a.Steps...), whole.Unchanged+a.Unchanged
@@ -230,29 +230,32 @@ func wholePlan(plan *project.Plan) *app.Plan {
 }
 
 // projectTotals returns text such as "3 apps on 2 clusters, deleting old: 4 create, 2 delete, 60 unchanged".
-func projectTotals(plan *project.Plan) string {
-	apps := groupBy(plan.Apps, func(a *project.AppPlan) app.Ref { return a.App })
-	clusters := groupBy(plan.Apps, func(a *project.AppPlan) string { return a.Context })
+func projectTotals(plan *appset.Plan) string {
+	apps := groupBy(plan.Apps, func(a *appset.AppPlan) app.Ref { return a.App })
+	clusters := groupBy(plan.Apps, func(a *appset.AppPlan) string { return a.Context })
 	text := Count(len(apps), "app") + " on " + Count(len(clusters), "cluster")
 	verb := "deleting"
-	if slices.ContainsFunc(plan.Apps, (*project.AppPlan).Orphans) {
+	if slices.ContainsFunc(plan.Apps, (*appset.AppPlan).Orphans) {
 		verb = "orphaning"
 	}
-	mention := func(words string, pick func(*project.AppPlan) bool) {
-		picked := slices.DeleteFunc(slices.Clone(apps), func(same []*project.AppPlan) bool { return !slices.ContainsFunc(same, pick) })
+	mention := func(words string, pick func(*appset.AppPlan) bool) {
+		picked := slices.DeleteFunc(slices.Clone(apps), func(same []*appset.AppPlan) bool { return !slices.ContainsFunc(same, pick) })
 		if len(picked) > 0 {
-			text += ", " + words + " " + strings.Join(convert(picked, func(same []*project.AppPlan) string { return same[0].App.Name }), ", ")
+			text += ", " + words + " " + strings.Join(convert(picked, func(same []*appset.AppPlan) string { return same[0].App.Name }), ", ")
 		}
 	}
-	mention(verb, func(a *project.AppPlan) bool { return a.Removes })
-	mention("renaming to", (*project.AppPlan).Renames)
-	mention("with edits by hand in", func(a *project.AppPlan) bool { return a.Edited })
+	mention(verb, func(a *appset.AppPlan) bool { return a.Removes })
+	mention("renaming to", (*appset.AppPlan).Renames)
+	mention("with edits by hand in", func(a *appset.AppPlan) bool { return a.Edited })
 	return text + ": " + totals(wholePlan(plan))
 }
 
 func totals(plan *app.Plan) string { return strings.TrimPrefix(summary.Of(plan).Counts(), "Total: ") }
 
-// ProjectHasChanges reports whether a plan changes an object's content, deletes or renames an app, or has found an edit.
-func ProjectHasChanges(plan *project.Plan) bool {
-	return slices.ContainsFunc(plan.Apps, func(a *project.AppPlan) bool { return a.Removes || a.Renames() || a.Edited || HasChanges(a.Plan) })
+// SetHasChanges reports whether a plan changes an object's content, or in a project deletes or renames an app or has found an edit.
+func SetHasChanges(plan *appset.Plan) bool {
+	if one := plan.Alone(); one != nil {
+		return HasChanges(one)
+	}
+	return slices.ContainsFunc(plan.Apps, func(a *appset.AppPlan) bool { return a.Removes || a.Renames() || a.Edited || HasChanges(a.Plan) })
 }

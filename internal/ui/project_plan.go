@@ -7,12 +7,15 @@ import (
 
 	"github.com/deployer/deployer/internal/ui/summary"
 	"github.com/deployer/deployer/pkg/app"
-	"github.com/deployer/deployer/pkg/project"
+	"github.com/deployer/deployer/pkg/appset"
 )
 
-// ProjectPlan prints a project's plan: the clusters, a line for each unchanged
+// SetPlan prints the plan of an app that is alone as Plan does. Of a project it prints the clusters, a line for each unchanged
 // app, and each change once for all the clusters that have it.
-func (u *UI) ProjectPlan(plan *project.Plan, view View) error {
+func (u *UI) SetPlan(plan *appset.Plan, view View) error {
+	if one := plan.Alone(); one != nil {
+		return u.Plan(one, view)
+	}
 	heading := []span{{bold, projectHeading(plan)}}
 	for _, line := range waveLines(plan) {
 		heading = append(heading, plain("\n  "+line))
@@ -36,8 +39,11 @@ func (u *UI) ProjectPlan(plan *project.Plan, view View) error {
 	return nil
 }
 
-// ProjectMarkdown prints a project's plan as one comment for a pull request.
-func (u *UI) ProjectMarkdown(plan *project.Plan, view View) error {
+// SetMarkdown prints a plan as one comment for a pull request.
+func (u *UI) SetMarkdown(plan *appset.Plan, view View) error {
+	if one := plan.Alone(); one != nil {
+		return u.Markdown(one, view)
+	}
 	var page strings.Builder
 	bullets := func(lines []string) {
 		for _, line := range lines {
@@ -72,8 +78,17 @@ func (u *UI) ProjectMarkdown(plan *project.Plan, view View) error {
 	return nil
 }
 
-// ProjectMermaid draws the waves, their clusters, and the order of the apps on each.
-func (u *UI) ProjectMermaid(plan *project.Plan) {
+// SetMermaid draws the steps of an app that is alone, or else the waves, their clusters, and the order of the apps on each.
+func (u *UI) SetMermaid(plan *appset.Plan) {
+	if one := plan.Alone(); one != nil {
+		var labels []string
+		var next [][]int
+		if one.Mode != "" { // Files that are only compared have no order.
+			labels, next = one.Order()
+		}
+		u.Mermaid(one.Steps, labels, next)
+		return
+	}
 	var chart strings.Builder
 	chart.WriteString("flowchart TD\n")
 	for w, wave := range waves(plan) {

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/deployer/deployer/pkg/appset"
 	"github.com/deployer/deployer/pkg/clusterapply"
-	"github.com/deployer/deployer/pkg/project"
 )
 
 // ProjectProgress shows the apply of a project, with a line for each app.
@@ -19,7 +19,7 @@ type ProjectProgress struct {
 }
 
 type appProgress struct {
-	*project.AppPlan
+	*appset.AppPlan
 	// steps is nil until the app's apply has started.
 	steps *Progress
 	ended bool
@@ -29,21 +29,26 @@ type appProgress struct {
 }
 
 // StartProjectProgress begins to show an apply. Stop must follow.
-func (u *UI) StartProjectProgress(plan *project.Plan) *ProjectProgress {
-	u.mu.Lock()
-	defer u.mu.Unlock()
-	p := &ProjectProgress{ui: u, live: u.drawsLive(), apps: convert(plan.Apps, func(a *project.AppPlan) *appProgress { return &appProgress{AppPlan: a} })}
-	u.progress = p
-	u.refreshSoon()
+func (u *UI) StartProjectProgress(plan *appset.Plan) *ProjectProgress {
+	p := &ProjectProgress{ui: u, live: u.drawsLive(), apps: convert(plan.Apps, func(a *appset.AppPlan) *appProgress { return &appProgress{AppPlan: a} })}
+	p.Resume()
 	return p
 }
 
-func (p *ProjectProgress) find(plan *project.AppPlan) *appProgress {
+// Resume shows the display again after Stop.
+func (p *ProjectProgress) Resume() {
+	p.ui.mu.Lock()
+	defer p.ui.mu.Unlock()
+	p.ui.progress = p
+	p.ui.refreshSoon()
+}
+
+func (p *ProjectProgress) find(plan *appset.AppPlan) *appProgress {
 	return p.apps[slices.IndexFunc(p.apps, func(a *appProgress) bool { return a.AppPlan == plan })]
 }
 
 // Begin returns the Progress that receives the events of an app's apply or rollback. That Progress prints nothing itself.
-func (p *ProjectProgress) Begin(plan *project.AppPlan, doing string, steps int) *Progress {
+func (p *ProjectProgress) Begin(plan *appset.AppPlan, doing string, steps int) *Progress {
 	p.ui.mu.Lock()
 	defer p.ui.mu.Unlock()
 	a := p.find(plan)
@@ -57,7 +62,7 @@ func (p *ProjectProgress) Begin(plan *project.AppPlan, doing string, steps int) 
 }
 
 // End prints the final line of an app.
-func (p *ProjectProgress) End(outcome project.Outcome) {
+func (p *ProjectProgress) End(outcome appset.Outcome) {
 	p.ui.mu.Lock()
 	defer p.ui.mu.Unlock()
 	a := p.find(outcome.App)
@@ -72,7 +77,7 @@ func (p *ProjectProgress) End(outcome project.Outcome) {
 		line.text = "orphaned"
 	case a.Removes:
 		line.text = "deleted"
-	case len(a.Steps) == 0:
+	case len(outcome.Ran.Steps) == 0:
 		// The plan has already listed the app as unchanged.
 		return
 	}

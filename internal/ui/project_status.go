@@ -7,12 +7,12 @@ import (
 
 	"github.com/deployer/deployer/internal/inspect"
 	"github.com/deployer/deployer/internal/record"
-	"github.com/deployer/deployer/pkg/project"
+	"github.com/deployer/deployer/pkg/appset"
 )
 
 // AppStatus is the status of one app on one cluster.
 type AppStatus struct {
-	*project.AppPlan
+	*appset.AppPlan
 	// Unready is the number of objects that are not ready.
 	Unready  int
 	Findings []inspect.Finding
@@ -25,12 +25,12 @@ func placeColumns() []column {
 	return []column{{key: "context", title: "Context"}, {key: "wave", title: "Wave", minor: true}, {key: "namespace", title: "Namespace"}, {key: "name", title: "Name"}}
 }
 
-func placeCells(a *project.AppPlan) []string {
+func placeCells(a *appset.AppPlan) []string {
 	return []string{a.Context, strconv.Itoa(a.Wave), stateNamespace(a.Plan), a.App.Name}
 }
 
 // ProjectStatus prints a row for each app, and under -o json each app's objects too.
-func (u *UI) ProjectStatus(plan *project.Plan, statuses []AppStatus) error {
+func (u *UI) ProjectStatus(plan *appset.Plan, statuses []AppStatus) error {
 	if u.options.Machine {
 		type placedStatusJSON struct {
 			Context string `json:"context"`
@@ -60,12 +60,12 @@ func (u *UI) ProjectStatus(plan *project.Plan, statuses []AppStatus) error {
 
 // ListedApp is an app of a project on one cluster. Record is nil if it does not exist there.
 type ListedApp struct {
-	*project.AppPlan
+	*appset.AppPlan
 	Record *record.Record
 }
 
 // ProjectApps lists the apps of an environment.
-func (u *UI) ProjectApps(p *project.Project, apps []ListedApp) error {
+func (u *UI) ProjectApps(p *appset.Set, apps []ListedApp) error {
 	type listedJSON struct {
 		Context string `json:"context"`
 		Wave    int    `json:"wave"`
@@ -83,7 +83,7 @@ func (u *UI) ProjectApps(p *project.Project, apps []ListedApp) error {
 		}
 		return item
 	})
-	t := table{title: projectHeading(&project.Plan{Project: p.Name, Environment: p.Environment}), content: "apps", columns: append(placeColumns(),
+	t := table{title: projectHeading(&appset.Plan{Project: p.Name, Environment: p.Environment}), content: "apps", columns: append(placeColumns(),
 		column{key: "state", title: "State"}, column{key: "mode", title: "Mode", minor: true},
 		column{key: "last_change_successful", title: "Lcs", colored: true}, column{key: "last_change_age", title: "Lca"})}
 	return list(u, "apps", items, t, func(a listedJSON) []string {

@@ -136,3 +136,14 @@ func planOptions(spec file.App, options app.PlanOptions) app.PlanOptions {
 func mergeFields(given []string, own []file.Text, opposite []string) []string {
 	return slices.Concat(given, slices.DeleteFunc(file.Strings(own), func(path string) bool { return slices.Contains(opposite, path) }))
 }
+
+func serialized(warn func(string)) func(string) {
+	var mu sync.Mutex
+	return func(text string) {
+		mu.Lock()
+		defer mu.Unlock()
+		if warn != nil {
+			warn(text)
+		}
+	}
+}

@@ -1,21 +1,16 @@
-// Package project deploys the apps that a deployer.yaml names to the clusters
-// of one environment, with one plan for all of them.
-//
-// As in package app, a Plan method never writes, and Apply prints nothing.
+// Package project reads a deployer.yaml into the set of apps that it names for one environment.
+// Package appset plans and applies that set.
 package project
 
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"slices"
-	"sync"
-
-	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/deployer/deployer/pkg/app"
-	"github.com/deployer/deployer/pkg/connection"
+	"github.com/deployer/deployer/pkg/appset"
 	"github.com/deployer/deployer/pkg/project/internal/file"
+	"github.com/deployer/deployer/pkg/resources"
 )
 
 // Options choose the part of a project to work on.
@@ -37,47 +32,6 @@ type Options struct {
 	Warn, Progress func(string)
 }
 
-// Kubeconfig leads from contexts to clusters.
-type Kubeconfig struct {
-	Contexts []string
-	// Connect is called once for each context that is used, and never concurrently.
-	Connect func(context string) (*connection.Connection, error)
-}
-
-// Project is one environment of a project file. It makes one plan at a time.
-type Project struct {
-	Name, Environment string
-	// Clusters are the chosen ones, in the order of their waves.
-	Clusters []*Cluster
-
-	file *file.File
-	// unchosen are the environment's other clusters.
-	unchosen []file.Resolved
-	// narrowed means that apps were chosen by name.
-	narrowed bool
-	warn     func(string)
-	sources  *sources
-}
-
-// Cluster is a cluster of the environment.
-type Cluster struct {
-	Context string
-	Wave    int
-	// Apps are the chosen ones, in the order of the file.
-	Apps []app.Ref
-
-	conn *connection.Connection
-	// id is the UID of its kube-system Namespace, or its address where the user
-	// may not read that. Two contexts can lead to one cluster.
-	id string
-	// statedID is the UID that kube-system must have, and statedAt who says so.
-	statedID, statedAt string
-	// specs are all of its apps, and chosen those of Apps.
-	specs, chosen []file.App
-	// members are the ids of the apps there that have the project's labels, once leftApps has listed them.
-	members sets.Set[string]
-}
-
 // Load reads a project file, and sends no request. Its error lists every
 // mistake with its line.
 func Load(path string, options Options) (*Project, error) {
@@ -88,23 +42,25 @@ func Load(path string, options Options) (*Project, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Project{Name: f.Name.Value, Environment: options.Environment, file: f, narrowed: len(options.Apps)+len(options.SkipApps) > 0, warn: serialized(options.Warn), sources: newSources(f, path, options)}
-	clusters := f.Resolve(options.Environment)
-	p.checkChoice(clusters, options)
+	set := &appset.Set{Name: f.Name.Value, Environment: options.Environment, Narrowed: len(options.Apps)+len(options.SkipApps) > 0, Warn: options.Warn}
+	clusters, from := f.Resolve(options.Environment), newSources(f, path, options)
+	checkChoice(f, clusters, options)
 	for _, resolved := range clusters {
-		if len(options.Contexts) > 0 && !slices.Contains(options.Contexts, resolved.Context.Value) {
-			p.unchosen = append(p.unchosen, resolved)
-		} else {
-			p.Clusters = append(p.Clusters, p.choose(resolved, options))
+		if len(options.Contexts) == 0 || slices.Contains(options.Contexts, resolved.Context.Value) {
+			set.Clusters = append(set.Clusters, clusterOf(f, resolved, from, options))
+			continue
+		}
+		for _, spec := range resolved.Apps {
+			set.Elsewhere = append(set.Elsewhere, spec.ID())
 		}
 	}
 	if err := f.Err(); err != nil {
 		return nil, err
 	}
-	return p, options.Kubeconfig.connect(p.Clusters)
+	return set, options.Kubeconfig.Open(set.Clusters)
 }
 
-func (p *Project) checkChoice(clusters []file.Resolved, options Options) {
+func checkChoice(f *file.File, clusters []file.Resolved, options Options) {
 	if len(clusters) == 0 {
 		return
 	}
@@ -115,20 +71,20 @@ func (p *Project) checkChoice(clusters []file.Resolved, options Options) {
 	}
 	for _, context := range options.Contexts {
 		if !slices.Contains(contexts, context) {
-			p.file.Unknown(p.file.Environments[p.Environment].Line, "context", context, contexts)
+			f.Unknown(f.Environments[options.Environment].Line, "context", context, contexts)
 		}
 	}
 	for _, name := range slices.Concat(options.Apps, options.SkipApps) {
-		p.file.CheckApp(file.Text{Value: name}, apps, p.Environment)
+		f.CheckApp(file.Text{Value: name}, apps, options.Environment)
 	}
 }
 
-func (p *Project) choose(resolved file.Resolved, options Options) *Cluster {
+func clusterOf(f *file.File, resolved file.Resolved, from *sources, options Options) *Cluster {
 	context := resolved.Context
 	if known := options.Kubeconfig; known != nil && context.Usable() && !slices.Contains(known.Contexts, context.Value) {
-		p.file.Unknown(context.Line, "kubeconfig context", context.Value, known.Contexts)
+		f.Unknown(context.Line, "kubeconfig context", context.Value, known.Contexts)
 	}
-	c := &Cluster{Context: context.Value, Wave: resolved.Wave, specs: resolved.Apps, statedID: resolved.ID.Value, statedAt: p.file.At(resolved.ID.Line)}
+	c := &Cluster{Context: context.Value, Wave: resolved.Wave, UID: resolved.ID.Value, UIDSource: f.At(resolved.ID.Line)}
 	wanted := slices.Clone(options.Apps)
 	for _, spec := range resolved.Apps {
 		if options.IncludeNeeds && slices.ContainsFunc(options.Apps, spec.Is) {
@@ -136,45 +92,31 @@ func (p *Project) choose(resolved file.Resolved, options Options) *Cluster {
 		}
 	}
 	for _, spec := range resolved.Apps {
+		c.All = append(c.All, appOf(spec, file.AllNeeds(resolved.Apps, spec), from))
 		if len(wanted) > 0 && !slices.ContainsFunc(wanted, spec.Is) || slices.ContainsFunc(options.SkipApps, spec.Is) {
 			continue
 		}
-		c.chosen, c.Apps = append(c.chosen, spec), append(c.Apps, refOf(spec))
+		c.Apps = append(c.Apps, refOf(spec))
 		if !options.SkipSources {
-			p.file.CheckPaths(spec)
+			f.CheckPaths(spec)
 		}
 	}
 	return c
 }
 
-func (k *Kubeconfig) connect(clusters []*Cluster) (err error) {
-	if k == nil {
-		return nil
+func appOf(spec file.App, needs []string, from *sources) *appset.App {
+	return &appset.App{
+		Ref: refOf(spec), Needs: needs,
+		Input:   func(earlier []*resources.Object) app.Input { return from.input(spec, earlier) },
+		Options: func(options app.PlanOptions) app.PlanOptions { return planOptions(spec, options) },
+		Settings: appset.Settings{
+			WaitTimeout: spec.WaitTimeout.Duration, LockTimeout: spec.LockTimeout.Duration, HistoryMax: spec.HistoryMax, RollbackOnFailure: spec.RollbackOnFailure,
+		},
 	}
-	for _, c := range clusters {
-		if c.conn, err = k.Connect(c.Context); err != nil {
-			return fmt.Errorf("context %s: %w", c.Context, err)
-		}
-	}
-	return nil
 }
 
 func refOf(spec file.App) app.Ref {
 	return app.Ref{Name: spec.Name.Value, Namespace: cmp.Or(spec.Namespace.Value, "default"), StateNamespace: spec.StateNamespace()}
-}
-
-// idOf tells an app from all others on its cluster.
-func idOf(ref app.Ref) string { return ref.StateNamespace + "/" + ref.Name }
-
-func serialized(warn func(string)) func(string) {
-	var mu sync.Mutex
-	return func(text string) {
-		mu.Lock()
-		defer mu.Unlock()
-		if warn != nil {
-			warn(text)
-		}
-	}
 }
 
 // Names are what a project file defines.

@@ -1,4 +1,4 @@
-package project
+package appset
 
 import (
 	"context"
@@ -12,7 +12,7 @@ import (
 
 // followRenames finds the apps that have left only by name. It marks each one's successor among the
 // chosen apps, and returns those that have really left.
-func followRenames(ctx context.Context, chosen, left []*AppPlan, input func(*AppPlan) app.Input, options app.PlanOptions) (gone []*AppPlan, _ error) {
+func followRenames(ctx context.Context, chosen, left []*AppPlan, options app.PlanOptions) (gone []*AppPlan, _ error) {
 	for _, olds := range byCluster(left) {
 		c := olds[0].cluster
 		news := slices.DeleteFunc(slices.Clone(chosen), func(a *AppPlan) bool { return a.cluster.id != c.id || c.members.Has(a.id) })
@@ -23,7 +23,7 @@ func followRenames(ctx context.Context, chosen, left []*AppPlan, input func(*App
 		// These apps warn of nothing, since their plans will.
 		targets, plans := make([]*app.App, len(olds)+len(news)), map[*app.App]*AppPlan{}
 		for i, a := range slices.Concat(olds, news) {
-			target, err := app.On(a.cluster.conn, a.App, nil)
+			target, err := app.On(a.cluster.Conn, a.App, nil)
 			if err != nil {
 				return nil, err
 			}
@@ -31,11 +31,11 @@ func followRenames(ctx context.Context, chosen, left []*AppPlan, input func(*App
 		}
 		added := make([]app.Addition, len(news))
 		for i, a := range news {
-			added[i] = app.Addition{App: targets[len(olds)+i], Input: input(a)}
+			added[i] = app.Addition{App: targets[len(olds)+i], Input: a.spec.Input(nil)}
 		}
 		successions, err := app.FindSuccessors(ctx, targets[:len(olds)], added, options)
 		if err != nil {
-			return nil, fmt.Errorf("context %s: %w", c.Context, err)
+			return nil, c.named(err)
 		}
 		for i, old := range olds {
 			old.succeeded = successions[i].HandsOver || successions[i].RenamedTo != nil
@@ -63,11 +63,11 @@ func byCluster(apps []*AppPlan) (groups [][]*AppPlan) {
 
 // checkSameProject refuses a file that has none of the apps that its name stands for on a cluster. It is more
 // likely another project's file than a rewrite, and would delete that project's apps.
-func (p *Project) checkSameProject(left []*AppPlan, advice string) error {
+func (s *Set) checkSameProject(left []*AppPlan, advice string) error {
 	var errs []error
 	for _, olds := range byCluster(left) {
 		c := olds[0].cluster
-		if len(c.specs) == 0 || c.members.Intersection(p.namedOn(c)).Len() > 0 || slices.ContainsFunc(olds, func(a *AppPlan) bool { return a.succeeded }) {
+		if len(c.All) == 0 || c.members.Intersection(s.namedOn(c)).Len() > 0 || slices.ContainsFunc(olds, func(a *AppPlan) bool { return a.succeeded }) {
 			continue
 		}
 		ids := make([]string, len(olds))
@@ -75,7 +75,7 @@ func (p *Project) checkSameProject(left []*AppPlan, advice string) error {
 			ids[i] = a.id
 		}
 		errs = append(errs, fmt.Errorf("The file has none of the apps that the project %s has in its environment %s on %s: %s\n"+
-			"If they are another file's, give this project a name of its own. %s", p.Name, p.Environment, c.Context, strings.Join(ids, ", "), advice))
+			"If they are another file's, give this project a name of its own. %s", s.Name, s.Environment, c.Context, strings.Join(ids, ", "), advice))
 	}
 	return errors.Join(errs...)
 }

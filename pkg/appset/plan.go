@@ -1,4 +1,4 @@
-package project
+package appset
 
 import (
 	"context"
@@ -9,8 +9,7 @@ import (
 	"sync"
 
 	"github.com/deployer/deployer/pkg/app"
-	"github.com/deployer/deployer/pkg/project/internal/file"
-	"github.com/deployer/deployer/pkg/project/internal/schedule"
+	"github.com/deployer/deployer/pkg/appset/internal/schedule"
 )
 
 // Plan is what an apply would do to every chosen app on every chosen cluster.
@@ -23,6 +22,7 @@ type Plan struct {
 
 	// deletes and waits mark the plans of PlanDelete and PlanStatus.
 	deletes, waits bool
+	alone          bool
 	maxDeletes     *int
 	// foreign is the refusal of a file that seems to be another project's.
 	foreign error
@@ -45,8 +45,8 @@ type AppPlan struct {
 	renamedFrom string
 	succeeded   bool
 	// spec is nil for an app that has left, and in a saved plan.
-	spec     *file.App
-	settings applySettings
+	spec     *App
+	settings Settings
 	// target and options are what the plan was made with.
 	target  *app.App
 	options app.PlanOptions
@@ -57,32 +57,45 @@ func newAppPlan(c *Cluster, ref app.Ref, needs []string) *AppPlan {
 	return &AppPlan{Plan: &app.Plan{App: ref}, Context: c.Context, Server: c.server(), Wave: c.Wave, cluster: c, id: idOf(ref), needs: needs}
 }
 
-func (c *Cluster) appPlans(specs []file.App) (apps []*AppPlan) {
+func (c *Cluster) appPlans(specs []*App) (apps []*AppPlan) {
 	for _, spec := range specs {
-		a := newAppPlan(c, refOf(spec), file.AllNeeds(c.specs, spec))
-		a.spec, a.settings = &spec, settingsOf(spec)
+		a := newAppPlan(c, spec.Ref, spec.Needs)
+		a.spec, a.settings = spec, spec.Settings
 		apps = append(apps, a)
 	}
 	return apps
 }
 
+// Of returns a plan that target has made as that of a set with this app alone. target may be nil for a plan that is only shown.
+func Of(target *app.App, plan *app.Plan) *Plan {
+	return &Plan{Apps: []*AppPlan{{Plan: plan, cluster: &Cluster{}, target: target}}, Refusal: plan.Refusal, alone: true}
+}
+
+// Alone returns the app's plan if the plan comes from Of, and otherwise nil.
+func (p *Plan) Alone() *app.Plan {
+	if !p.alone {
+		return nil
+	}
+	return p.Apps[0].Plan
+}
+
 // Apps checks the clusters. It returns the chosen apps and then those that have left the file, with empty plans.
-func (p *Project) Apps(ctx context.Context) ([]*AppPlan, error) {
-	apps, err := p.chosenApps(ctx)
-	if err != nil || p.narrowed {
+func (s *Set) Apps(ctx context.Context) ([]*AppPlan, error) {
+	apps, err := s.chosenApps(ctx)
+	if err != nil || s.Narrowed {
 		return apps, err
 	}
-	left, err := p.leftApps(ctx)
+	left, err := s.leftApps(ctx)
 	return append(apps, left...), err
 }
 
-func (p *Project) chosenApps(ctx context.Context) ([]*AppPlan, error) {
-	if err := p.Check(ctx); err != nil {
+func (s *Set) chosenApps(ctx context.Context) ([]*AppPlan, error) {
+	if err := s.Check(ctx); err != nil {
 		return nil, err
 	}
 	var apps []*AppPlan
-	for _, c := range p.Clusters {
-		for _, a := range c.appPlans(c.chosen) {
+	for _, c := range s.Clusters {
+		for _, a := range c.appPlans(s.chosen(c)) {
 			if i := slices.IndexFunc(apps, a.sameApp); i >= 0 {
 				return nil, fmt.Errorf("the contexts %s and %s lead to the same cluster, and both have the app %s", apps[i].Context, a.Context, a.id)
 			}
@@ -117,6 +130,11 @@ func planAll(ctx context.Context, apps []*AppPlan, options app.PlanOptions, warn
 		return nil
 	}
 	graph, errs := schedule.ByNeeds(tasksOf(apps)), make([]error, len(apps))
+	for i, a := range apps {
+		if slices.Contains(graph.Before(i), i) {
+			return fmt.Errorf("the app %s needs itself, through other apps", a.id)
+		}
+	}
 	shared, turns := shareReads(ctx, apps), newTurns(apps)
 	graph.Run(ctx, func(i int) error {
 		a, own := apps[i], options
@@ -155,7 +173,7 @@ func shareReads(ctx context.Context, apps []*AppPlan) map[*Cluster]context.Conte
 	var reading sync.WaitGroup
 	for c := range refs {
 		reading.Go(func() {
-			own := app.ShareReads(ctx, c.conn, refs[c])
+			own := app.ShareReads(ctx, c.Conn, refs[c])
 			mu.Lock()
 			defer mu.Unlock()
 			shared[c] = own
@@ -166,7 +184,7 @@ func shareReads(ctx context.Context, apps []*AppPlan) map[*Cluster]context.Conte
 }
 
 func (a *AppPlan) plan(ctx context.Context, options app.PlanOptions, warn func(string), plan planner) (err error) {
-	if a.target, err = app.On(a.cluster.conn, a.App, a.prefixed(warn)); err != nil {
+	if a.target, err = app.On(a.cluster.Conn, a.App, a.prefixed(warn)); err != nil {
 		return err
 	}
 	made, err := plan(ctx, a, options)

@@ -1,4 +1,4 @@
-package project
+package appset
 
 import (
 	"bytes"
@@ -47,7 +47,7 @@ type savedCluster struct {
 type savedApp struct {
 	App      app.Ref         `json:"app"`
 	Needs    []string        `json:"needs,omitempty"`
-	Settings applySettings   `json:"settings,omitzero"`
+	Settings Settings        `json:"settings,omitzero"`
 	Plan     json.RawMessage `json:"plan,omitempty"`
 	Removal  *savedRemoval   `json:"removal,omitempty"`
 }
@@ -75,6 +75,9 @@ func (p *Plan) NeedsEncryption() bool {
 
 // Save writes the plan of a deploy. It holds the apps' Secrets in the clear; see [Plan.NeedsEncryption].
 func (p *Plan) Save(ctx context.Context, w io.Writer) error {
+	if p.alone {
+		return p.Alone().Save(ctx, w)
+	}
 	if p.deletes || p.waits {
 		return errors.New("only the plan of a deploy can be saved")
 	}
@@ -157,7 +160,7 @@ func (s *SavedPlan) Resume(ctx context.Context, kubeconfig *Kubeconfig, options 
 	for i, saved := range s.file.Clusters {
 		clusters[i] = &Cluster{Context: saved.Context, Wave: saved.Wave}
 	}
-	if err := kubeconfig.connect(clusters); err != nil {
+	if err := kubeconfig.Open(clusters); err != nil {
 		return nil, err
 	}
 	if err := identify(ctx, clusters); err != nil {
@@ -173,7 +176,7 @@ func (s *SavedPlan) Resume(ctx context.Context, kubeconfig *Kubeconfig, options 
 			plan.Apps, saved[a] = append(plan.Apps, a), entry
 		}
 	}
-	err := planAll(ctx, plan.Apps, options, serialized(warn), func(ctx context.Context, a *AppPlan, options app.PlanOptions) (*app.Plan, error) {
+	err := planAll(ctx, plan.Apps, options, (&Set{Warn: warn}).warn, func(ctx context.Context, a *AppPlan, options app.PlanOptions) (*app.Plan, error) {
 		return s.resumeApp(ctx, a, saved[a], options)
 	})
 	if err == nil {

@@ -1,4 +1,4 @@
-package project
+package appset
 
 import (
 	"cmp"
@@ -9,13 +9,14 @@ import (
 
 	"github.com/deployer/deployer/internal/cluster"
 	"github.com/deployer/deployer/internal/shell"
+	"github.com/deployer/deployer/pkg/connection"
 	"github.com/deployer/deployer/pkg/option"
 )
 
-func (c *Cluster) client() *cluster.Client { return (*cluster.Client)(c.conn) }
+func (c *Cluster) client() *cluster.Client { return (*cluster.Client)(c.Conn) }
 
 func (c *Cluster) server() string {
-	if c.conn == nil {
+	if c.Conn == nil {
 		return ""
 	}
 	address, err := url.Parse(c.client().Host())
@@ -28,10 +29,10 @@ func (c *Cluster) server() string {
 
 // Check makes sure that every chosen cluster answers, and is the one that the
 // file states. Each of the Plan methods begins with it.
-func (p *Project) Check(ctx context.Context) error {
-	err := identify(ctx, p.Clusters)
+func (s *Set) Check(ctx context.Context) error {
+	err := identify(ctx, s.Clusters)
 	var others []string
-	for _, c := range p.Clusters {
+	for _, c := range s.Clusters {
 		if c.id != "" {
 			others = append(others, c.Context)
 		}
@@ -44,7 +45,7 @@ func (p *Project) Check(ctx context.Context) error {
 
 func identify(ctx context.Context, clusters []*Cluster) error {
 	return cluster.Each(clusters, func(_ int, c *Cluster) (err error) {
-		if c.conn == nil {
+		if c.Conn == nil {
 			return fmt.Errorf("context %s: the project was loaded without a kubeconfig", c.Context)
 		}
 		go c.client().Kinds(ctx) //nolint:errcheck // whoever needs the kinds gets the error
@@ -68,10 +69,38 @@ func (c *Cluster) identify(ctx context.Context) (string, error) {
 	switch {
 	case err != nil && !cluster.IsDenied(err):
 		return "", fmt.Errorf("context %s: cannot reach the cluster at %s: %w", c.Context, c.server(), err)
-	case c.statedID == "" || c.statedID == uid:
+	case c.UID == "" || c.UID == uid:
 		return cmp.Or(uid, c.server()), nil
 	case err != nil:
-		return "", fmt.Errorf("%s: cannot check the id of context %s: %w", c.statedAt, c.Context, err)
+		return "", fmt.Errorf("%s: cannot check the id of context %s: %w", c.UIDSource, c.Context, err)
 	}
-	return "", fmt.Errorf("%s: context %s leads to another cluster: the one at %s has the id %q, not %q", c.statedAt, c.Context, c.server(), uid, c.statedID)
+	return "", fmt.Errorf("%s: context %s leads to another cluster: the one at %s has the id %q, not %q", c.UIDSource, c.Context, c.server(), uid, c.UID)
+}
+
+// Kubeconfig leads from contexts to clusters.
+type Kubeconfig struct {
+	Contexts []string
+	// Connect is called once for each context that is used, and never concurrently.
+	Connect func(context string) (*connection.Connection, error)
+}
+
+// Open gives each cluster its connection. A nil Kubeconfig gives none.
+func (k *Kubeconfig) Open(clusters []*Cluster) (err error) {
+	if k == nil {
+		return nil
+	}
+	for _, c := range clusters {
+		if c.Conn, err = k.Connect(c.Context); err != nil {
+			return c.named(err)
+		}
+	}
+	return nil
+}
+
+// named adds the cluster's context, if it has one, to an error.
+func (c *Cluster) named(err error) error {
+	if c.Context == "" {
+		return err
+	}
+	return fmt.Errorf("context %s: %w", c.Context, err)
 }

@@ -1,4 +1,4 @@
-package project
+package appset
 
 import (
 	"context"
@@ -13,47 +13,45 @@ import (
 // Plan renders and checks every chosen app, and plans the delete of those that
 // have left the file. What the options set wins over the apps' own settings,
 // and MaxDeletes counts all apps together.
-func (p *Project) Plan(ctx context.Context, options app.PlanOptions) (*Plan, error) {
-	chosen, err := p.chosenApps(ctx)
+func (s *Set) Plan(ctx context.Context, options app.PlanOptions) (*Plan, error) {
+	chosen, err := s.chosenApps(ctx)
 	if err != nil {
 		return nil, err
 	}
-	left, err := p.leftApps(ctx)
+	left, err := s.leftApps(ctx)
 	if err != nil {
 		return nil, err
 	}
-	plan := &Plan{Project: p.Name, Environment: p.Environment, maxDeletes: options.MaxDeletes}
+	plan := &Plan{Project: s.Name, Environment: s.Environment, maxDeletes: options.MaxDeletes}
 	options.MaxDeletes = nil
-	if len(chosen) == 0 && len(left) > 0 && !p.narrowed && !options.AllowEmpty {
+	if len(chosen) == 0 && len(left) > 0 && !s.Narrowed && !options.AllowEmpty {
 		return nil, fmt.Errorf("the environment %s has no apps in the file, so all of them would be deleted\n"+
-			"Pass --dangerous-allow-empty-list-of-resources if that is what you want.", p.Environment)
+			"Pass --dangerous-allow-empty-list-of-resources if that is what you want.", s.Environment)
 	}
-	gone, err := followRenames(ctx, chosen, left, p.inputAlone, options)
+	gone, err := followRenames(ctx, chosen, left, options)
 	if err != nil {
 		return nil, err
 	}
 	if markMovedApp(chosen, left); !options.AllowEmpty {
-		plan.foreign = p.checkSameProject(left, "To delete them, pass --dangerous-allow-empty-list-of-resources.")
+		plan.foreign = s.checkSameProject(left, "To delete them, pass --dangerous-allow-empty-list-of-resources.")
 	}
 	// --patch never deletes.
-	if plan.Apps = chosen; !p.narrowed && (options.Kapp == nil || !options.Kapp.Patch) {
+	if plan.Apps = chosen; !s.Narrowed && (options.Kapp == nil || !options.Kapp.Patch) {
 		plan.Apps = slices.Concat(chosen, gone)
 	}
-	others := p.unchosenApps(chosen)
+	others := s.unchosenApps(chosen)
 	all := slices.Concat(chosen, others, gone)
 	planApp := func(ctx context.Context, a *AppPlan, options app.PlanOptions) (*app.Plan, error) {
 		if a.Left {
-			return a.planDelete(ctx, p.membership(a), options)
+			return a.planDelete(ctx, s.membership(a), options)
 		}
-		options = planOptions(*a.spec, options)
-		options.RenamedFrom = a.renamedFrom
-		options.Project, options.AdoptFrom = p.membership(a), slices.Concat(options.AdoptFrom, a.siblingsIn(all))
-		return a.target.Plan(ctx, p.sources.input(*a.spec, writtenBy(options.After)), options)
+		options.Project = s.membership(a)
+		return a.planDeploy(ctx, all, options)
 	}
-	if err := planAll(ctx, plan.Apps, options, p.warn, planApp); err != nil {
+	if err := planAll(ctx, plan.Apps, options, s.warn, planApp); err != nil {
 		return nil, err
 	}
-	compared := p.appsToCompare(plan.Apps, others, gone)
+	compared := s.appsToCompare(plan.Apps, others, gone)
 	if err := planAll(ctx, compared, options, func(string) {}, planApp); err != nil {
 		return nil, fmt.Errorf("objects would be pruned, taken over or given a new volume, and it is unknown whether the project's other apps have them:\n%w", err)
 	}
@@ -63,21 +61,32 @@ func (p *Project) Plan(ctx context.Context, options app.PlanOptions) (*Plan, err
 	return plan.refuse(), nil
 }
 
+// planDeploy lets the app take objects from the other apps of all.
+func (a *AppPlan) planDeploy(ctx context.Context, all []*AppPlan, options app.PlanOptions) (*app.Plan, error) {
+	options = a.ownOptions(options)
+	options.RenamedFrom, options.AdoptFrom = a.renamedFrom, slices.Concat(options.AdoptFrom, a.siblingsIn(all))
+	return a.target.Plan(ctx, a.spec.Input(writtenBy(options.After)), options)
+}
+
+func (a *AppPlan) ownOptions(options app.PlanOptions) app.PlanOptions {
+	if a.spec == nil || a.spec.Options == nil {
+		return options
+	}
+	return a.spec.Options(options)
+}
+
 // appsToCompare adds to the planned apps of a narrowed run those that they must agree with. Only the other apps'
 // manifests tell whether an object has moved to them, and only an app that has left can leave a volume behind.
-func (p *Project) appsToCompare(planned, unchosen, gone []*AppPlan) []*AppPlan {
+func (s *Set) appsToCompare(planned, unchosen, gone []*AppPlan) []*AppPlan {
 	compared := slices.Clip(planned)
 	if slices.ContainsFunc(planned, func(a *AppPlan) bool { return a.MovesObjects() }) {
 		compared = append(compared, unchosen...)
 	}
-	if p.narrowed && slices.ContainsFunc(planned, func(a *AppPlan) bool { return a.StartsVolumes() }) {
+	if s.Narrowed && slices.ContainsFunc(planned, func(a *AppPlan) bool { return a.StartsVolumes() }) {
 		compared = append(compared, gone...)
 	}
 	return compared
 }
-
-// inputAlone is an app's input without what the apps that it needs would bring.
-func (p *Project) inputAlone(a *AppPlan) app.Input { return p.sources.input(*a.spec, nil) }
 
 func writtenBy(plans []*app.Plan) (manifests []*resources.Object) {
 	for _, plan := range plans {
@@ -90,17 +99,17 @@ func writtenBy(plans []*app.Plan) (manifests []*resources.Object) {
 	return manifests
 }
 
-func (p *Project) membership(a *AppPlan) *app.Membership {
-	return &app.Membership{Project: p.Name, Environment: p.Environment, Needs: a.needs}
+func (s *Set) membership(a *AppPlan) *app.Membership {
+	return &app.Membership{Project: s.Name, Environment: s.Environment, Needs: a.needs}
 }
 
 // unchosenApps returns the project's other apps on the chosen clusters.
-func (p *Project) unchosenApps(chosen []*AppPlan) (others []*AppPlan) {
-	if !p.narrowed {
+func (s *Set) unchosenApps(chosen []*AppPlan) (others []*AppPlan) {
+	if !s.Narrowed {
 		return nil
 	}
-	for _, c := range p.Clusters {
-		others = append(others, slices.DeleteFunc(c.appPlans(c.specs), func(a *AppPlan) bool { return slices.ContainsFunc(chosen, a.sameApp) })...)
+	for _, c := range s.Clusters {
+		others = append(others, slices.DeleteFunc(c.appPlans(c.All), func(a *AppPlan) bool { return slices.ContainsFunc(chosen, a.sameApp) })...)
 	}
 	return others
 }

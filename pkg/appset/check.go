@@ -1,4 +1,4 @@
-package project
+package appset
 
 import (
 	"context"
@@ -9,23 +9,23 @@ import (
 
 // CheckApps is Check, and also refuses a chosen app that belongs to another project or
 // environment. It is for work other than a deploy or a delete, whose plans see to that.
-func (p *Project) CheckApps(ctx context.Context) error {
-	if err := p.Check(ctx); err != nil {
+func (s *Set) CheckApps(ctx context.Context) error {
+	if err := s.Check(ctx); err != nil {
 		return err
 	}
 	var apps []*AppPlan
-	for _, c := range p.Clusters {
-		apps = append(apps, c.appPlans(c.chosen)...)
+	for _, c := range s.Clusters {
+		apps = append(apps, c.appPlans(s.chosen(c))...)
 	}
-	return p.checkMembership(ctx, apps)
+	return s.checkMembership(ctx, apps)
 }
 
-func (p *Project) checkMembership(ctx context.Context, apps []*AppPlan) error {
+func (s *Set) checkMembership(ctx context.Context, apps []*AppPlan) error {
 	errs := make([]error, len(apps))
 	_ = cluster.Each(apps, func(i int, a *AppPlan) error {
 		found, err := record.Find(ctx, a.cluster.client(), a.App.StateNamespace, a.App.Name)
 		if errs[i] = err; found.Record != nil {
-			errs[i] = found.Record.Membership.Check(record.Membership(*p.membership(a)), nil)
+			errs[i] = found.Record.Membership.Check(record.Membership(*s.membership(a)), nil)
 		}
 		return nil
 	})

@@ -1,11 +1,11 @@
-package project
+package appset
 
 import (
 	"cmp"
 	"context"
 
 	"github.com/deployer/deployer/pkg/app"
-	"github.com/deployer/deployer/pkg/project/internal/schedule"
+	"github.com/deployer/deployer/pkg/appset/internal/schedule"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
@@ -18,21 +18,21 @@ type Rendered struct {
 
 // Render returns the manifests that a deploy would use, masked unless options.ShowSecrets
 // is set. A project without a kubeconfig renders them as for new apps, and asks no cluster.
-func (p *Project) Render(ctx context.Context, options app.PlanOptions) ([]Rendered, error) {
+func (s *Set) Render(ctx context.Context, options app.PlanOptions) ([]Rendered, error) {
 	var apps []*AppPlan
-	for _, c := range p.Clusters {
-		c.id, apps = c.Context, append(apps, c.appPlans(c.chosen)...)
+	for _, c := range s.Clusters {
+		c.id, apps = c.Context, append(apps, c.appPlans(s.chosen(c))...)
 	}
-	if len(apps) > 0 && apps[0].cluster.conn != nil {
-		if err := p.CheckApps(ctx); err != nil {
+	if len(apps) > 0 && apps[0].cluster.Conn != nil {
+		if err := s.CheckApps(ctx); err != nil {
 			return nil, err
 		}
-		left, err := p.leftApps(ctx)
+		left, err := s.leftApps(ctx)
 		if err != nil {
 			return nil, err
 		}
 		// A render discards nothing, so an unclear rename need not stop it.
-		if _, err := followRenames(ctx, apps, left, p.inputAlone, app.PlanOptions{AllowDataLoss: true}); err != nil {
+		if _, err := followRenames(ctx, apps, left, app.PlanOptions{AllowDataLoss: true}); err != nil {
 			return nil, err
 		}
 	}
@@ -44,17 +44,17 @@ func (p *Project) Render(ctx context.Context, options app.PlanOptions) ([]Render
 		}
 		a := apps[i]
 		rendered[i] = Rendered{Context: a.Context, App: a.App}
-		rendered[i].Objects, errs[i] = a.render(ctx, p.sources.input(*a.spec, earlier), options, a.prefixed(p.warn))
+		rendered[i].Objects, errs[i] = a.render(ctx, a.spec.Input(earlier), options, a.prefixed(s.warn))
 		return nil
 	})
 	return rendered, cmp.Or(context.Cause(ctx), joinByApp(apps, errs))
 }
 
 func (a *AppPlan) render(ctx context.Context, input app.Input, options app.PlanOptions, warn func(string)) ([]*resources.Object, error) {
-	if a.cluster.conn == nil {
+	if a.cluster.Conn == nil {
 		return app.RenderOffline(ctx, a.App, input, options, warn)
 	}
-	target, err := app.On(a.cluster.conn, a.App, warn)
+	target, err := app.On(a.cluster.Conn, a.App, warn)
 	if err != nil {
 		return nil, err
 	}

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/deployer/deployer/internal/manifest"
+	"github.com/deployer/deployer/internal/manifest/fields"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
@@ -86,21 +87,7 @@ func (e *emptyField) check(at place) {
 }
 
 func (list matchers) match(s *subject) bool {
-	for i := range list {
-		if list[i].match(s) {
-			return true
-		}
-	}
-	return false
-}
-
-func (list matchers) matchAll(s *subject) bool {
-	for i := range list {
-		if !list[i].match(s) {
-			return false
-		}
-	}
-	return true
+	return slices.ContainsFunc(list, func(m matcher) bool { return m.match(s) })
 }
 
 func (m *matcher) match(s *subject) bool {
@@ -114,7 +101,7 @@ func (m *matcher) match(s *subject) bool {
 	case m.Any != nil:
 		return m.Any.Matchers.match(s)
 	case m.And != nil:
-		return m.And.Matchers.matchAll(s)
+		return !slices.ContainsFunc(m.And.Matchers, func(each matcher) bool { return !each.match(s) })
 	case m.Not != nil:
 		return !m.Not.Matcher.match(s)
 	case m.HasAnnotation != nil:
@@ -132,27 +119,15 @@ func (m *matcher) match(s *subject) bool {
 
 func (a *annotationKeys) match(s *subject) bool {
 	annotations := manifest.Map(s.content, "metadata", "annotations")
-	for _, key := range a.Keys {
-		if _, found := annotations[key]; !found {
-			return false
-		}
-	}
-	return true
+	return !slices.ContainsFunc(a.Keys, func(key string) bool {
+		_, found := annotations[key]
+		return !found
+	})
 }
 
 func (e *emptyField) match(s *subject) bool {
 	empty := true
-	e.Path.each(s.content, func(value any) {
-		switch value := value.(type) {
-		case nil:
-		case []any:
-			empty = empty && len(value) == 0
-		case map[string]any:
-			empty = empty && len(value) == 0
-		default:
-			empty = false
-		}
-	})
+	e.Path.each(s.content, func(value any) { empty = empty && !fields.IsScalar(value) && fields.IsEmpty(value) })
 	return empty
 }
 

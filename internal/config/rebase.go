@@ -202,9 +202,7 @@ func (c *Config) ChoosesExisting(desired, live *resources.Object) ([]fieldpath.P
 		return nil, err
 	}
 	return slices.DeleteFunc(fields.Changed(without.Object, with.Object), func(path fieldpath.Path) bool {
-		chosen, _ := fields.Get(with.Object, path)
-		existing, found := fields.Get(live.Object, path)
-		return !found || !reflect.DeepEqual(chosen, existing)
+		return !fields.Has(live.Object, path) || !fields.Same(with.Object, live.Object, path)
 	}), nil
 }
 

@@ -16,9 +16,6 @@ type Dependency struct {
 
 // indexDependencies names the steps by their position, and leaves out any that are not among them.
 func indexDependencies(steps []*Step, dependencies []Dependency) []order.Dependency {
-	if len(dependencies) == 0 {
-		return nil
-	}
 	positions := make(map[*Step]int, len(steps))
 	for i, step := range steps {
 		positions[step] = i

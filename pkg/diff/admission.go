@@ -2,8 +2,6 @@ package diff
 
 import (
 	"context"
-	"slices"
-	"strings"
 
 	"github.com/deployer/deployer/internal/cluster"
 	"github.com/deployer/deployer/internal/manifest"
@@ -13,7 +11,7 @@ import (
 // RefusedBy reports whether the change's dry run failed because of a webhook configuration
 // or an admission policy, in a way that the deploy may yet lift.
 func (c *Change) RefusedBy(o *resources.Object) bool {
-	return c.inconclusive != nil && slices.ContainsFunc(phrasesOf(o), func(phrase string) bool { return strings.Contains(c.inconclusive.Error(), phrase) })
+	return c.inconclusive != nil && mentionsAny(c.inconclusive, phrasesOf(o)...)
 }
 
 // MetDownWebhook reports whether the change's dry run failed because a webhook did not answer.

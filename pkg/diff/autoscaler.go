@@ -54,9 +54,7 @@ func (f *Factory) autoscalerRules(ctx context.Context, c *Change) ([]config.Fiel
 // mayDisputeReplicas spares most plans the search for autoscalers. One matters only to a workload that
 // has been scaled, or whose manifest would change its count.
 func mayDisputeReplicas(c *Change) bool {
-	live, found := fields.Get(c.Live.Object, replicasPath)
-	wanted, _ := fields.Get(c.Desired.Object, replicasPath)
-	if found && fields.IsScalar(live) && live != cmp.Or(wanted, any(int64(1))) {
+	if live := fields.Value(c.Live.Object, replicasPath); fields.IsScalar(live) && live != cmp.Or(fields.Value(c.Desired.Object, replicasPath), any(int64(1))) {
 		return true
 	}
 	return slices.ContainsFunc(manifest.Maps(c.Live.Object, "metadata", "managedFields"), func(entry map[string]any) bool { return entry["subresource"] == "scale" })
@@ -71,7 +69,7 @@ func (f *Factory) replicasField(ctx context.Context, c *Change) (string, error) 
 // hasStopped reports whether a deploy has set the count to zero. An autoscaler leaves such a workload
 // alone, so only a manifest can start it again.
 func (f *Factory) hasStopped(c *Change, replicas fieldpath.Path) bool {
-	if count, _ := fields.Get(c.Live.Object, replicas); count != int64(0) {
+	if fields.Value(c.Live.Object, replicas) != int64(0) {
 		return false
 	}
 	entries, _ := fields.Decode(c.Live) // The mode reports an entry that cannot be read.

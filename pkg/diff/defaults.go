@@ -64,12 +64,11 @@ func restoreDefaults(result, live, original any, written *fieldpath.Set) {
 func useLiveSpelling(live, merged *resources.Object) {
 	for _, path := range fields.Changed(live.Object, merged.Object) {
 		was, existed := fields.Get(live.Object, path)
-		is, _ := fields.Get(merged.Object, path)
 		switch {
 		case !satisfiedAt(live, merged, path):
 		case existed:
 			fields.Set(merged.Object, path, runtime.DeepCopyJSONValue(was))
-		case !fields.IsScalar(is):
+		case !fields.IsScalar(fields.Value(merged.Object, path)):
 			// An empty map or list vanishes, but a zero value may well mean something.
 			fields.Remove(merged.Object, path)
 		}

@@ -5,6 +5,14 @@ import (
 	"github.com/deployer/deployer/pkg/resources"
 )
 
+// Expect tells the set of Namespaces and CRDs that do not exist yet, and that
+// will be created before it is applied.
+func (s *ChangeSet) Expect(objects ...*resources.Object) {
+	for _, o := range objects {
+		s.noteCreated(o)
+	}
+}
+
 // Follow tells the set of the changes of other deploys that are applied before it.
 // It must come before Plan.
 func (s *ChangeSet) Follow(earlier []*Change) {

@@ -2,7 +2,6 @@ package diff
 
 import (
 	"fmt"
-	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -11,6 +10,7 @@ import (
 
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/manifest/fields"
+	"github.com/deployer/deployer/pkg/resources"
 )
 
 // An edit is a field that a person has set on the live object, as with kubectl
@@ -57,9 +57,9 @@ func (a *apply) sparesEdit(path fieldpath.Path) bool {
 	})
 }
 
-// overrulesEdits reports whether a conflict is with people alone, and their edits are to be reverted.
-func (f *Factory) overrulesEdits(managers []string) bool {
-	return f.options.ForceEdits && !slices.ContainsFunc(managers, func(manager string) bool { return !f.config.IsPerson(manager) })
+// arePeople reports whether a field is managed by people alone.
+func (f *Factory) arePeople(managers []string) bool {
+	return !slices.ContainsFunc(managers, func(manager string) bool { return !f.config.IsPerson(manager) })
 }
 
 // noteEdits says who made the edits that an update undoes, and when.
@@ -68,14 +68,9 @@ func (f *Factory) noteEdits(c *Change) {
 	for _, entry := range entries.Where(f.isEdit) {
 		var undone []string
 		for _, leaf := range fields.Paths(entry.Set.Leaves()) {
-			was, _ := fields.Get(c.Before.Object, leaf)
-			if is, _ := fields.Get(c.After.Object, leaf); reflect.DeepEqual(was, is) {
-				continue
+			if !fields.Same(c.Before.Object, c.After.Object, leaf) {
+				undone = append(undone, removedItem(c.After, leaf).String())
 			}
-			if gone := fields.FirstMissing(c.After.Object, leaf); gone != nil {
-				leaf = firstItemFrom(leaf, len(gone)-1)
-			}
-			undone = append(undone, leaf.String())
 		}
 		if len(undone) == 0 {
 			continue
@@ -88,10 +83,12 @@ func (f *Factory) noteEdits(c *Change) {
 	}
 }
 
-// firstItemFrom cuts a path after the first list item from a position on, so that an item is named once, and not field by field.
-func firstItemFrom(path fieldpath.Path, from int) fieldpath.Path {
-	if i := slices.IndexFunc(path[from:], func(step fieldpath.PathElement) bool { return step.FieldName == nil }); i >= 0 {
-		return path[:from+i+1]
+// removedItem cuts a path after the first list item that an object lacks, so that the item is named once, and not field by field.
+func removedItem(after *resources.Object, path fieldpath.Path) fieldpath.Path {
+	for n := len(fields.FirstMissing(after.Object, path)); n > 0 && n <= len(path); n++ {
+		if path[n-1].FieldName == nil {
+			return path[:n]
+		}
 	}
 	return path
 }

@@ -42,9 +42,7 @@ func (m lastAppliedMode) showAgainstLastApplied(ctx context.Context, c *Change, 
 	before.SetAPIVersion(body.GetAPIVersion())
 	actual, written := fields.Changed(c.Before.Object, c.After.Object), fields.Changed(before.Object, body.Object)
 	unexplained := slices.ContainsFunc(actual, func(path fieldpath.Path) bool {
-		was, _ := fields.Get(c.Before.Object, path)
-		wrote, _ := fields.Get(before.Object, path)
-		return !overlaps(written, path) || !fields.Satisfies(was, wrote)
+		return !overlaps(written, path) || !fields.Satisfies(fields.Value(c.Before.Object, path), fields.Value(before.Object, path))
 	})
 	switch {
 	case unexplained && !m.options.ManifestDiffs:

@@ -55,8 +55,7 @@ func satisfiedAt(live, written *resources.Object, path fieldpath.Path) bool {
 	wrote, found := fields.Get(written.Object, path)
 	if found && is != nil && fields.IsScalar(wrote) && is != wrote {
 		// "1.0" is "1" in a quantity, but not in a ConfigMap.
-		canonical, _ := fields.Get(normalize.Canonical(written), path)
-		return canonical == is
+		return fields.Value(normalize.Canonical(written), path) == is
 	}
 	return found && fields.Satisfies(is, wrote)
 }

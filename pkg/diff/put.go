@@ -106,6 +106,21 @@ func (f *Factory) dryRunPut(ctx context.Context, c *Change) (*resources.Object, 
 	return result, err
 }
 
+// tryPut dry-runs a put of a manifest, and returns what it sent and what the server would store.
+// sent is nil if the request could not be made.
+func (f *Factory) tryPut(ctx context.Context, c *Change, desired *resources.Object) (sent, result *resources.Object, err error) {
+	body, err := f.rebase(ctx, c, desired)
+	if err != nil {
+		return nil, nil, err
+	}
+	put, err := f.put(ctx, c, body)
+	if err != nil {
+		return nil, nil, err
+	}
+	result, err = put.DryRun(ctx, f.client)
+	return put.Body, result, err
+}
+
 // rebase returns the view of a manifest, with the live values that the rebase rules and field
 // rules keep.
 func (f *Factory) rebase(ctx context.Context, c *Change, desired *resources.Object) (*resources.Object, error) {

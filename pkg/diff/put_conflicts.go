@@ -2,7 +2,6 @@ package diff
 
 import (
 	"context"
-	"reflect"
 	"slices"
 	"strings"
 
@@ -25,12 +24,10 @@ func (m clientSide) noteConflicts(ctx context.Context, c *Change, result *resour
 	}
 	live, after := m.view(c.Live), m.view(result)
 	differs := func(other *resources.Object, path fieldpath.Path) bool {
-		was, _ := fields.Get(live.Object, path)
-		is, _ := fields.Get(other.Object, path)
-		return holdsValue(was) && !reflect.DeepEqual(was, is)
+		return holdsValue(fields.Value(live.Object, path)) && !fields.Same(live.Object, other.Object, path)
 	}
 	theirs := m.othersFields(c, entries)
-	lost := slices.DeleteFunc(fields.Paths(theirs), func(path fieldpath.Path) bool { return !fields.Has(live.Object, path) || !differs(after, path) })
+	lost := slices.DeleteFunc(fields.Paths(theirs), func(path fieldpath.Path) bool { return !differs(after, path) })
 	if len(lost) == 0 {
 		return nil
 	}
@@ -44,10 +41,7 @@ func (m clientSide) noteConflicts(ctx context.Context, c *Change, result *resour
 		if ours != nil && !differs(ours, path) || resolved.at(path, managers).policy == force || m.mayUndoEdit(c, path, managers) {
 			continue
 		}
-		if gone := fields.FirstMissing(after.Object, path); gone != nil {
-			path = firstItemFrom(path, len(gone)-1)
-		}
-		c.addConflict(Conflict{Managers: managers}, path, after)
+		c.addConflict(Conflict{Managers: managers}, removedItem(after, path), after)
 	}
 	slices.SortStableFunc(c.Conflicts, func(a, b Conflict) int { return strings.Compare(a.Field, b.Field) })
 	c.Conflicts = slices.CompactFunc(c.Conflicts, func(a, b Conflict) bool { return a.Field == b.Field })
@@ -94,26 +88,20 @@ func (m clientSide) lastResult(ctx context.Context, c *Change) *resources.Object
 		return nil
 	}
 	previous.SetAPIVersion(c.Desired.GetAPIVersion())
-	body, err := m.rebase(ctx, c, previous)
-	if err != nil {
+	sent, result, err := m.tryPut(ctx, c, previous)
+	switch {
+	case sent == nil:
 		return previous
-	}
-	put, err := m.put(ctx, c, body)
-	if err != nil {
-		return body
-	}
-	result, err := put.DryRun(ctx, m.client)
-	if err != nil {
-		return m.withLikelyDefaults(ctx, c, body)
+	case err != nil:
+		return m.withLikelyDefaults(ctx, c, m.view(sent))
 	}
 	return result
 }
 
 // mayUndoEdit reports whether the options let the put undo what people have done to a field, as an apply would.
 func (m clientSide) mayUndoEdit(c *Change, path fieldpath.Path, managers []string) bool {
-	byPeople := !slices.ContainsFunc(managers, func(manager string) bool { return !m.config.IsPerson(manager) })
 	if fields.Has(c.Desired.Object, path) {
-		return byPeople && m.options.ForceEdits
+		return m.arePeople(managers) && m.options.ForceEdits
 	}
-	return byPeople && m.options.RemoveEdits && !path.Equals(replicasPath)
+	return m.arePeople(managers) && m.options.RemoveEdits && !path.Equals(replicasPath)
 }

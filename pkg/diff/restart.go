@@ -20,17 +20,21 @@ var restartPath = fieldpath.MakePathOrDie("spec", "template", "metadata", "annot
 
 // Restart returns the change that rolls a workload's pods, as kubectl rollout restart does.
 func Restart(live *resources.Object, now time.Time) *Change {
-	body, before := manifest.Stub(live), normalize.Content(live)
-	after := before.Clone()
-	for _, o := range []*resources.Object{body, after} {
-		fields.Set(o.Object, restartPath, now.UTC().Format(time.RFC3339Nano))
-	}
-	c := Compare(before, after)
-	c.Live, c.Sent = live, body
-	c.write = &write.Requests{Body: body, Apply: true, Final: true, Options: cluster.Write{Manager: names.RestartManager, Force: true, Warn: true}}
+	c := settingField(live, normalize.Content(live), restartPath, now.UTC().Format(time.RFC3339Nano))
+	c.write = &write.Requests{Body: c.Sent, Apply: true, Final: true, Options: cluster.Write{Manager: names.RestartManager, Force: true, Warn: true}}
 	if manifest.Map(live.Object, "spec")["paused"] == true || manifest.String(live.Object, "spec", "updateStrategy", "type") == "OnDelete" {
 		c.Notes = []string{"it is paused or updates on delete, so its pods are not replaced yet"}
 	}
+	return c
+}
+
+// settingField returns the change that sets one field of a live object, which is shown as before.
+func settingField(live, before *resources.Object, path fieldpath.Path, value string) *Change {
+	patch, after := manifest.Stub(live), before.Clone()
+	fields.Set(patch.Object, path, value)
+	fields.Set(after.Object, path, value)
+	c := Compare(before, after)
+	c.Live, c.Sent = live, patch
 	return c
 }
 
@@ -49,11 +53,7 @@ func (f *Factory) keepLaterRestart(o, live *resources.Object) {
 
 // restartTime is zero where there is none.
 func restartTime(o *resources.Object) time.Time {
-	value, _ := fields.Get(o.Object, restartPath)
-	text, _ := value.(string)
-	if text == "" {
-		return time.Time{}
-	}
+	text, _ := fields.Value(o.Object, restartPath).(string)
 	at, _ := time.Parse(time.RFC3339, text)
 	return at
 }

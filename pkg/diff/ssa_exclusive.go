@@ -52,8 +52,7 @@ func (a *apply) excludedFields(ctx context.Context, refusal error) []fieldpath.P
 			continue
 		}
 		previous, parent := a.previous(ctx, a.change), named[:len(named)-1]
-		value, _ := fields.Get(a.body.Object, parent)
-		written, _ := value.(map[string]any)
+		written, _ := fields.Value(a.body.Object, parent).(map[string]any)
 		for name := range written {
 			path := append(parent.Copy(), fieldpath.FieldNameElement(name))
 			if previous != nil && fields.Has(previous.Object, path) && !fields.Has(a.change.Live.Object, path) {

@@ -31,8 +31,7 @@ func (a *apply) prunedToNull() []fieldpath.Path {
 			continue
 		}
 		value, found := fields.Get(a.change.Live.Object, block)
-		parent, _ := fields.Get(a.body.Object, block[:len(block)-1])
-		if found && (!fields.IsScalar(value) || fields.IsEmpty(parent)) {
+		if found && (!fields.IsScalar(value) || fields.IsEmpty(fields.Value(a.body.Object, block[:len(block)-1]))) {
 			dropped.Insert(block)
 		}
 	}
@@ -53,8 +52,7 @@ func (a *apply) emptiedList(item fieldpath.Path) fieldpath.Path {
 // leavesNull reports whether the server accepted such a null, as it does in free-form data.
 func (a *apply) leavesNull(result *resources.Object) bool {
 	return slices.ContainsFunc(a.prunedToNull(), func(block fieldpath.Path) bool {
-		parent, _ := fields.Get(result.Object, block[:len(block)-1])
 		value, found := fields.Get(result.Object, block)
-		return parent == nil || value == nil && (found || fields.Has(a.body.Object, block))
+		return fields.Value(result.Object, block[:len(block)-1]) == nil || value == nil && (found || fields.Has(a.body.Object, block))
 	})
 }

@@ -110,7 +110,7 @@ func (a *apply) noteConflict(ctx context.Context, field string) error {
 func (a *apply) mayTake(ctx context.Context, path fieldpath.Path, managers []string) bool {
 	forced := func(path fieldpath.Path) bool {
 		policy := a.rules.at(path, managers).policy
-		return policy == force || policy == "" && (a.options.Force || a.overrulesEdits(managers))
+		return policy == force || policy == "" && (a.options.Force || a.options.ForceEdits && a.arePeople(managers))
 	}
 	inner := a.rules.inside(path)
 	if len(inner) == 0 {

@@ -2,7 +2,6 @@ package diff
 
 import (
 	"context"
-	"reflect"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -87,22 +86,8 @@ var historyAnnotationPaths = fieldpath.NewSet(
 // backup tool kept them, a later manifest that sets one would conflict, and the block around them
 // could never be removed.
 func (a *apply) defaultsOf(ctx context.Context, manifest *resources.Object) func(fieldpath.Path) bool {
-	none := func(fieldpath.Path) bool { return false }
-	body, err := a.rebase(ctx, a.change, manifest)
-	if err != nil {
-		return none
-	}
-	put, err := a.put(ctx, a.change, body)
-	if err != nil {
-		return none
-	}
-	defaulted, err := put.DryRun(ctx, a.client)
-	if err != nil {
-		return none
-	}
+	sent, defaulted, err := a.tryPut(ctx, a.change, manifest)
 	return func(path fieldpath.Path) bool {
-		is, _ := fields.Get(a.change.Live.Object, path)
-		would, found := fields.Get(defaulted.Object, path)
-		return found && !fields.Has(put.Body.Object, path) && reflect.DeepEqual(is, would)
+		return err == nil && fields.Has(defaulted.Object, path) && !fields.Has(sent.Object, path) && fields.Same(a.change.Live.Object, defaulted.Object, path)
 	}
 }

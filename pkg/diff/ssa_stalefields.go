@@ -136,8 +136,7 @@ func (a *apply) defaultsBeside(field fieldpath.Path) []fieldpath.Path {
 	if len(item) == 0 || item[len(item)-1].Key == nil {
 		return nil
 	}
-	value, _ := fields.Get(a.change.Live.Object, item)
-	siblings, _ := value.(map[string]any)
+	siblings, _ := fields.Value(a.change.Live.Object, item).(map[string]any)
 	var unowned []fieldpath.Path
 	for name := range siblings {
 		if path := append(item.Copy(), fieldpath.FieldNameElement(name)); fields.Below(a.entries.Union(), path).Empty() {
@@ -150,16 +149,8 @@ func (a *apply) defaultsBeside(field fieldpath.Path) []fieldpath.Path {
 // checkStaleFields fails if a put of the manifest would pass. Then no field is immutable: the
 // apply was refused because of another manager's field, and the error names it.
 func (m ssaMode) checkStaleFields(ctx context.Context, c *Change, refusal error) error {
-	body, err := m.rebase(ctx, c, c.Desired)
-	if err != nil {
-		return err
-	}
-	put, err := m.put(ctx, c, body)
-	if err != nil {
-		return err
-	}
-	result, err := put.DryRun(ctx, m.client)
-	if cluster.IsStale(err) {
+	sent, result, err := m.tryPut(ctx, c, c.Desired)
+	if sent == nil || cluster.IsStale(err) {
 		return err
 	} else if err != nil {
 		return nil //nolint:nilerr // a refused put proves nothing

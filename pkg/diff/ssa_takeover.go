@@ -88,8 +88,7 @@ func (a *apply) editsAmong(ctx context.Context, tools fields.Entries) fields.Ent
 func (a *apply) retryWithoutTakenDefaults(ctx context.Context, result *resources.Object) (*resources.Object, error) {
 	live := a.change.Live
 	lost := slices.DeleteFunc(fields.Paths(a.ours().Difference(a.stored.Applied(a.options.FieldManager))), func(path fieldpath.Path) bool {
-		value, _ := fields.Get(a.body.Object, path)
-		content, isMap := value.(map[string]any)
+		content, isMap := fields.Value(a.body.Object, path).(map[string]any)
 		return !isMap || len(content) > 0 || fields.Has(result.Object, path) || !fields.Has(live.Object, path)
 	})
 	if len(lost) == 0 || a.change.Accuracy != "" {
@@ -126,8 +125,7 @@ func (a *apply) ownSplitValues(ctx context.Context) error {
 	}
 	whole := slices.DeleteFunc(fields.Paths(a.ours().Leaves()), func(path fieldpath.Path) bool {
 		value, _ := fields.Get(a.body.Object, path)
-		live, _ := fields.Get(a.change.Live.Object, path)
-		return fields.IsScalar(value) || value == nil || fields.IsEmpty(live)
+		return fields.IsScalar(value) || value == nil || fields.IsEmpty(fields.Value(a.change.Live.Object, path))
 	})
 	if len(whole) == 0 {
 		return nil
@@ -156,7 +154,7 @@ func (a *apply) ownSplitValues(ctx context.Context) error {
 // mayHaveWritten reports whether an unowned part may be ours. Where the manifest has the value
 // empty, only the last manifest tells our part from a default.
 func (a *apply) mayHaveWritten(ctx context.Context, whole, part fieldpath.Path) bool {
-	if value, _ := fields.Get(a.body.Object, whole); !fields.IsEmpty(value) {
+	if !fields.IsEmpty(fields.Value(a.body.Object, whole)) {
 		return true
 	}
 	previous := a.previous(ctx, a.change)

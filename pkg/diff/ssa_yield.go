@@ -29,10 +29,9 @@ func (a *apply) leaveToOthers(ctx context.Context) {
 	leaves := fields.Paths(known.Leaves())
 	for _, leaf := range leaves {
 		owners := others.Owning(leaf).Managers()
-		value, _ := fields.Get(live.Object, leaf)
 		policy := a.rules.at(leaf, owners).policy
 		// A manager that owns an empty map does not own the keys that are added to it.
-		theirs := len(owners) > 0 && !reflect.DeepEqual(value, map[string]any{})
+		theirs := len(owners) > 0 && !reflect.DeepEqual(fields.Value(live.Object, leaf), map[string]any{})
 		keep := policy == createOnly || policy == yield && theirs && (!ours.Has(leaf) || !satisfiedAt(live, written, leaf))
 		if inner := a.rules.inside(leaf); len(inner) > 0 && fields.Has(written.Object, leaf) {
 			a.mergeAtomic(ctx, leaf, keep, inner, written)
@@ -131,8 +130,7 @@ func (a *apply) mustStay(path fieldpath.Path) bool {
 // leave its manifest, an autoscaler is meant to take over, so they must not fall back to one.
 func isScaled(live *resources.Object) bool {
 	kind := manifest.Kind(live)
-	count, _ := fields.Get(live.Object, replicasPath)
-	return count != int64(1) && (kind == manifest.Deployment || kind == manifest.StatefulSet || kind == manifest.ReplicaSet)
+	return fields.Value(live.Object, replicasPath) != int64(1) && (kind == manifest.Deployment || kind == manifest.StatefulSet || kind == manifest.ReplicaSet)
 }
 
 // takeLiveSpelling avoids a conflict between values that mean the same, such as 0.5 and 500m. The

@@ -17,12 +17,8 @@ var storagePath = fieldpath.MakePathOrDie("spec", "resources", "requests", "stor
 // ExpandClaim returns the change that grows a PersistentVolumeClaim which has no
 // manifest, such as one of a StatefulSet. It fails if the server would refuse that.
 func (f *Factory) ExpandClaim(ctx context.Context, live *resources.Object, size string) (*Change, error) {
-	body, after := manifest.Stub(live), f.view(live).Clone()
-	fields.Set(body.Object, storagePath, size)
-	fields.Set(after.Object, storagePath, size)
-	c := Compare(f.view(live), after)
-	c.Live, c.Sent = live, body
-	c.write = &write.Requests{Body: body, Merge: true, Final: true, Options: f.writeOptions()}
+	c := settingField(live, f.view(live), storagePath, size)
+	c.write = &write.Requests{Body: c.Sent, Merge: true, Final: true, Options: f.writeOptions()}
 	_, err := c.write.DryRun(ctx, f.client)
 	return c, err
 }

@@ -5,7 +5,6 @@ package write
 import (
 	"context"
 	"errors"
-	"reflect"
 	"slices"
 
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
@@ -123,8 +122,6 @@ func (o *Ownership) Send(ctx context.Context, client *cluster.Client, manager st
 func ignored(sent, stored *fieldpath.Set, before, after *resources.Object) bool {
 	differing := sent.Difference(stored).Union(stored.Difference(sent))
 	return slices.ContainsFunc(fields.Paths(differing), func(path fieldpath.Path) bool {
-		was, found := fields.Get(before.Object, path)
-		is, _ := fields.Get(after.Object, path)
-		return found && reflect.DeepEqual(was, is)
+		return fields.Has(before.Object, path) && fields.Same(before.Object, after.Object, path)
 	})
 }

@@ -107,7 +107,10 @@ func IsScalar(v any) bool {
 
 // ChangedBelow is Changed for the values at one path.
 func ChangedBelow(a, b map[string]any, path fieldpath.Path) []fieldpath.Path {
-	valueA, _ := Get(a, path)
-	valueB, _ := Get(b, path)
-	return changed(path.Copy(), valueA, valueB)
+	return changed(path.Copy(), Value(a, path), Value(b, path))
+}
+
+// Same reports whether two objects have equal values at a path, or both have none.
+func Same(a, b map[string]any, path fieldpath.Path) bool {
+	return reflect.DeepEqual(Value(a, path), Value(b, path))
 }

@@ -141,8 +141,7 @@ func Below(set *fieldpath.Set, prefix fieldpath.Path) *fieldpath.Set {
 // It does not look into lists, so a list is one field.
 func Present(content map[string]any, path fieldpath.Path) *fieldpath.Set {
 	set := fieldpath.NewSet(path)
-	v, _ := Get(content, path)
-	children, _ := v.(map[string]any)
+	children, _ := Value(content, path).(map[string]any)
 	for key := range children {
 		set = set.Union(Present(content, append(path.Copy(), fieldpath.FieldNameElement(key))))
 	}

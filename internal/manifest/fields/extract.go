@@ -2,6 +2,7 @@ package fields
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
@@ -43,13 +44,7 @@ func extractItems(list []any, fieldsV1 map[string]any) []any {
 			byPosition[i] = Extract(list[i], below)
 		}
 	}
-	owned := byPosition[:0]
-	for _, item := range byPosition {
-		if item != nil {
-			owned = append(owned, item)
-		}
-	}
-	return owned
+	return slices.DeleteFunc(byPosition, func(item any) bool { return item == nil })
 }
 
 // finder returns indexOf for many steps into one list. It tries only the items that agree in the step's first key.

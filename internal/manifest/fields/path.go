@@ -22,6 +22,12 @@ func Get(content map[string]any, path fieldpath.Path) (any, bool) {
 	return current, true
 }
 
+// Value returns the value at a path, or nil.
+func Value(content map[string]any, path fieldpath.Path) any {
+	v, _ := Get(content, path)
+	return v
+}
+
 // Has reports whether there is a value at a path.
 func Has(content map[string]any, path fieldpath.Path) bool {
 	_, found := Get(content, path)
@@ -35,7 +41,7 @@ func Set(content map[string]any, path fieldpath.Path, v any) {
 		return
 	}
 	last, parentPath := path[len(path)-1], path[:len(path)-1]
-	switch parent, _ := Get(content, parentPath); parent := parent.(type) {
+	switch parent := Value(content, parentPath).(type) {
 	case map[string]any:
 		parent[*last.FieldName] = v
 	case []any:
@@ -61,8 +67,7 @@ func Copy(to, from map[string]any, path fieldpath.Path) {
 		Set(to, path, v)
 		return
 	}
-	parent, _ := Get(to, parentPath)
-	list, _ := parent.([]any)
+	list, _ := Value(to, parentPath).([]any)
 	position := *Positional(from, path)[len(path)-1].Index
 	Set(to, parentPath, slices.Insert(list, min(position, len(list)), v))
 }
@@ -74,7 +79,7 @@ func Remove(content map[string]any, path fieldpath.Path) (emptied bool) {
 		return false
 	}
 	last, parentPath := path[len(path)-1], path[:len(path)-1]
-	switch parent, _ := Get(content, parentPath); parent := parent.(type) {
+	switch parent := Value(content, parentPath).(type) {
 	case map[string]any:
 		delete(parent, *last.FieldName)
 		return len(parent) == 0

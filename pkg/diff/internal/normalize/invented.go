@@ -1,6 +1,7 @@
 package normalize
 
 import (
+	"slices"
 	"strings"
 
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
@@ -18,20 +19,11 @@ const Assigned = "<assigned by the cluster>"
 // made up for the occasion. known are the manifest and the live object, if any.
 func MaskInvented(result *resources.Object, known ...*resources.Object) {
 	for _, path := range inventedPaths(result) {
-		value, found := fields.Get(result.Object, path)
-		if found && !fields.IsEmpty(value) && !anyHas(known, path) && manifest.String(result.Object, "spec", "clusterIP") != "None" {
+		has := func(o *resources.Object) bool { return !fields.IsEmpty(fields.Value(o.Object, path)) }
+		if has(result) && !slices.ContainsFunc(known, has) && manifest.String(result.Object, "spec", "clusterIP") != "None" {
 			fields.Set(result.Object, path, Assigned)
 		}
 	}
-}
-
-func anyHas(objects []*resources.Object, path fieldpath.Path) bool {
-	for _, o := range objects {
-		if value, _ := fields.Get(o.Object, path); !fields.IsEmpty(value) {
-			return true
-		}
-	}
-	return false
 }
 
 func inventedPaths(result *resources.Object) []fieldpath.Path {

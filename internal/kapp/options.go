@@ -1,6 +1,5 @@
 // Package kapp holds what deployer does for the sake of kapp's users: the
-// options that only kapp's command line has, the annotations that edit an
-// object before it is planned, and kapp's wording.
+// options that only kapp's command line has, its checks, and its wording.
 package kapp
 
 import (

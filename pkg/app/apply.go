@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/deployer/deployer/internal/cluster"
-	"github.com/deployer/deployer/internal/kapp"
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/record"
 	"github.com/deployer/deployer/pkg/app/internal/state"
@@ -145,7 +144,7 @@ func (p *Plan) begin() func(*record.Record) {
 				r.Membership = p.membership()
 				return
 			}
-			r.Spec.LastChangeName, r.Spec.LastChange = changeName, record.Change{StartedAt: started, Description: kapp.Count(p.steps).Description()}
+			r.Spec.LastChangeName, r.Spec.LastChange = changeName, record.Change{StartedAt: started, Description: p.describeChange()}
 			r.Spec.LabelKey, r.Spec.LabelValue = p.state.Record.Spec.LabelKey, p.state.Record.Spec.LabelValue
 			r.Mode, r.FieldManager, r.Scoping = p.settings.Mode, p.settings.FieldManager, p.settings.Scoping
 			r.Membership = p.membership()

@@ -12,7 +12,6 @@ import (
 	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/deployer/deployer/internal/kapp"
 	"github.com/deployer/deployer/internal/record"
 	"github.com/deployer/deployer/pkg/app/internal/origin"
 	"github.com/deployer/deployer/pkg/app/internal/state"
@@ -118,7 +117,7 @@ func (d *deployRun) saveRevision(ctx context.Context) error {
 		r := d.plan.deployment.revision
 		r.Number, r.Time, r.User, r.Result = max(latest.Number, d.plan.state.Digests.Revision)+1, time.Now(), user(), history.Unfinished
 		r.Origin = history.Origin{Commit: d.plan.Commit, CIRun: origin.CIRun(), Account: d.app.user(), Message: d.options.Message}
-		r.Description = cmp.Or(d.plan.request.description, describeOps(kapp.Count(d.plan.Steps)))
+		r.Description = cmp.Or(d.plan.request.description, d.plan.describeOps())
 		return &r, nil
 	})
 }
@@ -141,20 +140,6 @@ func (d *deployRun) repeats(ctx context.Context, latest history.Revision) (bool,
 		return false, nil
 	}
 	return err == nil && contentDigest(d.plan.scope, stored, d.plan.steps) == planned.content, err
-}
-
-func describeOps(tally kapp.Tally) string {
-	var parts []string
-	add := func(count int, op string) {
-		if count > 0 {
-			parts = append(parts, fmt.Sprintf("%d %s", count, op))
-		}
-	}
-	add(tally.Ops[diff.Create], "create")
-	add(tally.Ops[diff.Update], "update")
-	add(tally.Ops[diff.Delete]-tally.Orphans, "delete")
-	add(tally.Orphans, "orphan")
-	return cmp.Or(strings.Join(parts, ", "), "no object changed")
 }
 
 func (d *deployRun) end(ok bool) func(*record.Record) {
@@ -196,4 +181,23 @@ func (d *deployRun) digests(ctx context.Context, written map[resources.Key]strin
 		}
 	}
 	return digests
+}
+
+// describeOps is what a revision says of its deploy.
+func (p *Plan) describeOps() string {
+	counts := map[string]int{}
+	for _, step := range p.steps {
+		if step.Strategy == diff.Orphan {
+			counts["orphan"]++
+		} else {
+			counts[string(step.Op)]++
+		}
+	}
+	var parts []string
+	for _, op := range []string{"create", "update", "delete", "orphan"} {
+		if counts[op] > 0 {
+			parts = append(parts, fmt.Sprintf("%d %s", counts[op], op))
+		}
+	}
+	return cmp.Or(strings.Join(parts, ", "), "no object changed")
 }

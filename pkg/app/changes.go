@@ -12,10 +12,11 @@ import (
 	"github.com/deployer/deployer/internal/cluster"
 	"github.com/deployer/deployer/internal/guard"
 	"github.com/deployer/deployer/internal/hooks"
-	"github.com/deployer/deployer/internal/kapp"
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/manifest/names"
 	"github.com/deployer/deployer/internal/readiness"
+	"github.com/deployer/deployer/pkg/app/internal/metadata"
+	"github.com/deployer/deployer/pkg/app/internal/versioned"
 	"github.com/deployer/deployer/pkg/clusterapply"
 	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/resources"
@@ -47,7 +48,7 @@ func newChangeSet(sc *scope, manifests []*resources.Object, allHooks []hooks.Man
 
 // computeChanges finds each manifest's live object, checks that the app may
 // write it, and has the factory plan its change. It reports all mistakes at once.
-func computeChanges(ctx context.Context, sc *scope, set *diff.ChangeSet, versions kapp.Versions, manifests []*resources.Object) (objectChanges, error) {
+func computeChanges(ctx context.Context, sc *scope, set *diff.ChangeSet, versions versioned.Versions, manifests []*resources.Object) (objectChanges, error) {
 	live, unreadable, err := findLive(ctx, sc, manifests)
 	if err != nil {
 		return objectChanges{}, err
@@ -66,7 +67,7 @@ func computeChanges(ctx context.Context, sc *scope, set *diff.ChangeSet, version
 	for i, o := range manifests {
 		key := o.Key()
 		if predecessor := versions.Predecessors[key]; predecessor != nil {
-			kapp.Renew(o, predecessor, sc.request.now)
+			metadata.Renew(o, predecessor, sc.request.now)
 		}
 		inputs[i] = factoryInput(sc, o, live[key])
 		inputs[i].Predecessor, inputs[i].Unreadable = versions.Predecessors[key], unreadable[key] != nil
@@ -87,7 +88,7 @@ func factoryInput(sc *scope, o, live *resources.Object) diff.Input {
 	if live == nil || manifest.Unowned(o) {
 		return diff.Input{Desired: o, Live: live}
 	}
-	kapp.Renew(o, live, sc.request.now)
+	metadata.Renew(o, live, sc.request.now)
 	return diff.Input{Desired: o, Live: live, Digest: sc.state.Digests.Objects[o.Key().String()]}
 }
 

@@ -11,9 +11,9 @@ import (
 	"strings"
 
 	"github.com/deployer/deployer/internal/config"
-	"github.com/deployer/deployer/internal/kapp"
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/record"
+	"github.com/deployer/deployer/pkg/app/internal/metadata"
 	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/history"
 	"github.com/deployer/deployer/pkg/resources"
@@ -61,7 +61,7 @@ func (a *App) newDesiredSet(ctx context.Context, objects []*resources.Object, r 
 		if o.GetName() == "" {
 			o.SetName(a.generatedName(o, r, i, hook != nil))
 		}
-		err = errors.Join(err, diff.Normalize(o), kapp.CheckAnnotations(o, r.tolerate(a.warn)), table.place(o, mapNamespace, a.ref.Namespace))
+		err = errors.Join(err, diff.Normalize(o), metadata.CheckAnnotations(o, r.tolerate(a.warn)), table.place(o, mapNamespace, a.ref.Namespace))
 		switch {
 		// A hook that is only stored is checked when it is to run; its kind may not exist before.
 		case err != nil && r.mayWrite(o):

@@ -8,10 +8,10 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/deployer/deployer/internal/hooks"
-	"github.com/deployer/deployer/internal/kapp"
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/manifest/names"
 	"github.com/deployer/deployer/pkg/app/internal/helm"
+	"github.com/deployer/deployer/pkg/app/internal/versioned"
 	"github.com/deployer/deployer/pkg/clusterapply"
 	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/resources"
@@ -51,7 +51,7 @@ func dueAction(sc *scope, steps []*clusterapply.Step, revision newRevision, take
 }
 
 // addHooks plans the objects of an action's hooks, and returns the steps with theirs around them.
-func addHooks(ctx context.Context, sc *scope, set *diff.ChangeSet, versions kapp.Versions, all []hooks.Manifest, action hooks.Action, steps []*clusterapply.Step) ([]*clusterapply.Step, objectChanges, error) {
+func addHooks(ctx context.Context, sc *scope, set *diff.ChangeSet, versions versioned.Versions, all []hooks.Manifest, action hooks.Action, steps []*clusterapply.Step) ([]*clusterapply.Step, objectChanges, error) {
 	running := hooks.Running(all, action)
 	if len(running) == 0 {
 		return steps, objectChanges{}, nil

@@ -8,6 +8,7 @@ import (
 	"github.com/deployer/deployer/internal/kapp"
 	"github.com/deployer/deployer/internal/kapp/filter"
 	"github.com/deployer/deployer/internal/manifest/names"
+	"github.com/deployer/deployer/pkg/app/internal/metadata"
 	"github.com/deployer/deployer/pkg/clusterapply"
 	"github.com/deployer/deployer/pkg/diff"
 )
@@ -29,7 +30,7 @@ func (r *request) setExtras() error {
 		awaitOrphans: k.AwaitOrphans, filterChildren: k.FilterChildren, manifestDiffs: k.ManifestDiffs, pruneUnversioned: k.PruneUnversioned,
 		lenient: k.Lenient, ignoreHelm: k.IgnoreHelm, basicReadiness: k.Readiness, ignoreFailingAPIServices: k.IgnoreFailingAPIServices,
 	}
-	return errors.Join(err, kapp.CheckChoice(names.UpdateStrategy, k.DefaultUpdateStrategy))
+	return errors.Join(err, metadata.CheckChoice(names.UpdateStrategy, k.DefaultUpdateStrategy))
 }
 
 func (o PlanOptions) editKapp(edit func(*kapp.Options)) PlanOptions {
@@ -78,3 +79,6 @@ func (p *Plan) Preflight(ctx context.Context) error {
 	}
 	return p.kappChecks().Preflight(ctx, changes...)
 }
+
+// describeChange is what the record says of a deploy, where kapp reads it too.
+func (p *Plan) describeChange() string { return kapp.Count(p.steps).Description() }

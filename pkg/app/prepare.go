@@ -11,9 +11,9 @@ import (
 	"github.com/deployer/deployer/internal/cluster"
 	"github.com/deployer/deployer/internal/config"
 	"github.com/deployer/deployer/internal/hooks"
-	"github.com/deployer/deployer/internal/kapp"
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/manifest/names"
+	"github.com/deployer/deployer/pkg/app/internal/metadata"
 	"github.com/deployer/deployer/pkg/app/internal/state"
 	"github.com/deployer/deployer/pkg/option"
 	"github.com/deployer/deployer/pkg/refusal"
@@ -60,16 +60,16 @@ func withAppLabels(sc *scope, o *resources.Object) *resources.Object {
 	}
 	o = o.Clone()
 	spec := sc.state.Record.Spec
-	sc.config.ApplyLabels(o, spec.LabelKey, spec.LabelValue, kapp.Association(o.Key()), scopes[sc.settings.Scoping])
-	kapp.SetNonce(o, sc.request.now)
+	sc.config.ApplyLabels(o, spec.LabelKey, spec.LabelValue, metadata.Association(o.Key()), scopes[sc.settings.Scoping])
+	metadata.SetNonce(o, sc.request.now)
 	if sc.holdsState(o) {
 		manifest.SetAnnotation(o, names.StateOf, sc.app.ref.Name)
 	}
 	return o
 }
 
-func (sc *scope) labelling() kapp.Labelling {
-	return kapp.Labelling{Key: sc.state.Record.Spec.LabelKey, Scoped: scopes[sc.settings.Scoping] != config.ScopeNone}
+func (sc *scope) labelling() metadata.Labelling {
+	return metadata.Labelling{Key: sc.state.Record.Spec.LabelKey, Scoped: scopes[sc.settings.Scoping] != config.ScopeNone}
 }
 
 // previousManifests returns a lookup in the last successful revision, which it reads only if asked.

@@ -8,15 +8,15 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/deployer/deployer/internal/hooks"
-	"github.com/deployer/deployer/internal/kapp"
 	"github.com/deployer/deployer/internal/manifest"
+	"github.com/deployer/deployer/pkg/app/internal/versioned"
 	"github.com/deployer/deployer/pkg/clusterapply"
 	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
 // computePrunes returns the steps that remove what has left the input.
-func computePrunes(ctx context.Context, sc *scope, input prepared, versions kapp.Versions, leftOut sets.Set[resources.Key]) []*clusterapply.Step {
+func computePrunes(ctx context.Context, sc *scope, input prepared, versions versioned.Versions, leftOut sets.Set[resources.Key]) []*clusterapply.Step {
 	if sc.request.noPrune {
 		return nil
 	}

@@ -11,9 +11,9 @@ import (
 
 	"github.com/deployer/deployer/internal/config"
 	"github.com/deployer/deployer/internal/hooks"
-	"github.com/deployer/deployer/internal/kapp"
 	"github.com/deployer/deployer/internal/manifest/names"
 	"github.com/deployer/deployer/internal/record"
+	"github.com/deployer/deployer/pkg/app/internal/metadata"
 	"github.com/deployer/deployer/pkg/app/internal/state"
 	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/history"
@@ -110,7 +110,7 @@ func newRequest(options PlanOptions, now time.Time) (*request, error) {
 
 // check validates the options and fills in the extras.
 func (r *request) check() error {
-	errs := []error{r.setExtras(), kapp.CheckPaths(r.ForceFields), kapp.CheckPaths(r.YieldFields)}
+	errs := []error{r.setExtras(), metadata.CheckPaths(r.ForceFields), metadata.CheckPaths(r.YieldFields)}
 	if r.MaxDeletes != nil && *r.MaxDeletes < 0 {
 		errs = append(errs, errNegativeMaxDeletes)
 	}

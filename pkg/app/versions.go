@@ -9,26 +9,26 @@ import (
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"github.com/deployer/deployer/internal/cluster"
-	"github.com/deployer/deployer/internal/kapp"
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/manifest/fields"
 	"github.com/deployer/deployer/internal/manifest/names"
+	"github.com/deployer/deployer/pkg/app/internal/versioned"
 	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
 // nameVersions gives the versioned manifests their names, and points the other manifests at them.
-func nameVersions(ctx context.Context, sc *scope, manifests []*resources.Object) (kapp.Versions, error) {
+func nameVersions(ctx context.Context, sc *scope, manifests []*resources.Object) (versioned.Versions, error) {
 	live, err := versionsToAdopt(ctx, sc, manifests)
 	if err != nil {
-		return kapp.Versions{}, err
+		return versioned.Versions{}, err
 	}
 	if len(live) == 0 {
 		live = sc.live.objects
 	} else {
 		maps.Copy(live, sc.live.objects)
 	}
-	return kapp.Version(manifests, live, sc.request.partial(), sc.config, func(candidate, live *resources.Object) (bool, error) {
+	return versioned.Name(manifests, live, sc.request.partial(), sc.config, func(candidate, live *resources.Object) (bool, error) {
 		sc.labelling().KeepLiveLabels(candidate, live)
 		change, err := sc.factory.Plan(ctx, factoryInput(sc, candidate, live))
 		if err != nil || change.Op == diff.Noop || change.OwnershipOnly {

@@ -1,4 +1,5 @@
-package kapp
+// Package versioned names the objects that get a new version for each change, and points the other manifests at them.
+package versioned
 
 import (
 	"cmp"
@@ -16,7 +17,7 @@ import (
 
 const defaultNumVersions = 5
 
-// Versions is the outcome of Version.
+// Versions is the outcome of Name.
 type Versions struct {
 	// Objects are the manifests with their versioned names and references.
 	Objects []*resources.Object
@@ -48,10 +49,10 @@ func (s *series) name() string {
 	return s.base.GetName() + manifest.VersionInfix + strconv.Itoa(s.version)
 }
 
-// Version gives each versioned manifest the name of its newest live version, or the next version number if differs
+// Name gives each versioned manifest the name of its newest live version, or the next version number if differs
 // reports a change. It rewrites the other manifests' references to that name, in place. For a partial input, references
 // to a versioned object that it lacks get the newest live version.
-func Version(objects []*resources.Object, live map[resources.Key]*resources.Object, partial bool, cfg *config.Config,
+func Name(objects []*resources.Object, live map[resources.Key]*resources.Object, partial bool, cfg *config.Config,
 	differs func(candidate, live *resources.Object) (bool, error),
 ) (Versions, error) {
 	all, plain := findSeries(objects, live, partial)

@@ -1,7 +1,6 @@
-package kapp
+package metadata
 
 import (
-	"errors"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -92,13 +91,4 @@ func TestServicesKeepTheirPods(t *testing.T) {
 		assert.Equal(t, test.wantPods, manifest.String(deployment.Object, "spec", "template", "metadata", "labels", "owner"), name)
 		assert.Equal(t, test.wantService, manifest.String(service.Object, "spec", "selector", "owner"), name)
 	}
-}
-
-func TestGroupValidation(t *testing.T) {
-	const missing = "Expected 'kind' on resource '/a (v1) cluster' to be non-empty (file 'f' doc 1)"
-	other := errors.New("f:9: bad")
-	_, mistakes := resources.Parse("f", []byte("{apiVersion: v1, metadata: {name: a}}"))
-	require.EqualError(t, GroupValidation(errors.Join(other, mistakes)), "Validation errors:\n- "+missing+"\nf:9: bad")
-	assert.Same(t, other, GroupValidation(other))
-	assert.NoError(t, GroupValidation(nil))
 }

@@ -1,4 +1,4 @@
-package kapp
+package metadata
 
 import (
 	"crypto/md5" //nolint:gosec // kapp's format; it only names an object

@@ -1,4 +1,4 @@
-package kapp
+package versioned
 
 import (
 	"fmt"
@@ -25,7 +25,7 @@ func TestVersioningGrowsWithTheNumberOfObjects(t *testing.T) {
 		return testing.AllocsPerRun(1, func() {
 			objects, err := resources.Parse("input", []byte(text.String()))
 			require.NoError(t, err)
-			versions, err := Version(objects, nil, false, config.Default(), nil)
+			versions, err := Name(objects, nil, false, config.Default(), nil)
 			require.NoError(t, err)
 			require.Contains(t, manifest.Annotation(versions.Objects[3], "kapp.k14s.io/versioned-explicit-ref"), "name: c3-ver-1")
 		})

@@ -1,4 +1,5 @@
-package kapp
+// Package metadata checks a manifest's annotations, and sets the labels and annotations that it gets before it is planned.
+package metadata
 
 import (
 	"errors"

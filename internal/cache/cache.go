@@ -6,7 +6,6 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-	"time"
 )
 
 // Folder is one of deployer's folders in the cache.
@@ -40,19 +39,5 @@ func (f Folder) Write(name string, data []byte) {
 	defer os.Remove(file.Name())
 	if _, err := file.Write(data); errors.Join(err, file.Close()) == nil {
 		_ = os.Rename(file.Name(), filepath.Join(folder, name))
-	}
-}
-
-// RemoveOlder removes the files that were written longer ago than age.
-func (f Folder) RemoveOlder(age time.Duration) {
-	folder, err := f.path()
-	if err != nil {
-		return
-	}
-	entries, _ := os.ReadDir(folder)
-	for _, entry := range entries {
-		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > age {
-			_ = os.Remove(filepath.Join(folder, entry.Name()))
-		}
 	}
 }

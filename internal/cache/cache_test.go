@@ -2,14 +2,10 @@ package cache
 
 import (
 	"bytes"
-	"os"
-	"path/filepath"
 	"sync"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 )
 
 func newFolder(t *testing.T) Folder {
@@ -32,17 +28,4 @@ func TestAReaderNeverSeesPartOfAWrite(t *testing.T) {
 		})
 	}
 	writers.Wait()
-}
-
-func TestOnlyOldFilesAreRemoved(t *testing.T) {
-	folder := newFolder(t)
-	folder.Write("old", []byte("a"))
-	folder.Write("new", []byte("b"))
-	path, err := folder.path()
-	require.NoError(t, err)
-	require.NoError(t, os.Chtimes(filepath.Join(path, "old"), time.Time{}, time.Now().Add(-2*time.Hour)))
-
-	folder.RemoveOlder(time.Hour)
-	assert.Nil(t, folder.Read("old"))
-	assert.Equal(t, []byte("b"), folder.Read("new"))
 }

@@ -68,8 +68,6 @@ type Query struct {
 	// Labels and Fields are selectors.
 	Labels, Fields string
 	MetadataOnly   bool
-	// Cached lets a large answer be kept on disk, and be used again while none of its objects has changed.
-	Cached bool
 }
 
 // matcher returns the query's test of an object's namespace and labels. It is
@@ -100,10 +98,7 @@ func (c *Client) List(ctx context.Context, query Query) (List, error) {
 		return List{}, err
 	}
 	pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-		if query.Cached && options.Continue == "" {
-			return c.cachedPage(ctx, query, options)
-		}
-		return c.page(ctx, query, options, decodeList)
+		return c.page(ctx, query, options)
 	})
 	pages.PageSize = pageSize
 	all, _, err := pages.List(ctx, metav1.ListOptions{LabelSelector: query.Labels, FieldSelector: query.Fields})
@@ -127,10 +122,8 @@ func (c *Client) List(ctx context.Context, query Query) (List, error) {
 	return list, err
 }
 
-type pageDecoder func(io.Reader) (*unstructured.UnstructuredList, error)
-
 // page requests one page of a list.
-func (c *Client) page(ctx context.Context, query Query, options metav1.ListOptions, decode pageDecoder) (*unstructured.UnstructuredList, error) {
+func (c *Client) page(ctx context.Context, query Query, options metav1.ListOptions) (*unstructured.UnstructuredList, error) {
 	ref := Ref{Kind: query.Kind, Namespace: query.Namespace}
 	request, err := c.request(ctx, http.MethodGet, ref)
 	if err != nil {
@@ -142,7 +135,7 @@ func (c *Client) page(ctx context.Context, query Query, options metav1.ListOptio
 	}
 	var page *unstructured.UnstructuredList
 	err = c.do(ctx, ref, request, nil, func(body io.Reader) (err error) {
-		page, err = decode(body)
+		page, err = decodeList(body)
 		return err
 	})
 	return page, err
@@ -152,7 +145,7 @@ func (c *Client) page(ctx context.Context, query Query, options metav1.ListOptio
 // returns nil if there are more.
 func (c *Client) Names(ctx context.Context, query Query, limit int) (sets.Set[string], error) {
 	query.MetadataOnly = true
-	page, err := c.page(ctx, query, metav1.ListOptions{LabelSelector: query.Labels, FieldSelector: query.Fields, Limit: int64(limit)}, decodeList)
+	page, err := c.page(ctx, query, metav1.ListOptions{LabelSelector: query.Labels, FieldSelector: query.Fields, Limit: int64(limit)})
 	if err != nil || page.GetContinue() != "" {
 		return nil, err
 	}

@@ -48,7 +48,7 @@ func (a *App) startSearch(ctx context.Context, r *request, s *state.State) (*liv
 		return nil, err
 	}
 	search := &liveSearch{state: s, kinds: kinds, ignoreFailing: r.ignoreFailingAPIServices, finder: &inventory.Finder{
-		Client: a.client, Selector: s.Selector.String(), NamespacesOnly: r.listKnownNamespaces, CacheCRDs: !r.DryRunAll,
+		Client: a.client, Selector: s.Selector.String(), NamespacesOnly: r.listKnownNamespaces,
 		Namespaces: sets.List(sets.New(s.Record.KnownNamespaces()...).Insert(a.ref.Namespace)),
 	}}
 	if s.Record.Stored() {

@@ -11,7 +11,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/deployer/deployer/internal/cluster"
-	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
@@ -23,8 +22,6 @@ type Finder struct {
 	// forbidden, or if NamespacesOnly.
 	Namespaces     []string
 	NamespacesOnly bool
-	// CacheCRDs keeps the list of CRDs on disk. The server takes longer to send a few large ones than all the rest of an app.
-	CacheCRDs bool
 
 	listings sync.Map
 }
@@ -50,7 +47,7 @@ func (f *Finder) List(ctx context.Context, kinds []cluster.Kind) []Listing {
 
 func (f *Finder) list(ctx context.Context, kind cluster.Kind) Listing {
 	listing := Listing{Kind: kind}
-	query := cluster.Query{Kind: kind.GroupVersionKind, Labels: f.Selector, Cached: f.CacheCRDs && kind.GroupKind() == manifest.CRD}
+	query := cluster.Query{Kind: kind.GroupVersionKind, Labels: f.Selector}
 	if !kind.Namespaced || !f.NamespacesOnly {
 		listing.List, listing.Err = f.Client.List(ctx, query)
 		if !kind.Namespaced || !apierrors.IsForbidden(listing.Err) {

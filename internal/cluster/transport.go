@@ -55,7 +55,7 @@ func (t *transport) install(config *rest.Config) {
 		config.Wrap(clienttransport.ResettableTokenSourceWrapTransport(clienttransport.NewCachedFileTokenSource(file)))
 	}
 	config.Wrap(func(next http.RoundTripper) http.RoundTripper {
-		t.next = newLink(next)
+		t.next = &compressionProbe{next: next}
 		return t
 	})
 }

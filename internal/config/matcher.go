@@ -87,7 +87,21 @@ func (e *emptyField) check(at place) {
 }
 
 func (list matchers) match(s *subject) bool {
-	return slices.ContainsFunc(list, func(m matcher) bool { return m.match(s) })
+	for i := range list {
+		if list[i].match(s) {
+			return true
+		}
+	}
+	return false
+}
+
+func (list matchers) matchAll(s *subject) bool {
+	for i := range list {
+		if !list[i].match(s) {
+			return false
+		}
+	}
+	return true
 }
 
 func (m *matcher) match(s *subject) bool {
@@ -101,7 +115,7 @@ func (m *matcher) match(s *subject) bool {
 	case m.Any != nil:
 		return m.Any.Matchers.match(s)
 	case m.And != nil:
-		return !slices.ContainsFunc(m.And.Matchers, func(each matcher) bool { return !each.match(s) })
+		return m.And.Matchers.matchAll(s)
 	case m.Not != nil:
 		return !m.Not.Matcher.match(s)
 	case m.HasAnnotation != nil:

@@ -36,7 +36,7 @@ func TestAProjectAsksAgainAfterAnotherDeploy(t *testing.T) {
 				once.Do(func() { e.Try("deploy", "--context", "main", "-n", "$NS", "-a", "a", "-f", other, "-y") })
 			}
 		}))
-		result := overtaken.WithStdin("y\n"+round.answer+"\n").Try("deploy", "-e", "test")
+		result := overtaken.WithStdin(Manifest("y\n"+round.answer+"\n")).Try("deploy", "-e", "test")
 		require.Equal(t, round.code, result.Code, result.Output())
 		require.Contains(t, result.Output(), "the plan was made again")
 		require.Equal(t, 2, strings.Count(result.Stderr, "Continue?"))

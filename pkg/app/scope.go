@@ -125,6 +125,7 @@ func (b basis) storedScope(ctx context.Context, allKinds bool) (*scope, error) {
 func (a *App) storedSet(ctx context.Context, s *state.State) (*config.Config, []*resources.Object, error) {
 	revision, err := s.LastRevision(ctx, func(history.Revision) bool { return true })
 	if err == nil && revision != nil {
+		a.secrets.Add(unstoredValues(*revision), revision.Objects)
 		var cfg *config.Config
 		if cfg, revision.Objects, err = config.Extract(revision.Objects, func(error) {}); err == nil {
 			return cfg, revision.Objects, nil

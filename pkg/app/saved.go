@@ -87,8 +87,16 @@ func (id clusterID) same(other clusterID) bool {
 	return id.Server == other.Server
 }
 
-// Save writes the plan of a deploy or rollback. It holds the input's Secrets in the clear.
+// Save writes the plan of a deploy or rollback, with the input's Secrets in the clear. It refuses one that [Plan.NeedsEncryption].
 func (p *Plan) Save(ctx context.Context, w io.Writer) error {
+	if p.NeedsEncryption() {
+		return ErrNeedsEncryption
+	}
+	return p.SaveWithSecrets(ctx, w)
+}
+
+// SaveWithSecrets is Save for a writer that encrypts, and so takes any plan.
+func (p *Plan) SaveWithSecrets(ctx context.Context, w io.Writer) error {
 	if p.purpose != toDeploy {
 		return errors.New("only the plan of a deploy can be saved")
 	}

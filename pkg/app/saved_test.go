@@ -8,6 +8,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/deployer/deployer/internal/redact"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
@@ -46,4 +47,12 @@ func FuzzLoadPlan(f *testing.F) {
 		}
 		_, _ = CompareFiles(nil, objects, false)
 	})
+}
+
+func TestSaveWritesNoSecretValueUnasked(t *testing.T) {
+	set := &desiredSet{}
+	set.Secrets = []redact.Value{{Text: "decrypted"}}
+	var saved bytes.Buffer
+	require.ErrorIs(t, (&Plan{deployment: &deployment{set: set}}).Save(t.Context(), &saved), ErrNeedsEncryption)
+	require.Empty(t, saved.Bytes())
 }

@@ -73,10 +73,18 @@ func (p *Plan) NeedsEncryption() bool {
 	return slices.ContainsFunc(p.Apps, func(a *AppPlan) bool { return !a.Removes && a.Plan.NeedsEncryption() })
 }
 
-// Save writes the plan of a deploy. It holds the apps' Secrets in the clear; see [Plan.NeedsEncryption].
+// Save writes the plan of a deploy. It holds the apps' Secrets in the clear, and refuses one that [Plan.NeedsEncryption].
 func (p *Plan) Save(ctx context.Context, w io.Writer) error {
+	if p.NeedsEncryption() {
+		return app.ErrNeedsEncryption
+	}
+	return p.SaveWithSecrets(ctx, w)
+}
+
+// SaveWithSecrets is Save for a writer that encrypts, and so takes any plan.
+func (p *Plan) SaveWithSecrets(ctx context.Context, w io.Writer) error {
 	if p.alone {
-		return p.Alone().Save(ctx, w)
+		return p.Alone().SaveWithSecrets(ctx, w)
 	}
 	if p.deletes || p.waits {
 		return errors.New("only the plan of a deploy can be saved")
@@ -91,7 +99,7 @@ func (p *Plan) Save(ctx context.Context, w io.Writer) error {
 			saved.Removal = &savedRemoval{a.options, deletesOf(a.Plan)}
 		} else {
 			var plan bytes.Buffer
-			if err := a.Plan.Save(ctx, &plan); err != nil {
+			if err := a.Plan.SaveWithSecrets(ctx, &plan); err != nil {
 				return err
 			}
 			saved.Plan = plan.Bytes()

@@ -171,11 +171,16 @@ func TestNoUserOfAListGetsAnothersPassword(t *testing.T) {
 }
 
 func TestAUserJoinsAnHtpasswdFile(t *testing.T) {
-	a, folder := &app{t: t}, login(`{{ range .Values.users }}{{ htpasswd . "pw" }}\n{{ end }}`).write(t)
-	before := a.deploy(with(folder, "users={root}"))
-	after := a.deploy(with(folder, "users={guest,root}"))
-	assert.Empty(t, after.replaced(before))
-	assert.Contains(t, after.password(), before.password())
+	folder := files{"templates/s.yaml": `{{ $lines := list }}{{ range .Values.users }}{{ $pw := randAlphaNum 16 }}{{ $lines = append $lines (htpasswd . $pw) }}` +
+		secret("{{ . }}", "{{ $pw }}") + "{{ end }}" + secret("db", `{{ join "\\n" $lines }}`)}.write(t)
+	for _, past := range []string{"recorded", "imported"} {
+		a := &app{t: t}
+		before := a.deploy(with(folder, "users={root}"))
+		pasts[past](a)
+		after := a.deploy(with(folder, "users={guest,root}"))
+		assert.Empty(t, after.replaced(before), past)
+		assert.Contains(t, after.password(), before.password(), past)
+	}
 }
 
 func TestFixedTextBesideAValueFollowsItsChanges(t *testing.T) {

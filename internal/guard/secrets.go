@@ -5,12 +5,12 @@ import (
 	"slices"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/manifest/escape"
 	"github.com/deployer/deployer/internal/manifest/fields"
+	"github.com/deployer/deployer/internal/manifest/names"
 	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/option"
 	"github.com/deployer/deployer/pkg/refusal"
@@ -52,13 +52,13 @@ func lostKeys(change *diff.Change) (keys []string) {
 	return keys
 }
 
-// manifestTools are the field managers that write only what a manifest holds.
-var manifestTools = sets.New("deployer", "kapp", "helm", "kubectl", "kubectl-client-side-apply")
-
 // cameFromManifest reports whether only an earlier manifest has set a key. Leaving
 // it out of the new manifest is then how the user asks for its removal.
 func cameFromManifest(secret *resources.Object, key string) bool {
 	entries, err := fields.Decode(secret)
-	managers := slices.Concat(entries.Owning(fieldpath.MakePathOrDie("data", key)), entries.Owning(fieldpath.MakePathOrDie("stringData", key))).Managers()
-	return err == nil && len(managers) > 0 && manifestTools.HasAll(managers...)
+	owners := slices.Concat(entries.Owning(fieldpath.MakePathOrDie("data", key)), entries.Owning(fieldpath.MakePathOrDie("stringData", key)))
+	return err == nil && len(owners) > 0 && !slices.ContainsFunc(owners, func(e fields.Entry) bool {
+		// kubectl create also makes Secrets from literals, which are in no file.
+		return e.Manager != names.DefaultManager && (!e.ByDeployTool() || e.Manager == "kubectl-create")
+	})
 }

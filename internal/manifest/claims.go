@@ -2,11 +2,8 @@ package manifest
 
 import (
 	"fmt"
-	"regexp"
 
 	"k8s.io/apimachinery/pkg/api/resource"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/deployer/deployer/pkg/resources"
 )
@@ -35,16 +32,4 @@ func GrownClaimTemplates(before, after *resources.Object) map[string]*resource.Q
 		}
 	}
 	return grown
-}
-
-// ClaimTemplateOf returns the template that a StatefulSet made a claim from, or nothing. Such a claim is named TEMPLATE-SET-ORDINAL.
-func ClaimTemplateOf(claim, set *resources.Object) string {
-	if match := regexp.MustCompile(`^(.+)-` + regexp.QuoteMeta(set.GetName()) + `-\d+$`).FindStringSubmatch(claim.GetName()); match != nil {
-		selector, _, _ := unstructured.NestedStringMap(set.Object, "spec", "selector", "matchLabels")
-		// Another set's claim can have such a name too, but not this set's labels.
-		if labels.SelectorFromSet(selector).Matches(labels.Set(claim.GetLabels())) {
-			return match[1]
-		}
-	}
-	return ""
 }

@@ -91,9 +91,8 @@ func Acquire(ctx context.Context, client *cluster.Client, r *Record, holder stri
 	h.term.Store(&term{renewed: make(chan struct{})})
 
 	// A signal cancels this write only after minLease, so that we learn whether there is a lock to free.
-	uninterrupted, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	uninterrupted, cancel := Outlive(ctx, minLease)
 	defer cancel()
-	defer context.AfterFunc(ctx, func() { time.AfterFunc(minLease, cancel) })()
 	if err := h.save(uninterrupted, edit); errors.Is(err, errLockLost) {
 		return nil, nil, ErrMoved
 	} else if err != nil {
@@ -107,6 +106,13 @@ func Acquire(ctx context.Context, client *cluster.Client, r *Record, holder stri
 	ctx, end := context.WithCancelCause(ctx)
 	context.AfterFunc(h.lost, func() { end(context.Cause(h.lost)) })
 	return h, ctx, nil
+}
+
+// Outlive returns a context that ends some time after ctx, for the writes that must follow a signal.
+func Outlive(ctx context.Context, by time.Duration) (context.Context, context.CancelFunc) {
+	outliving, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	stop := context.AfterFunc(ctx, func() { time.AfterFunc(by, cancel) })
+	return outliving, func() { stop(); cancel() }
 }
 
 // Check returns once it is safe to write. While the lock may have lapsed, as

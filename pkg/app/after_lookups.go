@@ -242,7 +242,7 @@ func hasEmptyValue(o *resources.Object) bool {
 	if holdsOnlyData(cluster.RefTo(o)) {
 		values = slices.AppendSeq(slices.Collect(maps.Values(manifest.Map(o.Object, "data"))), maps.Values(manifest.Map(o.Object, "stringData")))
 	} else if manifest.PodSpecPath(manifest.Kind(o)) != nil {
-		for _, container := range manifest.Maps(podSpecOf(o), "containers") {
+		for _, container := range manifest.Maps(manifest.PodSpec(o), "containers") {
 			for _, variable := range manifest.Maps(container, "env") {
 				if variable["valueFrom"] == nil {
 					values = append(values, variable["value"])

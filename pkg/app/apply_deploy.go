@@ -105,10 +105,8 @@ func (d *deployRun) saveRevision(ctx context.Context) error {
 			return nil, nil
 		}
 		var latest history.Revision
-		for _, latest = range stored {
-			if state.Succeeded(latest) {
-				d.previous = latest.Number
-			}
+		if len(stored) > 0 {
+			latest, d.previous = stored[len(stored)-1], state.NewestSuccess(stored)
 		}
 		// A crash may have come after the revision was stored and before the record was. Then no new revision is due.
 		if repeats, err := d.repeats(ctx, latest); err != nil || repeats {

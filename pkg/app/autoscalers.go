@@ -58,7 +58,8 @@ func (a *autoscalers) targetsIn(ctx context.Context, namespace string) (map[reso
 	}
 	targets := map[resources.Key]diff.Autoscaling{}
 	for _, o := range live.Items {
-		if target := scaleTarget(o); !a.leaves(o) {
+		only := a.sc.request.prunesOnly
+		if target := scaleTarget(o); !prunedWithoutManifest(a.sc, o) || only != nil && !only.Has(o.Key()) {
 			targets[target] = diff.Autoscaled
 		} else if targets[target] == "" {
 			targets[target] = diff.NoLongerAutoscaled
@@ -70,15 +71,6 @@ func (a *autoscalers) targetsIn(ctx context.Context, namespace string) (map[reso
 		}
 	}
 	return targets, nil
-}
-
-// leaves reports whether the deploy prunes a live autoscaler, unless the input has it.
-// One that a controller made, as KEDA does, may carry a copy of the app's label.
-func (a *autoscalers) leaves(o *resources.Object) bool {
-	sc := a.sc
-	only := sc.request.prunesOnly
-	return sc.live.objects[o.Key()] != nil && manifest.Deployed(o) && !sc.request.partial() && (only == nil || only.Has(o.Key())) &&
-		!slices.Contains(sc.request.handedOver, o.Key()) && deleteChange(sc, o).Strategy != diff.Orphan
 }
 
 func scaleTarget(autoscaler *resources.Object) resources.Key {

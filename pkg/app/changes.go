@@ -15,6 +15,7 @@ import (
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/manifest/names"
 	"github.com/deployer/deployer/internal/readiness"
+	"github.com/deployer/deployer/pkg/app/internal/dependency"
 	"github.com/deployer/deployer/pkg/app/internal/metadata"
 	"github.com/deployer/deployer/pkg/app/internal/versioned"
 	"github.com/deployer/deployer/pkg/clusterapply"
@@ -42,7 +43,8 @@ func newChangeSet(sc *scope, manifests []*resources.Object, allHooks []hooks.Man
 	set := sc.factory.NewChangeSet(manifests, hooks.Earlier(allHooks, hookActions(sc)...))
 	set.Expect(sc.comingNamespaces()...)
 	set.Follow(sc.request.earlierChanges())
-	set.GiveWay(givingWay(sc, slices.Concat(manifests, hooks.Objects(allHooks))))
+	pruned := func(o *resources.Object) bool { return prunedWithoutManifest(sc, o) }
+	set.GiveWay(dependency.GivingWay(sc.live.objects, slices.Concat(manifests, hooks.Objects(allHooks)), pruned))
 	return set
 }
 

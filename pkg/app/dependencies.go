@@ -13,13 +13,6 @@ import (
 	"github.com/deployer/deployer/pkg/resources"
 )
 
-// givingWay returns the live objects that the deploy takes out of the way of its other changes.
-func givingWay(sc *scope, manifests []*resources.Object) []*resources.Object {
-	return dependency.GivingWay(sc.live.objects, manifests, func(o *resources.Object) bool {
-		return !sc.request.partial() && manifest.Deployed(o) && !slices.Contains(sc.request.handedOver, o.Key()) && deleteChange(sc, o).Strategy != diff.Orphan
-	})
-}
-
 // addSupportingSteps adds the steps that have no manifest of their own, but that others need.
 func addSupportingSteps(ctx context.Context, sc *scope, steps []*clusterapply.Step, changes []*diff.Change) ([]*clusterapply.Step, error) {
 	steps, err := expandClaims(ctx, sc, steps)

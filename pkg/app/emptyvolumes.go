@@ -11,6 +11,7 @@ import (
 
 	"github.com/deployer/deployer/internal/cluster"
 	"github.com/deployer/deployer/internal/manifest"
+	"github.com/deployer/deployer/pkg/app/internal/inventory"
 	"github.com/deployer/deployer/pkg/clusterapply"
 	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/option"
@@ -73,7 +74,7 @@ func appendUse(uses []volumeUse, o, other *resources.Object, claims sets.Set[res
 		templates = templates.Difference(sets.KeySet(manifest.ClaimTemplates(other)))
 	}
 	use := volumeUse{o, sets.List(templates), slices.DeleteFunc(mountedClaims(o), func(name string) bool {
-		return !claims.Has(resources.Key{Namespace: o.GetNamespace(), Kind: claimKind.Kind, Name: name})
+		return !claims.Has(resources.Key{Namespace: o.GetNamespace(), Kind: manifest.PersistentVolumeClaim.Kind, Name: name})
 	})}
 	if len(use.templates)+len(use.claims) == 0 {
 		return uses
@@ -81,12 +82,8 @@ func appendUse(uses []volumeUse, o, other *resources.Object, claims sets.Set[res
 	return append(uses, use)
 }
 
-func podSpecOf(workload *resources.Object) map[string]any {
-	return manifest.Map(workload.Object, manifest.PodSpecPath(manifest.Kind(workload))...)
-}
-
 func mountedClaims(workload *resources.Object) (claims []string) {
-	for _, volume := range manifest.Maps(podSpecOf(workload), "volumes") {
+	for _, volume := range manifest.Maps(manifest.PodSpec(workload), "volumes") {
 		if name := manifest.String(volume, "persistentVolumeClaim", "claimName"); name != "" {
 			claims = append(claims, name)
 		}
@@ -96,7 +93,7 @@ func mountedClaims(workload *resources.Object) (claims []string) {
 
 // program returns the image of a workload's first container, without its registry, folder and version.
 func program(workload *resources.Object) string {
-	containers := manifest.Maps(podSpecOf(workload), "containers")
+	containers := manifest.Maps(manifest.PodSpec(workload), "containers")
 	if len(containers) == 0 {
 		return ""
 	}
@@ -110,18 +107,18 @@ func (u volumeUse) replaces(old volumeUse) bool {
 	return u.workload.GetName() == old.workload.GetName() || program(u.workload) == program(old.workload)
 }
 
-// claimsOfTemplates returns the existing claims that a StatefulSet would find for the use's templates.
-func (u volumeUse) claimsOfTemplates(ctx context.Context, client *cluster.Client) (claims []*resources.Object, _ error) {
+// claimsOfTemplates names the existing claims that a StatefulSet would find for the use's templates.
+func (u volumeUse) claimsOfTemplates(ctx context.Context, client *cluster.Client) (found []string, _ error) {
 	if len(u.templates) == 0 {
 		return nil, nil
 	}
-	list, err := client.List(ctx, cluster.Query{Kind: claimKind, Namespace: u.workload.GetNamespace(), MetadataOnly: true})
-	return slices.DeleteFunc(list.Items, func(claim *resources.Object) bool {
-		return manifest.Terminating(claim) || !slices.ContainsFunc(u.templates, func(template string) bool {
-			ordinal, found := strings.CutPrefix(claim.GetName(), template+"-"+u.workload.GetName()+"-")
-			return found && strings.Trim(ordinal, "0123456789") == ""
-		})
-	}), err
+	claims, err := inventory.ClaimsOf(ctx, client, u.workload)
+	for _, claim := range claims {
+		if slices.Contains(u.templates, claim.Template) && !manifest.Terminating(claim.Object) {
+			found = append(found, claim.GetName())
+		}
+	}
+	return found, err
 }
 
 // claimsLeftBehind returns the claims of old that a workload which replaces it would not find. Where claims may
@@ -131,17 +128,13 @@ func (u volumeUse) claimsLeftBehind(ctx context.Context, client *cluster.Client,
 	if err != nil && !cluster.IsDenied(err) || len(u.claims) == 0 && len(found) > 0 {
 		return nil, err
 	}
-	left := slices.Clone(old.claims)
-	claims, err := old.claimsOfTemplates(ctx, client)
+	left, err := old.claimsOfTemplates(ctx, client)
 	if cluster.IsDenied(err) {
 		left = append(left, old.templates[0]+"-"+old.workload.GetName()+"-0")
 	} else if err != nil {
 		return nil, err
 	}
-	for _, claim := range claims {
-		left = append(left, claim.GetName())
-	}
-	return slices.DeleteFunc(left, func(name string) bool {
+	return slices.DeleteFunc(slices.Concat(old.claims, left), func(name string) bool {
 		return u.workload.GetNamespace() == old.workload.GetNamespace() && slices.Contains(mountedClaims(u.workload), name)
 	}), nil
 }

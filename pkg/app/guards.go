@@ -5,7 +5,6 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/deployer/deployer/internal/cluster"
 	"github.com/deployer/deployer/internal/guard"
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/pkg/app/internal/cascade"
@@ -15,7 +14,6 @@ import (
 	"github.com/deployer/deployer/pkg/history"
 	"github.com/deployer/deployer/pkg/resources"
 )
-
 
 // checkGuards reads what the guards need, and returns their refusal, if any.
 func checkGuards(ctx context.Context, sc *scope, steps []*clusterapply.Step, objects objectChanges, prunedLater ...resources.Key) (refusal, err error) {
@@ -71,13 +69,7 @@ func adopted(ctx context.Context, sc *scope, changes []*diff.Change) (taken []*d
 
 // endsWithImport reports whether the app has an imported revision, and no successful one of its own.
 func endsWithImport(ctx context.Context, s *state.State) (bool, error) {
-	if s.Store == nil || s.StoreDenied || s.StoreOrphaned {
-		return false, nil
-	}
-	revisions, err := s.Store.List(ctx)
-	if cluster.IsDenied(err) {
-		return false, nil
-	}
+	revisions, err := s.Revisions(ctx)
 	revisions = slices.DeleteFunc(revisions, func(r history.Revision) bool { return r.User != helmUser && !state.Succeeded(r) })
 	return len(revisions) > 0 && revisions[len(revisions)-1].User == helmUser, err
 }

@@ -83,3 +83,10 @@ func withoutNeeded(sc *scope, leaving []*resources.Object, staying sets.Set[reso
 		return holds
 	})
 }
+
+// prunedWithoutManifest reports whether the deploy deletes a live object, unless the input has it.
+// One that a controller made, as KEDA makes autoscalers, may carry a copy of the app's label.
+func prunedWithoutManifest(sc *scope, o *resources.Object) bool {
+	return sc.live.objects[o.Key()] != nil && manifest.Deployed(o) && !sc.request.partial() &&
+		!slices.Contains(sc.request.handedOver, o.Key()) && deleteChange(sc, o).Strategy != diff.Orphan
+}

@@ -176,11 +176,5 @@ func (r *request) scoping(s *state.State, warn warner) string {
 
 // yieldsWith returns the paths that a revision or the request yields, but for those that are forced now.
 func (r *request) yieldsWith(revision *history.Revision) []string {
-	var paths []string
-	for _, path := range slices.Concat(revision.YieldFields, r.YieldFields) {
-		if !slices.Contains(paths, path) && !slices.Contains(r.ForceFields, path) {
-			paths = append(paths, path)
-		}
-	}
-	return paths
+	return slices.DeleteFunc(union(nil, slices.Concat(revision.YieldFields, r.YieldFields)), func(path string) bool { return slices.Contains(r.ForceFields, path) })
 }

@@ -26,7 +26,7 @@ func (a *App) PlanRollback(ctx context.Context, to int, options PlanOptions) (*P
 		return nil, err
 	}
 	if to == 0 {
-		if to, err = s.RollbackTarget(ctx, revisions); err != nil {
+		if to, err = s.RollbackTarget(revisions, func(number int) (history.Revision, error) { return s.Store.Get(ctx, number) }); err != nil {
 			return nil, err
 		} else if to == 0 {
 			return nil, fmt.Errorf("app '%s' has no successful revision before the current one", a.ref.Name)

@@ -10,11 +10,10 @@ import (
 
 	"github.com/deployer/deployer/internal/cluster"
 	"github.com/deployer/deployer/internal/manifest"
+	"github.com/deployer/deployer/pkg/app/internal/inventory"
 	"github.com/deployer/deployer/pkg/clusterapply"
 	"github.com/deployer/deployer/pkg/resources"
 )
-
-var claimKind = manifest.PersistentVolumeClaim.WithVersion("v1")
 
 // expandClaims adds a step for each claim of a replaced StatefulSet whose template has grown. The
 // order of kinds runs them before the replacement, so a deploy that is killed in between leaves none undone.
@@ -27,18 +26,18 @@ func expandClaims(ctx context.Context, sc *scope, steps []*clusterapply.Step) ([
 		if len(grown) == 0 {
 			continue
 		}
-		claims, err := sc.app.client.List(ctx, cluster.Query{Kind: claimKind, Namespace: step.Live.GetNamespace()})
+		claims, err := inventory.ClaimsOf(ctx, sc.app.client, step.Live)
 		if cluster.IsDenied(err) {
 			step.Notes = append(step.Notes, "its claims keep their size, since you may not list them")
 		} else if err != nil {
 			return nil, step.Desired.Errorf("listing its claims: %w", err)
 		}
-		for _, claim := range claims.Items {
-			size := grown[manifest.ClaimTemplateOf(claim, step.Live)]
-			if size == nil || size.Cmp(*manifest.RequestedStorage(claim.Object)) <= 0 || manifest.Deployed(claim) {
+		for _, claim := range claims {
+			size := grown[claim.Template]
+			if size == nil || !claim.Made || size.Cmp(*manifest.RequestedStorage(claim.Object.Object)) <= 0 || manifest.Deployed(claim.Object) {
 				continue
 			}
-			switch change, err := sc.factory.ExpandClaim(ctx, claim, size.String()); {
+			switch change, err := sc.factory.ExpandClaim(ctx, claim.Object, size.String()); {
 			case cluster.IsRefusal(err) || cluster.IsDenied(err):
 				reason, _, _ := strings.Cut(cluster.Status(err).Message, "\n")
 				step.Notes = append(step.Notes, fmt.Sprintf("claim %s keeps its size: %s", claim.GetName(), reason))
@@ -94,10 +93,7 @@ func podsOfReplacedClaims(ctx context.Context, sc *scope, steps []*clusterapply.
 			return nil, step.Live.Errorf("listing the pods that may mount it: %w", err)
 		}
 		for _, pod := range pods.Items {
-			mounts := slices.ContainsFunc(manifest.Maps(pod.Object, "spec", "volumes"), func(volume map[string]any) bool {
-				return manifest.String(volume, "persistentVolumeClaim", "claimName") == step.Live.GetName()
-			})
-			if mounts && manifest.String(pod.Object, "spec", "nodeName") != "" && !manifest.Terminating(pod) {
+			if slices.Contains(mountedClaims(pod), step.Live.GetName()) && manifest.String(pod.Object, "spec", "nodeName") != "" && !manifest.Terminating(pod) {
 				mounting[step.Live.Key()] = append(mounting[step.Live.Key()], pod.GetName())
 			}
 		}

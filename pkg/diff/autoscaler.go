@@ -74,5 +74,5 @@ func (f *Factory) hasStopped(c *Change, replicas fieldpath.Path) bool {
 	}
 	entries, _ := fields.Decode(c.Live) // The mode reports an entry that cannot be read.
 	owners := entries.Owning(replicas)
-	return len(owners) > 0 && !slices.ContainsFunc(owners, func(e fields.Entry) bool { return !f.isOurs(e) && !isDeployTool(e) })
+	return len(owners) > 0 && !slices.ContainsFunc(owners, func(e fields.Entry) bool { return !f.isOurs(e) && !e.ByDeployTool() })
 }

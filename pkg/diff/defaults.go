@@ -16,7 +16,7 @@ import (
 func (f *Factory) withLikelyDefaults(ctx context.Context, c *Change, body *resources.Object) *resources.Object {
 	entries, _ := fields.Decode(c.Live)
 	// The entry of a tool that puts whole objects lists the defaults too.
-	written := entries.Where(func(e fields.Entry) bool { return e.Applies(e.Manager) || !f.putsWholeObjects(e) && !isDeployTool(e) }).Union()
+	written := entries.Where(func(e fields.Entry) bool { return e.Applies(e.Manager) || !f.putsWholeObjects(e) && !e.ByDeployTool() }).Union()
 	var original map[string]any
 	if applied := f.previous(ctx, c); applied != nil {
 		original = applied.Object

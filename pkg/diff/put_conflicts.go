@@ -52,7 +52,7 @@ func (m clientSide) noteConflicts(ctx context.Context, c *Change, result *resour
 func (m clientSide) othersFields(c *Change, entries fields.Entries) *fieldpath.Set {
 	deploys := entries.Where(func(e fields.Entry) bool {
 		return e.Subresource == "" && (m.isOurs(e) || m.putsWholeObjects(e) || e.Manager == names.RestartManager ||
-			c.input.adopting && (isDeployTool(e) || e.Set.Has(m.labelPath())))
+			c.input.adopting && (e.ByDeployTool() || e.Set.Has(m.labelPath())))
 	})
 	all, ours := entries.Union(), deploys.Union()
 	if manifest.Kind(c.Live) == manifest.Secret {

@@ -19,16 +19,6 @@ func (f *Factory) putsWholeObjects(e fields.Entry) bool {
 		slices.Contains([]string{f.options.FieldManager, f.options.PreviousFieldManager, "kapp"}, e.Manager)
 }
 
-func isDeployTool(e fields.Entry) bool {
-	switch e.Manager {
-	case "kapp", "helm", "kubectl-client-side-apply", "kubectl-create":
-		return true
-	case "kubectl", "kubectl-last-applied":
-		return e.Operation == metav1.ManagedFieldsOperationApply
-	}
-	return false
-}
-
 // takeOverEarlierManagers makes the fields of the tool that deployed the object before ours, so
 // that they cause no conflict and are removed when the manifest drops them. Once we apply the
 // object, a new entry of such a tool is somebody's edit, and stays theirs.
@@ -44,7 +34,7 @@ func (a *apply) takeOverEarlierManagers(ctx context.Context) {
 		case adopting && e.Set.Has(a.labelPath()) && e.Operation == metav1.ManagedFieldsOperationApply:
 			return true // another app's field manager
 		}
-		return takingOver && isDeployTool(e) && !a.isRestorer(e)
+		return takingOver && e.ByDeployTool() && !a.isRestorer(e)
 	}
 	var edits fields.Entries
 	if takingOver && !adopting {

@@ -163,3 +163,14 @@ func (es Entries) Merged() Entries {
 	}
 	return merged
 }
+
+// ByDeployTool reports whether the entry is of another tool that writes manifests.
+func (e Entry) ByDeployTool() bool {
+	switch e.Manager {
+	case "kapp", "helm", "kubectl-client-side-apply", "kubectl-create":
+		return true
+	case "kubectl", "kubectl-last-applied":
+		return e.Operation == metav1.ManagedFieldsOperationApply
+	}
+	return false
+}

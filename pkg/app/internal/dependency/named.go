@@ -17,7 +17,7 @@ func Named(o *resources.Object, withOptional bool) sets.Set[resources.Key] {
 	spec := manifest.Map(o.Object, "spec")
 	switch kind := manifest.Kind(o); {
 	case manifest.PodSpecPath(kind) != nil:
-		n.search("", manifest.Map(o.Object, manifest.PodSpecPath(kind)...))
+		n.search("", manifest.PodSpec(o))
 	case !manifest.BuiltIn(kind.Group):
 		n.search("", spec)
 	case kind == manifest.ServiceAccount:

@@ -38,7 +38,7 @@ func podLabels(workload *resources.Object) labels.Set {
 
 // needs returns a workload, what its pod spec names, and the RBAC objects of its ServiceAccount.
 func (a *app) needs(workload *resources.Object) sets.Set[resources.Key] {
-	namespace, spec := workload.GetNamespace(), manifest.Map(workload.Object, manifest.PodSpecPath(manifest.Kind(workload))...)
+	namespace, spec := workload.GetNamespace(), manifest.PodSpec(workload)
 	account := resources.Key{Namespace: namespace, Kind: "ServiceAccount", Name: cmp.Or(manifest.String(spec, "serviceAccountName"), "default")}
 	keys := Named(workload, true).Insert(workload.Key(), account, manifest.NamespaceKey(namespace))
 	for _, binding := range a.bindings[account] {

@@ -16,6 +16,7 @@ import (
 	"github.com/deployer/deployer/internal/guard"
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/pkg/app/internal/dependency"
+	"github.com/deployer/deployer/pkg/app/internal/inventory"
 	"github.com/deployer/deployer/pkg/app/internal/state"
 	"github.com/deployer/deployer/pkg/clusterapply"
 	"github.com/deployer/deployer/pkg/diff"
@@ -118,7 +119,7 @@ func (a Generated) stayingClaims(ctx context.Context, steps []*clusterapply.Step
 			going.Insert(key)
 		}
 	}
-	staying, listed := map[resources.Key][]string{}, map[string][]*resources.Object{}
+	staying := map[resources.Key][]string{}
 	for key, o := range workloads {
 		if going.Has(manifest.NamespaceKey(key.Namespace)) {
 			continue
@@ -129,22 +130,17 @@ func (a Generated) stayingClaims(ctx context.Context, steps []*clusterapply.Step
 				staying[key] = append(staying[key], claim.Name)
 			}
 		}
-		deletesClaims := going.Has(key) && manifest.String(o.Object, "spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted") == "Delete"
-		if manifest.Kind(o) != manifest.StatefulSet || len(manifest.ClaimTemplates(o)) == 0 || deletesClaims {
+		if manifest.Kind(o) != manifest.StatefulSet || len(manifest.ClaimTemplates(o)) == 0 || going.Has(key) && manifest.DeletesClaims(o) {
 			continue
 		}
-		if _, done := listed[key.Namespace]; !done {
-			claims, err := a.Client.List(ctx, cluster.Query{Kind: manifest.PersistentVolumeClaim.WithVersion("v1"), Namespace: key.Namespace})
-			if cluster.IsDenied(err) && a.Live[key] != nil {
-				staying[key] = append(staying[key], "(which you may not list)")
-				continue
-			} else if err != nil && !cluster.IsDenied(err) {
-				return nil, o.Errorf("listing its claims: %w", err)
-			}
-			listed[key.Namespace] = claims.Items
+		claims, err := inventory.ClaimsOf(ctx, a.Client, o)
+		if cluster.IsDenied(err) && a.Live[key] != nil {
+			staying[key] = append(staying[key], "(which you may not list)")
+		} else if err != nil && !cluster.IsDenied(err) {
+			return nil, o.Errorf("listing its claims: %w", err)
 		}
-		for _, claim := range listed[key.Namespace] {
-			if manifest.ClaimTemplateOf(claim, o) != "" && !going.Has(claim.Key()) && !manifest.Terminating(claim) {
+		for _, claim := range claims {
+			if claim.Made && !going.Has(claim.Key()) && !manifest.Terminating(claim.Object) {
 				staying[key] = append(staying[key], claim.GetName())
 			}
 		}

@@ -164,7 +164,7 @@ func (b *Books) Close(ctx context.Context, end Ending) error {
 	if b.held == nil || b.held.Check() != nil {
 		return nil
 	}
-	ctx, cancel := cleanupContext(ctx)
+	ctx, cancel := record.Outlive(ctx, cleanupTime)
 	defer cancel()
 	ended := *b.Record()
 	end.Edit(&ended)

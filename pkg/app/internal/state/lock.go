@@ -131,18 +131,11 @@ func (s *Session) Release(ctx context.Context, edit func(*record.Record)) error 
 	if s.held == nil {
 		return nil
 	}
-	ctx, cancel := cleanupContext(ctx)
+	ctx, cancel := record.Outlive(ctx, cleanupTime)
 	defer cancel()
 	held := s.held
 	s.held = nil
 	return held.Release(ctx, edit)
-}
-
-// cleanupContext returns a context that outlives ctx by the time for cleaning up.
-func cleanupContext(ctx context.Context) (context.Context, context.CancelFunc) {
-	outliving, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	stop := context.AfterFunc(ctx, func() { time.AfterFunc(cleanupTime, cancel) })
-	return outliving, func() { stop(); cancel() }
 }
 
 // Store returns the app's Secrets.

@@ -119,10 +119,10 @@ func (b *Books) expendableSecrets(ctx context.Context, p priority) (all []expend
 	if err != nil {
 		return nil, err
 	}
-	kept := []int{b.revision, newestSuccess(revisions)}
+	kept := []int{b.revision, NewestSuccess(revisions)}
 	if p == lowPriority && len(revisions) > 0 {
 		current := revisions[len(revisions)-1]
-		kept = append(kept, current.Number, newestSuccess(revisions[:len(revisions)-1]))
+		kept = append(kept, current.Number, NewestSuccess(revisions[:len(revisions)-1]))
 		if !Succeeded(current) {
 			kept = append(kept, restoredBy(current))
 		}

@@ -23,7 +23,7 @@ func (s *Session) Relocate(ctx context.Context, namespace, configMapName string)
 		return nil
 	}
 	// A signal must not leave the state under two names.
-	ctx, cancel := cleanupContext(ctx)
+	ctx, cancel := record.Outlive(ctx, cleanupTime)
 	defer cancel()
 	name := strings.TrimSuffix(configMapName, record.Suffix)
 	if from.Namespace() == namespace && from.Name() == name {

@@ -1,7 +1,6 @@
 package state
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"reflect"
@@ -14,11 +13,11 @@ import (
 // RollbackTo describes a rollback in the history.
 const RollbackTo = "rollback to %d"
 
-// RollbackTarget returns the default target of a rollback, or 0.
-func (s *State) RollbackTarget(ctx context.Context, revisions []history.Revision) (to int, _ error) {
+// RollbackTarget returns the default target of a rollback, or 0. get reads one of the revisions whole.
+func (s *State) RollbackTarget(revisions []history.Revision, get func(number int) (history.Revision, error)) (to int, _ error) {
 	// If the current deploy stored no revision, all of them lie before it.
 	if len(revisions) == 0 || s.Record.Stateless {
-		return newestSuccess(revisions), nil
+		return NewestSuccess(revisions), nil
 	}
 	current, earlier := revisions[len(revisions)-1], revisions[:len(revisions)-1]
 	// Repeating a rollback that did not end must go to the same revision, not back to the one that it was leaving.
@@ -26,11 +25,11 @@ func (s *State) RollbackTarget(ctx context.Context, revisions []history.Revision
 		return to, nil
 	}
 	if !Succeeded(current) {
-		return newestSuccess(earlier), nil
+		return NewestSuccess(earlier), nil
 	}
-	first, err := s.firstAlike(ctx, revisions)
-	if to = newestSuccess(revisions[:first]); to == 0 {
-		to = newestSuccess(earlier)
+	first, err := firstAlike(revisions, get)
+	if to = NewestSuccess(revisions[:first]); to == 0 {
+		to = NewestSuccess(earlier)
 	}
 	return to, err
 }
@@ -41,7 +40,8 @@ func restoredBy(revision history.Revision) (to int) {
 	return to
 }
 
-func newestSuccess(revisions []history.Revision) int {
+// NewestSuccess returns the number of the newest revision that succeeded, or 0.
+func NewestSuccess(revisions []history.Revision) int {
 	for _, revision := range slices.Backward(revisions) {
 		if Succeeded(revision) {
 			return revision.Number
@@ -52,11 +52,11 @@ func newestSuccess(revisions []history.Revision) int {
 
 // firstAlike returns the index from which all revisions have the newest one's manifests and values. A deploy that
 // undoes drift, or prunes what was in use before, stores the same again, and going back to that would change nothing.
-func (s *State) firstAlike(ctx context.Context, revisions []history.Revision) (first int, _ error) {
+func firstAlike(revisions []history.Revision, get func(int) (history.Revision, error)) (first int, _ error) {
 	var newest history.Revision
 	first = len(revisions) - 1
 	for i, listed := range slices.Backward(revisions) {
-		revision, err := s.Store.Get(ctx, listed.Number)
+		revision, err := get(listed.Number)
 		if errors.Is(err, history.ErrDamaged) {
 			break
 		} else if err != nil {

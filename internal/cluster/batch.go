@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"k8s.io/apimachinery/pkg/version"
 
@@ -17,7 +18,7 @@ const valuesPerList = 100
 // Batch answers the reads of many callers with few requests. It serves each answer only once, since a caller that
 // repeats a read wants fresh data; the second read goes to the server.
 //
-// It is filled first, and then serves the reads whose context comes from [Batch.Serve].
+// It is filled first, and then serves the clients that are given it.
 type Batch struct {
 	client  *Client
 	version func() (version.Info, error)
@@ -58,30 +59,24 @@ func (b *Batch) Group(key string, values []string) {
 	}
 }
 
-// batchKey is the context key of a Batch. It holds the transport, which all copies of a client share, so that a batch
-// never answers for another cluster.
-type batchKey struct{ *transport }
-
-// Serve returns a context whose reads the batch answers, where it can.
-func (b *Batch) Serve(ctx context.Context) context.Context {
-	return context.WithValue(ctx, batchKey{b.client.transport}, b)
+// WithBatch returns a client whose reads b answers, where it can. b may be nil. The client shares everything else with c.
+func (c *Client) WithBatch(b *Batch) *Client {
+	copied := *c
+	copied.batch = &atomic.Pointer[Batch]{}
+	copied.SetBatch(b)
+	return &copied
 }
 
-// WithoutBatch returns a context whose reads all go to the server.
-func (c *Client) WithoutBatch(ctx context.Context) context.Context {
-	return context.WithValue(ctx, batchKey{c.transport}, (*Batch)(nil))
-}
+// SetBatch replaces the batch of a client from WithBatch, and of the clients made from it. With nil all reads go to the server.
+func (c *Client) SetBatch(b *Batch) { c.batch.Store(b) }
 
-// batch returns nil if the context has none for this cluster.
-func (c *Client) batch(ctx context.Context) *Batch {
-	b, _ := ctx.Value(batchKey{c.transport}).(*Batch)
-	return b
-}
+// Batch returns nil if the client has none.
+func (c *Client) Batch() *Batch { return c.batch.Load() }
 
 // Once calls read, or under a batch gives all callers with the same key the result of one call, which they must not change.
 // It is for reads whose size grows with the number of callers.
-func Once[T any](ctx context.Context, c *Client, key any, read func() (T, error)) (T, error) {
-	b := c.batch(ctx)
+func Once[T any](c *Client, key any, read func() (T, error)) (T, error) {
+	b := c.Batch()
 	if b == nil {
 		return read()
 	}

@@ -1,7 +1,6 @@
 package cluster
 
 import (
-	"context"
 	"fmt"
 	"net/http"
 	"strconv"
@@ -26,24 +25,25 @@ func TestABatchGivesEachCallerItsOwnObjectsOnce(t *testing.T) {
 	client, _ := connect(t, rest.Config{}, handle)
 	batch := client.NewBatch(t.Context())
 	batch.Group("app", values)
-	ctx := batch.Serve(t.Context())
-	list := func(ctx context.Context, client *Client, value string) {
-		list, err := client.List(ctx, Query{Kind: widgets, Labels: "app=" + value})
+	sharing := client.WithBatch(batch)
+	list := func(client *Client, value string) {
+		list, err := client.List(t.Context(), Query{Kind: widgets, Labels: "app=" + value})
 		require.NoError(t, err)
 		require.Len(t, list.Items, 1)
 		require.Equal(t, "w"+value, list.Items[0].GetName())
 		require.Equal(t, "7", list.ResourceVersion)
 	}
 	for _, value := range values[1:] {
-		list(ctx, client, value)
+		list(sharing, value)
 	}
 	require.Equal(t, 3, requests)
 
-	list(ctx, client, "1")
+	list(sharing, "1")
 	require.Equal(t, 4, requests, "a repeated read")
-	list(client.WithoutBatch(ctx), client, "0")
+	list(client, "0")
 	require.Equal(t, 5, requests, "a read without the batch")
-	other, _ := connect(t, rest.Config{}, handle)
-	list(ctx, other, "0")
-	require.Equal(t, 6, requests, "a read of another cluster")
+	derived := sharing.Urgent()
+	sharing.SetBatch(nil)
+	list(derived, "0")
+	require.Equal(t, 6, requests, "a read after the batch was dropped")
 }

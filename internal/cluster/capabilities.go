@@ -11,7 +11,7 @@ import (
 
 // Version returns the API server's version.
 func (c *Client) Version(ctx context.Context) (version.Info, error) {
-	if b := c.batch(ctx); b != nil {
+	if b := c.Batch(); b != nil {
 		return b.version()
 	}
 	return c.readVersion(ctx)

@@ -5,6 +5,7 @@ package cluster
 import (
 	"context"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -25,6 +26,7 @@ type Client struct {
 	writeCheck func() error
 	intercept  Interceptor
 	urgent     bool
+	batch      *atomic.Pointer[Batch]
 
 	impersonates string
 }
@@ -33,7 +35,7 @@ type Client struct {
 // set Write.Warn. There is no client-side rate limit unless the config sets one.
 func New(config *rest.Config) (*Client, error) {
 	c := &Client{host: config.Host, transport: newTransport(), kinds: &kindCache{}, schemas: &schemaCache{}, warnings: config.WarningHandler}
-	c.impersonates = config.Impersonate.UserName
+	c.impersonates, c.batch = config.Impersonate.UserName, &atomic.Pointer[Batch]{}
 	config = dynamic.ConfigFor(config)
 	config.WarningHandler = rest.NoWarnings{}
 	if config.QPS == 0 {

@@ -29,7 +29,7 @@ func RefTo(o *resources.Object) Ref {
 
 // Get returns an object, or nil if it does not exist.
 func (c *Client) Get(ctx context.Context, ref Ref) (*resources.Object, error) {
-	if o, answered := c.batch(ctx).get(ref); answered {
+	if o, answered := c.Batch().get(ref); answered {
 		return o, nil
 	}
 	request, err := c.request(ctx, http.MethodGet, ref)
@@ -90,7 +90,7 @@ type List struct {
 // List runs a query. If a continue token expires, it lists again without paging. A kind that has been removed since
 // discovery has no objects.
 func (c *Client) List(ctx context.Context, query Query) (List, error) {
-	if list, answered, err := c.batch(ctx).list(ctx, query); answered {
+	if list, answered, err := c.Batch().list(ctx, query); answered {
 		return list, err
 	}
 	matches, err := query.matcher()

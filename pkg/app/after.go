@@ -92,14 +92,14 @@ func ruleLists(rule map[string]any, field, name string) bool {
 // recheck returns the plan to apply now that the earlier ones have run. The server
 // can judge all of it by now, and it may do no more than what was approved.
 func (p *Plan) recheck(ctx context.Context) (*Plan, error) {
+	// What was read ahead for the plan is stale by now, and the writes that follow share no reads at all.
+	p.app.client.SetBatch(p.recheckReads)
+	defer p.app.client.SetBatch(nil)
 	if p.onlyWaits() && len(p.lookups()) == 0 || !slices.ContainsFunc(p.request.After, func(earlier *Plan) bool { return len(earlier.steps) > 0 }) {
 		return p, p.checkLookedUpSecrets()
 	}
-	if p.recheckReads != nil {
-		ctx = p.recheckReads.Serve(ctx)
-	}
 	type rediscovery struct{}
-	if _, err := cluster.Once(ctx, p.app.client, rediscovery{}, func() (struct{}, error) { return struct{}{}, p.app.connection().Rediscover(ctx) }); err != nil {
+	if _, err := cluster.Once(p.app.client, rediscovery{}, func() (struct{}, error) { return struct{}{}, p.app.connection().Rediscover(ctx) }); err != nil {
 		return nil, err
 	}
 	current, err := p.withCurrentLookups(ctx)

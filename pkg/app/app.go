@@ -93,7 +93,9 @@ func On(conn *connection.Connection, ref Ref, warn func(string)) (*App, error) {
 		return nil, err
 	}
 	a := newApp(ref, warn)
-	a.client = (*cluster.Client)(conn).WithWarnings(a.warn)
+	client := (*cluster.Client)(conn)
+	// Each app can then stop using a batch of shared reads, while the others go on.
+	a.client = client.WithBatch(client.Batch()).WithWarnings(a.warn)
 	return a, nil
 }
 

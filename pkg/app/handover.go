@@ -1,6 +1,7 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -28,8 +29,13 @@ func HandOver(ctx context.Context, plans []*Plan) ([]*Plan, error) {
 		return nil, err
 	}
 	agreed, held := slices.Clone(plans), sync.OnceValue(func() holdings { return findHoldings(plans) })
-	if i := slices.IndexFunc(plans, func(p *Plan) bool { return p.scope != nil }); i >= 0 {
-		ctx = plans[i].app.client.NewBatch(ctx).Serve(ctx)
+	var batch *cluster.Batch
+	for _, p := range plans {
+		if p.scope != nil {
+			batch = cmp.Or(batch, p.app.client.NewBatch(ctx))
+			p.app.client.SetBatch(batch)
+			defer p.app.client.SetBatch(nil)
+		}
 	}
 	err = cluster.Each(plans, func(i int, p *Plan) (err error) {
 		var moved []resources.Key

@@ -17,8 +17,13 @@ import (
 const maxMessage = 4096
 
 // findCommit asks git while the plan is being made, and returns a function that waits for the answer.
-func findCommit(ctx context.Context, paths []string) func() history.Commit {
-	commit := sync.OnceValue(func() history.Commit { return origin.Commit(ctx, paths) })
+func (a *App) findCommit(ctx context.Context, paths []string) func() history.Commit {
+	var shared *origin.Answers
+	if a.client != nil && a.client.Batch() != nil {
+		type gitAnswers struct{}
+		shared, _ = cluster.Once(a.client, gitAnswers{}, func() (*origin.Answers, error) { return &origin.Answers{}, nil })
+	}
+	commit := sync.OnceValue(func() history.Commit { return origin.Commit(ctx, paths, shared) })
 	go commit()
 	return commit
 }

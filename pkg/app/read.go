@@ -41,7 +41,7 @@ func (a *App) planFrom(ctx context.Context, r *request, read setReader) (_ *Plan
 	plan, err := b.plan(ctx)
 	// Planning takes no lock, so an error may come from another deploy that ran meanwhile.
 	for attempt := 0; err != nil && attempt < 5; attempt++ {
-		ctx = a.client.WithoutBatch(ctx)
+		a.client.SetBatch(nil)
 		later, laterErr := a.stateOf(a.ref).ReadAgain(ctx, s)
 		if laterErr != nil || later.SameAs(s) && !later.Locked {
 			break

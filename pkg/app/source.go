@@ -114,7 +114,7 @@ func (a *App) setOf(ctx context.Context, r *request, in Input, files loaded, ren
 	}
 	rendered.Secrets = slices.Concat(rendered.Secrets, files.secrets)
 	set.mistakes, set.rendering = errors.Join(files.err, set.mistakes), rendered
-	set.commit = findCommit(ctx, slices.Concat(rendered.Paths, in.Paths))
+	set.commit = a.findCommit(ctx, slices.Concat(rendered.Paths, in.Paths))
 	return set, nil
 }
 

@@ -100,7 +100,7 @@ func (g *Group) planAhead(ctx context.Context, current int) error {
 			options = g.remove
 		}
 		options.After = plansOf(g.Apps[:i])
-		if err := a.plan(ctx, options, func(string) {}, g.plan); err != nil && a.mayHaveDeleted(ctx, g.Apps[current].Plan) {
+		if err := a.plan(ctx, a.cluster.Conn, options, func(string) {}, g.plan); err != nil && a.mayHaveDeleted(ctx, g.Apps[current].Plan) {
 			return fmt.Errorf("objects would be pruned that may have moved to app '%s', which cannot be planned: %w", a.App.Name, err)
 		}
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/deployer/deployer/pkg/app"
 	"github.com/deployer/deployer/pkg/appset/internal/schedule"
+	"github.com/deployer/deployer/pkg/connection"
 )
 
 // Plan is what an apply would do to every chosen app on every chosen cluster.
@@ -149,7 +150,7 @@ func planAll(ctx context.Context, apps []*AppPlan, options app.PlanOptions, warn
 				failed = append(failed, apps[j].App.Name)
 			}
 		}
-		if errs[i] = a.plan(shared[a.cluster], own, warn, plan); errs[i] != nil && len(failed) > 0 {
+		if errs[i] = a.plan(ctx, shared[a.cluster], own, warn, plan); errs[i] != nil && len(failed) > 0 {
 			errs[i] = fmt.Errorf("%w\nThis may follow from the mistakes in %s, which it needs.", errs[i], strings.Join(failed, ", "))
 		}
 		return nil
@@ -160,20 +161,20 @@ func planAll(ctx context.Context, apps []*AppPlan, options app.PlanOptions, warn
 	return joinByApp(apps, errs)
 }
 
-// shareReads returns, for each cluster, the context in which to plan its apps.
-func shareReads(ctx context.Context, apps []*AppPlan) map[*Cluster]context.Context {
+// shareReads returns, for each cluster, the connection on which to plan its apps.
+func shareReads(ctx context.Context, apps []*AppPlan) map[*Cluster]*connection.Connection {
 	refs := map[*Cluster][]app.Ref{}
 	for _, a := range apps {
 		if a.target == nil {
 			refs[a.cluster] = append(refs[a.cluster], a.App)
 		}
 	}
-	shared := map[*Cluster]context.Context{}
+	shared := map[*Cluster]*connection.Connection{}
 	var mu sync.Mutex
 	var reading sync.WaitGroup
 	for c := range refs {
 		reading.Go(func() {
-			own := app.ShareReads(ctx, c.Conn, refs[c])
+			own := ShareReads(ctx, c.Conn, refs[c])
 			mu.Lock()
 			defer mu.Unlock()
 			shared[c] = own
@@ -183,8 +184,8 @@ func shareReads(ctx context.Context, apps []*AppPlan) map[*Cluster]context.Conte
 	return shared
 }
 
-func (a *AppPlan) plan(ctx context.Context, options app.PlanOptions, warn func(string), plan planner) (err error) {
-	if a.target, err = app.On(a.cluster.Conn, a.App, a.prefixed(warn)); err != nil {
+func (a *AppPlan) plan(ctx context.Context, conn *connection.Connection, options app.PlanOptions, warn func(string), plan planner) (err error) {
+	if a.target, err = app.On(conn, a.App, a.prefixed(warn)); err != nil {
 		return err
 	}
 	made, err := plan(ctx, a, options)
@@ -254,4 +255,16 @@ func plansOf(apps []*AppPlan) []*app.Plan {
 		plans[i] = a.Plan
 	}
 	return plans
+}
+
+// byCluster groups apps by the cluster that their contexts lead to, and keeps their order.
+func byCluster(apps []*AppPlan) (groups [][]*AppPlan) {
+	index := map[string]int{}
+	for _, a := range apps {
+		if _, found := index[a.cluster.id]; !found {
+			index[a.cluster.id], groups = len(groups), append(groups, nil)
+		}
+		groups[index[a.cluster.id]] = append(groups[index[a.cluster.id]], a)
+	}
+	return groups
 }

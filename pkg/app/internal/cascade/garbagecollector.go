@@ -44,7 +44,7 @@ func (g *garbageCollector) cause(ctx context.Context, o *resources.Object) (caus
 // or the kind does not exist, in which case the garbage collector leaves the dependent alone.
 func (g *garbageCollector) readOwner(ctx context.Context, ref cluster.Ref, dependent *resources.Object) *resources.Object {
 	type ownerRef cluster.Ref
-	owner, err := cluster.Once(ctx, g.client, ownerRef(ref), func() (*resources.Object, error) { return g.client.GetAtAnyVersion(ctx, ref) })
+	owner, err := cluster.Once(g.client, ownerRef(ref), func() (*resources.Object, error) { return g.client.GetAtAnyVersion(ctx, ref) })
 	unknown := errors.Is(err, cluster.ErrUnknownKind) && g.kinds.Failing[ref.Kind.Group] == nil
 	if err != nil && !unknown && !cluster.IsDenied(err) {
 		g.unreadable = append(g.unreadable, escape.Line(fmt.Sprintf("%s may be deleted with its owner, %s %s, which cannot be read: %v", dependent, ref.Kind.Kind, ref.Name, err)))

@@ -32,7 +32,7 @@ func (s *search) run(ctx context.Context, client *cluster.Client) (cluster.List,
 		return client.List(ctx, s.query)
 	}
 	type owned cluster.Query
-	return cluster.Once(ctx, client, owned(s.query), func() (cluster.List, error) {
+	return cluster.Once(client, owned(s.query), func() (cluster.List, error) {
 		list, err := client.List(ctx, s.query)
 		list.Items = slices.DeleteFunc(list.Items, func(o *resources.Object) bool { return len(o.GetOwnerReferences()) == 0 })
 		return list, err

@@ -20,8 +20,8 @@ const gitTimeout = 5 * time.Second
 
 // Commit returns the commit of the first of the paths that is in a git working
 // tree. It is dirty if any of them differs from it, or lies outside that tree.
-// Paths that are not on disk, such as URLs, do not count.
-func Commit(ctx context.Context, paths []string) history.Commit {
+// Paths that are not on disk, such as URLs, do not count. shared may be nil.
+func Commit(ctx context.Context, paths []string, shared *Answers) history.Commit {
 	root, inside, outside := workingTree(paths)
 	if root == "" {
 		return history.Commit{}
@@ -30,10 +30,10 @@ func Commit(ctx context.Context, paths []string) history.Commit {
 	defer cancel()
 	// One status of the whole tree serves many apps, and a single app is faster with that of its own paths.
 	asked := inside
-	if ctx.Value(answersKey{}) != nil {
+	if shared != nil {
 		asked = nil
 	}
-	status, err := sharedGit(ctx, root, append([]string{"status", "--porcelain=v2", "-z", "--branch", "--no-renames", "--untracked-files=normal", "--"}, asked...)...)
+	status, err := shared.git(ctx, root, append([]string{"status", "--porcelain=v2", "-z", "--branch", "--no-renames", "--untracked-files=normal", "--"}, asked...)...)
 	id, changed := parseStatus(root, status)
 	if err != nil || id == "(initial)" {
 		return history.Commit{}
@@ -44,10 +44,10 @@ func Commit(ctx context.Context, paths []string) history.Commit {
 	})}
 	if !commit.Dirty && hasKustomization(inside) {
 		// Its bases may be anywhere in the tree.
-		_, err := sharedGit(ctx, root, "diff", "--quiet", "--no-ext-diff", "HEAD")
+		_, err := shared.git(ctx, root, "diff", "--quiet", "--no-ext-diff", "HEAD")
 		commit.Dirty = err != nil
 	}
-	remote, _ := sharedGit(ctx, root, "config", "--get", "remote.origin.url")
+	remote, _ := shared.git(ctx, root, "config", "--get", "remote.origin.url")
 	commit.Repository = WithoutCredentials(remote)
 	return commit
 }
@@ -71,20 +71,15 @@ func within(path, folder string) bool {
 	return strings.HasPrefix(path+string(filepath.Separator), folder+string(filepath.Separator))
 }
 
-type answersKey struct{}
+// Answers lets many apps ask git each question once.
+type Answers struct{ byQuestion sync.Map }
 
-// Share returns a context in which git is asked each question once.
-func Share(ctx context.Context) context.Context {
-	return context.WithValue(ctx, answersKey{}, &sync.Map{})
-}
-
-func sharedGit(ctx context.Context, root string, args ...string) (string, error) {
+func (a *Answers) git(ctx context.Context, root string, args ...string) (string, error) {
 	ask := func() (string, error) { return git(ctx, root, args...) }
-	answers, shared := ctx.Value(answersKey{}).(*sync.Map)
-	if !shared {
+	if a == nil {
 		return ask()
 	}
-	answer, _ := answers.LoadOrStore(root+" "+strings.Join(args, " "), sync.OnceValues(ask))
+	answer, _ := a.byQuestion.LoadOrStore(root+" "+strings.Join(args, " "), sync.OnceValues(ask))
 	return answer.(func() (string, error))()
 }
 

@@ -39,9 +39,9 @@ func TestCommit(t *testing.T) {
 	for _, path := range []string{"clean/a.yml", "edited/a.yml", "added/a.yml", "overlay/kustomization.yaml"} {
 		write(path, "1")
 	}
-	assert.Zero(t, Commit(t.Context(), []string{"clean"}), "no repository")
+	assert.Zero(t, Commit(t.Context(), []string{"clean"}, nil), "no repository")
 	run("init")
-	assert.Zero(t, Commit(t.Context(), []string{"clean"}), "no commit")
+	assert.Zero(t, Commit(t.Context(), []string{"clean"}, nil), "no commit")
 	run("add", ".")
 	run("commit", "-m", "first")
 	run("remote", "add", "origin", "https://user:token@example.com/shop.git")
@@ -49,7 +49,7 @@ func TestCommit(t *testing.T) {
 	write("added/b.yml", "1")
 	write("new folder/below/a.yml", "1")
 	write("cleaner/a.yml", "1")
-	shared := Share(t.Context())
+	shared := &Answers{}
 
 	for _, test := range []struct {
 		paths []string
@@ -60,8 +60,8 @@ func TestCommit(t *testing.T) {
 		{[]string{"new folder/below/a.yml"}, true}, {[]string{"."}, true},
 	} {
 		want := history.Commit{ID: run("rev-parse", "HEAD"), Dirty: test.dirty, Repository: "https://example.com/shop.git"}
-		assert.Equal(t, want, Commit(t.Context(), test.paths), test.paths)
-		assert.Equal(t, want, Commit(shared, test.paths), test.paths)
+		assert.Equal(t, want, Commit(t.Context(), test.paths, nil), test.paths)
+		assert.Equal(t, want, Commit(t.Context(), test.paths, shared), test.paths)
 	}
-	assert.Zero(t, Commit(t.Context(), []string{"-"}), "stdin")
+	assert.Zero(t, Commit(t.Context(), []string{"-"}, nil), "stdin")
 }

@@ -67,7 +67,8 @@ func (a App) Read(ctx context.Context, formerName string, now time.Time) (*State
 	}
 	s, err := a.readOrRecover(ctx, formerName, now)
 	if errors.Is(err, errRecordAppeared) {
-		return a.readOrRecover(a.Client.WithoutBatch(ctx), formerName, now)
+		a.Client.SetBatch(nil)
+		return a.readOrRecover(ctx, formerName, now)
 	}
 	return s, err
 }

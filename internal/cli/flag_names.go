@@ -13,6 +13,7 @@ var flagNames = map[option.Name]string{
 	option.AllowSecretChanges:     "--dangerous-allow-secret-changes",
 	option.ClientSide:             "--ssa=false",
 	option.CreateNamespace:        "--create-namespace",
+	option.Delete:                 "delete -a",
 	option.DiffAgainstLastApplied: "--diff-against-last-applied",
 	option.Force:                  "--ssa-force",
 	option.ForceFields:            "--ssa-force-field",

@@ -4,7 +4,6 @@ package guard
 
 import (
 	"errors"
-	"fmt"
 
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/pkg/clusterapply"
@@ -88,12 +87,4 @@ func describeDestruction(step *clusterapply.Step) string {
 		return step.Live.String() + " would be replaced"
 	}
 	return step.Live.String() + " would be deleted"
-}
-
-// Refusal returns lines under a heading and followed by advice, or nil if there are no lines.
-func Refusal(heading string, lines []string, advice string) error {
-	if len(lines) == 0 {
-		return nil
-	}
-	return fmt.Errorf("%w\n%s", manifest.ErrorList(heading, lines), advice)
 }

@@ -7,6 +7,8 @@ import (
 	"slices"
 
 	"github.com/deployer/deployer/pkg/app"
+	"github.com/deployer/deployer/pkg/option"
+	"github.com/deployer/deployer/pkg/refusal"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
@@ -25,15 +27,15 @@ func (s *Set) Plan(ctx context.Context, options app.PlanOptions) (*Plan, error) 
 	plan := &Plan{Project: s.Name, Environment: s.Environment, maxDeletes: options.MaxDeletes}
 	options.MaxDeletes = nil
 	if len(chosen) == 0 && len(left) > 0 && !s.Narrowed && !options.AllowEmpty {
-		return nil, fmt.Errorf("the environment %s has no apps in the file, so all of them would be deleted\n"+
-			"Pass --dangerous-allow-empty-list-of-resources if that is what you want.", s.Environment)
+		return nil, refusal.Errorf(refusal.EmptyInput, "the environment %s has no apps in the file, so all of them would be deleted\n"+
+			"Pass %s if that is what you want.", s.Environment, option.AllowEmpty)
 	}
 	gone, err := followRenames(ctx, chosen, left, options)
 	if err != nil {
 		return nil, err
 	}
 	if markMovedApp(chosen, left); !options.AllowEmpty {
-		plan.foreign = s.checkSameProject(left, "To delete them, pass --dangerous-allow-empty-list-of-resources.")
+		plan.foreign = s.checkSameProject(left, "To delete them, pass "+option.AllowEmpty.String()+".")
 	}
 	// --patch never deletes.
 	if plan.Apps = chosen; !s.Narrowed && (options.Kapp == nil || !options.Kapp.Patch) {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/deployer/deployer/pkg/app"
 	"github.com/deployer/deployer/pkg/diff"
+	"github.com/deployer/deployer/pkg/refusal"
 )
 
 const (
@@ -196,7 +197,7 @@ func (s *SavedPlan) Resume(ctx context.Context, kubeconfig *Kubeconfig, options 
 	stale := make([]error, len(plan.Apps))
 	for i, a := range plan.Apps {
 		if a.Removes && !slices.Equal(deletesOf(a.Plan), saved[a].Removal.Deletes) {
-			stale[i] = errors.New("The plan is stale, because the app has other objects than those that were to be deleted.\nMake a new plan and review that.")
+			stale[i] = refusal.Errorf(refusal.Stale, "The plan is stale, because the app has other objects than those that were to be deleted.\nMake a new plan and review that.")
 		}
 	}
 	if err := joinByApp(plan.Apps, stale); err != nil {

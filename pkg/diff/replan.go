@@ -13,6 +13,7 @@ import (
 	"github.com/deployer/deployer/internal/cluster/write"
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/manifest/names"
+	"github.com/deployer/deployer/pkg/refusal"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
@@ -48,19 +49,24 @@ func (c *Change) Replan(ctx context.Context, serverMayLag bool) (*Change, error)
 		}
 	}
 	if beyond := exceeds(again, approved); beyond != "" {
-		return nil, fmt.Errorf("Failed to update due to resource conflict (approved diff no longer matches): %s; run the deploy again to review it", beyond)
+		return nil, c.stale("Failed to update due to resource conflict (approved diff no longer matches): %s; run the deploy again to review it", beyond)
 	}
 	return again, nil
+}
+
+// stale returns the refusal of an approved change that no longer holds.
+func (c *Change) stale(format string, args ...any) error {
+	return &refusal.Error{Reason: refusal.Stale, Objects: []resources.Key{c.Desired.Key()}, Err: fmt.Errorf(format, args...)}
 }
 
 func (f *Factory) checkSameObject(ctx context.Context, approved *Change, live *resources.Object) error {
 	owner := func(o *resources.Object) string { return manifest.Label(o, f.options.LabelKey) }
 	switch {
 	case live != nil && approved.Live != nil && owner(live) != owner(approved.Live) && owner(live) != f.options.LabelValue:
-		return errors.New("it has left the app, or gone to another, since the plan was made")
+		return approved.stale("it has left the app, or gone to another, since the plan was made")
 	case approved.Op == Update && !approved.Replace:
 		if live == nil || live.GetUID() != approved.Live.GetUID() {
-			return errors.New("it was deleted after the plan was made; run the deploy again")
+			return approved.stale("it was deleted after the plan was made; run the deploy again")
 		}
 	case live == nil || approved.Live != nil && live.GetUID() == approved.Live.GetUID():
 	default:
@@ -68,21 +74,21 @@ func (f *Factory) checkSameObject(ctx context.Context, approved *Change, live *r
 		fallsBack := approved.Strategy == FallbackOnUpdate || approved.Strategy == FallbackOnUpdateOrNoop ||
 			!f.options.Lenient && manifest.MadeWithNamespace(live.Key()) && approved.input.upcoming.lacksNamespace(live)
 		if mayTake := fallsBack && (owner(live) == "" || f.options.OverrideOwnership); owner(live) != f.options.LabelValue && !mayTake {
-			return f.alreadyExists(ctx, live)
+			return f.alreadyExists(ctx, approved, live)
 		}
 	}
 	return nil
 }
 
 // alreadyExists begins as the server's own answer to a create does, which scripts look for.
-func (f *Factory) alreadyExists(ctx context.Context, live *resources.Object) error {
+func (f *Factory) alreadyExists(ctx context.Context, approved *Change, live *resources.Object) error {
 	kinds, err := f.client.Kinds(ctx)
 	if err != nil {
 		return err
 	}
 	kind, _ := kinds.Closest(live.GroupVersionKind())
 	resource := schema.GroupResource{Group: kind.Group, Resource: kind.Resource}
-	return fmt.Errorf("%s %q already exists: somebody else created it after the plan was made", resource, live.GetName())
+	return approved.stale("%s %q already exists: somebody else created it after the plan was made", resource, live.GetName())
 }
 
 // exceeds says what a change does beyond an approved one, or nothing.

@@ -16,6 +16,7 @@ const (
 	AllowSecretChanges     Name = "PlanOptions.AllowSecretChanges"
 	ClientSide             Name = "PlanOptions.SSA=false"
 	CreateNamespace        Name = "PlanOptions.CreateNamespace"
+	Delete                 Name = "App.PlanDelete"
 	DiffAgainstLastApplied Name = "PlanOptions.DiffAgainstLastApplied"
 	Force                  Name = "PlanOptions.Force"
 	ForceFields            Name = "PlanOptions.ForceFields"

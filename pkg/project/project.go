@@ -4,11 +4,12 @@ package project
 
 import (
 	"cmp"
-	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/deployer/deployer/pkg/app"
 	"github.com/deployer/deployer/pkg/appset"
+	"github.com/deployer/deployer/pkg/option"
 	"github.com/deployer/deployer/pkg/project/internal/file"
 	"github.com/deployer/deployer/pkg/resources"
 )
@@ -36,7 +37,7 @@ type Options struct {
 // mistake with its line.
 func Load(path string, options Options) (*Project, error) {
 	if len(options.RegenerateKeys) > 0 && len(options.Apps) != 1 {
-		return nil, errors.New("--regenerate-key needs the one app that has the Secret: name it with -a")
+		return nil, fmt.Errorf("%s needs the one app that has the Secret: name it with %s", option.RegenerateKeys, option.Apps)
 	}
 	f, err := file.Read(path)
 	if err != nil {

@@ -5,6 +5,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"log"
@@ -41,13 +42,23 @@ func deploy(ctx context.Context, config *rest.Config, namespace string, from *ch
 	}
 	fmt.Fprintf(out, "%s: %d steps, %d objects unchanged\n", plan.Chart, len(plan.Steps), plan.Unchanged)
 
-	if _, err = web.Apply(ctx, plan, app.ApplyOptions{}); err == nil {
-		fmt.Fprint(out, plan.Notes())
-	} else if status, statusErr := web.PlanStatus(ctx, app.PlanOptions{}); statusErr == nil {
-		for _, finding := range status.Diagnose(ctx, status.Unready()...) {
+	if _, err := web.Apply(ctx, plan, app.ApplyOptions{}); err != nil {
+		return errors.Join(err, explain(ctx, web, out))
+	}
+	fmt.Fprint(out, plan.Notes())
+	return nil
+}
+
+func explain(ctx context.Context, web *app.App, out io.Writer) error {
+	status, err := web.PlanStatus(ctx, app.PlanOptions{})
+	if err != nil {
+		return err
+	}
+	for _, o := range status.Unready() {
+		for _, finding := range status.Diagnose(ctx, o) {
 			// The message comes from the cluster, so it is quoted for the terminal.
 			fmt.Fprintf(out, "%s: %q\n", finding.Object, finding.Message)
 		}
 	}
-	return err
+	return nil
 }

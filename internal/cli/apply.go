@@ -61,7 +61,7 @@ func (r *applying) watch(ctx context.Context, a *appset.AppPlan, options *app.Ap
 	limit := newBlockLimit(flags.failAfter, options)
 	progress, stop := r.showProgress(ctx, a, a.Plan, "started", limit)
 	// A failed hook may be deleted and a rollback replaces the failing pods, so both are diagnosed before the apply ends.
-	diagnose := sync.OnceFunc(func() { details.Findings = s.diagnose(ctx, progress.Stuck()) })
+	diagnose := sync.OnceFunc(func() { details.Findings = s.diagnose(ctx, a.Plan, progress.Stuck()) })
 	options.OnEvent = func(event clusterapply.Event) {
 		progress.Event(event)
 		if event.Type == clusterapply.Applied && event.Step.Op != diff.Delete {

@@ -8,11 +8,14 @@ import (
 	"strconv"
 	"time"
 
+	conn "github.com/deployer/deployer/pkg/connection"
+
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/deployer/deployer/internal/cluster"
 	"github.com/deployer/deployer/internal/ui"
+	"github.com/deployer/deployer/pkg/app"
 )
 
 // completionTimeout keeps an unreachable cluster from freezing the shell.
@@ -84,10 +87,10 @@ func (s *session) completeApps(f *appFlags) cobra.CompletionFunc {
 }
 
 func (s *session) appNames(ctx context.Context, f *appFlags, selector labels.Selector) ([]string, error) {
-	records, err := s.listRecords(ctx, s.stateNamespace(f), selector)
-	names := make([]string, len(records))
-	for i, r := range records {
-		names[i] = r.Name()
+	apps, err := app.List(ctx, (*conn.Connection)(s.client), s.stateNamespace(f), selector.String(), s.ui.Warn)
+	names := make([]string, len(apps))
+	for i, a := range apps {
+		names[i] = a.Name
 	}
 	return names, err
 }

@@ -20,7 +20,7 @@ import (
 const diagnosedObjects = 10
 
 // diagnose finds why objects are not ready. It also runs after a signal, but then for a second at most.
-func (s *session) diagnose(ctx context.Context, stuck []*resources.Object) []inspect.Finding {
+func (s *session) diagnose(ctx context.Context, plan *app.Plan, stuck []*resources.Object) []inspect.Finding {
 	if !s.explain && s.format != formatJSON {
 		return nil
 	}
@@ -33,7 +33,7 @@ func (s *session) diagnose(ctx context.Context, stuck []*resources.Object) []ins
 	stuck = stuck[:min(len(stuck), diagnosedObjects)]
 	findings := make([][]inspect.Finding, len(stuck))
 	_ = cluster.Each(stuck, func(i int, o *resources.Object) error {
-		findings[i] = s.secrets.findings(s.hookLogs.addTo(inspect.Diagnose(ctx, s.client, o), o))
+		findings[i] = s.secrets.findings(s.hookLogs.addTo(plan.Diagnose(ctx, o), o))
 		return nil
 	})
 	return slices.Concat(findings...)

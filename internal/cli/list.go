@@ -1,18 +1,19 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
 
+	conn "github.com/deployer/deployer/pkg/connection"
+
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/deployer/deployer/internal/kapp/filter"
-	"github.com/deployer/deployer/internal/record"
+	"github.com/deployer/deployer/pkg/app"
 )
 
 func (s *session) listCommand() *cobra.Command {
@@ -50,22 +51,11 @@ func (s *session) listCommand() *cobra.Command {
 		if *all {
 			namespace = ""
 		}
-		records, err := s.listRecords(ctx, namespace, selector)
+		apps, err := app.List(ctx, (*conn.Connection)(s.client), namespace, selector.String(), s.ui.Warn)
 		if err != nil {
 			return err
 		}
-		return s.ui.Apps(namespace, slices.DeleteFunc(records, func(r *record.Record) bool {
-			return !age.Matches(r.ConfigMap.GetCreationTimestamp().Time, time.Now())
-		}))
+		return s.ui.Apps(namespace, slices.DeleteFunc(apps, func(a app.Info) bool { return !age.Matches(a.Created, time.Now()) }))
 	})
 	return cmd
-}
-
-// listRecords returns apps by namespace and name.
-func (s *session) listRecords(ctx context.Context, namespace string, selector labels.Selector) ([]*record.Record, error) {
-	records, err := record.List(ctx, s.client, namespace, selector.String(), s.warn)
-	slices.SortFunc(records, func(a, b *record.Record) int {
-		return cmp.Or(cmp.Compare(a.Namespace(), b.Namespace()), cmp.Compare(a.Name(), b.Name()))
-	})
-	return records, err
 }

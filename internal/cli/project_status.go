@@ -6,9 +6,11 @@ import (
 	"fmt"
 	"strings"
 
+	conn "github.com/deployer/deployer/pkg/connection"
+
 	"github.com/deployer/deployer/internal/cluster"
-	"github.com/deployer/deployer/internal/record"
 	"github.com/deployer/deployer/internal/ui"
+	"github.com/deployer/deployer/pkg/app"
 	"github.com/deployer/deployer/pkg/appset"
 	"github.com/deployer/deployer/pkg/project"
 )
@@ -17,8 +19,8 @@ import (
 func (s *session) reportProjectStatus(ctx context.Context, plan *appset.Plan) error {
 	statuses := make([]ui.AppStatus, len(plan.Apps))
 	_ = cluster.Each(plan.Apps, func(i int, a *appset.AppPlan) error {
-		stuck := unready(a.Plan)
-		statuses[i] = ui.AppStatus{AppPlan: a, Unready: len(stuck), Findings: s.on(a).diagnose(ctx, stuck)}
+		stuck := a.Unready()
+		statuses[i] = ui.AppStatus{AppPlan: a, Unready: len(stuck), Findings: s.on(a).diagnose(ctx, a.Plan, stuck)}
 		return nil
 	})
 	if err := s.ui.ProjectStatus(plan, statuses); err != nil {
@@ -60,8 +62,11 @@ func (s *session) listProject(ctx context.Context) error {
 	}
 	listed := make([]ui.ListedApp, len(apps))
 	err = cluster.Each(apps, func(i int, a *appset.AppPlan) error {
-		found, err := record.Find(ctx, s.on(a).client, a.App.StateNamespace, a.App.Name)
-		if listed[i] = (ui.ListedApp{AppPlan: a, Record: found.Record}); err != nil {
+		target, err := app.On((*conn.Connection)(s.on(a).client), a.App, s.ui.Warn)
+		if listed[i].AppPlan = a; err == nil {
+			listed[i].Info, err = target.Info(ctx)
+		}
+		if err != nil && !errors.Is(err, app.ErrNotFound) {
 			return fmt.Errorf("app %s on %s: %w", a.App.Name, a.Context, err)
 		}
 		return nil

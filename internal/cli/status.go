@@ -1,19 +1,16 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
 
 	"github.com/spf13/cobra"
 
-	"github.com/deployer/deployer/internal/readiness"
 	"github.com/deployer/deployer/internal/ui"
 	"github.com/deployer/deployer/pkg/app"
 	"github.com/deployer/deployer/pkg/appset"
 	"github.com/deployer/deployer/pkg/project"
-	"github.com/deployer/deployer/pkg/resources"
 )
 
 func (s *session) statusCommand() *cobra.Command {
@@ -45,7 +42,7 @@ func (s *session) statusCommand() *cobra.Command {
 		}
 		plan, err := s.makePlan(ctx, planning, &viewFlags{}, makePlan)
 		var waitErr error
-		if err == nil && wait && slices.ContainsFunc(plan.Apps, func(a *appset.AppPlan) bool { return len(unready(a.Plan)) > 0 }) {
+		if err == nil && wait && slices.ContainsFunc(plan.Apps, func(a *appset.AppPlan) bool { return len(a.Unready()) > 0 }) {
 			_, waitErr = s.apply(ctx, plan, &change{view: &viewFlags{}, apply: &apply})
 			s.summary = nil
 			plan, err = s.makePlan(ctx, planning, &viewFlags{}, makePlan)
@@ -66,8 +63,8 @@ func planStatus(ctx context.Context, target *app.App, options app.PlanOptions) (
 }
 
 func (s *session) reportStatus(ctx context.Context, plan *app.Plan, waitErr error) error {
-	stuck := unready(plan)
-	findings := s.diagnose(ctx, stuck)
+	stuck := plan.Unready()
+	findings := s.diagnose(ctx, plan, stuck)
 	if err := s.ui.Status(plan, len(stuck) == 0, findings); err != nil || len(stuck) == 0 {
 		return err
 	}
@@ -76,14 +73,4 @@ func (s *session) reportStatus(ctx context.Context, plan *app.Plan, waitErr erro
 		err = fmt.Errorf("%w\n%s", err, waitErr.Error()) // Not %w, or the report would list the waits as applied steps.
 	}
 	return failure{&ui.Outcome{Err: err, Findings: findings}}
-}
-
-func unready(plan *app.Plan) []*resources.Object {
-	var objects []*resources.Object
-	for _, step := range plan.Steps {
-		if step.State.Status != string(readiness.OK) {
-			objects = append(objects, cmp.Or(step.Live, step.Desired))
-		}
-	}
-	return objects
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/deployer/deployer/internal/manifest/escape"
 	"github.com/deployer/deployer/internal/record"
+	"github.com/deployer/deployer/pkg/app"
 )
 
 type appJSON struct {
@@ -15,7 +16,7 @@ type appJSON struct {
 	Mode       string         `json:"mode,omitempty"`
 	LastChange *appChangeJSON `json:"lastChange,omitempty"`
 
-	last record.Change
+	last app.Change
 }
 
 type appChangeJSON struct {
@@ -27,20 +28,20 @@ type appChangeJSON struct {
 	Namespaces  []string `json:"namespaces"`
 }
 
-func newAppChangeJSON(name string, c record.Change) *appChangeJSON {
+func newAppChangeJSON(name string, c app.Change) *appChangeJSON {
 	return &appChangeJSON{name, timestamp(c.StartedAt), timestamp(c.FinishedAt), c.Successful, clean(c.Description), convert(c.Namespaces, clean)}
 }
 
-func newAppJSON(r *record.Record) appJSON {
-	a := appJSON{Name: r.Name(), Namespace: r.Namespace(), Label: r.Selector(), Mode: r.Mode, last: r.Spec.LastChange}
+func newAppJSON(info app.Info) appJSON {
+	a := appJSON{Name: info.Name, Namespace: info.StateNamespace, Label: info.Selector, Mode: string(info.Mode), last: info.LastChange}
 	if !a.last.StartedAt.IsZero() {
-		a.LastChange = newAppChangeJSON(r.Spec.LastChangeName, a.last)
+		a.LastChange = newAppChangeJSON(info.LastChangeName, a.last)
 	}
 	return a
 }
 
 // Apps lists the apps of a namespace, or of all if it is empty.
-func (u *UI) Apps(namespace string, records []*record.Record) error {
+func (u *UI) Apps(namespace string, apps []app.Info) error {
 	t := table{title: "Apps in namespace '" + namespace + "'", content: "apps", columns: []column{
 		{key: "namespace", title: "Namespace"},
 		{key: "name", title: "Name"},
@@ -55,8 +56,7 @@ func (u *UI) Apps(namespace string, records []*record.Record) error {
 	} else {
 		t.columns[0].hidden = true
 	}
-	apps := convert(records, newAppJSON)
-	return list(u, "apps", apps, t, func(a appJSON) []string {
+	return list(u, "apps", convert(apps, newAppJSON), t, func(a appJSON) []string {
 		if a.last.Successful == nil {
 			return []string{a.Namespace, a.Name, a.Label, "", "", ""}
 		}
@@ -87,7 +87,9 @@ func (u *UI) AppChanges(changes []record.StoredChange) error {
 		{key: "description", title: "Description"},
 		{key: "namespaces", title: "Namespaces", hidden: true},
 	}}
-	items := convert(changes, func(c record.StoredChange) *appChangeJSON { return newAppChangeJSON(c.ConfigMap.GetName(), c.Change) })
+	items := convert(changes, func(c record.StoredChange) *appChangeJSON {
+		return newAppChangeJSON(c.ConfigMap.GetName(), app.Change(c.Change))
+	})
 	return list(u, "appChanges", items, t, func(c *appChangeJSON) []string {
 		return []string{c.Name, c.StartedAt, c.FinishedAt, boolText(c.Successful), c.Description, strings.Join(c.Namespaces, ",")}
 	})

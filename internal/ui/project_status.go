@@ -6,7 +6,7 @@ import (
 	"strconv"
 
 	"github.com/deployer/deployer/internal/inspect"
-	"github.com/deployer/deployer/internal/record"
+	"github.com/deployer/deployer/pkg/app"
 	"github.com/deployer/deployer/pkg/appset"
 )
 
@@ -58,10 +58,10 @@ func (u *UI) ProjectStatus(plan *appset.Plan, statuses []AppStatus) error {
 	return u.table(t)
 }
 
-// ListedApp is an app of a project on one cluster. Record is nil if it does not exist there.
+// ListedApp is an app of a project on one cluster. Info is zero if it does not exist there.
 type ListedApp struct {
 	*appset.AppPlan
-	Record *record.Record
+	Info app.Info
 }
 
 // ProjectApps lists the apps of an environment.
@@ -75,8 +75,8 @@ func (u *UI) ProjectApps(p *appset.Set, apps []ListedApp) error {
 	}
 	items := convert(apps, func(a ListedApp) listedJSON {
 		item := listedJSON{a.Context, a.Wave, "missing", appJSON{Name: a.App.Name, Namespace: a.App.StateNamespace}, placeCells(a.AppPlan)}
-		if a.Record != nil {
-			item.State, item.appJSON = "deployed", newAppJSON(a.Record)
+		if a.Info.Name != "" {
+			item.State, item.appJSON = "deployed", newAppJSON(a.Info)
 		}
 		if a.Left {
 			item.State = "left"

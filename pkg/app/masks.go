@@ -10,6 +10,7 @@ import (
 	"github.com/deployer/deployer/internal/cluster"
 	"github.com/deployer/deployer/internal/config"
 	"github.com/deployer/deployer/internal/redact"
+	"github.com/deployer/deployer/pkg/app/internal/helm"
 	"github.com/deployer/deployer/pkg/app/internal/state"
 	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/history"
@@ -59,7 +60,7 @@ func (a *App) maskerOf(ctx context.Context, s *state.State, revisions ...history
 
 // unstoredValues returns the values to mask in a revision that was imported without any, as earlier releases did.
 func unstoredValues(revision history.Revision) []redact.Value {
-	if len(revision.SecretValues) > 0 || revision.User != helmUser {
+	if len(revision.SecretValues) > 0 || revision.User != helm.User {
 		return nil
 	}
 	release, _ := state.DecodeRelease(revision.Release) // without it more is masked

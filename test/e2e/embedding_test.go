@@ -73,6 +73,6 @@ func TestAProgramLearnsWhyAKustomizationIsNotReady(t *testing.T) {
 	require.NoError(t, err)
 	require.Len(t, status.Unready(), 1)
 	e.Eventually("the scheduler's reason", func() bool {
-		return slices.ContainsFunc(status.Diagnose(ctx, status.Unready()...), func(f app.Finding) bool { return strings.Contains(f.Message, "node affinity/selector") })
+		return slices.ContainsFunc(status.Diagnose(ctx, status.Unready()[0]), func(f app.Finding) bool { return strings.Contains(f.Message, "node affinity/selector") })
 	})
 }

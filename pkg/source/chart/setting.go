@@ -22,17 +22,21 @@ var keyEscaper = strings.NewReplacer(`\`, `\\`, ".", `\.`, ",", `\,`, "=", `\=`,
 func EscapeKey(key string) string { return keyEscaper.Replace(key) }
 
 func (s Setting) into(values map[string]any) error {
-	text, err := json.Marshal(s.Value)
-	if err != nil {
-		return err
-	}
 	// Only the parser of --set-file lets its caller supply the value.
 	const placeholder = "value"
-	return strvals.ParseIntoFile(s.Path+"="+placeholder, values, func(given []rune) (value any, err error) {
+	return strvals.ParseIntoFile(s.Path+"="+placeholder, values, func(given []rune) (any, error) {
 		if string(given) != placeholder {
 			return nil, errors.New(`write an = in a key as \=`)
 		}
-		err = utiljson.Unmarshal(text, &value)
-		return value, err
+		return asJSON(s.Value)
 	})
+}
+
+// asJSON returns a copy made of JSON's types, in which whole numbers are integers.
+func asJSON[T any](value T) (copied T, _ error) {
+	text, err := json.Marshal(value)
+	if err == nil {
+		err = utiljson.Unmarshal(text, &copied)
+	}
+	return copied, err
 }

@@ -18,7 +18,6 @@ import (
 	helmchart "helm.sh/helm/v4/pkg/chart/v2"
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
 	"helm.sh/helm/v4/pkg/strvals"
-	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/deployer/deployer/internal/manifest/aliases"
 	"github.com/deployer/deployer/internal/redact"
@@ -35,7 +34,7 @@ type Values struct {
 	// Files are paths, URLs, or "-" for Stdin.
 	Files []string
 	Stdin io.Reader
-	// Inline must be JSON-compatible.
+	// Inline may hold whatever encoding/json can write.
 	Inline   map[string]any
 	Settings []Setting
 	// The rest have the syntax of Helm's flags.
@@ -65,7 +64,11 @@ func (v Values) merge(ctx context.Context, f fetch.Client) (merged render.Values
 		}
 		merged.Given = loader.MergeMaps(merged.Given, values)
 	}
-	merged.Given = loader.MergeMaps(merged.Given, runtime.DeepCopyJSON(v.Inline))
+	inline, err := asJSON(v.Inline)
+	if err != nil {
+		return merged, fmt.Errorf("the inline values: %w", err)
+	}
+	merged.Given = loader.MergeMaps(merged.Given, inline)
 
 	for _, setting := range v.Settings {
 		if err := setting.into(merged.Given); err != nil {

@@ -8,6 +8,7 @@ import (
 	"github.com/deployer/deployer/internal/guard"
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/pkg/app/internal/cascade"
+	"github.com/deployer/deployer/pkg/app/internal/helm"
 	"github.com/deployer/deployer/pkg/app/internal/state"
 	"github.com/deployer/deployer/pkg/clusterapply"
 	"github.com/deployer/deployer/pkg/diff"
@@ -70,8 +71,8 @@ func adopted(ctx context.Context, sc *scope, changes []*diff.Change) (taken []*d
 // endsWithImport reports whether the app has an imported revision, and no successful one of its own.
 func endsWithImport(ctx context.Context, s *state.State) (bool, error) {
 	revisions, err := s.Revisions(ctx)
-	revisions = slices.DeleteFunc(revisions, func(r history.Revision) bool { return r.User != helmUser && !state.Succeeded(r) })
-	return len(revisions) > 0 && revisions[len(revisions)-1].User == helmUser, err
+	revisions = slices.DeleteFunc(revisions, func(r history.Revision) bool { return r.User != helm.User && !state.Succeeded(r) })
+	return len(revisions) > 0 && revisions[len(revisions)-1].User == helm.User, err
 }
 
 func (sc *scope) action() guard.Action {

@@ -80,7 +80,7 @@ func (s *session) appGroupDeployCommand() *cobra.Command {
 		remove.plan.options.NoHooks = deploy.plan.options.NoHooks
 		remove.plan.options.AllowDataLoss, remove.plan.kapp.Filter = deploy.plan.options.AllowDataLoss, deploy.plan.kapp.Filter
 		remove.plan.options.MaxDeletes, remove.plan.kapp.DiffFilter = deploy.plan.options.MaxDeletes, deploy.plan.kapp.DiffFilter
-		remove.plan.kapp.LeftGroup = true
+		remove.plan.options.AsPrune = true
 		g, err := s.newGroup(group, folders, stale, deploy, remove)
 		if err == nil && !s.plan.Lenient {
 			err = g.FollowRenames(ctx, len(stale) < len(existing))

@@ -64,8 +64,6 @@ type Options struct {
 	// PruneUnversioned deletes the copy of a versioned manifest that another tool has applied under its plain name.
 	PruneUnversioned bool `json:"pruneUnversioned,omitempty"`
 
-	// LeftGroup means that app-group deploy deletes the app because its folder is gone, so the guards on pruning apply.
-	LeftGroup bool `json:"-"`
 	// Preflights is --preflight, or nil to leave the choice to the Config.
 	Preflights []string `json:"-"`
 }

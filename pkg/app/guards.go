@@ -79,7 +79,7 @@ func (sc *scope) action() guard.Action {
 	switch {
 	case sc.purpose != toDelete:
 		return guard.Deploy
-	case sc.request.prunesApp:
+	case sc.request.AsPrune:
 		return guard.PruneApp
 	}
 	return guard.DeleteApp

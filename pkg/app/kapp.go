@@ -26,11 +26,19 @@ func (r *request) setExtras() error {
 		scopeLabels: k.ScopeLabels, scopeLabelsByDefault: k.ScopeByDefault, updateStrategy: diff.Strategy(k.DefaultUpdateStrategy), startsClientSide: k.Lenient,
 		overrideOwnership: k.OverrideOwnership, skipLookup: k.SkipExistingCheck,
 		listAllKinds: k.SearchAllKinds, listKnownNamespaces: k.KnownNamespacesOnly,
-		deleteChildren: k.ApplyIgnored, awaitChildren: k.WaitIgnored, prunesApp: k.LeftGroup || r.AsPrune,
+		deleteChildren: k.ApplyIgnored, awaitChildren: k.WaitIgnored,
 		awaitOrphans: k.AwaitOrphans, filterChildren: k.FilterChildren, manifestDiffs: k.ManifestDiffs, pruneUnversioned: k.PruneUnversioned,
 		lenient: k.Lenient, ignoreHelm: k.IgnoreHelm, basicReadiness: k.Readiness, ignoreFailingAPIServices: k.IgnoreFailingAPIServices,
 	}
 	return errors.Join(err, metadata.CheckChoice(names.UpdateStrategy, k.DefaultUpdateStrategy))
+}
+
+// rewordMistakes words the loader's errors as kapp's scripts expect them.
+func (r *request) rewordMistakes(err error) error {
+	if r.lenient {
+		return kapp.GroupValidation(err)
+	}
+	return err
 }
 
 func (o PlanOptions) editKapp(edit func(*kapp.Options)) PlanOptions {

@@ -60,11 +60,7 @@ func (a *App) OutlineNew(ctx context.Context, in Input, options PlanOptions) (*O
 	if err != nil || s.Exists {
 		return nil, err
 	}
-	read := a.fromFiles(r, in)
-	if in.Source != nil {
-		read = a.fromSource(ctx, r, in)
-	}
-	set, err := read(ctx, func() (*state.State, error) { return s, nil })
+	set, err := a.fromInput(ctx, r, in)(ctx, func() (*state.State, error) { return s, nil })
 	if err != nil {
 		return &Outline{InputErr: a.redactError(err)}, nil
 	}

@@ -92,8 +92,6 @@ type extras struct {
 	manifestDiffs bool
 	// pruneUnversioned deletes what another tool has made of a versioned manifest.
 	pruneUnversioned bool
-	// prunesApp means that a delete is part of the deploy of a set of apps.
-	prunesApp bool
 
 	// lenient follows kapp where it is laxer: harmless mistakes in the input are only warned
 	// of, fewer creates are dry-run, and the checks on taking over an object are fewer.

@@ -9,7 +9,6 @@ import (
 	"sync"
 
 	"github.com/deployer/deployer/internal/chartstate"
-	"github.com/deployer/deployer/internal/kapp"
 	"github.com/deployer/deployer/internal/redact"
 	"github.com/deployer/deployer/pkg/app/internal/helm"
 	"github.com/deployer/deployer/pkg/app/internal/state"
@@ -29,10 +28,7 @@ func (a *App) Plan(ctx context.Context, in Input, options PlanOptions) (*Plan, e
 	if err != nil {
 		return nil, err
 	}
-	if in.Source == nil {
-		return a.planFrom(ctx, r, a.fromFiles(r, in))
-	}
-	return a.planFrom(ctx, r, a.fromSource(ctx, r, in))
+	return a.planFrom(ctx, r, a.fromInput(ctx, r, in))
 }
 
 // loaded is the files and the given objects of an input.
@@ -47,9 +43,7 @@ type loaded struct {
 // load reads the files and copies the given objects.
 func (a *App) load(ctx context.Context, r *request, in Input) loaded {
 	read, err := source.Files{Paths: in.Paths, Stdin: in.Stdin, Tolerate: r.tolerate(a.warn)}.Render(ctx, source.Target{})
-	if r.lenient {
-		err = kapp.GroupValidation(err)
-	}
+	err = r.rewordMistakes(err)
 	// In Helm, -f names a values file.
 	if _, isChart := in.Source.(chartSource); isChart && err != nil && len(read.Objects) == 0 {
 		err = errors.Join(err, fmt.Errorf("%s adds manifests; give a chart's values with %s", option.Paths, option.ValuesFiles))
@@ -67,55 +61,38 @@ func cloneAll(objects []*resources.Object) []*resources.Object {
 	return clones
 }
 
-// fromFiles loads files and takes the given objects.
-func (a *App) fromFiles(r *request, in Input) setReader {
-	return func(ctx context.Context, _ func() (*state.State, error)) (*desiredSet, error) {
-		files := a.load(ctx, r, in)
-		if files.err != nil && len(files.objects) == 0 {
-			return nil, files.err
-		}
-		return a.setOf(ctx, r, in, files, rendering{})
-	}
-}
-
-// fromSource renders the source, and adds the files and the given objects.
-func (a *App) fromSource(ctx context.Context, r *request, in Input) setReader {
+// fromInput renders the source, if any, and adds the files and the given objects.
+func (a *App) fromInput(ctx context.Context, r *request, in Input) (read setReader) {
 	load := sync.OnceValue(func() loaded { return a.load(ctx, r, in) })
-	var read setReader
-	read = func(ctx context.Context, readState func() (*state.State, error)) (*desiredSet, error) {
+	read = func(ctx context.Context, readState func() (*state.State, error)) (set *desiredSet, err error) {
 		files := load()
 		if files.err != nil && len(files.objects) == 0 {
 			return nil, files.err
 		}
-		rendered, err := a.render(ctx, r, in.Source, readState)
+		var rendered rendering
+		var reread setReader
+		if in.Source != nil {
+			if rendered, err = a.render(ctx, r, in.Source, readState); err != nil {
+				return nil, errors.Join(files.err, err)
+			}
+			helm.KeepCRDs(rendered.Rendered)
+			a.secrets.Add(rendered.Secrets, rendered.Objects)
+			// The set changes its objects, and a later render needs the files as they were.
+			files.objects, reread = cloneAll(files.objects), read
+		}
+		objects := slices.Concat(rendered.Objects, files.objects)
+		if err = a.checkDeployable(r, objects); err == nil {
+			set, err = a.newDesiredSet(ctx, objects, r, r.mapNamespace)
+		}
 		if err != nil {
 			return nil, errors.Join(files.err, err)
 		}
-		helm.KeepCRDs(rendered.Rendered)
-		a.secrets.Add(rendered.Secrets, rendered.Objects)
-		set, err := a.setOf(ctx, r, in, loaded{objects: cloneAll(files.objects), secrets: files.secrets, err: files.err}, rendered)
-		if err == nil {
-			set.reread = read
-		}
-		return set, err
+		rendered.Secrets = slices.Concat(rendered.Secrets, files.secrets)
+		set.mistakes, set.rendering, set.reread = errors.Join(files.err, set.mistakes), rendered, reread
+		set.commit = a.findCommit(ctx, slices.Concat(rendered.Paths, in.Paths))
+		return set, nil
 	}
 	return read
-}
-
-// setOf makes the desired set of what was rendered and loaded, and changes those objects.
-func (a *App) setOf(ctx context.Context, r *request, in Input, files loaded, rendered rendering) (*desiredSet, error) {
-	objects := slices.Concat(rendered.Objects, files.objects)
-	if err := a.checkDeployable(r, objects); err != nil {
-		return nil, errors.Join(files.err, err)
-	}
-	set, err := a.newDesiredSet(ctx, objects, r, r.mapNamespace)
-	if err != nil {
-		return nil, errors.Join(files.err, err)
-	}
-	rendered.Secrets = slices.Concat(rendered.Secrets, files.secrets)
-	set.mistakes, set.rendering = errors.Join(files.err, set.mistakes), rendered
-	set.commit = a.findCommit(ctx, slices.Concat(rendered.Paths, in.Paths))
-	return set, nil
 }
 
 // checkDeployable refuses manifests that have a mask or ciphertext in place of a value.

@@ -134,16 +134,14 @@ func (f Finder) searchesForOwned(deleted []*resources.Object, apps []*record.Rec
 	var searches []*search
 	for query := range queries {
 		s := &search{query: query}
-		if i := slices.IndexFunc(deleted, func(o *resources.Object) bool { return deletesClaims(o) && o.GetNamespace() == query.Namespace }); i >= 0 {
+		if i := slices.IndexFunc(deleted, func(o *resources.Object) bool {
+			return manifest.DeletesClaims(o) && o.GetNamespace() == query.Namespace
+		}); i >= 0 {
 			s.claimOwner = deleted[i]
 		}
 		searches = append(searches, s)
 	}
 	return searches
-}
-
-func deletesClaims(o *resources.Object) bool {
-	return manifest.Kind(o) == manifest.StatefulSet && manifest.String(o.Object, "spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted") == "Delete"
 }
 
 // storageVersion returns the version of a CRD that can be listed even when its conversion webhook

@@ -89,7 +89,7 @@ func (s *session) makePlan(ctx context.Context, flags *planFlags, view *viewFlag
 	}
 	options.ShowSecrets = view.showSecrets
 	plan, err := makePlan(ctx, options)
-	if s.config != nil {
+	if s.client != nil {
 		view.Target = s.target()
 	}
 	if err == nil && plan.Alone() == nil {

@@ -136,6 +136,11 @@ func (s *session) kubeconfigLoader() (clientcmd.ClientConfig, error) {
 	return clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &overrides), nil
 }
 
+// target names the cluster of a connection that has been made.
+func (c *connection) target() ui.Target {
+	return ui.Target{Context: c.contextName, Server: c.client.Address()}
+}
+
 func kubeconfigError(err error) error {
 	const next = "Pass --kubeconfig FILE or set KUBECONFIG; 'kubectl config get-contexts' lists the contexts."
 	var path *fs.PathError

@@ -5,6 +5,7 @@ package cluster
 import (
 	"context"
 	"fmt"
+	"net/url"
 	"sync/atomic"
 	"time"
 
@@ -56,6 +57,16 @@ func New(config *rest.Config) (*Client, error) {
 
 // Host returns the API server's address.
 func (c *Client) Host() string { return c.host }
+
+// Address is Host without any credentials, for showing and storing.
+func (c *Client) Address() string {
+	address, err := url.Parse(c.host)
+	if err != nil || address.User == nil {
+		return c.host
+	}
+	address.User = nil
+	return address.String()
+}
 
 // Now returns the time by the API server's clock, to within a second, once it
 // has answered a request.

@@ -32,15 +32,12 @@ func (p *Progress) frame(width, height int) []span {
 	active := p.oldestFirst()
 	shown := min(len(active), liveSteps, max(height-4, 0)/2)
 	for _, a := range active[:shown] {
-		what, why := writeText(a.event.Step), errorText(a.event.Err)
+		what := writeText(a.event.Step)
 		if a.event.Type == clusterapply.Waiting {
-			what, why = waitText(a.event.Step), cmp.Or(a.event.State.Message, "Waiting")
-			if len(a.causes) > 0 {
-				why = causeText(a.causes[0])
-			}
+			what = waitText(a.event.Step)
 		}
 		lines = append(lines, plain(fmt.Sprintf("%6s  %s", now.Sub(a.since).Truncate(time.Second), oneLine(what))))
-		if why != "" {
+		if why := a.why(); why != "" {
 			lines = append(lines, span{yellow, "        " + oneLine(why)})
 		}
 	}
@@ -51,6 +48,17 @@ func (p *Progress) frame(width, height int) []span {
 		lines[i].text = truncate(lines[i].text, width-1)
 	}
 	return lines
+}
+
+// why returns what holds a step up, or "".
+func (a *activity) why() string {
+	switch {
+	case a.event.Type != clusterapply.Waiting:
+		return errorText(a.event.Err)
+	case len(a.causes) > 0:
+		return causeText(a.causes[0])
+	}
+	return cmp.Or(a.event.State.Message, "Waiting")
 }
 
 func (u *UI) drawLive(lines []span) {

@@ -1,14 +1,12 @@
 package ui
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/deployer/deployer/pkg/appset"
-	"github.com/deployer/deployer/pkg/clusterapply"
 )
 
 // ProjectProgress shows the apply of a project, with a line for each app.
@@ -141,13 +139,7 @@ func (p *ProjectProgress) frame(width, height int) []span {
 func (p *Progress) oneLine() string {
 	text := fmt.Sprintf("%d of %d done", p.done, max(p.total, p.begun))
 	for _, a := range p.oldestFirst() {
-		why := errorText(a.event.Err)
-		if len(a.causes) > 0 {
-			why = causeText(a.causes[0])
-		} else if a.event.Type == clusterapply.Waiting {
-			why = cmp.Or(a.event.State.Message, "Waiting")
-		}
-		if o := a.event.Step.Object(); why != "" {
+		if o, why := a.event.Step.Object(), a.why(); why != "" {
 			return oneLine(fmt.Sprintf("%s; %s/%s: %s", text, strings.ToLower(o.GetKind()), o.GetName(), why))
 		}
 	}

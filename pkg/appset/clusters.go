@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"net/url"
 	"strings"
 
 	"github.com/deployer/deployer/internal/cluster"
@@ -19,12 +18,7 @@ func (c *Cluster) server() string {
 	if c.Conn == nil {
 		return ""
 	}
-	address, err := url.Parse(c.client().Host())
-	if err != nil || address.User == nil {
-		return c.client().Host()
-	}
-	address.User = nil
-	return address.String()
+	return c.client().Address()
 }
 
 // Check makes sure that every chosen cluster answers, and is the one that the

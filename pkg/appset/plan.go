@@ -121,6 +121,17 @@ func tasksOf(apps []*AppPlan) []schedule.Task {
 // Order returns, for each of Apps, the apps of its cluster that must succeed before it. Waves come on top of that.
 func (p *Plan) Order() [][]int { return schedule.ByNeeds(tasksOf(p.Apps)) }
 
+// orderOf refuses a cycle, in which the apps would wait for each other forever. A project file has been checked for one, but a program's set has not.
+func orderOf(apps []*AppPlan) (schedule.Graph, error) {
+	graph := schedule.ByNeeds(tasksOf(apps))
+	for i, a := range apps {
+		if slices.Contains(graph.Before(i), i) {
+			return nil, fmt.Errorf("the app %s needs itself, through other apps", a.id)
+		}
+	}
+	return graph, nil
+}
+
 // planner makes the plan of one app. The options hold the plans that are applied before it.
 type planner func(context.Context, *AppPlan, app.PlanOptions) (*app.Plan, error)
 
@@ -130,13 +141,11 @@ func planAll(ctx context.Context, apps []*AppPlan, options app.PlanOptions, warn
 	if !slices.ContainsFunc(apps, func(a *AppPlan) bool { return a.target == nil }) {
 		return nil
 	}
-	graph, errs := schedule.ByNeeds(tasksOf(apps)), make([]error, len(apps))
-	for i, a := range apps {
-		if slices.Contains(graph.Before(i), i) {
-			return fmt.Errorf("the app %s needs itself, through other apps", a.id)
-		}
+	graph, err := orderOf(apps)
+	if err != nil {
+		return err
 	}
-	shared, turns := shareReads(ctx, apps), newTurns(apps)
+	shared, turns, errs := shareReads(ctx, apps), newTurns(apps), make([]error, len(apps))
 	graph.Run(ctx, func(i int) error {
 		a, own := apps[i], options
 		if a.target != nil {
@@ -150,7 +159,7 @@ func planAll(ctx context.Context, apps []*AppPlan, options app.PlanOptions, warn
 				failed = append(failed, apps[j].App.Name)
 			}
 		}
-		if errs[i] = a.plan(ctx, shared[a.cluster], own, warn, plan); errs[i] != nil && len(failed) > 0 {
+		if errs[i] = a.plan(ctx, shared[a.cluster](), own, warn, plan); errs[i] != nil && len(failed) > 0 {
 			errs[i] = fmt.Errorf("%w\nThis may follow from the mistakes in %s, which it needs.", errs[i], strings.Join(failed, ", "))
 		}
 		return nil
@@ -161,26 +170,15 @@ func planAll(ctx context.Context, apps []*AppPlan, options app.PlanOptions, warn
 	return joinByApp(apps, errs)
 }
 
-// shareReads returns, for each cluster, the connection on which to plan its apps.
-func shareReads(ctx context.Context, apps []*AppPlan) map[*Cluster]*connection.Connection {
-	refs := map[*Cluster][]app.Ref{}
+// shareReads returns, for each cluster, the connection on which to plan its apps. The first of them reads for all.
+func shareReads(ctx context.Context, apps []*AppPlan) map[*Cluster]func() *connection.Connection {
+	refs, shared := map[*Cluster][]app.Ref{}, map[*Cluster]func() *connection.Connection{}
 	for _, a := range apps {
-		if a.target == nil {
-			refs[a.cluster] = append(refs[a.cluster], a.App)
+		if c := a.cluster; a.target == nil {
+			refs[c] = append(refs[c], a.App)
+			shared[c] = sync.OnceValue(func() *connection.Connection { return ShareReads(ctx, c.Conn, refs[c]) })
 		}
 	}
-	shared := map[*Cluster]*connection.Connection{}
-	var mu sync.Mutex
-	var reading sync.WaitGroup
-	for c := range refs {
-		reading.Go(func() {
-			own := ShareReads(ctx, c.Conn, refs[c])
-			mu.Lock()
-			defer mu.Unlock()
-			shared[c] = own
-		})
-	}
-	reading.Wait()
 	return shared
 }
 

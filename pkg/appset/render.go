@@ -5,7 +5,6 @@ import (
 	"context"
 
 	"github.com/deployer/deployer/pkg/app"
-	"github.com/deployer/deployer/pkg/appset/internal/schedule"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
@@ -36,7 +35,11 @@ func (s *Set) Render(ctx context.Context, options app.PlanOptions) ([]Rendered, 
 			return nil, err
 		}
 	}
-	graph, rendered, errs := schedule.ByNeeds(tasksOf(apps)), make([]Rendered, len(apps)), make([]error, len(apps))
+	graph, err := orderOf(apps)
+	if err != nil {
+		return nil, err
+	}
+	rendered, errs := make([]Rendered, len(apps)), make([]error, len(apps))
 	graph.Run(ctx, func(i int) error {
 		var earlier []*resources.Object
 		for _, j := range graph.Before(i) {

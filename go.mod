@@ -10,7 +10,6 @@ require (
 	github.com/ProtonMail/go-crypto v1.4.1
 	github.com/cppforlife/go-cli-ui v0.0.0-20220425131040-94f26b16bc14
 	github.com/google/go-containerregistry v0.22.1
-	github.com/json-iterator/go v1.1.12
 	github.com/k14s/difflib v0.0.0-20240118055029-596a7a5585c3
 	github.com/k14s/starlark-go v0.0.0-20200720175618-3a5c849cc368
 	github.com/opencontainers/go-digest v1.0.0
@@ -83,6 +82,7 @@ require (
 	github.com/huandu/xstrings v1.5.0 // indirect
 	github.com/ianlancetaylor/demangle v0.0.0-20240805132620-81f5be970eca // indirect
 	github.com/inconshreveable/mousetrap v1.1.0 // indirect
+	github.com/json-iterator/go v1.1.12 // indirect
 	github.com/liggitt/tabwriter v0.0.0-20181228230101-89fcab3d43de // indirect
 	github.com/mitchellh/copystructure v1.2.0 // indirect
 	github.com/mitchellh/reflectwalk v1.0.2 // indirect

@@ -15,11 +15,16 @@ func Share(o, with *resources.Object) *resources.Object {
 	return Shallow(shared)
 }
 
-// ShareListed makes a listed object reuse the maps of another wherever their spec or status are equal, to save memory.
-// Those are much the same for all objects of a kind.
-func ShareListed(o, with *resources.Object) {
-	share(o.Object["spec"], with.Object["spec"])
-	share(o.Object["status"], with.Object["status"])
+// ShareListed makes a listed object reuse the maps of another wherever their spec, status or managedFields are equal, to
+// save memory. Those are much the same for all objects of a kind.
+func ShareListed(o, with map[string]any) {
+	share(o["spec"], with["spec"])
+	share(o["status"], with["status"])
+	entries, _ := Map(o, "metadata")["managedFields"].([]any)
+	others, _ := Map(with, "metadata")["managedFields"].([]any)
+	for i := range min(len(entries), len(others)) {
+		share(entries[i], others[i])
+	}
 }
 
 // share replaces each part of a value with its equal in another, and reports whether the two are equal as a whole.

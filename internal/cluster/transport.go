@@ -55,7 +55,7 @@ func (t *transport) install(config *rest.Config) {
 		config.Wrap(clienttransport.ResettableTokenSourceWrapTransport(clienttransport.NewCachedFileTokenSource(file)))
 	}
 	config.Wrap(func(next http.RoundTripper) http.RoundTripper {
-		t.next = &compressionProbe{next: next}
+		t.next = next
 		return t
 	})
 }

@@ -122,7 +122,7 @@ func checkNewNamespaces(plans []*Plan, wanted map[resources.Key]wantedObject) er
 		}
 		for _, namespace := range p.newNamespaces {
 			if by, found := wanted[namespace.Key()]; found && !slices.ContainsFunc(p.request.After, func(earlier *Plan) bool { return earlier.App == by.plan.App }) {
-				errs = append(errs, fmt.Errorf("app '%s' would create the namespace %s, which is an object of app '%s': it has to need that app", p.App.Name, namespace.GetName(), by.plan.App.Name))
+				errs = append(errs, refusal.Errorf(refusal.Ownership, "app '%s' would create the namespace %s, which is an object of app '%s': it has to need that app", p.App.Name, namespace.GetName(), by.plan.App.Name))
 			}
 		}
 	}
@@ -178,7 +178,7 @@ func (p *Plan) MovesObjects() bool {
 // LimitDeletes returns the refusal of plans that together prune more than limit objects. Nil means no limit.
 func LimitDeletes(plans []*Plan, limit *int) error {
 	if limit != nil && *limit < 0 {
-		return errNegativeMaxDeletes
+		return negativeMaxDeletes()
 	}
 	var pruned refusal.List
 	for _, p := range plans {

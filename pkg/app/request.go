@@ -17,6 +17,7 @@ import (
 	"github.com/deployer/deployer/pkg/app/internal/state"
 	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/history"
+	"github.com/deployer/deployer/pkg/option"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
@@ -47,7 +48,7 @@ type request struct {
 	handedOver []resources.Key
 }
 
-var errNegativeMaxDeletes = errors.New("--max-deletes cannot be negative")
+func negativeMaxDeletes() error { return fmt.Errorf("%s cannot be negative", option.MaxDeletes) }
 
 // extras are the options that PlanOptions has no field of its own for. kapp.go fills them in.
 type extras struct {
@@ -110,7 +111,7 @@ func newRequest(options PlanOptions, now time.Time) (*request, error) {
 func (r *request) check() error {
 	errs := []error{r.setExtras(), metadata.CheckPaths(r.ForceFields), metadata.CheckPaths(r.YieldFields)}
 	if r.MaxDeletes != nil && *r.MaxDeletes < 0 {
-		errs = append(errs, errNegativeMaxDeletes)
+		errs = append(errs, negativeMaxDeletes())
 	}
 	return errors.Join(errs...)
 }

@@ -18,7 +18,7 @@ func (s *Set) PlanDelete(ctx context.Context, options app.PlanOptions) (*Plan, e
 		return nil, err
 	}
 	left := slices.DeleteFunc(slices.Clone(apps), func(a *AppPlan) bool { return !a.Left })
-	if err := s.checkSameProject(left, "To delete them, do so with '"+option.Delete.String()+"', or with a file that has them."); err != nil {
+	if err := s.checkSameProject(left, "To delete them, do so with '%s', or with a file that has them.", option.Delete); err != nil {
 		return nil, err
 	}
 	for _, a := range apps {

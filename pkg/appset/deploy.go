@@ -35,7 +35,7 @@ func (s *Set) Plan(ctx context.Context, options app.PlanOptions) (*Plan, error) 
 		return nil, err
 	}
 	if markMovedApp(chosen, left); !options.AllowEmpty {
-		plan.foreign = s.checkSameProject(left, "To delete them, pass "+option.AllowEmpty.String()+".")
+		plan.foreign = s.checkSameProject(left, "To delete them, pass %s.", option.AllowEmpty)
 	}
 	// --patch never deletes.
 	if plan.Apps = chosen; !s.Narrowed && (options.Kapp == nil || !options.Kapp.Patch) {

@@ -2,14 +2,16 @@ package appset
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/deployer/deployer/pkg/option"
+	"github.com/deployer/deployer/pkg/refusal"
 )
 
 // checkSameProject refuses a file that has none of the apps that its name stands for on a cluster. It is more
 // likely another project's file than a rewrite, and would delete that project's apps.
-func (s *Set) checkSameProject(left []*AppPlan, advice string) error {
+func (s *Set) checkSameProject(left []*AppPlan, advice string, way option.Name) error {
 	var errs []error
 	for _, olds := range byCluster(left) {
 		c := olds[0].cluster
@@ -20,8 +22,8 @@ func (s *Set) checkSameProject(left []*AppPlan, advice string) error {
 		for i, a := range olds {
 			ids[i] = a.id
 		}
-		errs = append(errs, fmt.Errorf("The file has none of the apps that the project %s has in its environment %s on %s: %s\n"+
-			"If they are another file's, give this project a name of its own. %s", s.Name, s.Environment, c.Context, strings.Join(ids, ", "), advice))
+		errs = append(errs, refusal.Errorf(refusal.EmptyInput, "The file has none of the apps that the project %s has in its environment %s on %s: %s\n"+
+			"If they are another file's, give this project a name of its own. "+advice, s.Name, s.Environment, c.Context, strings.Join(ids, ", "), way))
 	}
 	return errors.Join(errs...)
 }

@@ -10,6 +10,8 @@ import (
 	"github.com/deployer/deployer/pkg/app"
 	"github.com/deployer/deployer/pkg/connection"
 	"github.com/deployer/deployer/pkg/diff"
+	"github.com/deployer/deployer/pkg/option"
+	"github.com/deployer/deployer/pkg/refusal"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
@@ -53,8 +55,8 @@ func (g *Group) FollowRenames(ctx context.Context, someStay bool) error {
 	for _, a := range gone {
 		names = append(names, a.App.Name)
 	}
-	return fmt.Errorf("The folder has none of the group's apps: %s\nIf they are another folder's, give this group a name of its own. "+
-		"To delete them, pass --dangerous-allow-empty-list-of-resources.", strings.Join(names, ", "))
+	return refusal.Errorf(refusal.EmptyInput, "The folder has none of the group's apps: %s\nIf they are another folder's, give this group a name of its own. "+
+		"To delete them, pass %s.", strings.Join(names, ", "), option.AllowEmpty)
 }
 
 // Plan plans one of Apps, once those before it have been applied. target is that app, on a connection

@@ -115,10 +115,14 @@ func toObject(r *resource.Resource, source resources.Source) (*resources.Object,
 	if err != nil {
 		return nil, fmt.Errorf("%s: %s: %w", source, r.CurId(), err)
 	}
-	const name = "built"
-	objects, err := resources.Parse(name, text)
-	if err != nil {
-		return nil, errors.New(strings.ReplaceAll(err.Error(), name+":1:", source.String()+":"))
+	objects, err := resources.Parse("built", text)
+	if joined, ok := err.(interface{ Unwrap() []error }); ok {
+		for _, mistake := range joined.Unwrap() {
+			if at, located := errors.AsType[*resources.Error](mistake); located {
+				at.Source, at.Where = source, source.String()
+			}
+		}
+		return nil, err
 	} else if len(objects) != 1 {
 		return nil, fmt.Errorf("%s: %s is not one object", source, r.CurId())
 	}

@@ -34,11 +34,9 @@ func TestTargetsAreJudgedPerMode(t *testing.T) {
 		r.add(create, figures{wall: wall})
 		return r
 	}
-	all := results{took(deployer, 2*time.Second), took(deployerSSA, 2*time.Second), took(kubectl, 5*time.Second), took(floor, time.Second)}
-
+	all := results{took(deployer, 2*time.Second), took(deployerSSA, 10*time.Second), took(kubectl, 5*time.Second)}
 	text := targetsTable(all[:2], all.targets)
-	assert.Contains(t, text, "| create: times the floor | 2 (≤ 1.5, **missed**) | 2 (≤ 2.2, met) |")
-	assert.Contains(t, text, "| create: times as fast as kubectl | 2.5 (≥ 1, met) |")
+	assert.Contains(t, text, "| create: times as fast as kubectl | 2.5 (≥ 1, met) | 0.5 (≥ 1, **missed**) |")
 	assert.Contains(t, text, "| create: times as fast as helm | not measured |")
 	assert.Contains(t, text, "| unchanged deploy: times as fast as kubectl | not measured |")
 }

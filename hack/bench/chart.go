@@ -16,7 +16,7 @@ const (
 )
 
 var barColours = map[string]string{
-	deployer: "#0b6bcb", deployerSSA: "#5aa2ea", floor: "#ced4da",
+	deployer: "#0b6bcb", deployerSSA: "#5aa2ea",
 }
 
 // drawChart draws, for each app, a panel of bars per step, two panels abreast.

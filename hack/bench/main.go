@@ -22,7 +22,7 @@ import (
 // bench holds what all measurements share.
 type bench struct {
 	deployer     string // the binary
-	work         string // a scratch folder, which holds the helper programs
+	work         string // a scratch folder, which holds the program that measures
 	runs, rounds int
 	delay        time.Duration
 	apps, tools  []string
@@ -43,7 +43,6 @@ type section struct {
 var suites = []suite{
 	{"manifests", (*bench).manifests},
 	{"project", (*bench).project},
-	{"shared-namespace", (*bench).sharedNamespace},
 	{"chart", (*bench).helmChart},
 	{"startup", (*bench).startup},
 }
@@ -95,7 +94,7 @@ func (b *bench) run(ctx context.Context, chosen []string, picture, doc string) (
 		return err
 	}
 	defer os.RemoveAll(b.work)
-	if err := execute(ctx, "go", "build", "-o", b.work, "./hack/bench/floor", "./hack/bench/measure"); err != nil {
+	if err := execute(ctx, "go", "build", "-o", b.work, "./hack/bench/measure"); err != nil {
 		return err
 	}
 

@@ -39,12 +39,7 @@ func (b *bench) manifests(ctx context.Context) (section, error) {
 }
 
 func (t *trial) runSteps(ctx context.Context, a *app, r *result) (err error) {
-	if t.kinds, err = findKinds(t.cluster.Config, a); err != nil {
-		return err
-	}
-	if err = t.runStep(ctx, create, a, r); t.tool == floor {
-		return err
-	}
+	err = t.runStep(ctx, create, a, r)
 	for err == nil && t.repeats(r, unchanged) {
 		err = t.runStep(ctx, unchanged, a, r)
 	}

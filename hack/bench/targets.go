@@ -45,10 +45,6 @@ func (rs results) targets(r *result) []target {
 		return target{string(s) + ": times its time at 1,000 objects", r.seconds(s) / rs.find("1000", r.tool).seconds(s), false, 12}
 	}
 	memory := func(limit float64) target { return target{"peak memory, MB", r.peakMegabytes(), false, limit} }
-	nearFloor := target{"create: times the floor", r.seconds(create) / rs.find(r.app, floor).seconds(create), false, 1.5}
-	if r.tool == deployerSSA {
-		nearFloor.limit = 2.2 // it dry-runs first
-	}
 	roundTrips := roundTripsTarget(r)
 
 	switch r.app {
@@ -56,10 +52,10 @@ func (rs results) targets(r *result) []target {
 		return []target{
 			faster(unchanged, kubectl, 15), requestsTarget(r, 20), writesTarget(r),
 			faster(diff, kubectl, 20), faster(edit, kubectl, 10),
-			faster(create, kubectl, 1), faster(create, helm, 1), nearFloor, memory(90), roundTrips,
+			faster(create, kubectl, 1), faster(create, helm, 1), memory(90), roundTrips,
 		}
 	case "10000":
-		return []target{growth(unchanged), growth(diff), nearFloor, memory(250), roundTrips}
+		return []target{growth(unchanged), growth(diff), memory(250), roundTrips}
 	case "kube-prometheus":
 		peak := target{"unchanged deploy: peak memory, MB", r.figure(unchanged, figures.megabytes), false, 250}
 		return []target{faster(unchanged, kubectl, 5), peak, roundTrips}

@@ -16,10 +16,9 @@ const (
 	deployerSSA = "deployer-ssa"
 	kubectl     = "kubectl"
 	helm        = "helm"
-	floor       = "floor"
 )
 
-var allTools = []string{deployer, deployerSSA, kubectl, helm, floor}
+var allTools = []string{deployer, deployerSSA, kubectl, helm}
 
 func isDeployer(tool string) bool { return strings.HasPrefix(tool, deployer) }
 
@@ -40,8 +39,6 @@ func (t *trial) prepare(ctx context.Context, s step, a *app) (job, error) {
 		return t.kubectlJob(ctx, s, a)
 	case helm:
 		return t.helmJob(s, a)
-	case floor:
-		return t.floorJob(a)
 	default:
 		return t.deployerJob(s, a)
 	}

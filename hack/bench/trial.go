@@ -24,7 +24,6 @@ type trial struct {
 	tool    string
 	dir     string
 	cluster *testcluster.Cluster
-	kinds   kinds
 }
 
 // onCluster runs a trial on a fresh control plane.

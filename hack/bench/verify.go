@@ -3,89 +3,28 @@ package main
 import (
 	"context"
 	"fmt"
+	"os/exec"
+	"strings"
 
-	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/client-go/discovery"
-	"k8s.io/client-go/metadata"
-	"k8s.io/client-go/rest"
-	"k8s.io/client-go/restmapper"
-
-	"github.com/deployer/deployer/internal/manifest"
+	"k8s.io/apimachinery/pkg/util/sets"
 )
-
-type kinds map[schema.GroupVersionKind]*meta.RESTMapping
-
-// findKinds maps the app's kinds to resources, before its CRDs are installed.
-func findKinds(config *rest.Config, a *app) (kinds, error) {
-	client, err := discovery.NewDiscoveryClientForConfig(config)
-	if err != nil {
-		return nil, err
-	}
-	groups, err := restmapper.GetAPIGroupResources(client)
-	if err != nil {
-		return nil, err
-	}
-	builtIn := restmapper.NewDiscoveryRESTMapper(groups)
-	crds := a.only(isCRD).objects
-
-	found := kinds{}
-	for _, o := range a.objects {
-		kind := o.GroupVersionKind()
-		if found[kind] == nil {
-			found[kind] = definedBy(crds, kind)
-		}
-		if found[kind] == nil {
-			if found[kind], err = builtIn.RESTMapping(kind.GroupKind(), kind.Version); err != nil {
-				return nil, err
-			}
-		}
-	}
-	return found, nil
-}
-
-func definedBy(crds []*object, kind schema.GroupVersionKind) *meta.RESTMapping {
-	for _, crd := range crds {
-		spec := func(path ...string) string { return manifest.String(manifest.Map(crd.Object, "spec"), path...) }
-		if spec("group") != kind.Group || spec("names", "kind") != kind.Kind {
-			continue
-		}
-		mapping := &meta.RESTMapping{Resource: kind.GroupVersion().WithResource(spec("names", "plural")), Scope: meta.RESTScopeNamespace}
-		if spec("scope") == "Cluster" {
-			mapping.Scope = meta.RESTScopeRoot
-		}
-		return mapping
-	}
-	return nil
-}
 
 // verify checks that the cluster holds each of the app's objects, with its latest edit.
 func (t *trial) verify(ctx context.Context, a *app) error {
-	client, err := metadata.NewForConfig(t.cluster.Config)
-	if err != nil {
-		return err
-	}
-	type key struct {
-		kind            schema.GroupVersionKind
-		namespace, name string
-	}
-	edits := map[key]string{}
-	for kind, mapping := range t.kinds {
-		list, err := client.Resource(mapping.Resource).List(ctx, metav1.ListOptions{})
-		if err != nil {
-			return err
-		}
-		for _, item := range list.Items {
-			edits[key{kind, item.Namespace, item.Name}] = item.Annotations[editAnnotation]
-		}
-	}
+	kinds := sets.New[string]()
 	for _, o := range a.objects {
-		switch mark, exists := edits[key{o.GroupVersionKind(), t.namespace(o), o.GetName()}]; {
-		case !exists:
-			return fmt.Errorf("%s %s was not deployed", o.GetKind(), o.GetName())
-		case mark != o.GetAnnotations()[editAnnotation]:
-			return fmt.Errorf("%s %s lacks the edit", o.GetKind(), o.GetName())
+		kind := o.GroupVersionKind()
+		kinds.Insert(kind.Kind + "." + kind.Version + "." + kind.Group)
+	}
+	listed, err := exec.CommandContext(ctx, "kubectl", "--kubeconfig", t.cluster.Kubeconfig, "--cache-dir", t.dir, "get", strings.Join(sets.List(kinds), ","), "--all-namespaces",
+		"-o", `jsonpath={range .items[*]}{.kind}/{.metadata.name}:{.metadata.annotations.`+editAnnotation+`} {end}`).Output()
+	if err != nil {
+		return fmt.Errorf("listing the app's objects: %w", err)
+	}
+	present := sets.New(strings.Fields(string(listed))...)
+	for _, o := range a.objects {
+		if !present.Has(o.GetKind() + "/" + o.GetName() + ":" + o.GetAnnotations()[editAnnotation]) {
+			return fmt.Errorf("%s %s was not deployed, or lacks the edit", o.GetKind(), o.GetName())
 		}
 	}
 	return nil

@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/deployer/deployer/internal/lists"
 	"github.com/deployer/deployer/internal/manifest/names"
 	"github.com/deployer/deployer/pkg/app"
 	"github.com/deployer/deployer/pkg/appset"
@@ -21,22 +22,13 @@ import (
 	"github.com/deployer/deployer/pkg/resources"
 )
 
-// groupFlags are the flags that name a group of apps.
-type groupFlags struct {
-	name  string
-	state appFlags
+// addGroupFlags returns the group's name. Its apps share the session's --app-namespace.
+func (s *session) addGroupFlags(cmd *cobra.Command) *string {
+	s.addStateNamespaceFlag(cmd)
+	return cmd.Flags().StringP("group", "g", "", "The group's `name`")
 }
 
-func (g *groupFlags) app(name string) *appFlags {
-	return &appFlags{name: name, stateNamespace: g.state.stateNamespace}
-}
-
-func (s *session) addGroupFlags(cmd *cobra.Command) *groupFlags {
-	g := &groupFlags{}
-	cmd.Flags().StringVarP(&g.name, "group", "g", "", "The group's `name`")
-	s.addStateNamespaceFlag(cmd, &g.state)
-	return g
-}
+func (s *session) groupApp(name string) *appFlags { return &appFlags{name, s.app.stateNamespace} }
 
 func (s *session) appGroupCommand() *cobra.Command {
 	return parent(&cobra.Command{
@@ -48,11 +40,10 @@ func (s *session) appGroupCommand() *cobra.Command {
 
 func (s *session) appGroupDeployCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:         "deploy",
-		Aliases:     []string{"d", "dep"},
-		Short:       "Deploy each subfolder as the app GROUP-SUBFOLDER, and delete the group's other apps",
-		Example:     s.examples("app-group deploy -g shop -d apps/"),
-		Annotations: fullOutput(),
+		Use:     "deploy",
+		Aliases: []string{"d", "dep"},
+		Short:   "Deploy each subfolder as the app GROUP-SUBFOLDER, and delete the group's other apps",
+		Example: s.examples("app-group deploy -g shop -d apps/"),
 	}
 	group := s.addGroupFlags(cmd)
 	folder := cmd.Flags().StringP("directory", "d", "", "The `folder` that holds a subfolder for each app")
@@ -62,7 +53,7 @@ func (s *session) appGroupDeployCommand() *cobra.Command {
 	}
 
 	cmd.RunE = s.run(func(ctx context.Context) error {
-		folders, err := appFolders(group.name, *folder)
+		folders, err := appFolders(*group, *folder)
 		if err != nil {
 			return err
 		}
@@ -70,24 +61,24 @@ func (s *session) appGroupDeployCommand() *cobra.Command {
 			return fmt.Errorf("%s has no subfolders, so every app of the group would be deleted\n"+
 				"Pass --dangerous-allow-empty-list-of-resources if that is what you want.", *folder)
 		}
-		existing, err := s.groupApps(ctx, group)
+		existing, err := s.groupApps(ctx, *group)
 		if err != nil {
 			return err
 		}
-		deploy.plan.kapp.RecordLabels = labels.Merge(deploy.plan.kapp.RecordLabels, labels.Set{names.AppGroupLabel: group.name})
+		deploy.plan.kapp.RecordLabels = labels.Merge(deploy.plan.kapp.RecordLabels, labels.Set{names.AppGroupLabel: *group})
 		// --patch never deletes.
 		stale := slices.DeleteFunc(slices.Clone(existing), func(name string) bool { return folders[name] != "" || deploy.plan.kapp.Patch })
 		remove.plan.options.NoHooks = deploy.plan.options.NoHooks
 		remove.plan.options.AllowDataLoss, remove.plan.kapp.Filter = deploy.plan.options.AllowDataLoss, deploy.plan.kapp.Filter
 		remove.plan.options.MaxDeletes, remove.plan.kapp.DiffFilter = deploy.plan.options.MaxDeletes, deploy.plan.kapp.DiffFilter
 		remove.plan.options.AsPrune = true
-		g, err := s.newGroup(group, folders, stale, deploy, remove)
+		g, err := s.newGroup(folders, stale, deploy, remove)
 		if err == nil && !s.plan.Lenient {
 			err = g.FollowRenames(ctx, len(stale) < len(existing))
 		}
 		for i := 0; err == nil && i < len(g.Apps); i++ {
 			a := g.Apps[i]
-			makePlan := func(ctx context.Context, target *app.App, options app.PlanOptions) (*app.Plan, error) {
+			makePlan := func(target *app.App, ctx context.Context, options app.PlanOptions) (*app.Plan, error) {
 				return g.Plan(ctx, a, target, options)
 			}
 			if a.Left {
@@ -108,21 +99,20 @@ func (s *session) appGroupDeployCommand() *cobra.Command {
 
 func (s *session) appGroupDeleteCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:         "delete",
-		Short:       "Delete every app of a group",
-		Example:     s.examples("app-group delete -g shop"),
-		Annotations: fullOutput(),
+		Use:     "delete",
+		Short:   "Delete every app of a group",
+		Example: s.examples("app-group delete -g shop"),
 	}
 	group := s.addGroupFlags(cmd)
 	c := s.addDeleteFlags(cmd)
 
 	cmd.RunE = s.run(func(ctx context.Context) error {
-		apps, err := s.groupApps(ctx, group)
+		apps, err := s.groupApps(ctx, *group)
 		if err != nil {
 			return err
 		}
 		for _, name := range apps {
-			if err := s.deleteGroupApp(ctx, group.app(name), c, planDelete); err != nil {
+			if err := s.deleteGroupApp(ctx, s.groupApp(name), c, (*app.App).PlanDelete); err != nil {
 				return err
 			}
 		}
@@ -155,30 +145,27 @@ func appFolders(group, folder string) (map[string]string, error) {
 	return folders, nil
 }
 
-func (s *session) groupApps(ctx context.Context, group *groupFlags) ([]string, error) {
-	if group.name == "" {
+func (s *session) groupApps(ctx context.Context, group string) ([]string, error) {
+	if group == "" {
 		return nil, errors.New("Expected group name to be non-empty; pass it with -g")
 	}
-	selector, err := labels.ValidatedSelectorFromSet(labels.Set{names.AppGroupLabel: group.name})
+	selector, err := labels.ValidatedSelectorFromSet(labels.Set{names.AppGroupLabel: group})
 	if err != nil {
 		return nil, fmt.Errorf("--group: %w", err)
 	}
 	if err := s.connect(ctx); err != nil {
 		return nil, err
 	}
-	return s.appNames(ctx, &group.state, selector)
+	return s.appNames(ctx, &s.app, selector)
 }
 
-func (s *session) newGroup(group *groupFlags, folders map[string]string, stale []string, deploy, remove *change) (*appset.Group, error) {
+func (s *session) newGroup(folders map[string]string, stale []string, deploy, remove *change) (*appset.Group, error) {
 	var apps []*appset.App
 	for _, name := range slices.Sorted(maps.Keys(folders)) {
 		input := func([]*resources.Object) app.Input { return app.Input{Paths: []string{folders[name]}} }
-		apps = append(apps, &appset.App{Ref: s.refOf(group.app(name)), Input: input})
+		apps = append(apps, &appset.App{Ref: s.refOf(s.groupApp(name)), Input: input})
 	}
-	var left []app.Ref
-	for _, name := range stale {
-		left = append(left, s.refOf(group.app(name)))
-	}
+	left := lists.Map(stale, func(name string) app.Ref { return s.refOf(s.groupApp(name)) })
 	deployOptions, deployErr := s.planOptions(deploy.plan)
 	removeOptions, removeErr := s.planOptions(remove.plan)
 	return appset.NewGroup((*conn.Connection)(s.client), apps, left, deployOptions, removeOptions), cmp.Or(deployErr, removeErr)

@@ -8,6 +8,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/labels"
+
 	"github.com/deployer/deployer/internal/kapp/preflight"
 	"github.com/deployer/deployer/internal/manifest/names"
 	"github.com/deployer/deployer/internal/ui"
@@ -31,10 +34,18 @@ type change struct {
 	changed bool
 }
 
-// planner makes one kind of plan of a set of apps, and appPlanner of one app.
+// addChangeFlags defines what all commands that change apps share.
+func (s *session) addChangeFlags(cmd *cobra.Command, groups ...planGroup) *change {
+	cmd.Annotations = labels.Merge(cmd.Annotations, fullOutput())
+	s.addOutputFlag(cmd)
+	return &change{plan: s.addPlanFlags(cmd, groups...), view: addViewFlags(cmd, "diff-", false, true), apply: addApplyFlags(cmd.Flags(), "")}
+}
+
+// planner makes one kind of plan of a set of apps, and appPlanner of one app. The app comes first, so that a method
+// such as (*app.App).PlanDelete is an appPlanner.
 type (
 	planner    func(context.Context, app.PlanOptions) (*appset.Plan, error)
-	appPlanner func(context.Context, *app.App, app.PlanOptions) (*app.Plan, error)
+	appPlanner func(*app.App, context.Context, app.PlanOptions) (*app.Plan, error)
 )
 
 // oneApp returns the planner of a set that has only the app which the flags name.
@@ -44,7 +55,7 @@ func (s *session) oneApp(f *appFlags, makePlan appPlanner) planner {
 		if err != nil {
 			return nil, err
 		}
-		plan, err := makePlan(ctx, target, options)
+		plan, err := makePlan(target, ctx, options)
 		if err != nil {
 			return nil, err
 		}

@@ -14,8 +14,10 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/deployer/deployer/internal/cluster"
+	"github.com/deployer/deployer/internal/lists"
 	"github.com/deployer/deployer/internal/ui"
 	"github.com/deployer/deployer/pkg/app"
+	"github.com/deployer/deployer/pkg/resources"
 )
 
 // completionTimeout keeps an unreachable cluster from freezing the shell.
@@ -55,7 +57,6 @@ func (s *session) completeFromCluster(list func(context.Context) ([]string, erro
 		defer cancel()
 		// The shell would treat any output as candidates.
 		s.ui = ui.New(io.Discard, io.Discard, s.style)
-		s.flags = cmd.Flags()
 		var candidates []string
 		if s.flags = cmd.Flags(); s.enterEnvironment(ctx, cmd) == nil && (s.client != nil || s.loadConfig() == nil) {
 			candidates, _ = list(ctx)
@@ -75,11 +76,7 @@ func (s *session) completeContexts(*cobra.Command, []string, string) ([]string, 
 
 func (s *session) namespaceNames(ctx context.Context) ([]string, error) {
 	list, err := s.client.List(ctx, cluster.Query{Kind: cluster.Namespaces, MetadataOnly: true})
-	names := make([]string, len(list.Items))
-	for i, namespace := range list.Items {
-		names[i] = namespace.GetName()
-	}
-	return names, err
+	return lists.Map(list.Items, (*resources.Object).GetName), err
 }
 
 func (s *session) completeApps(f *appFlags) cobra.CompletionFunc {
@@ -88,11 +85,7 @@ func (s *session) completeApps(f *appFlags) cobra.CompletionFunc {
 
 func (s *session) appNames(ctx context.Context, f *appFlags, selector labels.Selector) ([]string, error) {
 	apps, err := app.List(ctx, (*conn.Connection)(s.client), s.stateNamespace(f), selector.String(), s.ui.Warn)
-	names := make([]string, len(apps))
-	for i, a := range apps {
-		names[i] = a.Name
-	}
-	return names, err
+	return lists.Map(apps, func(a app.Info) string { return a.Name }), err
 }
 
 func (s *session) revisionNumbers(ctx context.Context, f *appFlags) ([]string, error) {

@@ -7,42 +7,34 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/deployer/deployer/pkg/app"
+	"github.com/deployer/deployer/pkg/appset"
+	"github.com/deployer/deployer/pkg/project"
 )
 
 func (s *session) deleteCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:         "delete",
-		Short:       "Delete an app with its objects and its history",
-		Example:     s.examples("delete -a web", "delete -a web --orphan", "delete -e staging"),
-		Annotations: fullOutput(),
+		Use:     "delete",
+		Short:   "Delete an app with its objects and its history",
+		Example: s.examples("delete -a web", "delete -a web --orphan", "delete -e staging"),
 	}
 	target := s.addAppFlags(cmd)
 	s.addSkipAppFlag(cmd)
 	c := s.addDeleteFlags(cmd, prevAppFlag, filterFlags)
 	cmd.RunE = s.run(func(ctx context.Context) error {
 		if s.usesProject() {
-			return c.exit(s.change(ctx, c, s.planProjectDelete))
+			return c.exit(s.change(ctx, c, s.projectPlanner(project.Options{SkipSources: true}, (*appset.Set).PlanDelete)))
 		}
-		return c.exit(s.deleteApp(ctx, target, c, planDelete))
+		return c.exit(s.deleteApp(ctx, target, c, (*app.App).PlanDelete))
 	})
 	return cmd
 }
 
 // addDeleteFlags defines what delete shares with app-group delete.
 func (s *session) addDeleteFlags(cmd *cobra.Command, more ...planGroup) *change {
-	s.addOutputFlag(cmd)
-	c := &change{
-		plan:    s.addPlanFlags(cmd, append(more, modeFlags, dataLossFlag, hooksFlag, diffFilterFlag, searchFlags, stepFlags("", true))...),
-		view:    addViewFlags(cmd, "diff-", false, true),
-		apply:   addApplyFlags(cmd.Flags(), ""),
-		deletes: true,
-	}
+	c := s.addChangeFlags(cmd, append(more, modeFlags, dataLossFlag, hooksFlag, diffFilterFlag, searchFlags, stepFlags("", true))...)
+	c.deletes = true
 	cmd.Flags().BoolVar(&c.plan.options.Orphan, "orphan", false, "Forget the app and leave its objects running")
 	return c
-}
-
-func planDelete(ctx context.Context, target *app.App, options app.PlanOptions) (*app.Plan, error) {
-	return target.PlanDelete(ctx, options)
 }
 
 // deleteApp counts a missing app as deleted.

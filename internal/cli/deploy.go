@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/deployer/deployer/pkg/app"
+	"github.com/deployer/deployer/pkg/appset"
 )
 
 func (s *session) deployCommand() *cobra.Command {
@@ -19,12 +20,10 @@ func (s *session) deployCommand() *cobra.Command {
 			"deploy -a web --chart oci://example.com/charts/web --version 1.4.0 --values production.yaml",
 			"deploy -e production",
 			"deploy --plan web.plan -y"),
-		Annotations: fullOutput(),
 	}
 	var planPath string
 	target := s.addAppFlags(cmd)
-	s.addSkipAppFlag(cmd)
-	s.addIncludeNeedsFlag(cmd)
+	s.addSelectionFlags(cmd)
 	from := addSourceFlags(cmd)
 	cmd.Flags().StringVar(&planPath, "plan", "", "Apply the plan that diff --out saved in this `file`, or refuse if the cluster has moved")
 	s.planKeys.addIdentityFlag(cmd.Flags())
@@ -43,7 +42,7 @@ func (s *session) deployCommand() *cobra.Command {
 			return c.exit(s.change(ctx, c, resume))
 		}
 		if s.usesProject() {
-			return c.exit(s.change(ctx, c, s.planProjectDeploy))
+			return c.exit(s.change(ctx, c, s.projectPlanner(s.projectSources(), (*appset.Set).Plan)))
 		}
 		input, err := s.input(from)
 		if err != nil {
@@ -58,18 +57,8 @@ func (s *session) deployCommand() *cobra.Command {
 	return cmd
 }
 
-// addDeployFlags defines what deploy shares with rollback and app-group deploy.
-func (s *session) addDeployFlags(cmd *cobra.Command, more ...planGroup) *change {
-	s.addOutputFlag(cmd)
-	return &change{
-		plan:  s.addPlanFlags(cmd, append(more, deployGroups...)...),
-		view:  addViewFlags(cmd, "diff-", false, true),
-		apply: addDeployApplyFlags(cmd),
-	}
-}
-
 func planInput(input app.Input) appPlanner {
-	return func(ctx context.Context, target *app.App, options app.PlanOptions) (*app.Plan, error) {
+	return func(target *app.App, ctx context.Context, options app.PlanOptions) (*app.Plan, error) {
 		return target.Plan(ctx, input, options)
 	}
 }

@@ -48,12 +48,11 @@ func (s *session) diffCommand() *cobra.Command {
 		plan:   s.addPlanFlags(cmd, append([]planGroup{prevAppFlag, createNamespaceFlag}, deployGroups...)...),
 		view:   addViewFlags(cmd, "diff-", true, true),
 	}
-	s.addSkipAppFlag(cmd)
-	s.addIncludeNeedsFlag(cmd)
+	s.addSelectionFlags(cmd)
 	f.from = addSourceFlags(cmd)
 	addOldFilesFlag(cmd, &f.oldPaths)
 	cmd.Flags().StringVar(&f.out, "out", "", "Save the plan in this `file` for deploy --plan; it holds the app's Secrets")
-	s.planKeys.addEncryptFlag(cmd.Flags())
+	cmd.Flags().StringArrayVar(&s.planKeys.publicKeys, "encrypt-to", nil, "Encrypt the saved plan with age to this public `key` (repeatable)")
 	cmd.Flags().StringVar(&f.planPath, "plan", "", "Show the plan in this `file` again, and fail if it no longer applies")
 	s.planKeys.addIdentityFlag(cmd.Flags())
 	f.plan.names = append(f.plan.names, f.from.names()...)
@@ -115,7 +114,7 @@ func (s *session) refusalExit(refusal error) error {
 
 func (s *session) planDiff(ctx context.Context, f *diffFlags) (*appset.Plan, error) {
 	if s.usesProject() {
-		plan, err := s.makePlan(ctx, f.plan, f.view, s.planProjectDeploy)
+		plan, err := s.makePlan(ctx, f.plan, f.view, s.projectPlanner(s.projectSources(), (*appset.Set).Plan))
 		if err != nil {
 			return nil, err
 		}
@@ -137,9 +136,7 @@ func (s *session) planDiff(ctx context.Context, f *diffFlags) (*appset.Plan, err
 	}
 	makePlan := planInput(input)
 	if isEmpty(input) {
-		makePlan = func(ctx context.Context, target *app.App, options app.PlanOptions) (*app.Plan, error) {
-			return target.PlanDrift(ctx, options)
-		}
+		makePlan = (*app.App).PlanDrift
 	}
 	return s.makePlan(ctx, f.plan, f.view, s.oneApp(f.target, makePlan))
 }

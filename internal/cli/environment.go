@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/deployer/deployer/internal/lists"
 	"github.com/deployer/deployer/pkg/project"
 )
 
@@ -38,10 +39,7 @@ func (s *session) selectProjectApp(ctx context.Context) error {
 	case len(s.project.apps) == 0 || len(p.Clusters) == 0 || len(p.Clusters[0].Apps) > 1:
 		return errors.New("With -e, this command works on one app; name it with -a NAME or -a NAMESPACE/NAME")
 	case len(p.Clusters) > 1:
-		var contexts []string
-		for _, c := range p.Clusters {
-			contexts = append(contexts, c.Context)
-		}
+		contexts := lists.Map(p.Clusters, func(c *project.Cluster) string { return c.Context })
 		return fmt.Errorf("The app runs on %s in %s; choose one with --context", strings.Join(contexts, ", "), p.Environment)
 	}
 	if err := p.CheckApps(ctx); err != nil {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/deployer/deployer/internal/cluster"
 	"github.com/deployer/deployer/internal/inspect"
+	"github.com/deployer/deployer/internal/lists"
 	"github.com/deployer/deployer/internal/shell"
 	"github.com/deployer/deployer/pkg/app"
 	"github.com/deployer/deployer/pkg/resources"
@@ -67,8 +68,5 @@ func (s *session) rollbackLine(ref app.Ref, revision int) string {
 			words = append(words, "--"+name, text)
 		}
 	}
-	for i, word := range words {
-		words[i] = shell.Quote(word)
-	}
-	return s.command + " " + strings.Join(words, " ")
+	return s.command + " " + strings.Join(lists.Map(words, shell.Quote), " ")
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/deployer/deployer/internal/kapp/filter"
+	"github.com/deployer/deployer/internal/lists"
 	"github.com/deployer/deployer/pkg/app"
 	"github.com/deployer/deployer/pkg/clusterapply"
 	"github.com/deployer/deployer/pkg/diff"
@@ -86,9 +87,5 @@ func (s *session) compareFiles(ctx context.Context, oldPaths, newPaths []string,
 
 // comparison wraps changes in a plan that is only printed, never applied.
 func comparison(changes []*diff.Change) *app.Plan {
-	plan := &app.Plan{}
-	for _, change := range changes {
-		plan.Steps = append(plan.Steps, &clusterapply.Step{Change: change})
-	}
-	return plan
+	return &app.Plan{Steps: lists.Map(changes, func(c *diff.Change) *clusterapply.Step { return &clusterapply.Step{Change: c} })}
 }

@@ -24,12 +24,12 @@ func (s *session) addAppFlags(cmd *cobra.Command) *appFlags {
 	listValues(cmd.Flags().Lookup("app"), &s.project.apps)
 	complete(cmd, "app", s.completeFromProject(func(names project.Names) []string { return names.Apps }, s.completeApps(f)))
 	s.addProjectFlags(cmd)
-	s.addStateNamespaceFlag(cmd, f)
+	s.addStateNamespaceFlag(cmd)
 	return f
 }
 
-func (s *session) addStateNamespaceFlag(cmd *cobra.Command, f *appFlags) {
-	cmd.Flags().StringVar(&f.stateNamespace, "app-namespace", "", "The `namespace` of the app's state (default: that of -n)")
+func (s *session) addStateNamespaceFlag(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&s.app.stateNamespace, "app-namespace", "", "The `namespace` of the app's state (default: that of -n)")
 	complete(cmd, "app-namespace", s.completeFromCluster(s.namespaceNames))
 }
 

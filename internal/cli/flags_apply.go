@@ -97,10 +97,10 @@ func addLockTimeoutFlag(flags *pflag.FlagSet, prefix string, options *app.ApplyO
 	flags.DurationVar(&options.LockTimeout, prefix+"lock-timeout", 0, "Wait this long for another deploy of the app (default: fail at once)")
 }
 
-// addDeployApplyFlags is addApplyFlags with the further flags of an apply that stores a revision.
-func addDeployApplyFlags(cmd *cobra.Command) *applyFlags {
-	flags := cmd.Flags()
-	f := addApplyFlags(flags, "")
+// addDeployFlags defines what deploy shares with rollback and app-group deploy, which all store a revision.
+func (s *session) addDeployFlags(cmd *cobra.Command, more ...planGroup) *change {
+	c := s.addChangeFlags(cmd, append(more, deployGroups...)...)
+	f, flags := c.apply, cmd.Flags()
 	addFailAfterFlag(flags, &f.failAfter)
 	flags.StringVar(&f.options.Message, "message", "", "Store this `text` with the revision, to say why")
 	flags.BoolVar(&f.options.RollbackOnFailure, "rollback-on-failure", false, "After a failure, go back to the last successful revision")
@@ -112,5 +112,5 @@ func addDeployApplyFlags(cmd *cobra.Command) *applyFlags {
 	flags.StringSliceVar(&f.preflights, "preflight", nil,
 		"Run these `checks` first, in place of the Config's: "+strings.Join(preflight.Checks, ", "))
 	complete(cmd, "preflight", cobra.FixedCompletions(preflight.Checks, cobra.ShellCompDirectiveNoFileComp))
-	return f
+	return c
 }

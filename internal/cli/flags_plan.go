@@ -119,10 +119,8 @@ func dataLossFlag(f *planFlags, flags *pflag.FlagSet) {
 		"Allow deleting a Namespace, CRD or volume with all that it holds")
 }
 
-func hooksFlag(f *planFlags, flags *pflag.FlagSet) { addHooksFlag(flags, &f.options) }
-
-func addHooksFlag(flags *pflag.FlagSet, options *app.PlanOptions) {
-	flags.BoolVar(&options.NoHooks, "no-hooks", false, "Leave out Helm's hooks")
+func hooksFlag(f *planFlags, flags *pflag.FlagSet) {
+	flags.BoolVar(&f.options.NoHooks, "no-hooks", false, "Leave out Helm's hooks")
 }
 
 func filterFlags(f *planFlags, flags *pflag.FlagSet) { addFilterFlags(flags, &f.kapp.Filter) }

@@ -52,7 +52,9 @@ func (s *session) addSkipAppFlag(cmd *cobra.Command) {
 	complete(cmd, "skip-app", s.completeFromProject(func(names project.Names) []string { return names.Apps }, nil))
 }
 
-func (s *session) addIncludeNeedsFlag(cmd *cobra.Command) {
+// addSelectionFlags adds --include-needs to --skip-app.
+func (s *session) addSelectionFlags(cmd *cobra.Command) {
+	s.addSkipAppFlag(cmd)
 	cmd.Flags().BoolVar(&s.project.includeNeeds, "include-needs", false, "With -e, add the apps that those of -a need")
 }
 

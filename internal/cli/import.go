@@ -24,12 +24,6 @@ type importFlags struct {
 	apply                            app.ApplyOptions
 }
 
-// releaseImport is the plan for one release, and the app that made it.
-type releaseImport struct {
-	ui.Import
-	app *app.App
-}
-
 func (s *session) importCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "import",
@@ -61,7 +55,7 @@ func (s *session) importCommand() *cobra.Command {
 		if err := s.showImports(imports, f); err != nil || f.view.dryRun {
 			return err
 		}
-		if f.removeRecord || slices.ContainsFunc(imports, func(i releaseImport) bool { return len(i.Plan.Steps) > 0 }) {
+		if f.removeRecord || slices.ContainsFunc(imports, func(i ui.Import) bool { return len(i.Plan.Steps) > 0 }) {
 			if err := s.confirm(ctx); err != nil {
 				return err
 			}
@@ -94,8 +88,8 @@ func (s *session) findReleases(ctx context.Context, f *importFlags) ([]*source.H
 	return releases, err
 }
 
-func (s *session) planImports(ctx context.Context, f *importFlags, releases []*source.HelmRelease) ([]releaseImport, error) {
-	imports := make([]releaseImport, len(releases))
+func (s *session) planImports(ctx context.Context, f *importFlags, releases []*source.HelmRelease) ([]ui.Import, error) {
+	imports := make([]ui.Import, len(releases))
 	return imports, cluster.Each(releases, func(i int, release *source.HelmRelease) error {
 		ref := app.Ref{Name: release.Name, Namespace: release.Namespace, StateNamespace: f.target.stateNamespace}
 		target, err := app.On((*conn.Connection)(s.client), ref, s.ui.Warn)
@@ -106,27 +100,26 @@ func (s *session) planImports(ctx context.Context, f *importFlags, releases []*s
 		if err != nil {
 			return fmt.Errorf("release %s/%s: %w", release.Namespace, release.Name, err)
 		}
-		imports[i] = releaseImport{ui.Import{Release: release, Plan: plan}, target}
+		imports[i] = ui.Import{Release: release, App: target, Plan: plan}
 		return nil
 	})
 }
 
-func (s *session) showImports(imports []releaseImport, f *importFlags) error {
-	var shown []ui.Import
+func (s *session) showImports(imports []ui.Import, f *importFlags) error {
 	for _, i := range imports {
-		if shown = append(shown, i.Import); f.view.Diff && s.format == "" {
+		if f.view.Diff && s.format == "" {
 			if err := s.ui.Plan(i.Plan, ui.View{Diff: true, Context: 2, LineNumbers: true, Target: s.target()}); err != nil {
 				return err
 			}
 		}
 	}
-	return s.ui.Imports(shown, cmp.Or(s.contextName, s.config.Host), f.removeRecord)
+	return s.ui.Imports(imports, cmp.Or(s.contextName, s.config.Host), f.removeRecord)
 }
 
 // applyImports goes on after a failure, since releases do not depend on each other.
-func (s *session) applyImports(ctx context.Context, f *importFlags, imports []releaseImport) error {
-	err := cluster.Each(imports, func(_ int, i releaseImport) error {
-		_, err := i.app.Apply(ctx, i.Plan, f.apply)
+func (s *session) applyImports(ctx context.Context, f *importFlags, imports []ui.Import) error {
+	err := cluster.Each(imports, func(_ int, i ui.Import) error {
+		_, err := i.App.Apply(ctx, i.Plan, f.apply)
 		if err == nil && f.removeRecord {
 			err = chart.RemoveHelmRecords(ctx, (*conn.Connection)(s.client), i.Release)
 		}

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/deployer/deployer/internal/inspect"
+	"github.com/deployer/deployer/internal/lists"
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/manifest/names"
 	"github.com/deployer/deployer/internal/ui"
@@ -49,21 +50,13 @@ func (s *session) inspectCommand() *cobra.Command {
 		case *tree:
 			return s.printTree(ctx, title, members)
 		}
-		rows := make([]ui.Row, len(members))
-		for i, member := range members {
-			rows[i].Member = member
-		}
-		return s.ui.Objects(title, rows)
+		return s.ui.Objects(title, lists.Map(members, func(m app.Member) ui.Row { return ui.Row{Member: m} }))
 	})
 	return cmd
 }
 
 func objectsOf(members []app.Member) []*resources.Object {
-	objects := make([]*resources.Object, len(members))
-	for i, member := range members {
-		objects[i] = member.Object
-	}
-	return objects
+	return lists.Map(members, func(m app.Member) *resources.Object { return m.Object })
 }
 
 // printTree prints the app's objects by owner reference, including dependents that lack the app's label.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/deployer/deployer/internal/kapp"
 	"github.com/deployer/deployer/internal/kapp/preflight"
+	"github.com/deployer/deployer/internal/lists"
 	"github.com/deployer/deployer/internal/record"
 	"github.com/deployer/deployer/internal/ui"
 	"github.com/deployer/deployer/pkg/app"
@@ -35,11 +36,7 @@ func (s *session) stillApproved(ctx context.Context, approved, again *app.Plan) 
 // requireSubcommands makes it an error, as in kapp, to run a parent command without a subcommand.
 func requireSubcommands(root *cobra.Command) {
 	for _, cmd := range root.Commands() {
-		var choices []string
-		for _, child := range cmd.Commands() {
-			choices = append(choices, child.Name())
-		}
-		if len(choices) > 0 {
+		if choices := lists.Map(cmd.Commands(), (*cobra.Command).Name); len(choices) > 0 {
 			cmd.Args = cobra.ArbitraryArgs
 			cmd.RunE = func(*cobra.Command, []string) error {
 				return fmt.Errorf("Use one of available subcommands: %s", strings.Join(choices, ", "))

@@ -28,8 +28,7 @@ func (s *session) listCommand() *cobra.Command {
 	selectors := cmd.Flags().StringSlice("filter-labels", nil, "Only apps whose record has the label `KEY=VALUE` (repeatable)")
 	s.addOutputFlag(cmd)
 	s.addProjectFlags(cmd)
-	s.addSkipAppFlag(cmd)
-	s.addIncludeNeedsFlag(cmd)
+	s.addSelectionFlags(cmd)
 	cmd.Flags().StringSliceVarP(&s.project.apps, "app", "a", nil, "With -e, list only the app of this `name`")
 
 	cmd.RunE = s.run(func(ctx context.Context) error {

@@ -9,12 +9,15 @@ import (
 	"github.com/deployer/deployer/pkg/project"
 )
 
-func (s *session) planProjectDeploy(ctx context.Context, options app.PlanOptions) (*appset.Plan, error) {
-	p, err := s.loadProject(s.projectSources(), false)
-	if err != nil {
-		return nil, err
+// projectPlanner returns the planner that loads the project and calls one of its Plan methods.
+func (s *session) projectPlanner(load project.Options, makePlan func(*appset.Set, context.Context, app.PlanOptions) (*appset.Plan, error)) planner {
+	return func(ctx context.Context, options app.PlanOptions) (*appset.Plan, error) {
+		p, err := s.loadProject(load, false)
+		if err != nil {
+			return nil, err
+		}
+		return makePlan(p, ctx, options)
 	}
-	return p.Plan(ctx, options)
 }
 
 // projectSources returns the options of a project whose apps are rendered.
@@ -22,14 +25,6 @@ func (s *session) projectSources() project.Options {
 	regenerate, _ := s.flags.GetBool("regenerate")
 	keys, _ := s.flags.GetStringArray("regenerate-key")
 	return project.Options{Regenerate: regenerate, RegenerateKeys: keys, Progress: s.ui.Notice}
-}
-
-func (s *session) planProjectDelete(ctx context.Context, options app.PlanOptions) (*appset.Plan, error) {
-	p, err := s.loadProject(project.Options{SkipSources: true}, false)
-	if err != nil {
-		return nil, err
-	}
-	return p.PlanDelete(ctx, options)
 }
 
 func (s *session) checkProjectPlanFlags(saved *appset.SavedPlan) error {

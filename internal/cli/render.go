@@ -24,22 +24,21 @@ func (s *session) renderCommand() *cobra.Command {
 			"render --offline --chart ./chart --diff-mask=false"),
 	}
 	var offline bool
-	var options app.PlanOptions
+	var planning planFlags
 	target, from := s.addAppFlags(cmd), addSourceFlags(cmd)
-	s.addSkipAppFlag(cmd)
-	s.addIncludeNeedsFlag(cmd)
+	s.addSelectionFlags(cmd)
 	cmd.Flags().BoolVar(&offline, "offline", false, "Use no cluster, and render as for a new app")
 	from.addChartFlags(cmd, func(flags *pflag.FlagSet) {
 		flags.StringVar(&from.chart.KubeVersion, "kube-version", "", "Tell the chart that Kubernetes has this `version`")
 		flags.StringSliceVar(&from.chart.APIVersions, "api-versions", nil, "Tell the chart that the cluster also serves this `GROUP/VERSION` (repeatable)")
 	})
-	addHooksFlag(cmd.Flags(), &options)
-	addMaskFlag(cmd.Flags(), &options.ShowSecrets, "diff-", true)
+	hooksFlag(&planning, cmd.Flags())
+	addMaskFlag(cmd.Flags(), &planning.options.ShowSecrets, "diff-", true)
 	s.addOutputFlag(cmd)
 
 	cmd.RunE = s.run(func(ctx context.Context) error {
 		if s.usesProject() {
-			return s.renderProject(ctx, options, offline)
+			return s.renderProject(ctx, planning.options, offline)
 		}
 		input, err := s.input(from)
 		if err != nil {
@@ -49,7 +48,7 @@ func (s *session) renderCommand() *cobra.Command {
 			return errNoInput
 		}
 		target.name = cmp.Or(target.name, defaultRelease)
-		objects, err := s.render(ctx, target, input, options, offline)
+		objects, err := s.render(ctx, target, input, planning.options, offline)
 		if err != nil {
 			return err
 		}
@@ -79,4 +78,20 @@ func (s *session) offlineNamespace() string {
 		namespace, _, _ = loader.Namespace()
 	}
 	return namespace
+}
+
+// renderProject is render -e.
+func (s *session) renderProject(ctx context.Context, options app.PlanOptions, offline bool) error {
+	if err := s.refuseFlags([]string{"kube-version", "api-versions"}, "a project"); err != nil {
+		return err
+	}
+	p, err := s.loadProject(s.projectSources(), offline)
+	if err != nil {
+		return err
+	}
+	rendered, err := p.Render(ctx, options)
+	if err != nil {
+		return err
+	}
+	return s.ui.ProjectManifests(rendered)
 }

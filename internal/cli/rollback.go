@@ -10,10 +10,9 @@ import (
 
 func (s *session) rollbackCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:         "rollback",
-		Short:       "Deploy an earlier revision of an app",
-		Example:     s.examples("rollback -a web", "rollback -a web --to 3 -c"),
-		Annotations: fullOutput(),
+		Use:     "rollback",
+		Short:   "Deploy an earlier revision of an app",
+		Example: s.examples("rollback -a web", "rollback -a web --to 3 -c"),
 	}
 	var to int
 	target := s.addAppFlags(cmd)
@@ -21,7 +20,7 @@ func (s *session) rollbackCommand() *cobra.Command {
 	c := s.addDeployFlags(cmd)
 
 	cmd.RunE = s.run(func(ctx context.Context) error {
-		return c.exit(s.change(ctx, c, s.oneApp(target, func(ctx context.Context, target *app.App, options app.PlanOptions) (*app.Plan, error) {
+		return c.exit(s.change(ctx, c, s.oneApp(target, func(target *app.App, ctx context.Context, options app.PlanOptions) (*app.Plan, error) {
 			return target.PlanRollback(ctx, to, options)
 		})))
 	})

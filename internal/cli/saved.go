@@ -26,10 +26,6 @@ type planKeys struct {
 	recipients                encrypt.Recipients
 }
 
-func (k *planKeys) addEncryptFlag(flags *pflag.FlagSet) {
-	flags.StringArrayVar(&k.publicKeys, "encrypt-to", nil, "Encrypt the saved plan with age to this public `key` (repeatable)")
-}
-
 func (k *planKeys) addIdentityFlag(flags *pflag.FlagSet) {
 	flags.StringArrayVar(&k.identityFiles, "identity", nil, "Decrypt the saved plan with the private key in this `file` (repeatable)")
 }
@@ -115,7 +111,7 @@ func (s *session) openSaved(path string, target *appFlags, flags *planFlags) (re
 }
 
 func resumeApp(saved *app.SavedPlan) appPlanner {
-	return func(ctx context.Context, target *app.App, options app.PlanOptions) (*app.Plan, error) {
+	return func(target *app.App, ctx context.Context, options app.PlanOptions) (*app.Plan, error) {
 		plan, err := target.Resume(ctx, saved, options)
 		if err == nil && options.SSA != nil && *options.SSA != (plan.Mode == diff.SSA) {
 			return nil, fmt.Errorf("The plan was made in %s mode, which --ssa=%t contradicts", plan.Mode, *options.SSA)

@@ -23,8 +23,7 @@ func (s *session) statusCommand() *cobra.Command {
 	var wait bool
 	var apply applyFlags
 	f := s.addAppFlags(cmd)
-	s.addSkipAppFlag(cmd)
-	s.addIncludeNeedsFlag(cmd)
+	s.addSelectionFlags(cmd)
 	planning := s.addPlanFlags(cmd, filterFlags, searchFlags)
 	cmd.Flags().BoolVar(&wait, "wait", false, "Wait until every object is ready")
 	addWaitTimeoutFlag(cmd.Flags(), "", &apply.options)
@@ -32,7 +31,7 @@ func (s *session) statusCommand() *cobra.Command {
 	s.addOutputFlag(cmd)
 
 	cmd.RunE = s.run(func(ctx context.Context) error {
-		makePlan := s.oneApp(f, planStatus)
+		makePlan := s.oneApp(f, (*app.App).PlanStatus)
 		if s.usesProject() {
 			p, err := s.loadProject(project.Options{SkipSources: true}, false)
 			if err != nil {
@@ -56,10 +55,6 @@ func (s *session) statusCommand() *cobra.Command {
 		return s.reportProjectStatus(ctx, plan)
 	})
 	return cmd
-}
-
-func planStatus(ctx context.Context, target *app.App, options app.PlanOptions) (*app.Plan, error) {
-	return target.PlanStatus(ctx, options)
 }
 
 func (s *session) reportStatus(ctx context.Context, plan *app.Plan, waitErr error) error {

@@ -15,24 +15,16 @@ import (
 
 func (s *session) testCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:         "test",
-		Short:       "Run the test hooks of an app's chart, and show the logs of one that fails",
-		Example:     s.examples("test -a web", "test -a web --filter-name web-connection --logs"),
-		Annotations: fullOutput(),
+		Use:     "test",
+		Short:   "Run the test hooks of an app's chart, and show the logs of one that fails",
+		Example: s.examples("test -a web", "test -a web --filter-name web-connection --logs"),
 	}
 	target := s.addAppFlags(cmd)
-	s.addOutputFlag(cmd)
-	c := &change{
-		plan:  s.addPlanFlags(cmd, filterFlags, dataLossFlag),
-		view:  addViewFlags(cmd, "diff-", false, true),
-		apply: addApplyFlags(cmd.Flags(), ""),
-		tests: true,
-	}
+	c := s.addChangeFlags(cmd, filterFlags, dataLossFlag)
+	c.tests = true
 	cmd.Flags().BoolVar(&c.apply.allLogs, "logs", false, "Show the logs of every test")
 	cmd.RunE = s.run(func(ctx context.Context) error {
-		return c.exit(s.change(ctx, c, s.oneApp(target, func(ctx context.Context, target *app.App, options app.PlanOptions) (*app.Plan, error) {
-			return target.PlanTest(ctx, options)
-		})))
+		return c.exit(s.change(ctx, c, s.oneApp(target, (*app.App).PlanTest)))
 	})
 	return cmd
 }

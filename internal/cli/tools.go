@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/deployer/deployer/internal/kapp/filter"
+	"github.com/deployer/deployer/internal/lists"
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/ui"
 	"github.com/deployer/deployer/pkg/app"
@@ -77,10 +78,7 @@ func (s *session) printFile(file string, objects []*resources.Object, sorted boo
 	if sorted {
 		slices.SortStableFunc(objects, manifest.Compare)
 	}
-	rows := make([]ui.Row, len(objects))
-	for i, o := range objects {
-		rows[i].Member = app.Member{Object: o}
-	}
+	rows := lists.Map(objects, func(o *resources.Object) ui.Row { return ui.Row{Member: app.Member{Object: o}} })
 	return s.ui.Objects("Resources in file '"+file+"'", rows)
 }
 

@@ -10,6 +10,7 @@ import (
 
 	"github.com/deployer/deployer/internal/chartstate"
 	"github.com/deployer/deployer/internal/cluster"
+	"github.com/deployer/deployer/internal/lists"
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/record"
 	"github.com/deployer/deployer/pkg/app"
@@ -183,10 +184,7 @@ func (d *Draft) addChartValues(entry *mapping, one installed) {
 	}
 	secrets := newSecretFilter(one.objects, one.release.Decrypted)
 	kept, _ := secrets.filter(one.release.Values, nil)
-	var comments []string
-	for _, path := range secrets.leftOut {
-		comments = append(comments, "TODO: left out as secret: "+path)
-	}
+	comments := lists.Map(secrets.leftOut, func(path string) string { return "TODO: left out as secret: " + path })
 	numbers := newIntegers(one)
 	rest, _ := numbers.take(kept, "")
 	paths := []string{d.addValues(one.name, rest, comments)}

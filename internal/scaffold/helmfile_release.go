@@ -11,6 +11,8 @@ import (
 
 	"go.yaml.in/yaml/v3"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/deployer/deployer/internal/lists"
 )
 
 type helmfileRelease struct {
@@ -236,11 +238,7 @@ func addSet(app *mapping, r helmfileRelease) {
 		case item.File != "":
 			app.mark("not carried over: set %s from the file %s; put it into a values file", item.Name, item.File)
 		case item.Values != nil:
-			var list []any
-			for _, text := range item.Values {
-				list = append(list, read(text))
-			}
-			set.set(item.Name, list)
+			set.set(item.Name, lists.Map(item.Values, read))
 		default:
 			set.set(item.Name, read(item.Value))
 		}

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/deployer/deployer/internal/chartstate"
+	"github.com/deployer/deployer/internal/lists"
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/pkg/resources"
 )
@@ -38,10 +39,7 @@ func besideChart(ctx context.Context, manifests []*resources.Object, release *ch
 		key, _ := manifest.BaseKey(o.Key())
 		return [2]string{manifest.Kind(o).String(), cmp.Or(o.GetGenerateName(), key.Name)}
 	}
-	made := sets.New[[2]string]()
-	for _, o := range printed {
-		made.Insert(identity(o))
-	}
+	made := sets.New(lists.Map(printed, identity)...)
 	return slices.DeleteFunc(slices.Clone(manifests), func(o *resources.Object) bool {
 		return made.Has(identity(o)) || manifest.Kind(o) == manifest.CRD && slices.Contains(release.CRDs, o.GetName())
 	}), nil

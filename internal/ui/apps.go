@@ -4,6 +4,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/deployer/deployer/internal/lists"
 	"github.com/deployer/deployer/internal/manifest/escape"
 	"github.com/deployer/deployer/internal/record"
 	"github.com/deployer/deployer/pkg/app"
@@ -29,7 +30,7 @@ type appChangeJSON struct {
 }
 
 func newAppChangeJSON(name string, c app.Change) *appChangeJSON {
-	return &appChangeJSON{name, timestamp(c.StartedAt), timestamp(c.FinishedAt), c.Successful, clean(c.Description), convert(c.Namespaces, clean)}
+	return &appChangeJSON{name, timestamp(c.StartedAt), timestamp(c.FinishedAt), c.Successful, clean(c.Description), lists.Map(c.Namespaces, clean)}
 }
 
 func newAppJSON(info app.Info) appJSON {
@@ -56,7 +57,7 @@ func (u *UI) Apps(namespace string, apps []app.Info) error {
 	} else {
 		t.columns[0].hidden = true
 	}
-	return list(u, "apps", convert(apps, newAppJSON), t, func(a appJSON) []string {
+	return list(u, "apps", lists.Map(apps, newAppJSON), t, func(a appJSON) []string {
 		if a.last.Successful == nil {
 			return []string{a.Namespace, a.Name, a.Label, "", "", ""}
 		}
@@ -66,7 +67,7 @@ func (u *UI) Apps(namespace string, apps []app.Info) error {
 
 // namespaceList joins names with commas. In kapp's tables a new line starts at the name that takes a line past 40 characters.
 func (u *UI) namespaceList(namespaces []string) string {
-	items, letters := convert(namespaces, escape.Line), 0
+	items, letters := lists.Map(namespaces, escape.Line), 0
 	for i, name := range items {
 		if letters += len(name); letters > 40 && u.style.KappTables {
 			if letters = 0; i > 0 {
@@ -87,7 +88,7 @@ func (u *UI) AppChanges(changes []record.StoredChange) error {
 		{key: "description", title: "Description"},
 		{key: "namespaces", title: "Namespaces", hidden: true},
 	}}
-	items := convert(changes, func(c record.StoredChange) *appChangeJSON {
+	items := lists.Map(changes, func(c record.StoredChange) *appChangeJSON {
 		return newAppChangeJSON(c.ConfigMap.GetName(), app.Change(c.Change))
 	})
 	return list(u, "appChanges", items, t, func(c *appChangeJSON) []string {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/deployer/deployer/internal/lists"
 	"github.com/deployer/deployer/internal/manifest/escape"
 	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/history"
@@ -40,7 +41,7 @@ const listedMessage = 72
 
 // History lists an app's revisions.
 func (u *UI) History(name string, revisions []history.Revision) error {
-	items := convert(revisions, newRevisionJSON)
+	items := lists.Map(revisions, newRevisionJSON)
 	// Scripts rely on the first six columns, so they get the others only through --column.
 	ifKnown := func(c column, value func(revisionJSON) string) column {
 		c.hidden = !u.forPeople() || !slices.ContainsFunc(items, func(r revisionJSON) bool { return value(r) != "" })

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strconv"
 
+	"github.com/deployer/deployer/internal/lists"
 	"github.com/deployer/deployer/pkg/app"
 	"github.com/deployer/deployer/pkg/source"
 )
@@ -12,6 +13,7 @@ import (
 // Import is the plan that makes a Helm release an app.
 type Import struct {
 	Release *source.HelmRelease
+	App     *app.App
 	Plan    *app.Plan
 }
 
@@ -29,7 +31,7 @@ type importJSON struct {
 
 // Imports shows the plans of several releases as one.
 func (u *UI) Imports(imports []Import, target string, removeRecords bool) error {
-	items := convert(imports, func(i Import) importJSON {
+	items := lists.Map(imports, func(i Import) importJSON {
 		newest := i.Release.Newest()
 		return importJSON{
 			Namespace: i.Release.Namespace, Name: i.Release.Name, Chart: newest.Chart, Revision: newest.Number, Status: newest.Status,

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+
+	"github.com/deployer/deployer/internal/lists"
 )
 
 // envelope is what --json prints, in kapp's format.
@@ -67,17 +69,6 @@ func list[T any](u *UI, name string, items []T, t table, row func(T) []string) e
 	if u.options.Machine {
 		return u.document(map[string][]T{name: append([]T{}, items...)})
 	}
-	for _, item := range items {
-		t.rows = append(t.rows, row(item))
-	}
+	t.rows = lists.Map(items, row)
 	return u.table(t)
-}
-
-// convert maps a slice, and never returns nil, so that JSON shows [] rather than null.
-func convert[From, To any](items []From, to func(From) To) []To {
-	out := make([]To, len(items))
-	for i, item := range items {
-		out[i] = to(item)
-	}
-	return out
 }

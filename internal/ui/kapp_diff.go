@@ -9,6 +9,7 @@ import (
 
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 
+	"github.com/deployer/deployer/internal/lists"
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/manifest/fields"
 	"github.com/deployer/deployer/internal/manifest/names"
@@ -21,7 +22,7 @@ import (
 
 // kappDiffs returns copies of the steps, sorted as kapp sorts its line diffs, and with Before and After as kapp shows them.
 func kappDiffs(steps []*clusterapply.Step, paths []string) []*clusterapply.Step {
-	shown := convert(steps, func(step *clusterapply.Step) *clusterapply.Step {
+	shown := lists.Map(steps, func(step *clusterapply.Step) *clusterapply.Step {
 		copied := *step
 		copied.Change = withKappSides(*step.Change)
 		return &copied

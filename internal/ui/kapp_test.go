@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/deployer/deployer/internal/lists"
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/manifest/names"
 	"github.com/deployer/deployer/internal/ui/textdiff"
@@ -89,7 +90,7 @@ func TestKappDiffsFollowTheInput(t *testing.T) {
 		{Change: &diff.Change{Op: diff.Delete, Live: configMap("gone", nil)}},
 		from("late", "a.yaml", 9), from("early", "a.yaml", 1), from("piped", "stdin", 1), from("folder", "z/1.yaml", 30), versioned,
 	}
-	shown := convert(kappDiffs(steps, []string{"./z", "-", "a.yaml"}), func(step *clusterapply.Step) string { return step.Object().GetName() })
+	shown := lists.Map(kappDiffs(steps, []string{"./z", "-", "a.yaml"}), func(step *clusterapply.Step) string { return step.Object().GetName() })
 	assert.Equal(t, []string{"v-ver-2", "folder", "piped", "early", "late", "gone"}, shown)
 }
 

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/deployer/deployer/internal/lists"
 	"github.com/deployer/deployer/pkg/app"
 	"github.com/deployer/deployer/pkg/clusterapply"
 	"github.com/deployer/deployer/pkg/diff"
@@ -76,7 +77,7 @@ func markdownTable(steps []*clusterapply.Step) string {
 			words = append(words, strategyText(step.Change))
 		}
 		cells := []string{string(step.Op), o.GetKind(), o.GetNamespace(), o.GetName(), strings.Join(words, ", ")}
-		fmt.Fprintf(&table, "| %s |\n", strings.Join(convert(cells, markdownText), " | "))
+		fmt.Fprintf(&table, "| %s |\n", strings.Join(lists.Map(cells, markdownText), " | "))
 	}
 	return table.String()
 }

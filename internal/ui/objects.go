@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/deployer/deployer/internal/inspect"
+	"github.com/deployer/deployer/internal/lists"
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/redact"
 	"github.com/deployer/deployer/pkg/app"
@@ -45,7 +46,7 @@ func (u *UI) Objects(title string, rows []Row) error {
 		column{key: "age", title: "Age", minor: true},
 	)}
 	t.legend = []string{"Rs: Reconcile state", "Ri: Reconcile information"}
-	return list(u, "objects", convert(rows, newObjectJSON), t, func(o objectJSON) []string {
+	return list(u, "objects", lists.Map(rows, newObjectJSON), t, func(o objectJSON) []string {
 		if o.Depth > 0 {
 			o.Name = " L" + strings.Repeat("..", o.Depth-1) + " " + o.Name
 		}
@@ -74,7 +75,7 @@ func (u *UI) Status(plan *app.Plan, ready bool, findings []inspect.Finding) erro
 }
 
 func statusRows(plan *app.Plan) []Row {
-	return convert(plan.Steps, func(step *clusterapply.Step) Row {
+	return lists.Map(plan.Steps, func(step *clusterapply.Step) Row {
 		return Row{Member: app.Member{Object: cmp.Or(step.Live, step.Desired), Deployed: true, State: step.State}}
 	})
 }
@@ -88,14 +89,14 @@ type appStatusJSON struct {
 }
 
 func newAppStatusJSON(plan *app.Plan, ready bool, findings []inspect.Finding) appStatusJSON {
-	return appStatusJSON{plan.App.Name, stateNamespace(plan), ready, convert(statusRows(plan), newObjectJSON), convert(findings, newFindingJSON)}
+	return appStatusJSON{plan.App.Name, stateNamespace(plan), ready, lists.Map(statusRows(plan), newObjectJSON), lists.Map(findings, newFindingJSON)}
 }
 
 // Manifests prints whole objects as a YAML stream.
 func (u *UI) Manifests(objects []*resources.Object) error {
-	objects = convert(objects, redact.Unappliable)
+	objects = lists.Map(objects, redact.Unappliable)
 	if u.options.Machine {
-		return list(u, "objects", convert(objects, func(o *resources.Object) map[string]any { return o.Object }), table{}, nil)
+		return list(u, "objects", lists.Map(objects, func(o *resources.Object) map[string]any { return o.Object }), table{}, nil)
 	}
 	for _, o := range objects {
 		text, err := yamlText(o.Object)

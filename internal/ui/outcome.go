@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/deployer/deployer/internal/inspect"
+	"github.com/deployer/deployer/internal/lists"
 	"github.com/deployer/deployer/pkg/app"
 	"github.com/deployer/deployer/pkg/clusterapply"
 	"github.com/deployer/deployer/pkg/resources"
@@ -27,7 +28,7 @@ const listLimit = 10
 // Explain follows an error with its causes, what was and was not applied, and the command to roll back.
 func (u *UI) Explain(outcome *Outcome) {
 	if len(outcome.Findings) > 0 {
-		u.complain(span{bold, "Why:\n"}, plain(indent(firstFew(convert(outcome.Findings, findingText), 2*listLimit), "  ")))
+		u.complain(span{bold, "Why:\n"}, plain(indent(firstFew(lists.Map(outcome.Findings, findingText), 2*listLimit), "  ")))
 	}
 	if failure, ok := errors.AsType[*clusterapply.Failure](outcome.Err); ok {
 		u.listSteps("Applied", failure.Done)
@@ -55,7 +56,7 @@ func findingText(f inspect.Finding) string {
 
 func (u *UI) listSteps(title string, steps []*clusterapply.Step) {
 	if len(steps) > 0 {
-		u.complain(span{bold, fmt.Sprintf("%s (%d):\n", title, len(steps))}, plain(indent(firstFew(convert(steps, writeText), listLimit), "  ")))
+		u.complain(span{bold, fmt.Sprintf("%s (%d):\n", title, len(steps))}, plain(indent(firstFew(lists.Map(steps, writeText), listLimit), "  ")))
 	}
 }
 
@@ -67,7 +68,7 @@ func firstFew(lines []string, limit int) string {
 }
 
 func failedSteps(failure *clusterapply.Failure) []*clusterapply.Step {
-	return convert(failure.Failed, func(failed clusterapply.StepError) *clusterapply.Step { return failed.Step })
+	return lists.Map(failure.Failed, func(failed clusterapply.StepError) *clusterapply.Step { return failed.Step })
 }
 
 // stepResults returns a function that says how a step ended. It matches steps by object key, since the apply may have

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/deployer/deployer/internal/inspect"
+	"github.com/deployer/deployer/internal/lists"
 	"github.com/deployer/deployer/internal/ui/summary"
 	"github.com/deployer/deployer/pkg/app"
 	"github.com/deployer/deployer/pkg/clusterapply"
@@ -104,12 +105,12 @@ func (u *UI) newPlanJSON(plan *app.Plan, view View, outcome *Outcome) (planJSON,
 	doc := planJSON{
 		App: plan.App.Name, Namespace: stateNamespace(plan), Mode: plan.Mode, HasChanges: HasChanges(plan),
 		Summary: u.countOps(plan.Steps), Unchanged: plan.Unchanged, Refusal: errorText(plan.Refusal),
-		Changes: convert(plan.Steps, newChangeJSON),
-		Chart:   clean(plan.Chart), PreviousChart: clean(plan.PreviousChart), Remarks: convert(plan.Remarks, clean),
+		Changes: lists.Map(plan.Steps, newChangeJSON),
+		Chart:   clean(plan.Chart), PreviousChart: clean(plan.PreviousChart), Remarks: lists.Map(plan.Remarks, clean),
 	}
 	if u.style.Summaries {
 		doc.commitJSON = newCommitJSON(plan.Commit)
-		doc.Target, doc.Sections = view.Target, convert(summary.Of(plan).Sections, newSectionJSON)
+		doc.Target, doc.Sections = view.Target, lists.Map(summary.Of(plan).Sections, newSectionJSON)
 	}
 	if view.Diff {
 		for i, step := range plan.Steps {
@@ -122,7 +123,7 @@ func (u *UI) newPlanJSON(plan *app.Plan, view View, outcome *Outcome) (planJSON,
 	if outcome != nil {
 		doc.Result = &resultJSON{
 			Succeeded: outcome.Err == nil, Revision: outcome.Revision, RolledBack: outcome.RolledBack,
-			Error: errorText(outcome.Err), Findings: convert(outcome.Findings, newFindingJSON),
+			Error: errorText(outcome.Err), Findings: lists.Map(outcome.Findings, newFindingJSON),
 		}
 		resultOf := outcome.stepResults()
 		for i, step := range plan.Steps {
@@ -135,19 +136,19 @@ func (u *UI) newPlanJSON(plan *app.Plan, view View, outcome *Outcome) (planJSON,
 func newChangeJSON(step *clusterapply.Step) changeJSON {
 	change := changeJSON{
 		identity: identify(step.Object()), Op: step.Op, Strategy: step.Strategy, Wait: step.Wait, Source: step.Object().Source.String(),
-		OwnershipOnly: step.OwnershipOnly, Replace: step.Replace, Hook: step.Hook, Accuracy: step.Accuracy, Notes: convert(step.Notes, clean),
-		Conflicts: convert(step.Conflicts, func(c diff.Conflict) conflictJSON {
+		OwnershipOnly: step.OwnershipOnly, Replace: step.Replace, Hook: step.Hook, Accuracy: step.Accuracy, Notes: lists.Map(step.Notes, clean),
+		Conflicts: lists.Map(step.Conflicts, func(c diff.Conflict) conflictJSON {
 			return conflictJSON{c.Field, c.Managers, c.Theirs, c.Ours, c.Forced}
 		}),
 	}
 	if step.Immutable != nil {
-		change.Immutable = &immutableJSON{convert(step.Immutable.Fields, clean), clean(step.Immutable.Reason)}
+		change.Immutable = &immutableJSON{lists.Map(step.Immutable.Fields, clean), clean(step.Immutable.Reason)}
 	}
 	return change
 }
 
 func newFindingJSON(f inspect.Finding) findingJSON {
-	return findingJSON{clean(f.Object), clean(f.Reason), clean(f.Message), convert(f.LogLines, clean)}
+	return findingJSON{clean(f.Object), clean(f.Reason), clean(f.Message), lists.Map(f.LogLines, clean)}
 }
 
 func errorText(err error) string {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/deployer/deployer/internal/inspect"
+	"github.com/deployer/deployer/internal/lists"
 	"github.com/deployer/deployer/pkg/clusterapply"
 	"github.com/deployer/deployer/pkg/resources"
 )
@@ -117,13 +118,13 @@ func (p *Progress) Stop() {
 func (p *Progress) Awaited() []clusterapply.Event {
 	p.ui.mu.Lock()
 	defer p.ui.mu.Unlock()
-	events := convert(p.oldestFirst(), func(a *activity) clusterapply.Event { return a.event })
+	events := lists.Map(p.oldestFirst(), func(a *activity) clusterapply.Event { return a.event })
 	return slices.DeleteFunc(events, func(event clusterapply.Event) bool { return event.Type != clusterapply.Waiting })
 }
 
 // Stuck returns the objects whose wait failed, and then those that are still awaited.
 func (p *Progress) Stuck() []*resources.Object {
-	awaited := convert(p.Awaited(), func(event clusterapply.Event) *resources.Object { return cmp.Or(event.Object, event.Step.Object()) })
+	awaited := lists.Map(p.Awaited(), func(event clusterapply.Event) *resources.Object { return cmp.Or(event.Object, event.Step.Object()) })
 	p.ui.mu.Lock()
 	defer p.ui.mu.Unlock()
 	return slices.Concat(p.failedWaits, awaited)

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/deployer/deployer/internal/lists"
 	"github.com/deployer/deployer/pkg/app"
 	"github.com/deployer/deployer/pkg/clusterapply"
 	"github.com/deployer/deployer/pkg/diff"
@@ -59,9 +60,9 @@ func TestLiveFrame(t *testing.T) {
 			"[==========          ] 1 of 2 done, 0s",
 			"    0s  reconcile deployment/web (apps/v1) namespace: default",
 			"        Waiting for 1 unavailable replicas",
-		}, convert(p.frame(80, 24), text))
-		assert.Equal(t, []string{"1 of 2 done, 0s", "    0s  reconcile …", "        Waiting fo…"}, convert(p.frame(20, 24), text))
-		assert.Equal(t, []string{"1 of 2 done, 0s", "        and 1 more"}, convert(p.frame(20, 4), text))
+		}, lists.Map(p.frame(80, 24), text))
+		assert.Equal(t, []string{"1 of 2 done, 0s", "    0s  reconcile …", "        Waiting fo…"}, lists.Map(p.frame(20, 24), text))
+		assert.Equal(t, []string{"1 of 2 done, 0s", "        and 1 more"}, lists.Map(p.frame(20, 4), text))
 	})
 }
 

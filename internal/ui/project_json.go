@@ -1,6 +1,7 @@
 package ui
 
 import (
+	"github.com/deployer/deployer/internal/lists"
 	"github.com/deployer/deployer/pkg/appset"
 )
 
@@ -47,7 +48,7 @@ func (u *UI) SetJSON(plan *appset.Plan, view View, outcomes []AppOutcome, applyE
 		entry := projectAppJSON{Context: a.Context, Wave: a.Wave, Removed: a.Removes}
 		var details *Outcome
 		if outcomes != nil {
-			entry.State, entry.HeldBackBy = outcomes[i].state(), convert(outcomes[i].HeldBackBy, func(by *appset.AppPlan) blockerJSON {
+			entry.State, entry.HeldBackBy = outcomes[i].state(), lists.Map(outcomes[i].HeldBackBy, func(by *appset.AppPlan) blockerJSON {
 				return blockerJSON{by.Context, by.App.Name, stateNamespace(by.Plan)}
 			})
 			if outcomes[i].Started {

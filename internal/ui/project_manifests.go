@@ -3,6 +3,7 @@ package ui
 import (
 	"fmt"
 
+	"github.com/deployer/deployer/internal/lists"
 	"github.com/deployer/deployer/internal/redact"
 	"github.com/deployer/deployer/pkg/appset"
 	"github.com/deployer/deployer/pkg/resources"
@@ -17,8 +18,8 @@ func (u *UI) ProjectManifests(rendered []appset.Rendered) error {
 			Namespace string           `json:"namespace"`
 			Objects   []map[string]any `json:"objects"`
 		}
-		return list(u, "apps", convert(rendered, func(r appset.Rendered) renderedJSON {
-			return renderedJSON{r.Context, r.App.Name, r.App.Namespace, convert(r.Objects, func(o *resources.Object) map[string]any { return redact.Unappliable(o).Object })}
+		return list(u, "apps", lists.Map(rendered, func(r appset.Rendered) renderedJSON {
+			return renderedJSON{r.Context, r.App.Name, r.App.Namespace, lists.Map(r.Objects, func(o *resources.Object) map[string]any { return redact.Unappliable(o).Object })}
 		}), table{}, nil)
 	}
 	for _, r := range rendered {

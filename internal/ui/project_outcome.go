@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/deployer/deployer/internal/lists"
 	"github.com/deployer/deployer/pkg/appset"
 )
 
@@ -47,9 +48,9 @@ func (u *UI) ExplainProject(outcomes []AppOutcome, goOn string) {
 		{appSucceeded, "Succeeded"}, {appFailed, "Failed"}, {appHeldBack, "Held back"}, {appNotStarted, "Not started"},
 	} {
 		var lines []string
-		for _, same := range groupBy(outcomes, func(o AppOutcome) string { return o.state() + o.App.App.Name + o.cause() }) {
+		for _, same := range lists.GroupBy(outcomes, func(o AppOutcome) string { return o.state() + o.App.App.Name + o.cause() }) {
 			if first := same[0]; first.state() == list.state {
-				on := convert(same, func(o AppOutcome) *appset.AppPlan { return o.App })
+				on := lists.Map(same, func(o AppOutcome) *appset.AppPlan { return o.App })
 				lines = append(lines, oneLine(fmt.Sprintf("%s on %s%s", first.App.App.Name, contextList(on), first.cause())))
 			}
 		}
@@ -64,5 +65,5 @@ func (o AppOutcome) cause() string {
 	if len(o.HeldBackBy) == 0 {
 		return ""
 	}
-	return " (by " + strings.Join(convert(o.HeldBackBy, appOn), ", ") + ")"
+	return " (by " + strings.Join(lists.Map(o.HeldBackBy, appOn), ", ") + ")"
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/deployer/deployer/internal/lists"
 	"github.com/deployer/deployer/internal/manifest/names"
 	"github.com/deployer/deployer/internal/ui/summary"
 	"github.com/deployer/deployer/pkg/app"
@@ -30,7 +31,7 @@ func partsOf(plan *appset.Plan) (changed, unchanged []part) {
 		heading string
 		idle    bool
 	}
-	for _, apps := range groupBy(plan.Apps, func(a *appset.AppPlan) likeness {
+	for _, apps := range lists.GroupBy(plan.Apps, func(a *appset.AppPlan) likeness {
 		return likeness{appHeading(a, "") + origin(a.Plan), len(a.Steps) == 0 && !a.Removes}
 	}) {
 		if first := apps[0]; len(first.Steps) > 0 || first.Removes {
@@ -42,19 +43,6 @@ func partsOf(plan *appset.Plan) (changed, unchanged []part) {
 	return changed, unchanged
 }
 
-// groupBy keeps the order in which the keys first appear.
-func groupBy[T any, K comparable](items []T, key func(T) K) (groups [][]T) {
-	index := map[K]int{}
-	for _, item := range items {
-		k := key(item)
-		if _, found := index[k]; !found {
-			index[k], groups = len(groups), append(groups, nil)
-		}
-		groups[index[k]] = append(groups[index[k]], item)
-	}
-	return groups
-}
-
 // splitByClusters gives one part to each set of clusters that share steps, the largest set first.
 func splitByClusters(apps []*appset.AppPlan) (parts []part) {
 	type placed struct {
@@ -64,7 +52,7 @@ func splitByClusters(apps []*appset.AppPlan) (parts []part) {
 	var steps []placed
 	var bare []*appset.AppPlan
 	for _, a := range apps {
-		steps = append(steps, convert(a.Steps, func(step *clusterapply.Step) placed { return placed{step, a} })...)
+		steps = append(steps, lists.Map(a.Steps, func(step *clusterapply.Step) placed { return placed{step, a} })...)
 		if len(a.Steps) == 0 {
 			bare = append(bare, a)
 		}
@@ -73,7 +61,7 @@ func splitByClusters(apps []*appset.AppPlan) (parts []part) {
 		return []part{{on: apps, plan: apps[0].Plan}}
 	}
 	clustersOf := func(same []placed) []*appset.AppPlan {
-		return slices.Compact(convert(same, func(p placed) *appset.AppPlan { return p.on }))
+		return slices.Compact(lists.Map(same, func(p placed) *appset.AppPlan { return p.on }))
 	}
 	// If one cluster could not dry-run a create, its object lacks the defaults that the other servers added. That
 	// create is then compared on all clusters by the body that is sent.
@@ -83,7 +71,7 @@ func splitByClusters(apps []*appset.AppPlan) (parts []part) {
 			unjudged[writeText(p.step)] = p.step
 		}
 	}
-	alike := groupBy(steps, func(p placed) string {
+	alike := lists.GroupBy(steps, func(p placed) string {
 		if other := unjudged[writeText(p.step)]; other != nil && p.step.Sent != nil {
 			step, change := *p.step, *p.step.Change
 			step.Change, change.After, change.Accuracy = &change, change.Sent, other.Accuracy
@@ -91,10 +79,10 @@ func splitByClusters(apps []*appset.AppPlan) (parts []part) {
 		}
 		return stepText(p.step)
 	})
-	for _, shared := range groupBy(alike, func(same []placed) string { return contextList(clustersOf(same)) }) {
+	for _, shared := range lists.GroupBy(alike, func(same []placed) string { return contextList(clustersOf(same)) }) {
 		on := clustersOf(shared[0])
 		plan := *on[0].Plan
-		plan.Steps = convert(shared, func(same []placed) *clusterapply.Step {
+		plan.Steps = lists.Map(shared, func(same []placed) *clusterapply.Step {
 			// If any cluster's diff is unverified or approximate, show that one, so that the output does
 			// not overstate its accuracy.
 			return same[max(slices.IndexFunc(same, func(p placed) bool { return p.step.Accuracy != "" }), 0)].step
@@ -121,8 +109,8 @@ func withRemarks(parts []part, apps []*appset.AppPlan) []part {
 		parts[i].plan = new(*p.plan)
 		parts[i].plan.Remarks = nil
 	}
-	all := slices.Concat(convert(apps, func(a *appset.AppPlan) []string { return a.Remarks })...)
-	for _, same := range groupBy(all, func(remark string) string { return remark }) {
+	all := slices.Concat(lists.Map(apps, func(a *appset.AppPlan) []string { return a.Remarks })...)
+	for _, same := range lists.GroupBy(all, func(remark string) string { return remark }) {
 		remark := same[0]
 		on := slices.DeleteFunc(slices.Clone(apps), func(a *appset.AppPlan) bool { return !slices.Contains(a.Remarks, remark) })
 		if !slices.Equal(on, parts[0].on) {
@@ -154,7 +142,7 @@ func stepText(step *clusterapply.Step) string {
 }
 
 func contextList(apps []*appset.AppPlan) string {
-	return strings.Join(convert(apps, func(a *appset.AppPlan) string { return a.Context }), ", ")
+	return strings.Join(lists.Map(apps, func(a *appset.AppPlan) string { return a.Context }), ", ")
 }
 
 // appHeading returns text such as "App 'shop' → europe, america: namespace shop, ssa mode".
@@ -203,16 +191,16 @@ func projectHeading(plan *appset.Plan) string {
 
 // waves returns the apps of each wave, and of each cluster in it, the lowest wave first.
 func waves(plan *appset.Plan) [][][]*appset.AppPlan {
-	clusters := groupBy(plan.Apps, func(a *appset.AppPlan) string { return a.Context })
+	clusters := lists.GroupBy(plan.Apps, func(a *appset.AppPlan) string { return a.Context })
 	slices.SortStableFunc(clusters, func(a, b []*appset.AppPlan) int { return a[0].Wave - b[0].Wave })
-	return groupBy(clusters, func(apps []*appset.AppPlan) int { return apps[0].Wave })
+	return lists.GroupBy(clusters, func(apps []*appset.AppPlan) int { return apps[0].Wave })
 }
 
 // waveLines returns lines such as "wave 2: europe (https://eu.example.com), america (https://us.example.com)".
 func waveLines(plan *appset.Plan) []string {
 	all := waves(plan)
-	return convert(all, func(wave [][]*appset.AppPlan) string {
-		text := strings.Join(convert(wave, func(apps []*appset.AppPlan) string { return apps[0].Context + " (" + apps[0].Server + ")" }), ", ")
+	return lists.Map(all, func(wave [][]*appset.AppPlan) string {
+		text := strings.Join(lists.Map(wave, func(apps []*appset.AppPlan) string { return apps[0].Context + " (" + apps[0].Server + ")" }), ", ")
 		if len(all) > 1 {
 			text = fmt.Sprintf("wave %d: %s", wave[0][0].Wave, text)
 		}
@@ -231,8 +219,8 @@ func wholePlan(plan *appset.Plan) *app.Plan {
 
 // projectTotals returns text such as "3 apps on 2 clusters, deleting old: 4 create, 2 delete, 60 unchanged".
 func projectTotals(plan *appset.Plan) string {
-	apps := groupBy(plan.Apps, func(a *appset.AppPlan) app.Ref { return a.App })
-	clusters := groupBy(plan.Apps, func(a *appset.AppPlan) string { return a.Context })
+	apps := lists.GroupBy(plan.Apps, func(a *appset.AppPlan) app.Ref { return a.App })
+	clusters := lists.GroupBy(plan.Apps, func(a *appset.AppPlan) string { return a.Context })
 	text := Count(len(apps), "app") + " on " + Count(len(clusters), "cluster")
 	verb := "deleting"
 	if slices.ContainsFunc(plan.Apps, (*appset.AppPlan).Orphans) {
@@ -241,7 +229,7 @@ func projectTotals(plan *appset.Plan) string {
 	mention := func(words string, pick func(*appset.AppPlan) bool) {
 		picked := slices.DeleteFunc(slices.Clone(apps), func(same []*appset.AppPlan) bool { return !slices.ContainsFunc(same, pick) })
 		if len(picked) > 0 {
-			text += ", " + words + " " + strings.Join(convert(picked, func(same []*appset.AppPlan) string { return same[0].App.Name }), ", ")
+			text += ", " + words + " " + strings.Join(lists.Map(picked, func(same []*appset.AppPlan) string { return same[0].App.Name }), ", ")
 		}
 	}
 	mention(verb, func(a *appset.AppPlan) bool { return a.Removes })

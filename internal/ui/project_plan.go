@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/deployer/deployer/internal/lists"
 	"github.com/deployer/deployer/internal/ui/summary"
 	"github.com/deployer/deployer/pkg/app"
 	"github.com/deployer/deployer/pkg/appset"
@@ -23,7 +24,7 @@ func (u *UI) SetPlan(plan *appset.Plan, view View) error {
 	u.lines(u.results, paragraph, heading...)
 	changed, unchanged := partsOf(plan)
 	if len(unchanged) > 0 {
-		u.lines(u.results, paragraph, span{bold, "Unchanged\n"}, plain(indent(strings.Join(convert(unchanged, part.unchangedLine), "\n"), "  ")))
+		u.lines(u.results, paragraph, span{bold, "Unchanged\n"}, plain(indent(strings.Join(lists.Map(unchanged, part.unchangedLine), "\n"), "  ")))
 	}
 	for _, p := range changed {
 		title := span{cyan, "== " + p.heading()}
@@ -56,13 +57,13 @@ func (u *UI) SetMarkdown(plan *appset.Plan, view View) error {
 	changed, unchanged := partsOf(plan)
 	if len(unchanged) > 0 {
 		page.WriteString("\n### Unchanged\n\n")
-		bullets(convert(unchanged, part.unchangedLine))
+		bullets(lists.Map(unchanged, part.unchangedLine))
 	}
-	headings := convert(changed, func(p part) string {
+	headings := lists.Map(changed, func(p part) string {
 		return strings.TrimRight("\n### "+markdownText(p.heading())+"\n\n"+markdownText(p.origin()), "\n") + "\n"
 	})
 	budget := pageLimit - page.Len() - len(strings.Join(headings, ""))
-	for i, body := range markdownSections(budget, convert(changed, func(p part) *summary.Summary { return summary.Of(p.plan) })...) {
+	for i, body := range markdownSections(budget, lists.Map(changed, func(p part) *summary.Summary { return summary.Of(p.plan) })...) {
 		page.WriteString(headings[i] + body)
 	}
 	for _, p := range changed {

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/deployer/deployer/internal/lists"
 	"github.com/deployer/deployer/pkg/appset"
 )
 
@@ -28,7 +29,7 @@ type appProgress struct {
 
 // StartProjectProgress begins to show an apply. Stop must follow.
 func (u *UI) StartProjectProgress(plan *appset.Plan) *ProjectProgress {
-	p := &ProjectProgress{ui: u, live: u.drawsLive(), apps: convert(plan.Apps, func(a *appset.AppPlan) *appProgress { return &appProgress{AppPlan: a} })}
+	p := &ProjectProgress{ui: u, live: u.drawsLive(), apps: lists.Map(plan.Apps, func(a *appset.AppPlan) *appProgress { return &appProgress{AppPlan: a} })}
 	p.Resume()
 	return p
 }

@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"github.com/deployer/deployer/internal/inspect"
+	"github.com/deployer/deployer/internal/lists"
 	"github.com/deployer/deployer/pkg/app"
 	"github.com/deployer/deployer/pkg/appset"
 )
@@ -42,7 +43,7 @@ func (u *UI) ProjectStatus(plan *appset.Plan, statuses []AppStatus) error {
 			Environment string             `json:"environment"`
 			Ready       bool               `json:"ready"`
 			Apps        []placedStatusJSON `json:"apps"`
-		}{plan.Project, plan.Environment, !slices.Contains(convert(statuses, AppStatus.Ready), false), convert(statuses, func(s AppStatus) placedStatusJSON {
+		}{plan.Project, plan.Environment, !slices.Contains(lists.Map(statuses, AppStatus.Ready), false), lists.Map(statuses, func(s AppStatus) placedStatusJSON {
 			return placedStatusJSON{s.Context, s.Missing(), newAppStatusJSON(s.Plan, s.Ready(), s.Findings)}
 		})})
 	}
@@ -73,7 +74,7 @@ func (u *UI) ProjectApps(p *appset.Set, apps []ListedApp) error {
 		appJSON
 		place []string
 	}
-	items := convert(apps, func(a ListedApp) listedJSON {
+	items := lists.Map(apps, func(a ListedApp) listedJSON {
 		item := listedJSON{a.Context, a.Wave, "missing", appJSON{Name: a.App.Name, Namespace: a.App.StateNamespace}, placeCells(a.AppPlan)}
 		if a.Info.Name != "" {
 			item.State, item.appJSON = "deployed", newAppJSON(a.Info)

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/deployer/deployer/internal/lists"
 	"github.com/deployer/deployer/internal/manifest/escape"
 	"github.com/deployer/deployer/internal/ui/summary"
 	"github.com/deployer/deployer/pkg/app"
@@ -31,7 +32,7 @@ func marks(step *clusterapply.Step) []string {
 
 // remarks returns the notes on what a change's diff does not show.
 func remarks(change *diff.Change) []string {
-	return convert(summary.Remarks(change), func(r summary.Remark) string {
+	return lists.Map(summary.Remarks(change), func(r summary.Remark) string {
 		return strings.Join(append([]string{r.Text}, r.Details...), "\n  ")
 	})
 }
@@ -39,7 +40,7 @@ func remarks(change *diff.Change) []string {
 // tableRemarks returns the chart line and the notes to print above the change table. A plan of plain files has none,
 // since scripts parse its output.
 func tableRemarks(plan *app.Plan) []string {
-	lines := convert(plan.Remarks, func(text string) string { return "note: " + escape.Line(text) })
+	lines := lists.Map(plan.Remarks, func(text string) string { return "note: " + escape.Line(text) })
 	if plan.Chart != "" || plan.PreviousChart != "" {
 		lines = slices.Insert(lines, 0, origin(plan))
 	}

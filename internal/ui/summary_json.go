@@ -1,6 +1,7 @@
 package ui
 
 import (
+	"github.com/deployer/deployer/internal/lists"
 	"github.com/deployer/deployer/internal/ui/summary"
 	"github.com/deployer/deployer/pkg/diff"
 )
@@ -17,7 +18,7 @@ type groupJSON struct {
 }
 
 func newSectionJSON(section summary.Section) sectionJSON {
-	return sectionJSON{section.Effect, convert(section.Groups, func(group summary.Group) groupJSON {
-		return groupJSON{group.Op, convert(group.Objects, identify), group.Fields}
+	return sectionJSON{section.Effect, lists.Map(section.Groups, func(group summary.Group) groupJSON {
+		return groupJSON{group.Op, lists.Map(group.Objects, identify), group.Fields}
 	})}
 }

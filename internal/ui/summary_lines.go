@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/deployer/deployer/internal/lists"
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/manifest/escape"
 	"github.com/deployer/deployer/internal/ui/summary"
@@ -75,7 +76,7 @@ type summaryBlock struct {
 }
 
 func blocksOf(s *summary.Summary) []summaryBlock {
-	blocks := convert(s.Sections, func(section summary.Section) summaryBlock {
+	blocks := lists.Map(s.Sections, func(section summary.Section) summaryBlock {
 		block := summaryBlock{title: sectionTitle(section)}
 		for _, group := range section.Groups {
 			block.lines = append(block.lines, sectionLayout{section.Effect, s.Namespace}.group(group)...)
@@ -85,7 +86,7 @@ func blocksOf(s *summary.Summary) []summaryBlock {
 	if len(s.Remarks) == 0 {
 		return blocks
 	}
-	return append(blocks, summaryBlock{"Notes", convert(s.Remarks, func(text string) summaryLine {
+	return append(blocks, summaryBlock{"Notes", lists.Map(s.Remarks, func(text string) summaryLine {
 		return summaryLine{yellow, "* " + text, essentialField}
 	})})
 }
@@ -167,7 +168,7 @@ func (l sectionLayout) objects(objects []*resources.Object) string {
 	if l.effect != summary.Changes {
 		limit = namedIfItHurts
 	}
-	parts := convert(objects, l.name)
+	parts := lists.Map(objects, l.name)
 	// What is deleted is always named.
 	if len(objects) > limit && l.effect != summary.Deletes && l.effect != summary.Replaces {
 		parts = l.countByKind(objects)
@@ -192,7 +193,7 @@ func (l sectionLayout) countByKind(objects []*resources.Object) []string {
 		kinds[kindName(o)]++
 	}
 	names := slices.SortedFunc(maps.Keys(kinds), func(a, b string) int { return cmp.Or(kinds[b]-kinds[a], strings.Compare(a, b)) })
-	return convert(names, func(kind string) string { return fmt.Sprintf("%d %s", kinds[kind], kind) })
+	return lists.Map(names, func(kind string) string { return fmt.Sprintf("%d %s", kinds[kind], kind) })
 }
 
 func (l sectionLayout) name(o *resources.Object) string {

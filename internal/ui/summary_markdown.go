@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/deployer/deployer/internal/lists"
 	"github.com/deployer/deployer/internal/ui/summary"
 	"github.com/deployer/deployer/pkg/app"
 )
@@ -55,7 +56,7 @@ func markdownSections(budget int, summaries ...*summary.Summary) []string {
 	var all []*markdownLine
 	for i, s := range summaries {
 		for _, block := range blocksOf(s) {
-			lines := convert(block.lines, func(line summaryLine) *markdownLine {
+			lines := lists.Map(block.lines, func(line summaryLine) *markdownLine {
 				line.text = truncate(line.text, markdownWidth)
 				return &markdownLine{summaryLine: line}
 			})
@@ -69,8 +70,8 @@ func markdownSections(budget int, summaries ...*summary.Summary) []string {
 		budget -= len(line.text) + len("\n") + 2*strings.Count(line.text, "`")
 		line.kept = budget >= 0
 	}
-	return convert(sections, func(sections []markdownSection) string {
-		return strings.Join(convert(sections, markdownSection.String), "")
+	return lists.Map(sections, func(sections []markdownSection) string {
+		return strings.Join(lists.Map(sections, markdownSection.String), "")
 	})
 }
 

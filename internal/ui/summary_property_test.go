@@ -12,6 +12,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/deployer/deployer/internal/lists"
 	"github.com/deployer/deployer/internal/ui/summary"
 	"github.com/deployer/deployer/pkg/app"
 	"github.com/deployer/deployer/pkg/clusterapply"
@@ -105,7 +106,7 @@ func randomPlan(seed uint64) (*app.Plan, map[string][]edit) {
 			sides[0][part], sides[1][part] = g.maps("spec."+part, 3)
 			edits[name] = append(edits[name], g.edits...)
 		}
-		objects := convert(sides[:], func(spec map[string]any) *resources.Object {
+		objects := lists.Map(sides[:], func(spec map[string]any) *resources.Object {
 			return resources.New(map[string]any{"apiVersion": "apps/v1", "kind": kind, "metadata": map[string]any{"name": name}, "spec": spec})
 		})
 		plan.Steps = append(plan.Steps, &clusterapply.Step{Change: &diff.Change{

@@ -7,6 +7,7 @@ import (
 
 	uitable "github.com/cppforlife/go-cli-ui/ui/table"
 
+	"github.com/deployer/deployer/internal/lists"
 	"github.com/deployer/deployer/internal/manifest/escape"
 )
 
@@ -117,9 +118,7 @@ func (t *table) layout(to *stream) uitable.Table {
 	if to.bare {
 		out = uitable.Table{DataOnly: true, FillFirstColumn: true, BorderStr: "\t", Transpose: t.transpose}
 	}
-	for _, c := range t.columns {
-		out.Header = append(out.Header, uitable.Header{Key: c.key, Title: c.title, Hidden: c.hidden})
-	}
+	out.Header = lists.Map(t.columns, func(c column) uitable.Header { return uitable.Header{Key: c.key, Title: c.title, Hidden: c.hidden} })
 	for _, row := range t.rows {
 		values := make([]uitable.Value, len(row))
 		for i, cell := range row {

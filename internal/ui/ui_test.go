@@ -10,6 +10,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/deployer/deployer/internal/lists"
 )
 
 var (
@@ -156,7 +158,7 @@ func TestFit(t *testing.T) {
 	for window, want := range map[int][]bool{16: {false, false, false}, 15: {false, true, false}, 4: {false, true, true}} {
 		narrow := table{columns: []column{{title: "Name"}, {title: "Age", minor: true}, {title: "Ri", minor: true}}, rows: [][]string{{"a", "1s", "xyz\nab"}}}
 		narrow.fit(window)
-		assert.Equal(t, want, convert(narrow.columns, func(c column) bool { return c.hidden }), window)
+		assert.Equal(t, want, lists.Map(narrow.columns, func(c column) bool { return c.hidden }), window)
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/deployer/deployer/internal/lists"
 	"github.com/deployer/deployer/pkg/option"
 	"github.com/deployer/deployer/pkg/refusal"
 )
@@ -18,10 +19,7 @@ func (s *Set) checkSameProject(left []*AppPlan, advice string, way option.Name) 
 		if len(c.All) == 0 || c.members.Intersection(s.namedOn(c)).Len() > 0 || slices.ContainsFunc(olds, func(a *AppPlan) bool { return a.succeeded }) {
 			continue
 		}
-		ids := make([]string, len(olds))
-		for i, a := range olds {
-			ids[i] = a.id
-		}
+		ids := lists.Map(olds, func(a *AppPlan) string { return a.id })
 		errs = append(errs, refusal.Errorf(refusal.EmptyInput, "The file has none of the apps that the project %s has in its environment %s on %s: %s\n"+
 			"If they are another file's, give this project a name of its own. "+advice, s.Name, s.Environment, c.Context, strings.Join(ids, ", "), way))
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/deployer/deployer/internal/lists"
 	"github.com/deployer/deployer/pkg/app"
 	"github.com/deployer/deployer/pkg/connection"
 	"github.com/deployer/deployer/pkg/diff"
@@ -51,10 +52,7 @@ func (g *Group) FollowRenames(ctx context.Context, someStay bool) error {
 	if someStay || g.deploy.AllowEmpty || slices.ContainsFunc(left, func(a *AppPlan) bool { return a.succeeded }) {
 		return nil
 	}
-	var names []string
-	for _, a := range gone {
-		names = append(names, a.App.Name)
-	}
+	names := lists.Map(gone, func(a *AppPlan) string { return a.App.Name })
 	return refusal.Errorf(refusal.EmptyInput, "The folder has none of the group's apps: %s\nIf they are another folder's, give this group a name of its own. "+
 		"To delete them, pass %s.", strings.Join(names, ", "), option.AllowEmpty)
 }

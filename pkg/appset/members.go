@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/deployer/deployer/internal/cluster"
+	"github.com/deployer/deployer/internal/lists"
 	"github.com/deployer/deployer/internal/manifest/names"
 	"github.com/deployer/deployer/internal/record"
 	"github.com/deployer/deployer/pkg/app"
@@ -32,10 +33,7 @@ func (s *Set) leftApps(ctx context.Context) ([]*AppPlan, error) {
 	var found []*AppPlan
 	for i, c := range s.Clusters {
 		named := s.namedOn(c)
-		c.members = sets.New[string]()
-		for _, r := range records[i] {
-			c.members.Insert(idOf(refOfRecord(r)))
-		}
+		c.members = sets.New(lists.Map(records[i], func(r *record.Record) string { return idOf(refOfRecord(r)) })...)
 		for _, r := range records[i] {
 			if ref := refOfRecord(r); !named.Has(idOf(ref)) && !isCopy(r, records[i], named) && !s.listedLater(records, i, r) {
 				named.Insert(idOf(ref))
@@ -100,10 +98,7 @@ func (s *Set) members(ctx context.Context, c *Cluster) ([]*record.Record, error)
 		return records, err
 	}
 	s.warn(fmt.Sprintf("you may not list ConfigMaps in all namespaces of context %s, so an app that left the file is found only in the namespaces of the others", c.Context))
-	namespaces := sets.New[string]()
-	for _, spec := range c.All {
-		namespaces.Insert(stateNamespace(spec.Ref))
-	}
+	namespaces := sets.New(lists.Map(c.All, func(spec *App) string { return stateNamespace(spec.Ref) })...)
 	for _, namespace := range sets.List(namespaces) {
 		listed, err := record.List(ctx, c.client(), namespace, selector, warn)
 		if err != nil && !cluster.IsDenied(err) {

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/deployer/deployer/internal/lists"
 	"github.com/deployer/deployer/pkg/app"
 	"github.com/deployer/deployer/pkg/appset/internal/schedule"
 	"github.com/deployer/deployer/pkg/connection"
@@ -111,11 +112,9 @@ func (a *AppPlan) sameApp(other *AppPlan) bool {
 }
 
 func tasksOf(apps []*AppPlan) []schedule.Task {
-	tasks := make([]schedule.Task, len(apps))
-	for i, a := range apps {
-		tasks[i] = schedule.Task{Cluster: a.cluster.id, Name: a.id, Wave: a.Wave, Needs: a.needs, Removes: a.Removes}
-	}
-	return tasks
+	return lists.Map(apps, func(a *AppPlan) schedule.Task {
+		return schedule.Task{Cluster: a.cluster.id, Name: a.id, Wave: a.Wave, Needs: a.needs, Removes: a.Removes}
+	})
 }
 
 // Order returns, for each of Apps, the apps of its cluster that must succeed before it. Waves come on top of that.
@@ -239,30 +238,16 @@ func (e *appError) Unwrap() error { return e.err }
 
 // refuse sets the refusal: those of the apps, and the limit on deletes over all of them.
 func (p *Plan) refuse() *Plan {
-	refusals := make([]error, len(p.Apps))
-	for i, a := range p.Apps {
-		refusals[i] = a.Refusal
-	}
+	refusals := lists.Map(p.Apps, func(a *AppPlan) error { return a.Refusal })
 	p.Refusal = errors.Join(p.foreign, joinByApp(p.Apps, refusals), app.LimitDeletes(plansOf(p.Apps), p.maxDeletes))
 	return p
 }
 
 func plansOf(apps []*AppPlan) []*app.Plan {
-	plans := make([]*app.Plan, len(apps))
-	for i, a := range apps {
-		plans[i] = a.Plan
-	}
-	return plans
+	return lists.Map(apps, func(a *AppPlan) *app.Plan { return a.Plan })
 }
 
 // byCluster groups apps by the cluster that their contexts lead to, and keeps their order.
-func byCluster(apps []*AppPlan) (groups [][]*AppPlan) {
-	index := map[string]int{}
-	for _, a := range apps {
-		if _, found := index[a.cluster.id]; !found {
-			index[a.cluster.id], groups = len(groups), append(groups, nil)
-		}
-		groups[index[a.cluster.id]] = append(groups[index[a.cluster.id]], a)
-	}
-	return groups
+func byCluster(apps []*AppPlan) [][]*AppPlan {
+	return lists.GroupBy(apps, func(a *AppPlan) string { return a.cluster.id })
 }

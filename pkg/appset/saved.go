@@ -11,6 +11,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/deployer/deployer/internal/lists"
 	"github.com/deployer/deployer/pkg/app"
 	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/refusal"
@@ -165,10 +166,7 @@ func (s *SavedPlan) Reviewed() *Plan {
 // Resume makes a saved plan again. It fails, naming what has moved, unless the
 // result is exactly what was saved. The options count as for app.Resume, and warn may be nil.
 func (s *SavedPlan) Resume(ctx context.Context, kubeconfig *Kubeconfig, options app.PlanOptions, warn func(string)) (*Plan, error) {
-	clusters := make([]*Cluster, len(s.file.Clusters))
-	for i, saved := range s.file.Clusters {
-		clusters[i] = &Cluster{Context: saved.Context, Wave: saved.Wave}
-	}
+	clusters := lists.Map(s.file.Clusters, func(saved savedCluster) *Cluster { return &Cluster{Context: saved.Context, Wave: saved.Wave} })
 	if err := kubeconfig.Open(clusters); err != nil {
 		return nil, err
 	}

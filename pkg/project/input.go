@@ -10,6 +10,7 @@ import (
 
 	"sigs.k8s.io/kustomize/api/types"
 
+	"github.com/deployer/deployer/internal/lists"
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/pkg/app"
 	"github.com/deployer/deployer/pkg/diff"
@@ -45,16 +46,9 @@ func (s *sources) input(spec file.App, earlier []*resources.Object) app.Input {
 		parts = append(parts, kustomize.Source{Dir: dir})
 	}
 	return app.Input{Source: appSource{
-		Source: kustomize.Patched{Source: append(parts, source.Files{Paths: s.paths(spec.Files)}), Patches: s.patches(spec)},
+		Source: kustomize.Patched{Source: append(parts, source.Files{Paths: lists.Map(spec.Files, s.file.Path)}), Patches: s.patches(spec)},
 		crds:   slices.DeleteFunc(earlier, func(o *resources.Object) bool { return manifest.Kind(o) != manifest.CRD }), projectFile: s.path,
 	}}
-}
-
-func (s *sources) paths(texts []file.Text) (paths []string) {
-	for _, text := range texts {
-		paths = append(paths, s.file.Path(text))
-	}
-	return paths
 }
 
 func (s *sources) chart(spec file.App) *chart.Source {
@@ -62,7 +56,7 @@ func (s *sources) chart(spec file.App) *chart.Source {
 	from := &chart.Source{
 		Ref: ref, Repo: spec.Repo.Value, Version: spec.Version.Value, SkipCRDs: spec.SkipCRDs,
 		Fetch:  chart.FetchOptions{PlainHTTP: spec.PlainHTTP, Verify: spec.Verify, Keyring: s.file.Path(spec.Keyring)},
-		Values: chart.Values{Files: s.paths(spec.Values)}, Regenerate: s.options.Regenerate, Progress: s.progress, Shared: &s.loaded,
+		Values: chart.Values{Files: lists.Map(spec.Values, s.file.Path)}, Regenerate: s.options.Regenerate, Progress: s.progress, Shared: &s.loaded,
 	}
 	if slices.ContainsFunc(s.options.Apps, spec.Is) {
 		from.RegenerateKeys = s.options.RegenerateKeys

@@ -10,6 +10,7 @@ import (
 
 	"go.yaml.in/yaml/v2"
 
+	"github.com/deployer/deployer/internal/lists"
 	"github.com/deployer/deployer/internal/manifest/escape"
 	"github.com/deployer/deployer/internal/ui/textdiff"
 )
@@ -86,15 +87,7 @@ type run struct {
 }
 
 func mergeEqual(runs []run) []run {
-	var merged []run
-	positions := map[string]int{}
-	for _, r := range runs {
-		if _, found := positions[r.key()]; !found {
-			positions[r.key()], merged = len(merged), append(merged, r)
-		}
-		merged[positions[r.key()]].times++
-	}
-	return merged
+	return lists.Map(lists.GroupBy(runs, run.key), func(same []run) run { return run{same[0].removed, same[0].added, len(same)} })
 }
 
 func changedRuns(lines []textdiff.Line) []run {

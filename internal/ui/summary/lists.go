@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/deployer/deployer/internal/lists"
 	"github.com/deployer/deployer/internal/manifest/digest"
 	"github.com/deployer/deployer/internal/ui/textdiff"
 )
@@ -89,7 +90,8 @@ func pairByContent(before, after []any) []pair {
 		}
 		pairs, removed, added = append(append(pairs, removed...), added...), nil, nil
 	}
-	for _, line := range textdiff.Lines(digests(before), digests(after)) {
+	digestOf := func(item any) string { return digest.Of(item) }
+	for _, line := range textdiff.Lines(lists.Map(before, digestOf), lists.Map(after, digestOf)) {
 		switch line.Op {
 		case textdiff.Removed:
 			removed = append(removed, pair{strconv.Itoa(line.Left), before[line.Left], absent{}})
@@ -101,12 +103,4 @@ func pairByContent(before, after []any) []pair {
 	}
 	endRun()
 	return pairs
-}
-
-func digests(list []any) []string {
-	texts := make([]string, len(list))
-	for i, item := range list {
-		texts[i] = digest.Of(item)
-	}
-	return texts
 }

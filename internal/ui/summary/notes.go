@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/deployer/deployer/internal/lists"
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/manifest/escape"
 	"github.com/deployer/deployer/pkg/clusterapply"
@@ -24,10 +25,7 @@ type Remark struct {
 func Remarks(change *diff.Change) []Remark {
 	var remarks []Remark
 	add := func(refuses bool, text string, details ...string) {
-		for i, detail := range details {
-			details[i] = escape.Line(detail)
-		}
-		remarks = append(remarks, Remark{escape.Line(text), details, refuses})
+		remarks = append(remarks, Remark{escape.Line(text), lists.Map(details, escape.Line), refuses})
 	}
 	for _, c := range change.Conflicts {
 		label := "conflict"

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/deployer/deployer/internal/lists"
 	"github.com/deployer/deployer/internal/manifest/escape"
 	"github.com/deployer/deployer/pkg/app"
 	"github.com/deployer/deployer/pkg/clusterapply"
@@ -46,10 +47,7 @@ type Group struct {
 
 // Of sums a plan up.
 func Of(plan *app.Plan) *Summary {
-	s := &Summary{Namespace: plan.App.Namespace, plan: plan}
-	for _, remark := range plan.Remarks {
-		s.Remarks = append(s.Remarks, escape.Line(remark))
-	}
+	s := &Summary{Namespace: plan.App.Namespace, Remarks: lists.Map(plan.Remarks, escape.Line), plan: plan}
 	entries := entriesOf(plan)
 	splitOffCommonEdits(entries)
 	groups := groupByObjects(entries)

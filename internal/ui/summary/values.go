@@ -7,6 +7,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/deployer/deployer/internal/lists"
 	"github.com/deployer/deployer/internal/manifest/digest"
 	"github.com/deployer/deployer/internal/manifest/fields"
 	"github.com/deployer/deployer/internal/redact"
@@ -54,7 +55,6 @@ func fits(value any, written string) bool { return len(written) <= maxValue && !
 
 // inline writes a value on one line, so that no two values look the same.
 func inline(value any) string {
-	var parts []string
 	switch value := value.(type) {
 	case absent:
 		return ""
@@ -66,15 +66,10 @@ func inline(value any) string {
 		}
 		return quoteIfNeeded(value)
 	case map[string]any:
-		for _, key := range keysOf(value, nil) {
-			parts = append(parts, quoteIfNeeded(key)+": "+inline(value[key]))
-		}
+		parts := lists.Map(keysOf(value, nil), func(key string) string { return quoteIfNeeded(key) + ": " + inline(value[key]) })
 		return "{" + strings.Join(parts, ", ") + "}"
 	case []any:
-		for _, item := range value {
-			parts = append(parts, inline(item))
-		}
-		return "[" + strings.Join(parts, ", ") + "]"
+		return "[" + strings.Join(lists.Map(value, inline), ", ") + "]"
 	}
 	return fmt.Sprint(value)
 }

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/deployer/deployer/internal/lists"
 )
 
 // Aliases can make a small file endless or vast.
@@ -89,10 +91,7 @@ func (d *decoder) decodeStruct(node *yaml.Node, into reflect.Value, line int) {
 		defer func() { d.inApp = false }()
 	}
 	fields := keyedFields(into.Type())
-	var keys []string
-	for _, field := range fields {
-		keys = append(keys, field.Tag.Get("key"))
-	}
+	keys := lists.Map(fields, func(field reflect.StructField) string { return field.Tag.Get("key") })
 	given := map[string]bool{}
 	for _, e := range d.entries(node) {
 		key := e.key.Value

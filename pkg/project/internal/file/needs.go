@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+
+	"github.com/deployer/deployer/internal/lists"
 )
 
 // StateNamespace returns the namespace of the app's record.
@@ -27,19 +29,7 @@ func Find(apps []App, name string) (found []App) {
 	return found
 }
 
-func names(apps []App) (all []string) {
-	for _, app := range apps {
-		all = append(all, app.Name.Value)
-	}
-	return all
-}
-
-func ids(apps []App) (all []string) {
-	for _, app := range apps {
-		all = append(all, app.ID())
-	}
-	return all
-}
+func names(apps []App) []string { return lists.Map(apps, func(a App) string { return a.Name.Value }) }
 
 // CheckApp notes a mistake unless name stands for one of the apps that an environment runs.
 func (f *File) CheckApp(name Text, running []App, environment string) {
@@ -48,7 +38,7 @@ func (f *File) CheckApp(name Text, running []App, environment string) {
 	case len(Find(f.Apps, name.Value)) > 0:
 		f.Addf(name.Line, "the app %s does not run in the environment %s", name.Value, environment)
 	case strings.Contains(name.Value, "/"):
-		f.Unknown(name.Line, "app", name.Value, ids(running))
+		f.Unknown(name.Line, "app", name.Value, lists.Map(running, App.ID))
 	default:
 		f.Unknown(name.Line, "app", name.Value, names(running))
 	}
@@ -68,7 +58,7 @@ func (f *File) checkNeeds(apps []App, environment string) {
 			case len(found) == 0:
 				f.CheckApp(need, apps, environment)
 			case len(found) > 1:
-				f.Addf(need.Line, "several apps are named %s: write %s", need.Value, strings.Join(ids(found), " or "))
+				f.Addf(need.Line, "several apps are named %s: write %s", need.Value, strings.Join(lists.Map(found, App.ID), " or "))
 			case start >= 0:
 				f.Addf(need.Line, "needs has a cycle: %s → %s", strings.Join(names(path[start:]), " → "), need.Value)
 			default:

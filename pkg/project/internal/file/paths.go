@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/deployer/deployer/internal/lists"
 )
 
 // Path returns a path of the file as seen from the working directory. A URL stays as it is.
@@ -82,11 +84,7 @@ func (f *File) nearestPath(path string) string {
 		return ""
 	}
 	entries, _ := os.ReadDir(f.Path(Text{Value: folder}))
-	var names []string
-	for _, entry := range entries {
-		names = append(names, entry.Name())
-	}
-	if near := nearest(filepath.Base(path), names); near != "" {
+	if near := nearest(filepath.Base(path), lists.Map(entries, fs.DirEntry.Name)); near != "" {
 		return filepath.Join(folder, near)
 	}
 	return ""

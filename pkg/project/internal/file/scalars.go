@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/deployer/deployer/internal/lists"
 )
 
 // leaf is a type that reads itself from a node, and has a schema of its own.
@@ -27,13 +29,7 @@ type Text struct {
 func (t Text) Usable() bool { return t.Value != "" && !t.Unresolved }
 
 // Strings returns the values of texts.
-func Strings(texts []Text) []string {
-	var values []string
-	for _, text := range texts {
-		values = append(values, text.Value)
-	}
-	return values
-}
+func Strings(texts []Text) []string { return lists.Map(texts, func(t Text) string { return t.Value }) }
 
 func (t *Text) decode(d *decoder, node *yaml.Node, key string) {
 	if node.Kind != yaml.ScalarNode {
@@ -88,11 +84,7 @@ func (d *decoder) data(node *yaml.Node) any {
 		}
 		return content
 	case node.Kind == yaml.SequenceNode:
-		list := []any{}
-		for _, item := range node.Content {
-			list = append(list, d.data(item))
-		}
-		return list
+		return lists.Map(node.Content, d.data)
 	case tag == "!!int" || tag == "!!float" || tag == "!!bool" || tag == "!!null":
 		var value any
 		err := node.Decode(&value)

@@ -1,0 +1,24 @@
+// Package lists has the operations on slices that package slices lacks.
+package lists
+
+// Map returns what to makes of each item. It never returns nil, so that JSON shows [] rather than null.
+func Map[From, To any](items []From, to func(From) To) []To {
+	out := make([]To, len(items))
+	for i, item := range items {
+		out[i] = to(item)
+	}
+	return out
+}
+
+// GroupBy returns the items of each key, in the order in which the keys first appear.
+func GroupBy[T any, K comparable](items []T, key func(T) K) (groups [][]T) {
+	index := map[K]int{}
+	for _, item := range items {
+		k := key(item)
+		if _, found := index[k]; !found {
+			index[k], groups = len(groups), append(groups, nil)
+		}
+		groups[index[k]] = append(groups[index[k]], item)
+	}
+	return groups
+}

@@ -19,13 +19,13 @@ import (
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
 	"helm.sh/helm/v4/pkg/strvals"
 
+	"github.com/deployer/deployer/internal/abandon"
 	"github.com/deployer/deployer/internal/manifest/aliases"
 	"github.com/deployer/deployer/internal/redact"
 	"github.com/deployer/deployer/pkg/option"
 	"github.com/deployer/deployer/pkg/source/chart/internal/fetch"
 	"github.com/deployer/deployer/pkg/source/chart/internal/render"
 	"github.com/deployer/deployer/pkg/source/chart/internal/valuecheck"
-	"github.com/deployer/deployer/pkg/source/internal/abandon"
 	"github.com/deployer/deployer/pkg/source/internal/sops"
 )
 

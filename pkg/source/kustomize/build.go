@@ -14,9 +14,9 @@ import (
 	"sigs.k8s.io/kustomize/api/resource"
 	"sigs.k8s.io/kustomize/kyaml/openapi"
 
+	"github.com/deployer/deployer/internal/abandon"
 	"github.com/deployer/deployer/internal/redact"
 	"github.com/deployer/deployer/pkg/resources"
-	"github.com/deployer/deployer/pkg/source/internal/abandon"
 )
 
 var (

@@ -14,8 +14,8 @@ import (
 	"helm.sh/helm/v4/pkg/cli"
 	"helm.sh/helm/v4/pkg/getter"
 
+	"github.com/deployer/deployer/internal/abandon"
 	"github.com/deployer/deployer/internal/cache"
-	"github.com/deployer/deployer/pkg/source/internal/abandon"
 )
 
 const downloadTimeout = 10 * time.Minute

@@ -17,6 +17,7 @@ import (
 	"helm.sh/helm/v4/pkg/engine"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/deployer/deployer/internal/abandon"
 	"github.com/deployer/deployer/internal/chartstate"
 	"github.com/deployer/deployer/internal/manifest/digest"
 	"github.com/deployer/deployer/internal/redact"
@@ -24,7 +25,6 @@ import (
 	"github.com/deployer/deployer/pkg/source"
 	"github.com/deployer/deployer/pkg/source/chart/internal/generated"
 	"github.com/deployer/deployer/pkg/source/chart/internal/valuecheck"
-	"github.com/deployer/deployer/pkg/source/internal/abandon"
 )
 
 // renderer renders one chart for one target, as often as needed.

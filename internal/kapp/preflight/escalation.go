@@ -1,12 +1,14 @@
 package preflight
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
 
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/component-helpers/auth/rbac/validation"
 
 	"github.com/deployer/deployer/internal/cluster"
 	"github.com/deployer/deployer/internal/manifest"
@@ -44,7 +46,7 @@ func (r *reviewer) escalates(ctx context.Context, o *resources.Object, request a
 		all := []string{"*"}
 		content.Rules = []rbacv1.PolicyRule{{Verbs: all, APIGroups: all, Resources: all, NonResourceURLs: all}}
 	}
-	return r.lacksAny(ctx, granted(content.Rules, request.namespace))
+	return r.lacksAny(ctx, content.Rules, request.namespace)
 }
 
 // boundRole returns a role as it will be after the deploy, or nil if it cannot be known.
@@ -63,45 +65,23 @@ func (r *reviewer) boundRole(ctx context.Context, kind string, bind access) (*re
 	return role, err
 }
 
-func (r *reviewer) lacksAny(ctx context.Context, requests []access) (bool, error) {
-	for _, request := range requests {
-		if allowed, err := r.allows(ctx, request); !allowed {
-			return true, err
+func (r *reviewer) lacksAny(ctx context.Context, rules []rbacv1.PolicyRule, namespace string) (bool, error) {
+	for _, rule := range rules {
+		for _, single := range validation.BreakdownRule(rule) {
+			if allowed, err := r.allows(ctx, granted(single, namespace)); !allowed {
+				return true, err
+			}
 		}
 	}
 	return false, nil
 }
 
-// granted spells out rules as single permissions.
-func granted(rules []rbacv1.PolicyRule, namespace string) []access {
-	var all []access
-	for _, rule := range rules {
-		for _, verb := range rule.Verbs {
-			for _, target := range targets(rule, namespace) {
-				target.verb = verb
-				all = append(all, target)
-			}
-		}
+// granted takes a rule with one verb, for one path or for one resource with at most one name.
+func granted(rule rbacv1.PolicyRule, namespace string) access {
+	if len(rule.NonResourceURLs) > 0 {
+		return access{verb: rule.Verbs[0], path: rule.NonResourceURLs[0]}
 	}
-	return all
-}
-
-func targets(rule rbacv1.PolicyRule, namespace string) []access {
-	var all []access
-	for _, path := range rule.NonResourceURLs {
-		all = append(all, access{path: path})
-	}
-	names := rule.ResourceNames
-	if len(names) == 0 {
-		names = []string{""}
-	}
-	for _, group := range rule.APIGroups {
-		for _, resource := range rule.Resources {
-			resource, subresource, _ := strings.Cut(resource, "/")
-			for _, name := range names {
-				all = append(all, access{group: group, resource: resource, subresource: subresource, namespace: namespace, name: name})
-			}
-		}
-	}
-	return all
+	request := access{verb: rule.Verbs[0], group: rule.APIGroups[0], namespace: namespace, name: cmp.Or(rule.ResourceNames...)}
+	request.resource, request.subresource, _ = strings.Cut(rule.Resources[0], "/")
+	return request
 }

@@ -1,7 +1,6 @@
 package redact
 
 import (
-	"maps"
 	"slices"
 	"strings"
 
@@ -87,35 +86,19 @@ type leaves struct {
 
 func leavesOf(o *resources.Object) *leaves {
 	l := &leaves{texts: map[place][]string{}}
-	if o != nil {
-		l.add(o.Object, place{})
+	if o == nil {
+		return l
 	}
-	return l
-}
-
-func (l *leaves) add(value any, at place) {
-	switch value := value.(type) {
-	case nil:
-	case []any:
-		for _, item := range value {
-			l.add(item, at.element(item))
-		}
-	case map[string]any:
-		for _, key := range slices.Sorted(maps.Keys(value)) {
-			if !at.hasFixedKeys() {
-				l.add(key, at.keys())
-			}
-			l.add(value[key], at.child(key))
-		}
-	default:
+	place{}.walk(o.Object, func(at place, text string) {
 		if IsIdentity(at.path) {
 			return
 		}
 		if l.texts[at] == nil {
 			l.order = append(l.order, at)
 		}
-		l.texts[at] = append(l.texts[at], scalarText(value))
-	}
+		l.texts[at] = append(l.texts[at], text)
+	})
+	return l
 }
 
 // partsAt returns what to hide of the texts at one place.

@@ -1,6 +1,10 @@
 package redact
 
-import "strings"
+import (
+	"maps"
+	"slices"
+	"strings"
+)
 
 // place is the position of a walk in an object.
 type place struct {
@@ -38,6 +42,26 @@ func (p place) isKeys() bool { return p.last == "." }
 
 // hasFixedKeys reports whether a map's keys are the API's own field names, which are never hidden.
 func (p place) hasFixedKeys() bool { return p.path == "" || p.path == ".metadata" }
+
+// walk visits the scalars of the manifest data at a place, and the keys that are not fixed.
+func (p place) walk(value any, visit func(at place, text string)) {
+	switch value := value.(type) {
+	case nil:
+	case []any:
+		for _, item := range value {
+			p.element(item).walk(item, visit)
+		}
+	case map[string]any:
+		for _, key := range slices.Sorted(maps.Keys(value)) {
+			if !p.hasFixedKeys() {
+				visit(p.keys(), key)
+			}
+			p.child(key).walk(value[key], visit)
+		}
+	default:
+		visit(p, scalarText(value))
+	}
+}
 
 // tail is the end of a path with its item. A pod's field has the same one as its template's.
 func tail(path, item string) string {

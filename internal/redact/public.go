@@ -1,7 +1,6 @@
 package redact
 
 import (
-	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -23,7 +22,7 @@ type Public struct {
 func NewPublic(secrets []Value, input func() []any) *Public {
 	p := &Public{words: sync.OnceValue(func() map[string]bool {
 		known := map[string]bool{}
-		eachText(input(), func(text string) {
+		anywhere.walk(input(), func(_ place, text string) {
 			for _, word := range words(strings.ToLower(text)) {
 				known[word] = true
 			}
@@ -54,7 +53,7 @@ func (p *Public) hasWords(lower string) bool {
 func (p *Public) Traced(values []Value, others []*resources.Object) (traced []Value) {
 	var all strings.Builder
 	for _, o := range others {
-		eachText(o.Object, func(text string) { all.WriteString(strings.ToLower(text) + "\n") })
+		anywhere.walk(o.Object, func(_ place, text string) { all.WriteString(strings.ToLower(text) + "\n") })
 	}
 	for _, value := range values {
 		text := strings.ToLower(strings.TrimSpace(value.Text))
@@ -77,22 +76,7 @@ func WithTraced(values, more []Value) []Value {
 
 func (p *Public) unknownLines(lines []string) []string { return slices.DeleteFunc(lines, p.has) }
 
-// eachText visits the keys and scalars of manifest data.
-func eachText(value any, visit func(string)) {
-	switch value := value.(type) {
-	case nil:
-	case []any:
-		for _, item := range value {
-			eachText(item, visit)
-		}
-	case map[string]any:
-		for _, key := range slices.Sorted(maps.Keys(value)) {
-			visit(key)
-			eachText(value[key], visit)
-		}
-	default:
-		visit(scalarText(value))
-	}
-}
+// anywhere is a place below which no key is fixed, so that a walk visits them all.
+var anywhere = place{path: "."}
 
 func isBoolean(text string) bool { return text == "true" || text == "false" }

@@ -7,7 +7,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"sync"
 
@@ -22,38 +21,23 @@ import (
 type Decrypter struct {
 	mu     sync.Mutex
 	values []redact.Value
-	// plain holds what sops printed, by format and encrypted text.
-	plain  map[string][]byte
-	varies bool
+	// plain holds a func() ([]byte, error) with what sops printed, by format and encrypted text.
+	plain sync.Map
+	// original is set in a Decrypter from Varied.
+	original *Decrypter
 }
 
 // Varied returns a Decrypter that gives the same files with other values in place of the secret ones.
-func (d *Decrypter) Varied() *Decrypter {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	return &Decrypter{plain: maps.Clone(d.plain), varies: true}
-}
+func (d *Decrypter) Varied() *Decrypter { return &Decrypter{original: d} }
+
+func (d *Decrypter) varies() bool { return d.original != nil }
 
 // decrypt runs sops once for each text.
 func (d *Decrypter) decrypt(ctx context.Context, format string, text []byte) ([]byte, error) {
-	key := format + string(text)
-	d.mu.Lock()
-	plain, done := d.plain[key]
-	d.mu.Unlock()
-	if done {
-		return plain, nil
-	}
-	plain, err := run(ctx, format, text)
-	if err != nil {
-		return nil, err
-	}
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if d.plain == nil {
-		d.plain = map[string][]byte{}
-	}
-	d.plain[key] = plain
-	return plain, nil
+	once, _ := cmp.Or(d.original, d).plain.LoadOrStore(format+string(text), sync.OnceValues(func() ([]byte, error) {
+		return run(ctx, format, text)
+	}))
+	return once.(func() ([]byte, error))()
 }
 
 // Values returns what has been decrypted so far, in a stable order.

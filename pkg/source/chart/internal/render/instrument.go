@@ -1,6 +1,7 @@
 package render
 
 import (
+	"cmp"
 	"fmt"
 	"path"
 	"regexp"
@@ -208,24 +209,15 @@ func tokenLength(text string) int {
 		_, rest, _ := strings.Cut(text[len("/*"):], "*/")
 		return len(text) - len(rest)
 	case first == '"' || first == '\'' || first == '`':
-		return quotedLength(text)
+		// What follows a broken one needs no calls, since the template does not parse.
+		quoted, _ := strconv.QuotedPrefix(text)
+		return cmp.Or(len(quoted), len(text))
 	}
 	length := 1
 	for length < len(text) && (isBlank(text) && isBlank(text[length:]) || isWordByte(text[0]) && isWordByte(text[length])) {
 		length++
 	}
 	return length
-}
-
-func quotedLength(text string) int {
-	for i, quote := 1, text[0]; i < len(text); i++ {
-		if text[i] == quote {
-			return i + 1
-		} else if text[i] == '\\' && quote != '`' {
-			i++
-		}
-	}
-	return len(text)
 }
 
 // uninstrument takes the added calls out of a message that quotes a template.

@@ -6,7 +6,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/rest"
 
-	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/redact"
 	"github.com/deployer/deployer/pkg/resources"
 )
@@ -14,7 +13,7 @@ import (
 // redactError removes a Secret's values from the server's error about it.
 func redactError(err error, o *resources.Object) error {
 	var refusal *apierrors.StatusError
-	if !errors.As(err, &refusal) || manifest.Kind(o) != manifest.Secret || IsStale(err) || IsDenied(err) {
+	if !errors.As(err, &refusal) || redact.SecretData(o) == nil || IsStale(err) || IsDenied(err) {
 		return err
 	}
 	status := &refusal.ErrStatus
@@ -27,16 +26,7 @@ func redactError(err error, o *resources.Object) error {
 	return err
 }
 
-// withRedactedWarnings returns a client that keeps a Secret's values out of the server's warnings.
-func (c *Client) withRedactedWarnings(o *resources.Object) *Client {
-	if c.warnings == nil || manifest.Kind(o) != manifest.Secret {
-		return c
-	}
-	derived := *c
-	derived.warnings = redactedWarnings{c.warnings, o}
-	return &derived
-}
-
+// redactedWarnings keeps a Secret's values out of the server's warnings.
 type redactedWarnings struct {
 	next   rest.WarningHandler
 	secret *resources.Object

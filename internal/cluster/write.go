@@ -28,17 +28,17 @@ type Write struct {
 // Create posts an object.
 func (c *Client) Create(ctx context.Context, o *resources.Object, options Write) (*resources.Object, error) {
 	ref := Ref{Kind: o.GroupVersionKind(), Namespace: o.GetNamespace()}
-	return c.writeObject(ctx, o, http.MethodPost, ref, runtime.ContentTypeJSON, o.Object, options)
+	return c.write(ctx, o, http.MethodPost, ref, runtime.ContentTypeJSON, o.Object, options)
 }
 
 // Update puts a whole object.
 func (c *Client) Update(ctx context.Context, o *resources.Object, options Write) (*resources.Object, error) {
-	return c.writeObject(ctx, o, http.MethodPut, RefTo(o), runtime.ContentTypeJSON, o.Object, options)
+	return c.write(ctx, o, http.MethodPut, RefTo(o), runtime.ContentTypeJSON, o.Object, options)
 }
 
 // Apply sends a server-side apply.
 func (c *Client) Apply(ctx context.Context, o *resources.Object, options Write) (*resources.Object, error) {
-	return c.writeObject(ctx, o, http.MethodPatch, RefTo(o), string(types.ApplyYAMLPatchType), o.Object, options)
+	return c.write(ctx, o, http.MethodPatch, RefTo(o), string(types.ApplyYAMLPatchType), o.Object, options)
 }
 
 // Operation is one step of a JSON patch.
@@ -50,12 +50,12 @@ type Operation struct {
 
 // Patch sends a JSON patch for an object.
 func (c *Client) Patch(ctx context.Context, o *resources.Object, operations []Operation, options Write) (*resources.Object, error) {
-	return c.writeObject(ctx, o, http.MethodPatch, RefTo(o), string(types.JSONPatchType), operations, options)
+	return c.write(ctx, o, http.MethodPatch, RefTo(o), string(types.JSONPatchType), operations, options)
 }
 
 // Merge sends a JSON merge patch.
 func (c *Client) Merge(ctx context.Context, ref Ref, patch map[string]any, options Write) (*resources.Object, error) {
-	return c.write(ctx, http.MethodPatch, ref, string(types.MergePatchType), patch, options)
+	return c.write(ctx, nil, http.MethodPatch, ref, string(types.MergePatchType), patch, options)
 }
 
 // Delete deletes exactly this object, never a later one of its name, and
@@ -79,7 +79,7 @@ func (c *Client) delete(ctx context.Context, o *resources.Object, propagation me
 	options := metav1.DeleteOptions{PropagationPolicy: &propagation, Preconditions: &conditions}
 	var answer *resources.Object
 	err = c.atServedVersion(ctx, RefTo(o), func(ref Ref) (err error) {
-		answer, err = c.write(ctx, http.MethodDelete, ref, runtime.ContentTypeJSON, options, Write{})
+		answer, err = c.write(ctx, nil, http.MethodDelete, ref, runtime.ContentTypeJSON, options, Write{})
 		return err
 	})
 	if IsGone(err) {
@@ -88,13 +88,8 @@ func (c *Client) delete(ctx context.Context, o *resources.Object, propagation me
 	return err == nil && answer.GetKind() == "Status", err
 }
 
-// writeObject keeps the values of a Secret out of the server's refusal and warnings.
-func (c *Client) writeObject(ctx context.Context, o *resources.Object, verb string, ref Ref, contentType string, body any, options Write) (*resources.Object, error) {
-	written, err := c.withRedactedWarnings(o).write(ctx, verb, ref, contentType, body, options)
-	return written, redactError(err, o)
-}
-
-func (c *Client) write(ctx context.Context, verb string, ref Ref, contentType string, body any, options Write) (*resources.Object, error) {
+// write keeps the values of o, if that is a Secret, out of the server's refusal and warnings. o may be nil.
+func (c *Client) write(ctx context.Context, o *resources.Object, verb string, ref Ref, contentType string, body any, options Write) (*resources.Object, error) {
 	request, err := c.request(ctx, verb, ref)
 	if err != nil {
 		return nil, err
@@ -123,7 +118,7 @@ func (c *Client) write(ctx context.Context, verb string, ref Ref, contentType st
 		request.Param("fieldValidation", metav1.FieldValidationStrict)
 	}
 	if options.Warn && c.warnings != nil {
-		request.WarningHandler(c.warnings)
+		request.WarningHandler(redactedWarnings{c.warnings, o})
 	}
 	var content map[string]any
 	err = c.do(ctx, ref, request, writeCheck, func(body io.Reader) (err error) {
@@ -131,7 +126,7 @@ func (c *Client) write(ctx context.Context, verb string, ref Ref, contentType st
 		return err
 	})
 	if err != nil {
-		return nil, err
+		return nil, redactError(err, o)
 	}
 	return resources.New(content), nil
 }

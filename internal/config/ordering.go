@@ -141,7 +141,10 @@ func (p *placeholders) group(text string) (string, error) {
 			name += rest
 			break
 		}
-		value, known := p.value(placeholder)
+		value, known := map[string]string{
+			"api-group": p.Group, "kind": p.Kind, "name": p.Name, "namespace": p.Namespace,
+			"crd-group": p.defined.Group, "crd-kind": p.defined.Kind,
+		}[placeholder]
 		if !known {
 			return "", fmt.Errorf("change group %q has the unknown placeholder %q", text, "{"+placeholder+"}")
 		}
@@ -154,22 +157,4 @@ func (p *placeholders) group(text string) (string, error) {
 		return "", fmt.Errorf("change group %q is not a qualified name, such as example.com/database", name)
 	}
 	return name, nil
-}
-
-func (p *placeholders) value(placeholder string) (value string, known bool) {
-	switch placeholder {
-	case "api-group":
-		return p.Group, true
-	case "kind":
-		return p.Kind, true
-	case "name":
-		return p.Name, true
-	case "namespace":
-		return p.Namespace, true
-	case "crd-group":
-		return p.defined.Group, true
-	case "crd-kind":
-		return p.defined.Kind, true
-	}
-	return "", false
 }

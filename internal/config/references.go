@@ -27,20 +27,22 @@ type objectReference struct {
 	NameKey string `json:"nameKey,omitempty"`
 }
 
+// eachReference visits the maps in which a holder may name an object that the rule is about.
+func (r *templateRule) eachReference(holder *subject, visit func(ref map[string]any, nameKey string)) {
+	for _, reference := range r.Affected.References {
+		if reference.Matchers.match(holder) {
+			reference.Path.eachMap(holder.content, func(ref map[string]any) { visit(ref, cmp.Or(reference.NameKey, "name")) })
+		}
+	}
+}
+
 // RewriteReferences changes the holder's references to a versioned object from baseName to newName, in place.
 func (c *Config) RewriteReferences(holder, versioned *resources.Object, baseName, newName string) error {
 	from, target := subjectOf(holder), subjectOf(versioned)
 	target.Name = baseName
 	for _, rule := range c.Template {
-		if !rule.Matchers.match(&target) {
-			continue
-		}
-		for _, reference := range rule.Affected.References {
-			if !reference.Matchers.match(&from) {
-				continue
-			}
-			nameKey := cmp.Or(reference.NameKey, "name")
-			reference.Path.eachMap(holder.Object, func(ref map[string]any) {
+		if rule.Matchers.match(&target) {
+			rule.eachReference(&from, func(ref map[string]any, nameKey string) {
 				if refersTo(ref, nameKey, from.Namespace, &target) {
 					ref[nameKey] = newName
 				}
@@ -54,13 +56,7 @@ func (c *Config) RewriteReferences(holder, versioned *resources.Object, baseName
 func (c *Config) ReferredNames(holder *resources.Object) (sets.Set[string], error) {
 	from, referred := subjectOf(holder), sets.New[string]()
 	for _, rule := range c.Template {
-		for _, reference := range rule.Affected.References {
-			if reference.Matchers.match(&from) {
-				reference.Path.eachMap(holder.Object, func(ref map[string]any) {
-					referred.Insert(manifest.String(ref, cmp.Or(reference.NameKey, "name")))
-				})
-			}
-		}
+		rule.eachReference(&from, func(ref map[string]any, nameKey string) { referred.Insert(manifest.String(ref, nameKey)) })
 	}
 	var errs []error
 	for _, key := range annotationFamily(holder, names.VersionedExplicitRef) {

@@ -7,33 +7,27 @@ import (
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 )
 
-// eachKey calls fn with the keys of a map that the step selects.
-func (s step) eachKey(content map[string]any, fn func(key string)) {
-	if s.kind == byKey {
-		if _, found := content[s.key]; found {
-			fn(s.key)
-		}
-		return
-	}
-	for key := range content {
-		if s.regex.MatchString(key) {
-			fn(key)
-		}
-	}
-}
-
 // eachChild calls fn with what the step selects in a value: its key in a map,
 // or its index in a list, and the child itself.
 func (s step) eachChild(value any, fn func(key string, index int, child any)) {
-	if !s.inList() {
-		content, _ := value.(map[string]any)
-		s.eachKey(content, func(key string) { fn(key, 0, content[key]) })
-		return
-	}
-	list, _ := value.([]any)
-	for i, item := range list {
-		if s.selects(i) {
-			fn("", i, item)
+	content, _ := value.(map[string]any)
+	switch s.kind {
+	case byKey:
+		if child, found := content[s.key]; found {
+			fn(s.key, 0, child)
+		}
+	case byRegex:
+		for key, child := range content {
+			if s.regex.MatchString(key) {
+				fn(key, 0, child)
+			}
+		}
+	default:
+		list, _ := value.([]any)
+		for i, item := range list {
+			if s.selects(i) {
+				fn("", i, item)
+			}
 		}
 	}
 }
@@ -75,7 +69,7 @@ func (p path) locate(value any, prefix fieldpath.Path, fn func(fieldpath.Path)) 
 func (p path) remove(root map[string]any) {
 	last := len(p) - 1
 	p[:last].eachMap(root, func(parent map[string]any) {
-		p[last].eachKey(parent, func(key string) { delete(parent, key) })
+		p[last].eachChild(parent, func(key string, _ int, _ any) { delete(parent, key) })
 	})
 }
 

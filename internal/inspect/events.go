@@ -9,6 +9,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/deployer/deployer/internal/cluster"
 	"github.com/deployer/deployer/internal/manifest"
@@ -20,18 +21,18 @@ type events []*corev1.Event
 
 // readEvents returns events by the UID of their object, so that those of an earlier object with the same name are not mixed in.
 func readEvents(ctx context.Context, c *cluster.Client, objects []*resources.Object) map[types.UID]events {
-	var queries []cluster.Query
+	queries := sets.New[cluster.Query]()
 	for _, o := range objects {
 		query := queryFor(event, cmp.Or(o.GetNamespace(), corev1.NamespaceDefault))
 		query.Fields = "type=Warning"
-		queries = appendNew(queries, query)
+		queries.Insert(query)
 		if manifest.Kind(o) == manifest.PersistentVolumeClaim {
 			// The events that say what a PersistentVolumeClaim waits for have the type Normal.
 			query.Fields = "type=Normal,involvedObject.kind=PersistentVolumeClaim"
-			queries = appendNew(queries, query)
+			queries.Insert(query)
 		}
 	}
-	listed, _ := listAll(ctx, c, queries...)
+	listed, _ := listAll(ctx, c, queries.UnsortedList()...)
 	byUID := map[types.UID]events{}
 	for _, o := range listed {
 		e := as[corev1.Event](o)

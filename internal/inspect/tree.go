@@ -6,6 +6,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
 
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/manifest/names"
@@ -84,8 +85,5 @@ func ownerAmong(byUID map[types.UID]*resources.Object, o *resources.Object) *res
 
 // controllerOf returns the zero reference for an object that has no controller.
 func controllerOf(o *resources.Object) metav1.OwnerReference {
-	if controller := metav1.GetControllerOfNoCopy(o); controller != nil {
-		return *controller
-	}
-	return metav1.OwnerReference{}
+	return ptr.Deref(metav1.GetControllerOfNoCopy(o), metav1.OwnerReference{})
 }

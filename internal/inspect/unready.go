@@ -126,11 +126,11 @@ func pendingClaims(objects []*resources.Object) []resources.Key {
 
 // listClaims lists the PersistentVolumeClaims of each namespace in which a pending pod uses one.
 func listClaims(ctx context.Context, c *cluster.Client, objects []*resources.Object) map[resources.Key]*resources.Object {
-	var queries []cluster.Query
+	queries := sets.New[cluster.Query]()
 	for _, claim := range pendingClaims(objects) {
-		queries = appendNew(queries, queryFor(manifest.PersistentVolumeClaim, claim.Namespace))
+		queries.Insert(queryFor(manifest.PersistentVolumeClaim, claim.Namespace))
 	}
-	claims, _ := listAll(ctx, c, queries...)
+	claims, _ := listAll(ctx, c, queries.UnsortedList()...)
 	byKey := make(map[resources.Key]*resources.Object, len(claims))
 	for _, claim := range claims {
 		byKey[claim.Key()] = claim
@@ -191,10 +191,3 @@ func causesIn(o *resources.Object, events events) []cause {
 }
 
 func phase(o *resources.Object) string { return manifest.String(o.Object, "status", "phase") }
-
-func appendNew[T comparable](list []T, item T) []T {
-	if slices.Contains(list, item) {
-		return list
-	}
-	return append(list, item)
-}

@@ -34,9 +34,9 @@ type Rule struct {
 func ParseRule(text string) (Rule, error) {
 	if words := strings.Split(text, " "); len(words) == 4 {
 		rule := Rule{
-			Op:       parseOp(words[0], "upsert", "delete"),
+			Op:       map[string]Op{"upsert": Upsert, "delete": Delete}[words[0]],
 			Before:   words[1] == "before",
-			TargetOp: parseOp(words[2], "upserting", "deleting"),
+			TargetOp: map[string]Op{"upserting": Upsert, "deleting": Delete}[words[2]],
 			Group:    words[3],
 		}
 		validGroup := rule.Group != "" && !strings.ContainsFunc(rule.Group, unicode.IsSpace)
@@ -46,14 +46,4 @@ func ParseRule(text string) (Rule, error) {
 	}
 	return Rule{}, fmt.Errorf(
 		`change rule %q must read "upsert|delete before|after upserting|deleting GROUP", with single spaces`, text)
-}
-
-func parseOp(word, upsert, remove string) Op {
-	switch word {
-	case upsert:
-		return Upsert
-	case remove:
-		return Delete
-	}
-	return None
 }

@@ -34,7 +34,7 @@ func (s *session) diagnose(ctx context.Context, plan *app.Plan, stuck []*resourc
 	stuck = stuck[:min(len(stuck), diagnosedObjects)]
 	findings := make([][]inspect.Finding, len(stuck))
 	_ = cluster.Each(stuck, func(i int, o *resources.Object) error {
-		findings[i] = s.secrets.findings(s.hookLogs.addTo(plan.Diagnose(ctx, o), o))
+		findings[i] = inspect.Masked(s.hookLogs.addTo(plan.Diagnose(ctx, o), o), s.secrets.text)
 		return nil
 	})
 	return slices.Concat(findings...)

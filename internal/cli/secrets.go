@@ -4,7 +4,6 @@ import (
 	"sync"
 
 	"github.com/deployer/deployer/internal/config"
-	"github.com/deployer/deployer/internal/inspect"
 	"github.com/deployer/deployer/internal/inspect/logs"
 	"github.com/deployer/deployer/internal/redact"
 	"github.com/deployer/deployer/pkg/diff"
@@ -46,10 +45,6 @@ func (s *secrets) text(text string) string {
 func (s *secrets) line(line logs.Line) logs.Line {
 	line.Text = s.text(line.Text)
 	return line
-}
-
-func (s *secrets) findings(findings []inspect.Finding) []inspect.Finding {
-	return inspect.Masked(findings, s.text)
 }
 
 // fileMasker returns a masker for objects read from files. It hides what their Config names and the values that SOPS decrypted.

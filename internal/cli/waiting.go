@@ -28,7 +28,7 @@ func (s *session) tellCauses(ctx context.Context, progress *ui.Progress, limit b
 		}
 		causes := inspect.WhyWaiting(ctx, s.client, roots)
 		for i, findings := range causes {
-			progress.Causes(steps[i], s.secrets.findings(findings))
+			progress.Causes(steps[i], inspect.Masked(findings, s.secrets.text))
 			if steps[i].Hook {
 				s.hookLogs.note(ctx, s.client, roots[i], findings)
 			}

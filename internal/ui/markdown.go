@@ -19,22 +19,27 @@ const (
 
 // Markdown prints a plan as a comment for a pull request.
 func (u *UI) Markdown(plan *app.Plan, view View) error {
-	layout := u.tableMarkdown
+	var page strings.Builder
 	if u.style.Summaries && view.Table {
-		layout = summaryMarkdown
+		summaryMarkdown(&page, plan, view.Target)
+		view.Diff = view.Diff && !view.DiffByDefault
+	} else {
+		u.tableMarkdown(&page, plan, view)
 	}
-	page, err := layout(plan, view)
-	if err == nil {
-		u.block(u.stdout, plain(page))
+	// The line diffs get only the room that is left.
+	if view.Diff {
+		if err := markdownDiffs(&page, plan.Steps, view); err != nil {
+			return err
+		}
 	}
-	return err
+	u.block(u.stdout, plain(page.String()))
+	return nil
 }
 
-// tableMarkdown is the page without a summary.
-func (u *UI) tableMarkdown(plan *app.Plan, view View) (string, error) {
-	var page strings.Builder
+// tableMarkdown starts a page without a summary.
+func (u *UI) tableMarkdown(page *strings.Builder, plan *app.Plan, view View) {
 	if plan.Mode != "" {
-		fmt.Fprintf(&page, "### %s\n\n", markdownText(headline(plan)))
+		fmt.Fprintf(page, "### %s\n\n", markdownText(headline(plan)))
 	}
 	for _, line := range tableRemarks(plan) {
 		page.WriteString(markdownText(truncate(line, markdownWidth)) + "\n\n")
@@ -43,18 +48,12 @@ func (u *UI) tableMarkdown(plan *app.Plan, view View) (string, error) {
 		page.WriteString("No changes.\n")
 	} else {
 		counts := u.countOps(plan.Steps)
-		fmt.Fprintf(&page, "**%d to create, %d to update, %d to delete**\n", counts.Create, counts.Update, counts.Delete)
+		fmt.Fprintf(page, "**%d to create, %d to update, %d to delete**\n", counts.Create, counts.Update, counts.Delete)
 	}
 	page.WriteString(markdownRefusal(plan))
 	if view.Table && len(plan.Steps) > 0 {
 		page.WriteString(markdownTable(plan.Steps))
 	}
-	if view.Diff {
-		if err := markdownDiffs(&page, plan.Steps, view); err != nil {
-			return "", err
-		}
-	}
-	return page.String(), nil
 }
 
 func markdownRefusal(plan *app.Plan) string {

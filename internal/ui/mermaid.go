@@ -1,6 +1,7 @@
 package ui
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -39,8 +40,5 @@ func (u *UI) Mermaid(steps []*clusterapply.Step, labels []string, next [][]int) 
 
 // mermaidText is never empty, since Mermaid rejects an empty label.
 func mermaidText(text string) string {
-	if label := escapeRunes(text, "#%d;"); label != "" {
-		return label
-	}
-	return " "
+	return cmp.Or(escapeRunes(text, "#%d;"), " ")
 }

@@ -8,6 +8,8 @@ import (
 	"os"
 	"runtime"
 	"strings"
+
+	"github.com/deployer/deployer/internal/abandon"
 )
 
 const passYes = "Pass -y (--yes) to go ahead without being asked."
@@ -53,21 +55,8 @@ func (u *UI) ask(ctx context.Context, in io.Reader, question string) (answer str
 	u.flush()
 	u.mu.Unlock()
 
-	// A read cannot be cancelled, so it runs in a goroutine that is abandoned after a signal.
-	answers, failed := make(chan string, 1), make(chan error, 1)
-	go func() {
-		if line, err := readLine(in); err != nil {
-			failed <- fmt.Errorf("Asking for confirmation: %w\n%s", err, passYes)
-		} else {
-			answers <- line
-		}
-	}()
-	select {
-	case answer = <-answers:
-	case err = <-failed:
-	case <-ctx.Done():
-		err = context.Cause(ctx)
-	}
+	// A read cannot be cancelled, so it is abandoned after a signal.
+	answer, err = abandon.Run(ctx, func() (string, error) { return readLine(in) })
 	if err != nil || !u.notices.device.terminal {
 		u.mu.Lock()
 		defer u.mu.Unlock()
@@ -82,7 +71,7 @@ func readLine(in io.Reader) (string, error) {
 	var line []byte
 	for next := make([]byte, 1); len(line) < 256; line = append(line, next[0]) {
 		if _, err := io.ReadFull(in, next); err != nil && len(line) == 0 {
-			return "", err
+			return "", fmt.Errorf("Asking for confirmation: %w\n%s", err, passYes)
 		} else if err != nil || next[0] == '\n' {
 			break
 		}

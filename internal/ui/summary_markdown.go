@@ -11,24 +11,17 @@ import (
 	"github.com/deployer/deployer/pkg/app"
 )
 
-// summaryMarkdown returns the page with a summary. The line diffs get only the room that the summary leaves.
-func summaryMarkdown(plan *app.Plan, view View) (string, error) {
-	var page strings.Builder
+// summaryMarkdown starts a page with a summary.
+func summaryMarkdown(page *strings.Builder, plan *app.Plan, target Target) {
 	s := summary.Of(plan)
 	if plan.Mode != "" {
-		fmt.Fprintf(&page, "### %s\n\n", markdownText(destination(plan, view.Target)))
+		fmt.Fprintf(page, "### %s\n\n", markdownText(destination(plan, target)))
 	}
 	if text := origin(plan); text != "" {
 		page.WriteString(markdownText(text) + "\n\n")
 	}
-	fmt.Fprintf(&page, "**%s**\n%s", s.Totals(), markdownRefusal(plan))
+	fmt.Fprintf(page, "**%s**\n%s", s.Totals(), markdownRefusal(plan))
 	page.WriteString(markdownSections(pageLimit-page.Len(), s)[0])
-	if view.Diff && !view.DiffByDefault {
-		if err := markdownDiffs(&page, plan.Steps, view); err != nil {
-			return "", err
-		}
-	}
-	return page.String(), nil
 }
 
 // markdownSection is printed as a code block, so that text from a manifest is never read as markup.

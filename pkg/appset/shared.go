@@ -1,6 +1,7 @@
 package appset
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -60,10 +61,7 @@ func holdRecords(batch *cluster.Batch, configMaps []*resources.Object, apps []ap
 	for _, ref := range apps {
 		plain := cluster.Ref{Kind: cluster.ConfigMaps, Namespace: stateNamespace(ref), Name: ref.Name}
 		suffixed := cluster.Ref{Kind: cluster.ConfigMaps, Namespace: stateNamespace(ref), Name: ref.Name + record.Suffix}
-		found := records[suffixed]
-		if found == nil {
-			found = records[plain]
-		}
+		found := cmp.Or(records[suffixed], records[plain])
 		if found == nil {
 			continue
 		}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/deployer/deployer/internal/lists"
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/pkg/app"
 	"github.com/deployer/deployer/pkg/clusterapply"
@@ -60,13 +61,11 @@ func withHooksInRunOrder(steps []*clusterapply.Step) []*clusterapply.Step {
 	return slices.SortedStableFunc(slices.Values(steps), func(a, b *clusterapply.Step) int { return position(a) - position(b) })
 }
 
-func imagesOf(step *clusterapply.Step) (images []string) {
-	if step.After != nil {
-		for _, field := range imagesIn(nil, step.After.Object, Added) {
-			images = append(images, field.identity())
-		}
+func imagesOf(step *clusterapply.Step) []string {
+	if step.After == nil {
+		return nil
 	}
-	return images
+	return lists.Map(imagesIn(nil, step.After.Object, Added), Field.identity)
 }
 
 func firstRun(steps []*clusterapply.Step, hook *clusterapply.Step) *clusterapply.Step {
@@ -163,21 +162,15 @@ func (s *shared) section(entries []entry) Effect {
 // groupByObjects puts the statements that hold for the same set of objects into one group.
 func groupByObjects(entries []entry) map[Effect][]Group {
 	groups := map[Effect][]Group{}
-	positions := map[string]int{}
 	named := make([]bool, len(entries))
-	for _, s := range share(entries) {
-		effect := s.section(entries)
-		key := fmt.Sprint(effect, s.entries)
-		if _, found := positions[key]; !found {
-			group := Group{Op: entries[s.entries[0]].op}
-			for _, i := range s.entries {
-				group.Objects = append(group.Objects, entries[i].object)
-				named[i] = named[i] || entries[i].effect == effect
-			}
-			positions[key], groups[effect] = len(groups[effect]), append(groups[effect], group)
+	for _, same := range lists.GroupBy(share(entries), func(s *shared) string { return fmt.Sprint(s.section(entries), s.entries) }) {
+		first, effect := same[0], same[0].section(entries)
+		group := Group{Op: entries[first.entries[0]].op, Fields: lists.Map(same, func(s *shared) Field { return s.Field })}
+		for _, i := range first.entries {
+			group.Objects = append(group.Objects, entries[i].object)
+			named[i] = named[i] || entries[i].effect == effect
 		}
-		group := &groups[effect][positions[key]]
-		group.Fields = append(group.Fields, s.Field)
+		groups[effect] = append(groups[effect], group)
 	}
 	for i, e := range entries {
 		if !named[i] {

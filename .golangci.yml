@@ -47,16 +47,20 @@ linters:
             - {pkg: github.com/deployer/deployer/pkg/source/kustomize, desc: imports point down the table}
             - {pkg: helm.sh/, desc: a program that imports pkg/app must not link Helm}
             - {pkg: sigs.k8s.io/kustomize/, desc: a program that imports pkg/app must not link Kustomize}
+        appset:
+          files: [$all, "!$test", "!**/{cmd,hack,examples,test,testcluster,internal/cli,internal/ui,internal/scaffold,pkg/project,pkg/source/chart,pkg/source/kustomize,pkg/appset}/**"]
+          deny:
+            - {pkg: github.com/deployer/deployer/pkg/appset, desc: imports point down the table}
         app:
-          files: [$all, "!$test", "!**/{cmd,hack,examples,test,testcluster,internal/cli,internal/ui,internal/scaffold,pkg/project,pkg/source/chart,pkg/source/kustomize,pkg/app}/**"]
+          files: [$all, "!$test", "!**/{cmd,hack,examples,test,testcluster,internal/cli,internal/ui,internal/scaffold,pkg/project,pkg/source/chart,pkg/source/kustomize,pkg/appset,pkg/app}/**"]
           deny:
             - {pkg: github.com/deployer/deployer/pkg/app, desc: imports point down the table}
         inspect:
-          files: [$all, "!$test", "!**/{cmd,hack,examples,test,testcluster,internal/cli,internal/ui,internal/scaffold,pkg/project,pkg/source/chart,pkg/source/kustomize,pkg/app,internal/inspect}/**"]
+          files: [$all, "!$test", "!**/{cmd,hack,examples,test,testcluster,internal/cli,internal/ui,internal/scaffold,pkg/project,pkg/source/chart,pkg/source/kustomize,pkg/appset,pkg/app,internal/inspect}/**"]
           deny:
             - {pkg: github.com/deployer/deployer/internal/inspect, desc: imports point down the table}
         guards:
-          files: [$all, "!$test", "!**/{cmd,hack,examples,test,testcluster,internal/cli,internal/ui,internal/scaffold,pkg/project,pkg/source/chart,pkg/source/kustomize,pkg/app,internal/inspect,internal/guard,internal/hooks,internal/kapp,internal/chartstate,pkg/source}/**"]
+          files: [$all, "!$test", "!**/{cmd,hack,examples,test,testcluster,internal/cli,internal/ui,internal/scaffold,pkg/project,pkg/source/chart,pkg/source/kustomize,pkg/appset,pkg/app,internal/inspect,internal/guard,internal/hooks,internal/kapp,internal/chartstate,pkg/source}/**"]
           deny:
             - {pkg: github.com/deployer/deployer/internal/guard, desc: imports point down the table}
             - {pkg: github.com/deployer/deployer/internal/hooks, desc: imports point down the table}
@@ -64,25 +68,25 @@ linters:
             - {pkg: github.com/deployer/deployer/pkg/source, desc: imports point down the table}
             - {pkg: github.com/deployer/deployer/internal/chartstate, desc: imports point down the table}
         state:
-          files: [$all, "!$test", "!**/{cmd,hack,examples,test,testcluster,internal/cli,internal/ui,internal/scaffold,pkg/project,pkg/source/chart,pkg/source/kustomize,pkg/app,internal/inspect,internal/guard,internal/hooks,internal/kapp,internal/chartstate,pkg/source,pkg/history,internal/record}/**"]
+          files: [$all, "!$test", "!**/{cmd,hack,examples,test,testcluster,internal/cli,internal/ui,internal/scaffold,pkg/project,pkg/source/chart,pkg/source/kustomize,pkg/appset,pkg/app,internal/inspect,internal/guard,internal/hooks,internal/kapp,internal/chartstate,pkg/source,pkg/history,internal/record}/**"]
           deny:
             - {pkg: github.com/deployer/deployer/pkg/history, desc: imports point down the table}
             - {pkg: github.com/deployer/deployer/internal/record, desc: imports point down the table}
         clusterapply:
-          files: [$all, "!$test", "!**/{cmd,hack,examples,test,testcluster,internal/cli,internal/ui,internal/scaffold,pkg/project,pkg/source/chart,pkg/source/kustomize,pkg/app,internal/inspect,internal/guard,internal/hooks,internal/kapp,internal/chartstate,pkg/source,pkg/history,internal/record,pkg/clusterapply}/**"]
+          files: [$all, "!$test", "!**/{cmd,hack,examples,test,testcluster,internal/cli,internal/ui,internal/scaffold,pkg/project,pkg/source/chart,pkg/source/kustomize,pkg/appset,pkg/app,internal/inspect,internal/guard,internal/hooks,internal/kapp,internal/chartstate,pkg/source,pkg/history,internal/record,pkg/clusterapply}/**"]
           deny:
             - {pkg: github.com/deployer/deployer/pkg/clusterapply, desc: imports point down the table}
         diff:
-          files: [$all, "!$test", "!**/{cmd,hack,examples,test,testcluster,internal/cli,internal/ui,internal/scaffold,pkg/project,pkg/source/chart,pkg/source/kustomize,pkg/app,internal/inspect,internal/guard,internal/hooks,internal/kapp,internal/chartstate,pkg/source,pkg/history,internal/record,pkg/clusterapply,pkg/diff}/**"]
+          files: [$all, "!$test", "!**/{cmd,hack,examples,test,testcluster,internal/cli,internal/ui,internal/scaffold,pkg/project,pkg/source/chart,pkg/source/kustomize,pkg/appset,pkg/app,internal/inspect,internal/guard,internal/hooks,internal/kapp,internal/chartstate,pkg/source,pkg/history,internal/record,pkg/clusterapply,pkg/diff}/**"]
           deny:
             - {pkg: github.com/deployer/deployer/pkg/diff, desc: imports point down the table}
         rules:
-          files: [$all, "!$test", "!**/{cmd,hack,examples,test,testcluster,internal/cli,internal/ui,internal/scaffold,pkg/project,pkg/source/chart,pkg/source/kustomize,pkg/app,internal/inspect,internal/guard,internal/hooks,internal/kapp,internal/chartstate,pkg/source,pkg/history,internal/record,pkg/clusterapply,pkg/diff,internal/readiness,internal/config}/**"]
+          files: [$all, "!$test", "!**/{cmd,hack,examples,test,testcluster,internal/cli,internal/ui,internal/scaffold,pkg/project,pkg/source/chart,pkg/source/kustomize,pkg/appset,pkg/app,internal/inspect,internal/guard,internal/hooks,internal/kapp,internal/chartstate,pkg/source,pkg/history,internal/record,pkg/clusterapply,pkg/diff,internal/readiness,internal/config}/**"]
           deny:
             - {pkg: github.com/deployer/deployer/internal/readiness, desc: imports point down the table}
             - {pkg: github.com/deployer/deployer/internal/config, desc: imports point down the table}
         cluster:
-          files: [$all, "!$test", "!**/{cmd,hack,examples,test,testcluster,internal/cli,internal/ui,internal/scaffold,pkg/project,pkg/source/chart,pkg/source/kustomize,pkg/app,internal/inspect,internal/guard,internal/hooks,internal/kapp,internal/chartstate,pkg/source,pkg/history,internal/record,pkg/clusterapply,pkg/diff,internal/readiness,internal/config,pkg/connection,internal/cluster}/**"]
+          files: [$all, "!$test", "!**/{cmd,hack,examples,test,testcluster,internal/cli,internal/ui,internal/scaffold,pkg/project,pkg/source/chart,pkg/source/kustomize,pkg/appset,pkg/app,internal/inspect,internal/guard,internal/hooks,internal/kapp,internal/chartstate,pkg/source,pkg/history,internal/record,pkg/clusterapply,pkg/diff,internal/readiness,internal/config,pkg/connection,internal/cluster}/**"]
           deny:
             - {pkg: github.com/deployer/deployer/pkg/connection, desc: imports point down the table}
             - {pkg: github.com/deployer/deployer/internal/cluster, desc: imports point down the table}

@@ -21,7 +21,7 @@ type Scalar struct {
 const itemEnd = "\x00\n"
 
 // itemKeys are the fields that tell the items of a list apart, the most telling first.
-var itemKeys = []string{"name", "key", "id", "username", "user", "host"}
+var itemKeys = []string{"name", "key", "id", "username", "userName", "user", "login", "account", "email", "host"}
 
 // Scalars returns an object's scalars by path, or nothing for nil. A path names a list's item, as in
 // "env[PASSWORD].value", so that it holds when the list changes. A Secret's stringData is under "data".

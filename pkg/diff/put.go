@@ -69,6 +69,11 @@ func (m clientSide) planPut(ctx context.Context, c *Change, digest string, show 
 	if c.Op != Update {
 		return nil
 	}
+	return m.noteUpdate(ctx, c, result)
+}
+
+// noteUpdate adds what an update's diff does not show.
+func (m clientSide) noteUpdate(ctx context.Context, c *Change, result *resources.Object) error {
 	m.noteExcluded(c)
 	if m.options.PutsConflict && m.updateStrategy(c) != AlwaysReplace {
 		return m.noteConflicts(ctx, c, result)

@@ -130,20 +130,32 @@ func (a Generated) stayingClaims(ctx context.Context, steps []*clusterapply.Step
 				staying[key] = append(staying[key], claim.Name)
 			}
 		}
-		if manifest.Kind(o) != manifest.StatefulSet || len(manifest.ClaimTemplates(o)) == 0 || going.Has(key) && manifest.DeletesClaims(o) {
-			continue
-		}
-		claims, err := inventory.ClaimsOf(ctx, a.Client, o)
-		if cluster.IsDenied(err) && a.Live[key] != nil {
-			staying[key] = append(staying[key], "(which you may not list)")
-		} else if err != nil && !cluster.IsDenied(err) {
+		made, err := a.claimsOfTemplates(ctx, o, going)
+		if err != nil {
 			return nil, o.Errorf("listing its claims: %w", err)
-		}
-		for _, claim := range claims {
-			if claim.Made && !going.Has(claim.Key()) && !manifest.Terminating(claim.Object) {
-				staying[key] = append(staying[key], claim.GetName())
-			}
+		} else if len(made) > 0 {
+			staying[key] = append(staying[key], made...)
 		}
 	}
 	return staying, nil
+}
+
+// claimsOfTemplates returns the claims that a StatefulSet has made and that are not going.
+func (a Generated) claimsOfTemplates(ctx context.Context, o *resources.Object, going sets.Set[resources.Key]) (names []string, _ error) {
+	if manifest.Kind(o) != manifest.StatefulSet || len(manifest.ClaimTemplates(o)) == 0 || going.Has(o.Key()) && manifest.DeletesClaims(o) {
+		return nil, nil
+	}
+	claims, err := inventory.ClaimsOf(ctx, a.Client, o)
+	switch {
+	case cluster.IsDenied(err) && a.Live[o.Key()] != nil:
+		return []string{"(which you may not list)"}, nil
+	case cluster.IsDenied(err):
+		return nil, nil
+	}
+	for _, claim := range claims {
+		if claim.Made && !going.Has(claim.Key()) && !manifest.Terminating(claim.Object) {
+			names = append(names, claim.GetName())
+		}
+	}
+	return names, err
 }

@@ -1,6 +1,7 @@
 package generated
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"unicode"
@@ -175,14 +176,15 @@ func lengthAt(text string, parts []part, i int) int {
 		return len(own)
 	}
 	// An older chart may have asked for another length.
-	length := 0
+	return wordLength(text, next)
+}
+
+// wordLength returns the length of the word at the start of a text, up to the next fixed text, or -1.
+func wordLength(text, next string) (length int) {
 	for length < len(text) && (isWord(text[length]) || text[length] == '-' || text[length] == '.') && (next == "" || text[length] != next[0]) {
 		length++
 	}
-	if length == 0 {
-		return -1
-	}
-	return length
+	return cmp.Or(length, -1)
 }
 
 // pemLength returns the length of some PEM blocks at the start of a text, without the last line feed, or -1.

@@ -24,7 +24,7 @@ func TestRendersGrowWithTheLogarithmOfTheCalls(t *testing.T) {
 		"hashed": {func(text string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(text))) }, 2 + 1 + 2*9},
 	} {
 		renders := 0
-		render := func(_ context.Context, recorder *generated.Recorder) (objects []*resources.Object, _ error) {
+		render := func(ctx context.Context, recorder *generated.Recorder) (objects []*resources.Object, _ error) {
 			renders++
 			random := recorder.Functions(sprig.TxtFuncMap())["randAlphaNum"].(func(int) string)
 			for i := range 300 {
@@ -33,7 +33,7 @@ func TestRendersGrowWithTheLogarithmOfTheCalls(t *testing.T) {
 					"stringData": map[string]any{"password": test.show(random(16))},
 				}))
 			}
-			return objects, nil
+			return objects, ctx.Err()
 		}
 		result, err := generated.Settle(t.Context(), generated.Input{
 			Render: render, Last: &chartstate.Release{},

@@ -24,14 +24,14 @@ const (
 )
 
 // helmChart has deployer and Helm install a large published chart, deploy it again, and change one value.
-func (b *bench) helmChart(ctx context.Context) (section, error) {
+func (b *bench) helmChart(ctx context.Context) (string, error) {
 	if *stackFolder == "" {
 		log.Printf("%s: skipped, since -chart is not given", stack)
-		return section{}, nil
+		return "", nil
 	}
 	all := results{{app: stack, tool: deployer}, {app: stack, tool: helm}}
 	err := b.takeTurns(ctx, b.rounds, all, func(t *trial, r *result) error { return t.runChartSteps(ctx, r) })
-	return section{text: report(all, all.chartTargets)}, err
+	return report(all, all.chartTargets), err
 }
 
 func (t *trial) runChartSteps(ctx context.Context, r *result) error {
@@ -82,15 +82,15 @@ func (rs results) chartTargets(r *result) []target {
 }
 
 // startup measures what every command pays for the libraries that are linked.
-func (b *bench) startup(ctx context.Context) (section, error) {
+func (b *bench) startup(ctx context.Context) (string, error) {
 	var runs []figures
 	for range 3 * b.runs {
 		start := time.Now()
 		if err := execute(ctx, b.deployer, "version"); err != nil {
-			return section{}, err
+			return "", err
 		}
 		runs = append(runs, figures{wall: time.Since(start)})
 	}
 	reached := target{value: summarise(runs).wall.Seconds() * 1000, limit: maxVersionMilliseconds}
-	return section{text: "\n### Start-up\n\n" + table([]string{"target", deployer}, [][]string{{"`deployer version`, ms", reached.String()}})}, nil
+	return "\n### Start-up\n\n" + table([]string{"target", deployer}, [][]string{{"`deployer version`, ms", reached.String()}}), nil
 }

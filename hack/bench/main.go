@@ -31,13 +31,7 @@ type bench struct {
 // suite is a group of measurements. One that fails returns the figures that it has.
 type suite struct {
 	name string
-	run  func(*bench, context.Context) (section, error)
-}
-
-// section is a suite's part of the report, and the results to draw.
-type section struct {
-	text  string
-	drawn results
+	run  func(*bench, context.Context) (string, error)
 }
 
 var suites = []suite{
@@ -57,7 +51,6 @@ func main() {
 	chosen := flag.String("suites", strings.Join(names, ","), "suites, separated by commas")
 	apps := flag.String("apps", "1000", "apps of the suite manifests, separated by commas: a number of objects to generate, or a folder")
 	tools := flag.String("tools", strings.Join(allTools, ","), "tools of the suite manifests, separated by commas")
-	picture := flag.String("svg", "bin/bench.svg", "where to draw the picture")
 	doc := flag.String("doc", "", "a Markdown file in which to replace each suite's figures")
 	flag.StringVar(&b.deployer, "deployer", "bin/deployer", "the deployer binary")
 	flag.IntVar(&b.runs, "runs", 7, "most runs of each repeatable step in a round; the median counts")
@@ -69,7 +62,7 @@ func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	err := errors.Join(checkChoices("suite", strings.Split(*chosen, ","), names), checkChoices("tool", b.tools, allTools))
 	if err == nil {
-		err = b.run(ctx, strings.Split(*chosen, ","), *picture, *doc)
+		err = b.run(ctx, strings.Split(*chosen, ","), *doc)
 	}
 	stop()
 	if err != nil {
@@ -86,7 +79,7 @@ func checkChoices(what string, chosen, known []string) error {
 	return nil
 }
 
-func (b *bench) run(ctx context.Context, chosen []string, picture, doc string) (err error) {
+func (b *bench) run(ctx context.Context, chosen []string, doc string) (err error) {
 	if b.runs < 1 || b.rounds < 1 {
 		return errors.New("-runs and -rounds must be at least 1")
 	}
@@ -98,23 +91,22 @@ func (b *bench) run(ctx context.Context, chosen []string, picture, doc string) (
 		return err
 	}
 
-	var drawn results
 	var failures []error
 	for _, s := range suites {
 		if !slices.Contains(chosen, s.name) {
 			continue
 		}
-		part, err := s.run(b, ctx)
+		text, err := s.run(b, ctx)
 		if ctx.Err() != nil {
 			return ctx.Err()
 		}
-		fmt.Print(part.text)
-		if err == nil && doc != "" && part.text != "" {
-			err = updateDoc(doc, s.name, part.text)
+		fmt.Print(text)
+		if err == nil && doc != "" && text != "" {
+			err = updateDoc(doc, s.name, text)
 		}
-		drawn, failures = append(drawn, part.drawn...), append(failures, err)
+		failures = append(failures, err)
 	}
-	return errors.Join(append(failures, writeFile(picture, []byte(drawChart(drawn))))...)
+	return errors.Join(failures...)
 }
 
 // updateDoc replaces what stands between <!-- bench NAME --> and the next <!-- end -->.

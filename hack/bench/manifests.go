@@ -11,12 +11,12 @@ import (
 const maxPeerObjects = 2000
 
 // manifests takes each tool through the life of each app of plain manifests.
-func (b *bench) manifests(ctx context.Context) (section, error) {
+func (b *bench) manifests(ctx context.Context) (string, error) {
 	var apps []*app
 	for _, name := range b.apps {
 		a, err := openApp(ctx, name)
 		if err != nil {
-			return section{}, err
+			return "", err
 		}
 		apps = append(apps, a)
 	}
@@ -35,7 +35,7 @@ func (b *bench) manifests(ctx context.Context) (section, error) {
 		failures = append(failures, b.takeTurns(ctx, b.rounds, tools, func(t *trial, r *result) error { return t.runSteps(ctx, a, r) }))
 		all = append(all, tools...)
 	}
-	return section{report(all, all.targets), all}, errors.Join(failures...)
+	return report(all, all.targets), errors.Join(failures...)
 }
 
 func (t *trial) runSteps(ctx context.Context, a *app, r *result) (err error) {

@@ -18,16 +18,16 @@ const (
 )
 
 // project has deployer and helmfile deploy many releases of one chart, each to a namespace of its own.
-func (b *bench) project(ctx context.Context) (section, error) {
+func (b *bench) project(ctx context.Context) (string, error) {
 	chart, err := filepath.Abs(*releaseChart)
 	if err != nil {
-		return section{}, err
+		return "", err
 	}
 	few, many := projectName(fewReleases), projectName(manyReleases)
 	releases := map[string]int{few: fewReleases, many: manyReleases}
 	all := results{{app: few, tool: deployer}, {app: few, tool: helmfile}, {app: many, tool: deployer}}
 	err = b.takeTurns(ctx, 1, all, func(t *trial, r *result) error { return t.runProjectSteps(ctx, r, chart, releases[r.app]) })
-	return section{report(all, all.projectTargets), all[:2]}, err
+	return report(all, all.projectTargets), err
 }
 
 func projectName(releases int) string { return fmt.Sprintf("a project of %d releases", releases) }

@@ -105,33 +105,20 @@ func (r *Release) Encode() json.RawMessage {
 		return nil
 	}
 	exact := *r
-	exact.Values, exact.Defaults = withDecimalPoints(r.Values).(map[string]any), withDecimalPoints(r.Defaults).(map[string]any)
+	exact.Values, exact.Defaults = withDecimalPoints(r.Values), withDecimalPoints(r.Defaults)
 	stored, _ := json.Marshal(exact) // values are JSON by construction
 	return stored
 }
 
 // withDecimalPoints returns a copy in which whole floats are written as 3.0. They would otherwise
 // come back as integers, which templates print and compare differently.
-func withDecimalPoints(value any) any {
-	switch value := value.(type) {
-	case map[string]any:
-		copied := make(map[string]any, len(value))
-		for key, item := range value {
-			copied[key] = withDecimalPoints(item)
+func withDecimalPoints(values map[string]any) map[string]any {
+	return manifest.MapScalars(values, func(_ string, scalar any) any {
+		if number, ok := scalar.(float64); ok && number == math.Trunc(number) {
+			return json.Number(strconv.FormatFloat(number, 'f', 1, 64))
 		}
-		return copied
-	case []any:
-		copied := make([]any, len(value))
-		for i, item := range value {
-			copied[i] = withDecimalPoints(item)
-		}
-		return copied
-	case float64:
-		if value == math.Trunc(value) {
-			return json.Number(strconv.FormatFloat(value, 'f', 1, 64))
-		}
-	}
-	return value
+		return scalar
+	}).(map[string]any)
 }
 
 // Essential reports whether the chart would render differently if the release were lost.

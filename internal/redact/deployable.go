@@ -3,9 +3,7 @@ package redact
 import (
 	"encoding/base64"
 	"fmt"
-	"maps"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/deployer/deployer/internal/manifest"
@@ -48,7 +46,7 @@ func CheckObject(o *resources.Object) error {
 func CheckValues(values map[string]any) error {
 	// A template may put the parts of a SopsSecret together from anywhere in the values.
 	var c checker
-	MapScalars(values, func(path string, scalar any) any {
+	manifest.MapScalars(values, func(path string, scalar any) any {
 		c.allowsCiphertext = c.allowsCiphertext || strings.HasSuffix(path, ".mac") && strings.HasPrefix(scalarText(scalar), CipherPrefix)
 		return scalar
 	})
@@ -129,29 +127,4 @@ func Unappliable(o *resources.Object) *resources.Object {
 	// This is no valid key, so the API server refuses the object and quotes it.
 	manifest.SetAnnotation(o, "deployer masked secret values here; "+option.ShowSecrets.String()+" shows them", "")
 	return o
-}
-
-// MapScalars returns a copy of manifest data with each scalar replaced. The paths are as in a Field.
-func MapScalars(value any, replace func(path string, scalar any) any) any {
-	return mapScalars(value, "", replace)
-}
-
-func mapScalars(value any, path string, replace func(string, any) any) any {
-	switch value := value.(type) {
-	case nil:
-		return nil
-	case map[string]any:
-		copied := make(map[string]any, len(value))
-		for _, key := range slices.Sorted(maps.Keys(value)) {
-			copied[key] = mapScalars(value[key], path+"."+key, replace)
-		}
-		return copied
-	case []any:
-		copied := make([]any, len(value))
-		for i, item := range value {
-			copied[i] = mapScalars(item, path, replace)
-		}
-		return copied
-	}
-	return replace(path, value)
 }

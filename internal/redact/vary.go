@@ -7,6 +7,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/deployer/deployer/internal/manifest"
 )
 
 // Vary returns another value to render with in place of a secret one. It has the same type, length and blanks,
@@ -46,7 +48,7 @@ func VaryGiven(secrets []Value, vary func(any) any) func(map[string]any) map[str
 		byText[secret.Text] = append(byText[secret.Text], secret)
 	}
 	return func(values map[string]any) map[string]any {
-		return MapScalars(values, func(path string, scalar any) any {
+		return manifest.MapScalars(values, func(path string, scalar any) any {
 			if slices.ContainsFunc(byText[scalarText(scalar)], func(v Value) bool { return v.IsAt(path, scalar) }) {
 				return vary(scalar)
 			}

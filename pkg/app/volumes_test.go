@@ -13,22 +13,22 @@ import (
 	"github.com/deployer/deployer/pkg/resources"
 )
 
-func statefulSet(t *testing.T, name, template, size string) *resources.Object {
+func statefulSet(t *testing.T, template, size string) *resources.Object {
 	t.Helper()
-	return parseObject(t, fmt.Sprintf(`{apiVersion: apps/v1, kind: StatefulSet, metadata: {name: %s, namespace: shop}, spec: {selector: {matchLabels: {app: db}},
-		volumeClaimTemplates: [{metadata: {name: %s}, spec: {resources: {requests: {storage: %s}}}}]}}`, name, template, size))
+	return parseObject(t, fmt.Sprintf(`{apiVersion: apps/v1, kind: StatefulSet, metadata: {name: db, namespace: shop}, spec: {selector: {matchLabels: {app: db}},
+		volumeClaimTemplates: [{metadata: {name: %s}, spec: {resources: {requests: {storage: %s}}}}]}}`, template, size))
 }
 
 func TestVolumesThatAPlanMoves(t *testing.T) {
-	db := statefulSet(t, "db", "data", "1Gi")
+	db := statefulSet(t, "data", "1Gi")
 	for name, test := range map[string]struct {
 		before, after    *resources.Object
 		takenUp, givenUp []string
 	}{
 		"a new set":          {after: db, takenUp: []string{"data"}},
 		"a pruned set":       {before: db, givenUp: []string{"data"}},
-		"a larger template":  {before: db, after: statefulSet(t, "db", "data", "2Gi")},
-		"a renamed template": {db, statefulSet(t, "db", "disk", "1Gi"), []string{"disk"}, []string{"data"}},
+		"a larger template":  {before: db, after: statefulSet(t, "data", "2Gi")},
+		"a renamed template": {db, statefulSet(t, "disk", "1Gi"), []string{"disk"}, []string{"data"}},
 	} {
 		templates := func(uses []volumeUse) (all []string) {
 			for _, use := range uses {
@@ -47,9 +47,9 @@ func TestOnlyARollbackKeepsAGrownClaim(t *testing.T) {
 		action         hooks.Action
 		manifest, want string
 	}{{hooks.Rollback, "1Gi", "2Gi"}, {hooks.Rollback, "3Gi", "3Gi"}, {"", "1Gi", "1Gi"}} {
-		sc := offlineScope(t, statefulSet(t, "db", "data", "2Gi"))
+		sc := offlineScope(t, statefulSet(t, "data", "2Gi"))
 		sc.request.action = test.action
-		set := &desiredSet{objects: []*resources.Object{statefulSet(t, "db", "data", test.manifest)}}
+		set := &desiredSet{objects: []*resources.Object{statefulSet(t, "data", test.manifest)}}
 		size := func(set *desiredSet) string {
 			return manifest.RequestedStorage(manifest.ClaimTemplates(set.objects[0])["data"]).String()
 		}

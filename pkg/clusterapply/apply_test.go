@@ -52,7 +52,7 @@ func TestAFailureHoldsBackWhatFollows(t *testing.T) {
 	for _, name := range []string{"denied", "failing"} {
 		t.Run(name, func(t *testing.T) {
 			s := newServer(t)
-			all := append(inStages(s.creating(t, "Job/first"), s.creating(t, "Job/"+name), s.creating(t, "Job/next")), s.pruning("old"))
+			all := append(inStages(s.creating(t, "Job/first"), s.creating(t, "Job/"+name), s.creating(t, "Job/next")), s.pruning())
 			all[3].Stage = all[2].Stage
 			failure, failed := errors.AsType[*clusterapply.Failure](s.apply(t, clusterapply.Options{}, all))
 			require.True(t, failed)
@@ -82,7 +82,7 @@ func TestGoingOnAfterAFailure(t *testing.T) {
 			t.Parallel()
 			s := newServer(t)
 			// The Job "stuck" holds up "next" until the failure has been reported.
-			all := steps{s.creating(t, "Job/"+test.fails), s.creating(t, "Job/stuck"), s.creating(t, "Job/next"), s.pruning("old")}
+			all := steps{s.creating(t, "Job/"+test.fails), s.creating(t, "Job/stuck"), s.creating(t, "Job/next"), s.pruning()}
 			test.options.OnEvent = func(e clusterapply.Event) {
 				if e.Type == clusterapply.Failed {
 					s.mu.Lock()
@@ -135,7 +135,7 @@ func TestADeleteChecksItsObjectAgain(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newServer(t)
-			step := s.pruning("old")
+			step := s.pruning()
 			if test.since != nil {
 				test.since(s.store(s.objects["old"]))
 			}
@@ -156,7 +156,7 @@ func TestADeleteChecksItsObjectAgain(t *testing.T) {
 func TestAnOrphanLosesOnlyTheAppsLabel(t *testing.T) {
 	s := newServer(t)
 	options := clusterapply.Options{Selector: labels.SelectorFromSet(labels.Set{"owner": "shop"})}
-	require.NoError(t, s.apply(t, options, steps{s.pruning("old", names.DeleteStrategy, string(diff.Orphan))}))
+	require.NoError(t, s.apply(t, options, steps{s.pruning(names.DeleteStrategy, string(diff.Orphan))}))
 	assert.Equal(t, map[string]string{names.OrphanedLabel: ""}, s.objects["old"].GetLabels())
 }
 

@@ -36,10 +36,10 @@ func TestOrderOfWrites(t *testing.T) {
 			return all, clusterapply.Dependency{First: all[1:], Then: all[:1]}
 		}, afterSlow},
 		"prunes come last": {func(t *testing.T, s *server) (_ steps, none clusterapply.Dependency) {
-			return steps{s.pruning("old"), s.creating(t, "Job/slow")}, none
+			return steps{s.pruning(), s.creating(t, "Job/slow")}, none
 		}, []string{"POST slow", "slow has finished", "DELETE old"}},
 		"unless one is in the way": {func(t *testing.T, s *server) (steps, clusterapply.Dependency) {
-			all := steps{s.creating(t, "Job/work"), s.pruning("old")}
+			all := steps{s.creating(t, "Job/work"), s.pruning()}
 			return all, clusterapply.Dependency{First: all[1:], Then: all[:1], EvenIfPrune: true}
 		}, []string{"DELETE old", "POST work"}},
 	} {

@@ -184,9 +184,9 @@ func (s *server) creating(t *testing.T, kindAndName string, annotation ...string
 	return &clusterapply.Step{Change: change, Wait: clusterapply.Reconcile}
 }
 
-// pruning stores a ConfigMap, and returns the step that prunes it.
-func (s *server) pruning(name string, annotation ...string) *clusterapply.Step {
-	live := s.store(object("ConfigMap/"+name, annotation...)).Clone()
+// pruning stores the ConfigMap "old", and returns the step that prunes it.
+func (s *server) pruning(annotation ...string) *clusterapply.Step {
+	live := s.store(object("ConfigMap/old", annotation...)).Clone()
 	return &clusterapply.Step{Change: s.factory.Delete(live, false), Wait: clusterapply.Deletion, Prune: true}
 }
 

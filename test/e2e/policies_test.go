@@ -37,8 +37,8 @@ func TestEachWayOutOfAConflictOverAnAlternativeField(t *testing.T) {
 	} {
 		t.Run(flag, func(t *testing.T) {
 			e := NewSSA(t)
-			web := webWith("env: [{name: A, value: ours}]")
-			e.Deploy(web+Secret("s", "A", "x"), skipWait)
+			web := webWith("env: [{name: A, value: ours}]") + Secret("s", "A", "x")
+			e.Deploy(web, skipWait)
 			e.Kubectl("set", "env", webRef, "--from", "secret/s")
 			assert.Contains(t, e.DeployFails(web).Stderr, variable+".valueFrom.secretKeyRef")
 			e.settles(web, flag)

@@ -54,7 +54,7 @@ func (d *Decrypter) noteDocuments(encrypted, plain []byte, of content) []byte {
 	}
 	shown := map[redact.Value]bool{}
 	before, _ := parse(encrypted) // nothing is shown then
-	redact.MapScalars(before, func(path string, scalar any) any {
+	manifest.MapScalars(before, func(path string, scalar any) any {
 		shown[redact.Given(scalar, path)] = true
 		return scalar
 	})
@@ -82,7 +82,7 @@ func (d *Decrypter) noteDocument(document any, prefix string, shown map[redact.V
 		}
 		return object
 	}
-	return redact.MapScalars(document, func(path string, scalar any) any {
+	return manifest.MapScalars(document, func(path string, scalar any) any {
 		switch {
 		case shown[redact.Given(scalar, prefix+path)], of == objects && (redact.IsIdentity(path) || kind == "" && steersJSONPatch(path)):
 			return scalar

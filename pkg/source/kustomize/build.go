@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 
@@ -86,7 +87,28 @@ func exclusively(ctx context.Context, use func() error) error {
 	return err
 }
 
+// build goes a second time without asking for origins, if a replacement or a patch has copied one out of its annotation.
 func (f *files) build(dir string) ([]*resources.Object, error) {
+	located, err := f.buildOnce(dir)
+	if err != nil || f.keepOrigins || !slices.ContainsFunc(located, mentionsOrigin) {
+		return located, err
+	}
+	plain := newFiles(f.ctx)
+	plain.decrypter, plain.withoutOrigins = f.decrypter, true
+	objects, err := plain.buildOnce(dir)
+	if err == nil && len(objects) == len(located) {
+		for i, o := range objects {
+			o.Source = located[i].Source
+		}
+	}
+	return objects, err
+}
+
+func mentionsOrigin(o *resources.Object) bool {
+	return strings.Contains(fmt.Sprint(o.Object), "config.kubernetes.io/origin")
+}
+
+func (f *files) buildOnce(dir string) ([]*resources.Object, error) {
 	options := krusty.MakeDefaultOptions()
 	options.Reorder = krusty.ReorderOptionUnspecified
 	built, err := krusty.MakeKustomizer(options).Run(f, dir)

@@ -33,6 +33,8 @@ type files struct {
 	root string
 	// keepOrigins means that the kustomization itself asks for them.
 	keepOrigins bool
+	// withoutOrigins leaves the root kustomization as it is.
+	withoutOrigins bool
 	// generatorInputs are the paths that generators read, which need not be manifests.
 	generatorInputs map[string]bool
 	// forConfigMaps are those of them that a ConfigMap is made from.
@@ -118,7 +120,7 @@ func (f *files) readKustomization(path string, text []byte) []byte {
 	}
 	f.root, f.keepOrigins = path, slices.Contains(k.BuildMetadata, types.OriginAnnotations)
 	k.BuildMetadata = append(k.BuildMetadata, types.OriginAnnotations)
-	if asking, err := yaml.Marshal(k); err == nil {
+	if asking, err := yaml.Marshal(k); err == nil && !f.withoutOrigins {
 		return asking
 	}
 	return text

@@ -4,6 +4,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -56,6 +57,25 @@ func TestBuildIsKubectls(t *testing.T) {
 	require.Equal(t, contents(parse(t, string(want))), contents(objects))
 	require.Equal(t, "base/kustomization.yaml:1", objects[0].Source.String())
 	require.Equal(t, "base/web.yaml:6", objects[2].At("spec").Source.String())
+}
+
+func TestCopiedAnnotationsAreKubectls(t *testing.T) {
+	for name, copies := range map[string]string{
+		"replacement": "replacements: [{source: {kind: Deployment, fieldPath: metadata.annotations}, targets: [{select: {kind: Deployment}, fieldPaths: [spec.template.metadata.annotations], options: {create: true}}]}]",
+		"patch":       `patches: [{target: {kind: Deployment}, patch: '- {op: copy, from: /metadata, path: /spec/template/metadata}'}]`,
+	} {
+		inFolder(t, map[string]string{
+			"base/kustomization.yaml": "resources: [web.yaml]\n" + copies,
+			"base/web.yaml":           strings.Replace(web, "{name: web}", "{name: web, annotations: {team: shop}}", 1),
+			"kustomization.yaml":      "resources: [base]",
+		})
+		want, err := exec.Command("kubectl", "kustomize", ".").Output()
+		require.NoError(t, err)
+		objects, _, err := build(t.Context(), ".")
+		require.NoError(t, err)
+		require.Equal(t, contents(parse(t, string(want))), contents(objects), name)
+		require.Equal(t, "base/web.yaml:1", objects[0].Source.String(), name)
+	}
 }
 
 func TestBuildDecrypts(t *testing.T) {

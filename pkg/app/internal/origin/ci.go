@@ -21,6 +21,12 @@ func CIRun() string {
 	return WithoutCredentials(address)
 }
 
+// ciCommit returns the commit that the CI run has checked out, if any.
+func ciCommit() string {
+	env := os.Getenv
+	return cmp.Or(env("GITHUB_SHA"), env("CI_COMMIT_SHA"), env("BUILD_SOURCEVERSION"), env("BUILDKITE_COMMIT"), env("CIRCLE_SHA1"), env("GIT_COMMIT"))
+}
+
 // WithoutCredentials drops the user, the password and the query of a URL, or of
 // git's user@host:path. It does not parse, since git takes passwords that no URL may hold.
 func WithoutCredentials(address string) string {

@@ -35,7 +35,9 @@ func Commit(ctx context.Context, paths []string, shared *Answers) history.Commit
 	}
 	status, err := shared.git(ctx, root, append([]string{"status", "--porcelain=v2", "-z", "--branch", "--no-renames", "--untracked-files=normal", "--"}, asked...)...)
 	id, changed := parseStatus(root, status)
-	if err != nil || id == "(initial)" {
+	if err != nil {
+		return withoutStatus(ctx, root, shared)
+	} else if id == "(initial)" {
 		return history.Commit{}
 	}
 	commit := history.Commit{ID: id, Dirty: outside || slices.ContainsFunc(changed, func(path string) bool {
@@ -50,6 +52,17 @@ func Commit(ctx context.Context, paths []string, shared *Answers) history.Commit
 	remote, _ := shared.git(ctx, root, "config", "--get", "remote.origin.url")
 	commit.Repository = WithoutCredentials(remote)
 	return commit
+}
+
+// withoutStatus serves where git is missing or refuses the checkout's owner, as in a container job. Given the repository
+// by name, git reads it whoever owns it. A status could then run that owner's filters, so changes stay unknown.
+func withoutStatus(ctx context.Context, root string, shared *Answers) history.Commit {
+	id, err := shared.git(ctx, root, "--git-dir=.git", "rev-parse", "--verify", "HEAD")
+	if err != nil {
+		return history.Commit{ID: ciCommit()}
+	}
+	remote, _ := shared.git(ctx, root, "--git-dir=.git", "config", "--get", "remote.origin.url")
+	return history.Commit{ID: id, Repository: WithoutCredentials(remote)}
 }
 
 // fieldsOfEntry says how many fields an entry of git's status has, by its first. The last is the path.

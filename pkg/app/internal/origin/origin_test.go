@@ -64,4 +64,15 @@ func TestCommit(t *testing.T) {
 		assert.Equal(t, want, Commit(t.Context(), test.paths, shared), test.paths)
 	}
 	assert.Zero(t, Commit(t.Context(), []string{"-"}, nil), "stdin")
+
+	want := history.Commit{ID: run("rev-parse", "HEAD"), Repository: "https://example.com/shop.git"}
+	t.Setenv("GITHUB_SHA", "4f2a9c1")
+	t.Setenv("GIT_TEST_ASSUME_DIFFERENT_OWNER", "1")
+	t.Setenv("GIT_CONFIG_GLOBAL", os.DevNull)
+	t.Setenv("GIT_CONFIG_NOSYSTEM", "1")
+	_, err := git(t.Context(), root, "status")
+	require.Error(t, err)
+	assert.Equal(t, want, Commit(t.Context(), []string{"clean"}, nil), "another owner")
+	t.Setenv("PATH", "")
+	assert.Equal(t, history.Commit{ID: "4f2a9c1"}, Commit(t.Context(), []string{"clean"}, nil), "no git")
 }

@@ -115,6 +115,10 @@ func isUnreachable(err error) bool {
 }
 
 func isBrokenConnection(err error) bool {
+	// Each system has its own numbers for a reset or an aborted connection, and client-go knows only those of Unix.
+	if failed, ok := errors.AsType[*net.OpError](err); ok && (failed.Op == "read" || failed.Op == "write") {
+		return true
+	}
 	return utilnet.IsProbableEOF(err) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, syscall.EPIPE) ||
 		utilnet.IsConnectionReset(err) || utilnet.IsHTTP2ConnectionLost(err) || strings.Contains(err.Error(), "stream error")
 }

@@ -3,6 +3,10 @@ package cluster
 import (
 	"errors"
 	"io"
+	"net"
+	"net/url"
+	"os"
+	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -10,6 +14,12 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
+
+func TestAResetOnWindowsIsTransient(t *testing.T) {
+	const wsaeconnreset = syscall.Errno(10054)
+	require.True(t, IsTransient(&url.Error{Op: "Get", Err: &net.OpError{Op: "read", Err: os.NewSyscallError("wsarecv", wsaeconnreset)}}))
+	require.False(t, IsTransient(&url.Error{Op: "Get", Err: &net.OpError{Op: "remote error", Err: errors.New("tls: bad certificate")}}))
+}
 
 func TestErrorsAreToldApart(t *testing.T) {
 	answer := func(code int32, message string) error {

@@ -10,7 +10,9 @@ import (
 // device is what a stream is connected to.
 type device struct {
 	terminal bool
-	fd       int
+	// escapes means that the system passes escape sequences on to the terminal.
+	escapes bool
+	fd      int
 }
 
 func deviceOf(w io.Writer) device {
@@ -18,7 +20,8 @@ func deviceOf(w io.Writer) device {
 	if !ok {
 		return device{}
 	}
-	return device{terminal: term.IsTerminal(int(file.Fd())), fd: int(file.Fd())}
+	terminal := term.IsTerminal(int(file.Fd()))
+	return device{terminal: terminal, escapes: terminal && enableEscapes(file), fd: int(file.Fd())}
 }
 
 func sameFile(a, b io.Writer) bool {
@@ -32,7 +35,7 @@ func sameFile(a, b io.Writer) bool {
 }
 
 // takesEscapes reports whether colours and cursor movement work.
-func (d device) takesEscapes() bool { return d.terminal && os.Getenv("TERM") != "dumb" }
+func (d device) takesEscapes() bool { return d.escapes && os.Getenv("TERM") != "dumb" }
 
 func (d device) wantsColor() bool {
 	force := os.Getenv("FORCE_COLOR")

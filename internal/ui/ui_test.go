@@ -103,7 +103,7 @@ func TestColorFromEnvironment(t *testing.T) {
 		t.Setenv("TERM", test.term)
 		t.Setenv("FORCE_COLOR", test.force)
 		t.Setenv("NO_COLOR", test.noColor)
-		assert.Equal(t, test.want, device{terminal: test.terminal}.wantsColor(), "%+v", test)
+		assert.Equal(t, test.want, device{escapes: test.terminal}.wantsColor(), "%+v", test)
 	}
 }
 

@@ -7,7 +7,6 @@ import (
 
 	"github.com/deployer/deployer/internal/lists"
 	"github.com/deployer/deployer/internal/ui/summary"
-	"github.com/deployer/deployer/pkg/app"
 	"github.com/deployer/deployer/pkg/appset"
 )
 
@@ -37,45 +36,6 @@ func (u *UI) SetPlan(plan *appset.Plan, view View) error {
 		}
 	}
 	u.lines(u.results, paragraph, span{bold, projectTotals(plan)})
-	return nil
-}
-
-// SetMarkdown prints a plan as one comment for a pull request.
-func (u *UI) SetMarkdown(plan *appset.Plan, view View) error {
-	if one := plan.Alone(); one != nil {
-		return u.Markdown(one, view)
-	}
-	var page strings.Builder
-	bullets := func(lines []string) {
-		for _, line := range lines {
-			page.WriteString("- " + markdownText(line) + "\n")
-		}
-	}
-	fmt.Fprintf(&page, "## %s\n\n", markdownText(projectHeading(plan)))
-	bullets(waveLines(plan))
-	fmt.Fprintf(&page, "\n**%s**\n%s", markdownText(projectTotals(plan)), markdownRefusal(&app.Plan{Refusal: plan.Refusal}))
-	changed, unchanged := partsOf(plan)
-	if len(unchanged) > 0 {
-		page.WriteString("\n### Unchanged\n\n")
-		bullets(lists.Map(unchanged, part.unchangedLine))
-	}
-	headings := lists.Map(changed, func(p part) string {
-		return strings.TrimRight("\n### "+markdownText(p.heading())+"\n\n"+markdownText(p.origin()), "\n") + "\n"
-	})
-	budget := pageLimit - page.Len() - len(strings.Join(headings, ""))
-	for i, body := range markdownSections(budget, lists.Map(changed, func(p part) *summary.Summary { return summary.Of(p.plan) })...) {
-		page.WriteString(headings[i] + body)
-	}
-	for _, p := range changed {
-		if !view.Diff || view.DiffByDefault || page.Len() > pageLimit {
-			break
-		}
-		fmt.Fprintf(&page, "\n### Diffs: %s\n", markdownText(p.plan.App.Name+" → "+contextList(p.on)))
-		if err := markdownDiffs(&page, p.plan.Steps, view); err != nil {
-			return err
-		}
-	}
-	u.block(u.stdout, plain(page.String()))
 	return nil
 }
 

@@ -82,6 +82,7 @@ func (a *apply) resolveOwnership(ctx context.Context) (err error) {
 	if err := a.recoverLost(ctx); err != nil {
 		return err
 	}
+	a.takeBackHotfixes(ctx)
 	a.leaveToOthers(ctx)
 	a.release()
 	a.updatePolicyTypes()

@@ -16,6 +16,8 @@ type Deploy struct {
 	CRDs []*resources.Object
 	// Foresee, if set, is given what each lookup finds in the cluster, and returns what it will find by that time.
 	Foresee func(ref cluster.Ref, live []*resources.Object) []*resources.Object
+	// AsUnderHelm, if set, returns what a lookup has found with the marks that Helm would have given it.
+	AsUnderHelm func(*resources.Object) (*resources.Object, error)
 
 	// Revision is the number that this deploy gets if it changes something.
 	Revision int

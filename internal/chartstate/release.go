@@ -24,6 +24,8 @@ import (
 // plans, so its JSON names are fixed, and it holds secret values.
 type Release struct {
 	Chart Chart `json:"chart"`
+	// Namespace is the release's. Where it is empty, that of the app's record stands in.
+	Namespace string `json:"namespace,omitempty"`
 	// Values are the user's, and Defaults the chart's own.
 	Values   map[string]any `json:"values,omitempty"`
 	Defaults map[string]any `json:"defaults,omitempty"`
@@ -32,7 +34,7 @@ type Release struct {
 	Notes     string         `json:"notes,omitempty"`
 	// Masks is what depends on a decrypted or looked-up value.
 	Masks Masks `json:"masks,omitzero"`
-	// CRDs names those that came from the chart's crds/ folders.
+	// CRDs names what came from the chart's crds/ folders: a CRD by its name, and anything else as KIND.GROUP/NAME.
 	CRDs []string `json:"crds,omitempty"`
 
 	// Revision, Time and Install are what the templates saw, and Digest
@@ -168,9 +170,23 @@ func (r *Release) After(later *Release) *Release {
 	return &merged
 }
 
-// HasCRD reports whether an object is a CRD from the chart's crds/ folders. The release may be nil.
+// HasCRD reports whether an object is from the chart's crds/ folders, which may hold any kind. The release may be nil.
 func (r *Release) HasCRD(o *resources.Object) bool {
-	return r != nil && slices.Contains(r.CRDs, o.GetName()) && manifest.Kind(o) == manifest.CRD
+	return r != nil && len(r.CRDs) > 0 && slices.Contains(r.CRDs, crdName(o))
+}
+
+// AddCRD notes that an object is from those folders.
+func (r *Release) AddCRD(o *resources.Object) {
+	if !r.HasCRD(o) {
+		r.CRDs = append(r.CRDs, crdName(o))
+	}
+}
+
+func crdName(o *resources.Object) string {
+	if kind := manifest.Kind(o); kind != manifest.CRD {
+		return kind.String() + "/" + o.GetName()
+	}
+	return o.GetName()
 }
 
 // Chart names a chart and says where it came from, without credentials.

@@ -100,6 +100,9 @@ func (s *session) loadConfig() error {
 	if as := s.overrides.AuthInfo; as.Impersonate != "" {
 		s.config.Impersonate.UserName, s.config.Impersonate.UID, s.config.Impersonate.Groups = as.Impersonate, as.ImpersonateUID, as.ImpersonateGroups
 	}
+	if err := s.checkHelmVariables(); err != nil {
+		return err
+	}
 	s.config.QPS, s.config.Burst = s.qps, s.burst
 	s.config.UserAgent = "deployer/" + buildVersion()
 	s.config.WarningHandler = serverWarnings{s.ui}
@@ -115,10 +118,7 @@ func (s *session) loadConfig() error {
 
 func (s *session) kubeconfigLoader() (clientcmd.ClientConfig, error) {
 	c := &s.connection
-	overrides, err := s.clusterOverrides()
-	if err != nil {
-		return nil, err
-	}
+	overrides := s.clusterOverrides()
 	overrides.Context.Namespace = cmp.Or(overrides.Context.Namespace, os.Getenv("KAPP_NAMESPACE"))
 	if inline := cmp.Or(c.inline, os.Getenv("KAPP_KUBECONFIG_YAML")); inline != "" {
 		address := net.JoinHostPort(os.Getenv("KUBERNETES_SERVICE_HOST"), os.Getenv("KUBERNETES_SERVICE_PORT"))

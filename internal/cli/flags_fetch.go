@@ -3,11 +3,11 @@ package cli
 import (
 	"cmp"
 	"fmt"
-	"strings"
 
 	"github.com/spf13/pflag"
 	"k8s.io/client-go/tools/clientcmd"
 
+	"github.com/deployer/deployer/pkg/project"
 	"github.com/deployer/deployer/pkg/source/chart"
 )
 
@@ -43,15 +43,27 @@ func (f *chartOrCluster) addFlags(flags *pflag.FlagSet, kubectl *clientcmd.Confi
 }
 
 // clusterOverrides returns what the flags say about the cluster.
-func (s *session) clusterOverrides() (clientcmd.ConfigOverrides, error) {
+func (s *session) clusterOverrides() clientcmd.ConfigOverrides {
 	overrides := s.overrides
 	user, cluster := &overrides.AuthInfo, &overrides.ClusterInfo
-	switch {
-	case s.flags == nil || !s.flags.Changed("chart"):
+	if s.flags == nil || !s.flags.Changed("chart") {
 		user.Username, user.Password = cmp.Or(user.Username, s.either.username), cmp.Or(user.Password, s.either.password)
 		cluster.InsecureSkipTLSVerify = cluster.InsecureSkipTLSVerify || s.either.insecure
-	case strings.HasPrefix(cluster.Server, "templates/") || strings.HasPrefix(cluster.Server, "charts/"):
-		return overrides, fmt.Errorf("-s is --server here, not Helm's --show-only, and %s is no API server; leave it out", cluster.Server)
 	}
-	return overrides, nil
+	return overrides
+}
+
+// checkChartOrCluster refuses the three flags for a project with charts, where they could mean either.
+func (s *session) checkChartOrCluster() error {
+	for _, name := range []string{"username", "password", "insecure-skip-tls-verify"} {
+		if !s.flags.Changed(name) || s.flags.Lookup("chart") == nil {
+			continue
+		}
+		// Loading the project reports what is wrong with its file.
+		if names, _ := project.ReadNames(s.project.file(), s.project.environment); len(names.Charts) > 0 {
+			return fmt.Errorf("--%s cannot be used with a project that has charts: pass --kube-%[1]s for the cluster; "+
+				"for a chart's host, what 'helm repo add' or 'helm registry login' stored is used", name)
+		}
+	}
+	return nil
 }

@@ -114,7 +114,7 @@ func listValues(flag *pflag.Flag, all *[]string) { flag.Value = listed{flag.Valu
 // projectDecides are the flags that a project refuses: its file already sets them, or they would send all its contexts
 // to the same cluster or file.
 var projectDecides = strings.Fields(`file file2 kustomize chart repo version values set set-string set-file set-json set-literal
-	reuse-values reset-then-reuse-values skip-crds plain-http namespace all-namespaces app-namespace into-ns map-ns prev-app server cluster app-metadata-file-output
+	reuse-values reset-then-reuse-values skip-crds skip-schema-validation plain-http namespace all-namespaces app-namespace into-ns map-ns prev-app server cluster app-metadata-file-output
 	devel ca-file cert-file key-file pass-credentials verify keyring`)
 
 func (s *session) refuseFlags(names []string, reason string) error {
@@ -130,6 +130,9 @@ func (s *session) refuseFlags(names []string, reason string) error {
 func (s *session) loadProject(options project.Options, offline bool) (_ *project.Project, err error) {
 	f := &s.project
 	if err := s.refuseFlags(projectDecides, "a project, whose file says what goes where"); err != nil {
+		return nil, err
+	}
+	if err := s.checkChartOrCluster(); err != nil {
 		return nil, err
 	}
 	if f.environment == "" {

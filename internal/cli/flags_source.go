@@ -49,6 +49,7 @@ func addSourceFlags(cmd *cobra.Command) *sourceFlags {
 		flags.BoolVar(&c.Regenerate, "regenerate", false, "Make the chart's random passwords and certificates anew")
 		flags.StringArrayVar(&c.RegenerateKeys, "regenerate-key", nil, "Make the random value of this `SECRET/KEY` anew, or let it go (repeatable)")
 		flags.BoolVar(&c.SkipCRDs, "skip-crds", false, "Leave the chart's crds/ out")
+		flags.BoolVar(&c.SkipSchemaValidation, "skip-schema-validation", false, "Do not check the values against the chart's schema")
 	})
 	return f
 }

@@ -61,8 +61,12 @@ func (s *session) rootCommand() *cobra.Command {
 	s.addGlobalFlags(root)
 	s.addHelp(root)
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		if s.explain {
+			err = withHelmHint(cmd, err)
+		}
 		return fmt.Errorf("%w\nSee '%s --help'.", err, cmd.CommandPath())
 	})
+	root.SetGlobalNormalizationFunc(fromHelmName)
 
 	addGroup(root, "Change an app:",
 		s.deployCommand(), s.rollbackCommand(), s.restartCommand(), s.testCommand(), s.renameCommand(), s.deleteCommand(), s.importCommand(), s.appGroupCommand())

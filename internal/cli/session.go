@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -25,6 +26,8 @@ type session struct {
 	stdin io.Reader
 	// flags are those of the command that runs.
 	flags *pflag.FlagSet
+	// likeHelm means that the command works on a chart or a release of Helm's.
+	likeHelm bool
 
 	yes, debug           bool
 	ssa, forceTTY        *bool
@@ -129,7 +132,8 @@ func (s *session) begin(cmd *cobra.Command) error {
 		}
 		s.ssa = &ssa
 	}
-	return refuseRepeats(s.flags)
+	s.likeHelm = s.flags.Changed("chart") || cmd.Name() == "import" || cmd.Name() == "export"
+	return cmp.Or(refuseRepeats(s.flags), s.refuseHelmShorthands())
 }
 
 // claimStdin returns stdin. If a path names it, the session forgets it, so that no prompt reads from it.

@@ -41,6 +41,8 @@ type Kinds struct {
 	versions map[schema.GroupKind][]Kind
 	// Failing holds the API groups that did not answer.
 	Failing map[string]error
+	// Names holds each GROUP/VERSION, and GROUP/VERSION/KIND for the kinds of its resources and subresources.
+	Names sets.Set[string]
 
 	hasStatus    sets.Set[schema.GroupVersionKind]
 	readyColumns sync.Map
@@ -136,7 +138,7 @@ func (c *Client) kindsSince(ctx context.Context, since time.Time) (*Kinds, error
 }
 
 func indexKinds(groups []*metav1.APIGroup, lists []*metav1.APIResourceList, failing map[schema.GroupVersion]error) *Kinds {
-	kinds := &Kinds{versions: map[schema.GroupKind][]Kind{}, Failing: map[string]error{}, hasStatus: sets.New[schema.GroupVersionKind]()}
+	kinds := &Kinds{versions: map[schema.GroupKind][]Kind{}, Failing: map[string]error{}, Names: sets.New[string](), hasStatus: sets.New[schema.GroupVersionKind]()}
 	for gv, err := range failing {
 		kinds.Failing[gv.Group] = err
 	}
@@ -147,7 +149,9 @@ func indexKinds(groups []*metav1.APIGroup, lists []*metav1.APIResourceList, fail
 	// A group lists its versions in order of preference.
 	for _, group := range groups {
 		for _, version := range group.Versions {
+			kinds.Names.Insert(version.GroupVersion)
 			for _, resource := range served[version.GroupVersion] {
+				kinds.Names.Insert(version.GroupVersion + "/" + resource.Kind)
 				gvk := schema.GroupVersionKind{Group: group.Name, Version: version.Version, Kind: resource.Kind}
 				if strings.HasSuffix(resource.Name, "/status") {
 					kinds.hasStatus.Insert(gvk)

@@ -7,11 +7,12 @@ import (
 	"strings"
 
 	"github.com/deployer/deployer/internal/manifest"
+	"github.com/deployer/deployer/internal/manifest/names"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
 const (
-	hookAnnotation         = "helm.sh/hook"
+	hookAnnotation         = names.HelmHook
 	weightAnnotation       = "helm.sh/hook-weight"
 	deletePolicyAnnotation = "helm.sh/hook-delete-policy"
 )

@@ -41,6 +41,6 @@ func besideChart(ctx context.Context, manifests []*resources.Object, release *ch
 	}
 	made := sets.New(lists.Map(printed, identity)...)
 	return slices.DeleteFunc(slices.Clone(manifests), func(o *resources.Object) bool {
-		return made.Has(identity(o)) || manifest.Kind(o) == manifest.CRD && slices.Contains(release.CRDs, o.GetName())
+		return made.Has(identity(o)) || release.HasCRD(o)
 	}), nil
 }

@@ -138,6 +138,8 @@ func (a *App) lookUp(ctx context.Context, ref cluster.Ref) ([]*resources.Object,
 		return nil, kinds.Failing[ref.Kind.Group]
 	} else if !kind.Namespaced {
 		ref.Namespace = ""
+	} else if ref.Namespace == "" && ref.Name != "" {
+		return nil, nil
 	}
 	if ref.Name == "" {
 		list, err := a.client.List(ctx, cluster.Query{Kind: ref.Kind, Namespace: ref.Namespace})

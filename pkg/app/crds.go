@@ -4,7 +4,9 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
+	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/pkg/app/internal/helm"
 	"github.com/deployer/deployer/pkg/resources"
 )
@@ -23,14 +25,16 @@ func leaveOthersCRDs(ctx context.Context, sc *scope, input prepared) (_ prepared
 	}
 	input.leftOut = input.leftOut.Clone()
 	input.objects = slices.DeleteFunc(slices.Clone(input.objects), func(o *resources.Object) bool {
-		existing := live[o.Key()]
-		if existing == nil {
-			return false
+		var why string
+		if existing := live[o.Key()]; sc.release.HasCRD(o) && slices.Contains(sc.request.handedOver, o.Key()) {
+			why = "is another app's too, and is left to that one"
+		} else if existing != nil {
+			why = rules.WhyLeft(o, existing)
 		}
-		why := rules.WhyLeft(o, existing)
 		if why != "" {
+			kind := strings.Replace(o.GetKind(), manifest.CRD.Kind, "CRD", 1)
 			input.leftOut.Insert(o.Key())
-			remarks = append(remarks, fmt.Sprintf("CRD %s %s", o.GetName(), why))
+			remarks = append(remarks, fmt.Sprintf("%s %s %s", kind, o.GetName(), why))
 		}
 		return why != ""
 	})

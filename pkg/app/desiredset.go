@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/deployer/deployer/internal/chartstate"
 	"github.com/deployer/deployer/internal/config"
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/record"
@@ -41,8 +42,8 @@ func (d *desiredSet) withDocuments() []*resources.Object {
 	return slices.Concat(d.objects, d.config.Documents())
 }
 
-// newDesiredSet checks manifests, and cleans, names and places them in place.
-func (a *App) newDesiredSet(ctx context.Context, objects []*resources.Object, r *request, mapNamespace func(written, fallback string) (string, error)) (*desiredSet, error) {
+// newDesiredSet checks manifests, and cleans, names and places them in place. release is nil unless they came from a chart.
+func (a *App) newDesiredSet(ctx context.Context, objects []*resources.Object, release *chartstate.Release, r *request, mapNamespace func(written, fallback string) (string, error)) (*desiredSet, error) {
 	cfg, objects, err := config.Extract(objects, a.warn.err)
 	if err != nil {
 		return nil, err
@@ -54,6 +55,7 @@ func (a *App) newDesiredSet(ctx context.Context, objects []*resources.Object, r 
 	table.tolerate = r.tolerate(a.warn)
 
 	set := &desiredSet{commit: func() history.Commit { return r.commit }, config: cfg}
+	set.Release = release
 	var mistakes []error
 	var records []string
 	for i, o := range objects {
@@ -104,8 +106,8 @@ func sortByKey(objects []*resources.Object) {
 	}
 }
 
-// dropRepeats keeps one of each object. A file that is named twice is no mistake,
-// and a hook may share its name with any other object.
+// dropRepeats keeps one of each object. A file that is named twice is no mistake, nor are subcharts that render the
+// same object alike, and a hook may share its name with any other object.
 func (d *desiredSet) dropRepeats(r *request, lenient func(error)) error {
 	var lines []string
 	var kept []*resources.Object
@@ -127,7 +129,7 @@ func (d *desiredSet) dropRepeats(r *request, lenient func(error)) error {
 		switch {
 		case !reflect.DeepEqual(first.Object, again.Object):
 			lines = append(lines, fmt.Sprintf("Found resource '%s' multiple times with different content %s", first, places))
-		case first.Source.String() == again.Source.String(), r.isHook(first):
+		case first.Source.String() == again.Source.String(), r.isHook(first), d.Release != nil:
 		case lenient != nil:
 			lenient(errors.New(line))
 		default:

@@ -19,8 +19,13 @@ import (
 
 // HandOver makes the plans of several apps on one cluster agree, and returns them
 // in the same order. An object that one would remove and another has in its input is
-// left to that one, which needs AdoptFrom to take it. An object in two inputs is an error.
+// left to that one, which needs AdoptFrom to take it. An object in two inputs is an error, unless it is from a chart's crds/.
+// A plan may come to follow the one that creates such an object: see [Plan.Follows].
 func HandOver(ctx context.Context, plans []*Plan) ([]*Plan, error) {
+	plans, err := shareCRDs(ctx, plans)
+	if err != nil {
+		return nil, err
+	}
 	wanted, err := wantedObjects(plans)
 	if err != nil {
 		return nil, err
@@ -89,7 +94,8 @@ func (p *Plan) manifests() []*resources.Object {
 	if p.deployment == nil {
 		return nil
 	}
-	manifests := slices.Clone(p.deployment.set.objects)
+	// What crds/ holds may be left to another app, and then has no change.
+	manifests := slices.DeleteFunc(slices.Clone(p.deployment.set.objects), p.release.HasCRD)
 	for _, change := range p.deployment.changes {
 		manifests = append(manifests, change.Desired)
 	}
@@ -110,7 +116,7 @@ func wantedObjects(plans []*Plan) (map[resources.Key]wantedObject, error) {
 		}
 	}
 	return wanted, slices.Compact(twice.Sorted()).Refuse(refusal.Ownership, "Objects in two apps",
-		"An object belongs to one app. Take it out of the other; skipCRDs does that for a chart's crds folder.")
+		"An object belongs to one app. Take it out of the other. A chart's crds folder may repeat an object of an app that it needs.")
 }
 
 // checkNewNamespaces refuses a race between an app that creates its namespace and one that has it as an object.

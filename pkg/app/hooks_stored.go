@@ -91,7 +91,7 @@ func addStoredHooks(ctx context.Context, sc *scope, action hooks.Action, steps [
 	}
 	sc = sc.forHooks(action)
 	// A hook's kind need not have existed when it was stored.
-	set, err := sc.app.newDesiredSet(ctx, cloneAll(manifests), sc.request, keepNamespace)
+	set, err := sc.app.newDesiredSet(ctx, cloneAll(manifests), nil, sc.request, keepNamespace)
 	if err == nil {
 		err = set.mistakes
 	}

@@ -60,7 +60,7 @@ func planImport(ctx context.Context, b basis, release helm.Import) (*Plan, error
 // importedSet keeps the manifests that the cluster would no longer take, such as those
 // at a removed API version, so that a rollback reports them and does not prune their objects.
 func (a *App) importedSet(ctx context.Context, r *request, release helm.Import, revision source.HelmRevision) (*desiredSet, error) {
-	set, err := a.newDesiredSet(ctx, cloneAll(revision.Objects), r, r.mapNamespace)
+	set, err := a.newDesiredSet(ctx, cloneAll(revision.Objects), revision.Release, r, r.mapNamespace)
 	if err != nil {
 		return nil, err
 	}
@@ -68,7 +68,7 @@ func (a *App) importedSet(ctx context.Context, r *request, release helm.Import, 
 	if revision.RandomFields != nil {
 		set.Secrets = append(set.Secrets, revision.RandomFields()...)
 	}
-	if set.Release = revision.Release; set.mistakes != nil {
+	if set.mistakes != nil {
 		set.objects = release.Placed(revision)
 	}
 	return set, nil

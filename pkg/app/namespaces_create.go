@@ -23,6 +23,7 @@ func (a *App) missingNamespaces(ctx context.Context, r *request, s *state.State,
 		namespace := resources.New(map[string]any{})
 		namespace.SetGroupVersionKind(cluster.Namespaces)
 		namespace.SetName(name)
+		namespace.SetLabels(map[string]string{"name": name}) // as Helm does; charts select namespaces by it
 		holdsRecord := s.Record.Stored() && name == s.Record.Namespace()
 		if holdsRecord || slices.ContainsFunc(set.objects, func(o *resources.Object) bool { return o.Key() == namespace.Key() }) {
 			continue

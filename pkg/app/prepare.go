@@ -43,7 +43,7 @@ func prepareManifests(sc *scope, set *desiredSet) (prepared, error) {
 		return excluded
 	})
 	empty := !slices.ContainsFunc(input.objects, func(o *resources.Object) bool { return !sc.request.isIdleHook(o) })
-	if empty && !sc.request.AllowEmpty && !sc.request.noPrune && set.mistakes == nil {
+	if empty && !sc.request.AllowEmpty && !sc.request.noPrune && set.mistakes == nil && !mayBeEmpty(sc) {
 		return prepared{}, refusal.Errorf(refusal.EmptyInput, "Trying to apply empty set of resources will result in deletion of resources on cluster. "+
 			"Refusing to continue unless %s is specified", option.AllowEmpty)
 	}
@@ -51,6 +51,11 @@ func prepareManifests(sc *scope, set *desiredSet) (prepared, error) {
 		input.objects, input.hooks = hooks.Split(input.objects)
 	}
 	return input, nil
+}
+
+// mayBeEmpty reports whether the input is a chart, whose values may turn everything off, and the app has nothing to lose.
+func mayBeEmpty(sc *scope) bool {
+	return sc.release != nil && !slices.ContainsFunc(sc.live.sorted(), func(o *resources.Object) bool { return mayPrune(sc, o) })
 }
 
 // withAppLabels returns a copy of a manifest with the app's labels and its nonce.

@@ -82,7 +82,7 @@ func (a *App) fromInput(ctx context.Context, r *request, in Input) (read setRead
 		}
 		objects := slices.Concat(rendered.Objects, files.objects)
 		if err = a.checkDeployable(r, objects); err == nil {
-			set, err = a.newDesiredSet(ctx, objects, r, r.mapNamespace)
+			set, err = a.newDesiredSet(ctx, objects, rendered.Release, r, r.mapNamespace)
 		}
 		if err != nil {
 			return nil, errors.Join(files.err, err)
@@ -118,7 +118,7 @@ func (a *App) fromStored(r *request, objects []*resources.Object, release *chart
 		if err := a.checkDeployable(r, objects); err != nil && !r.drift {
 			return nil, err
 		}
-		set, err := a.newDesiredSet(ctx, objects, r, keepNamespace)
+		set, err := a.newDesiredSet(ctx, objects, release, r, keepNamespace)
 		if err == nil && release != nil {
 			set.rendering, err = restoreRelease(ctx, release, readState)
 		}

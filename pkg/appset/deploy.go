@@ -134,7 +134,13 @@ func handOver(ctx context.Context, apps []*AppPlan) error {
 	for _, together := range byCluster(apps) {
 		plans, err := app.HandOver(ctx, plansOf(together))
 		for j, plan := range plans {
-			together[j].Plan = plan
+			a := together[j]
+			a.Plan = plan
+			for _, ref := range plan.Follows() {
+				if !a.Removes && !slices.Contains(a.needs, idOf(ref)) {
+					a.needs = append(slices.Clip(a.needs), idOf(ref))
+				}
+			}
 		}
 		if err != nil && !slices.ContainsFunc(errs, func(seen error) bool { return seen.Error() == err.Error() }) {
 			errs = append(errs, err)

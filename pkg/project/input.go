@@ -54,7 +54,7 @@ func (s *sources) input(spec file.App, earlier []*resources.Object) app.Input {
 func (s *sources) chart(spec file.App) *chart.Source {
 	ref, _ := s.file.ChartRef(spec)
 	from := &chart.Source{
-		Ref: ref, Repo: spec.Repo.Value, Version: spec.Version.Value, SkipCRDs: spec.SkipCRDs,
+		Ref: ref, Repo: spec.Repo.Value, Version: spec.Version.Value, SkipCRDs: spec.SkipCRDs, SkipSchemaValidation: spec.SkipSchemaValidation,
 		Fetch:  chart.FetchOptions{PlainHTTP: spec.PlainHTTP, Verify: spec.Verify, Keyring: s.file.Path(spec.Keyring)},
 		Values: chart.Values{Files: lists.Map(spec.Values, s.file.Path)}, Regenerate: s.options.Regenerate, Progress: s.progress, Shared: &s.loaded,
 	}

@@ -121,9 +121,9 @@ func refOf(spec file.App) app.Ref {
 }
 
 // Names are what a project file defines.
-type Names struct{ Environments, Contexts, Apps []string }
+type Names struct{ Environments, Contexts, Apps, Charts []string }
 
-// ReadNames returns the environments of a file, and the contexts and apps of
+// ReadNames returns the environments of a file, and the contexts, apps and charts of
 // one of them, whatever mistakes the file has.
 func ReadNames(path, environment string) (Names, error) {
 	f, err := file.Read(path)
@@ -136,6 +136,9 @@ func ReadNames(path, environment string) (Names, error) {
 		for _, spec := range cluster.Apps {
 			if !slices.Contains(names.Apps, spec.Name.Value) {
 				names.Apps = append(names.Apps, spec.Name.Value)
+			}
+			if chart := spec.Chart.Value; chart != "" && !slices.Contains(names.Charts, chart) {
+				names.Charts = append(names.Charts, chart)
 			}
 		}
 	}

@@ -1,6 +1,7 @@
 package resources
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"strconv"
@@ -27,10 +28,13 @@ func (d *decoder) collect(node *yaml.Node, value any, path string) {
 	}
 	object := New(content)
 	if isList(object) {
+		d.list = cmp.Or(d.list, object)
 		d.collectItems(node, object, path)
+		delete(content, "items")
 		return
 	}
 	object.Source = d.document.source(node.Line, path)
+	object.Source.origin.list = d.list
 	checker{decoder: d, node: node, object: object}.check()
 	d.objects = append(d.objects, object)
 }

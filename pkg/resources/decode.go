@@ -19,6 +19,7 @@ type decoder struct {
 	// each expand to the limit.
 	aliasBytes *atomic.Int64
 
+	list              *Object
 	depth, aliasDepth int
 	// damaged means that part of the content is missing, so checking it would mislead.
 	damaged bool

@@ -22,6 +22,16 @@ type origin struct {
 	document *document
 	// path leads from the document's root to the object, as in ".items[2]".
 	path string
+	// list is the document's own object, without its items, if that is a list.
+	list *Object
+}
+
+// List returns the outermost list that held the object, without its items, or nil.
+func (s Source) List() *Object {
+	if s.origin == nil {
+		return nil
+	}
+	return s.origin.list
 }
 
 // String returns "file:line", or nothing for the zero Source.

@@ -90,9 +90,15 @@ func (e *Env) Kubectl(args ...string) Result {
 // Helm runs the helm on PATH, which must succeed.
 func (e *Env) Helm(args ...string) Result {
 	e.t.Helper()
+	return e.succeeded(e.StartHelm(args...).Wait())
+}
+
+// StartHelm runs the helm on PATH in the background.
+func (e *Env) StartHelm(args ...string) *Process {
+	e.t.Helper()
 	home := e.t.TempDir()
 	isolated := e.WithEnv("HELM_CACHE_HOME="+home, "HELM_CONFIG_HOME="+home, "HELM_DATA_HOME="+home)
-	return e.succeeded(isolated.start("helm", args).Wait())
+	return isolated.start("helm", args)
 }
 
 // Chart writes a Helm chart with one template and returns its folder.

@@ -5,3 +5,9 @@ const (
 	HelmRelease   = "meta.helm.sh/release-name"
 	HelmNamespace = "meta.helm.sh/release-namespace"
 )
+
+// Annotations with which a chart steers Helm. The names of a hook's other annotations start with HelmHook.
+const (
+	HelmHook           = "helm.sh/hook"
+	HelmResourcePolicy = "helm.sh/resource-policy"
+)

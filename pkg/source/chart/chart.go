@@ -34,6 +34,8 @@ type Source struct {
 	RegenerateKeys []string
 	// SkipCRDs leaves the crds/ folders out.
 	SkipCRDs bool
+	// SkipSchemaValidation does not check the values against values.schema.json.
+	SkipSchemaValidation bool
 
 	// KubeVersion and APIVersions describe the cluster for a render that has none.
 	KubeVersion string
@@ -92,6 +94,7 @@ func (s *Source) load(ctx context.Context) (err error) {
 	s.input = render.Input{
 		Ref: s.Ref, Repo: s.Repo, ReuseValues: s.ReuseValues, ResetDefaults: s.ResetDefaults, SkipCRDs: s.SkipCRDs,
 		Regenerate: s.Regenerate, RegenerateKeys: s.RegenerateKeys, KubeVersion: s.KubeVersion, APIVersions: s.APIVersions,
+		SkipSchemaValidation: s.SkipSchemaValidation,
 	}
 	in, f := &s.input, fetch.Client{Progress: s.Progress}
 	if in.Values, err = s.Values.merge(ctx, f); err != nil {

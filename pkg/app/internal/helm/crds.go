@@ -18,7 +18,7 @@ import (
 	"github.com/deployer/deployer/pkg/source"
 )
 
-// The CRDs in a chart's crds/ folders are shared with the rest of the cluster:
+// The CRDs in a chart's crds/ folders, and whatever else those hold, are shared with the rest of the cluster:
 // other releases bring the same ones, and their objects depend on them.
 
 // KeepCRDs marks them so that they are never deleted.
@@ -85,9 +85,7 @@ func KeepLaterCRDs(target *history.Revision, current history.Revision) error {
 		} else {
 			target.Objects = append(target.Objects, o.Clone())
 		}
-		if !release.HasCRD(o) {
-			release.CRDs = append(release.CRDs, o.GetName())
-		}
+		release.AddCRD(o)
 	}
 	target.Release = release.Encode()
 	return nil

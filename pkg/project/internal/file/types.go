@@ -55,6 +55,8 @@ type App struct {
 	Files     []Text           `key:"files" doc:"Files, folders and URLs with manifests or Config."`
 	Patches   []Patch          `key:"patches" doc:"Patches in Kustomize's syntax, for the objects of any source."`
 
+	SkipSchemaValidation bool `key:"skipSchemaValidation" doc:"Do not check the values against the chart's schema."`
+
 	Mode              Text     `key:"mode" enum:"ssa last-applied rebase" doc:"How changes are compared and written. The default is the app's own, and ssa for a new one."`
 	FieldManager      Text     `key:"fieldManager" doc:"The name under which fields are owned."`
 	ForceFields       []Text   `key:"forceFields" doc:"Paths of fields to take from other managers."`

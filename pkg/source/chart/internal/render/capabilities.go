@@ -5,7 +5,6 @@ import (
 	"fmt"
 
 	"helm.sh/helm/v4/pkg/chart/common"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/deployer/deployer/internal/cluster"
@@ -19,9 +18,6 @@ import (
 func (in *Input) capabilities(ctx context.Context, client *cluster.Client, crds []*resources.Object) (*common.Capabilities, error) {
 	capabilities := common.DefaultCapabilities.Copy()
 	served := sets.New(in.APIVersions...)
-	serve := func(kind schema.GroupVersionKind) {
-		served.Insert(kind.GroupVersion().String(), kind.GroupVersion().String()+"/"+kind.Kind)
-	}
 	if client == nil {
 		served.Insert(common.DefaultVersionSet...)
 	} else {
@@ -34,15 +30,11 @@ func (in *Input) capabilities(ctx context.Context, client *cluster.Client, crds 
 		if err != nil {
 			return nil, err
 		}
-		for _, kind := range kinds.All() {
-			serve(kind.GroupVersionKind)
-		}
+		served = served.Union(kinds.Names)
 	}
 	for _, crd := range crds {
-		for name, version := range manifest.Versions(crd) {
-			if version.Served {
-				serve(manifest.DefinedKind(crd).WithVersion(name))
-			}
+		if manifest.Kind(crd) == manifest.CRD {
+			served.Insert(servedBy(crd)...)
 		}
 	}
 	capabilities.APIVersions = sets.List(served)
@@ -54,4 +46,20 @@ func (in *Input) capabilities(ctx context.Context, client *cluster.Client, crds 
 		capabilities.KubeVersion = *version
 	}
 	return capabilities, nil
+}
+
+// servedBy returns the names that discovery gains by a CRD.
+func servedBy(crd *resources.Object) (names []string) {
+	kind := manifest.DefinedKind(crd)
+	for _, version := range manifest.Maps(crd.Object, "spec", "versions") {
+		if version["served"] != true {
+			continue
+		}
+		groupVersion := kind.Group + "/" + manifest.String(version, "name")
+		names = append(names, groupVersion, groupVersion+"/"+kind.Kind)
+		if manifest.Map(version, "subresources", "scale") != nil {
+			names = append(names, groupVersion+"/Scale")
+		}
+	}
+	return names
 }

@@ -14,11 +14,12 @@ import (
 	"github.com/deployer/deployer/internal/cluster"
 	"github.com/deployer/deployer/internal/manifest"
 	manifestdigest "github.com/deployer/deployer/internal/manifest/digest"
+	"github.com/deployer/deployer/internal/manifest/names"
 	"github.com/deployer/deployer/pkg/resources"
 	"github.com/deployer/deployer/pkg/source"
 )
 
-// readCRDs reads the crds/ folders of a chart and its enabled subcharts.
+// readCRDs reads the crds/ folders of a chart and its enabled subcharts. To Helm they are plain manifests, of any kind.
 func readCRDs(ctx context.Context, c *helmchart.Chart, folder string) ([]*resources.Object, error) {
 	files := c.CRDObjects()
 	parsed := make([][]*resources.Object, len(files))
@@ -42,12 +43,12 @@ type cachedCRD struct {
 // they know the line on which they start, but not those of their fields.
 func parseCRDs(ctx context.Context, name string, text []byte) ([]*resources.Object, error) {
 	if len(text) < minCachedBytes {
-		return chartstate.Parse(ctx, name, string(text))
+		return resources.ParseLenient(ctx, name, string(text))
 	}
 	key := digest.FromString(manifestdigest.Program() + digest.FromBytes(text).String())
 	var crds []cachedCRD
 	if utiljson.Unmarshal(cache.Charts.ReadPinned(key), &crds) != nil {
-		objects, err := chartstate.Parse(ctx, name, string(text))
+		objects, err := resources.ParseLenient(ctx, name, string(text))
 		// Any other kind might hold a secret.
 		if err != nil || slices.ContainsFunc(objects, func(o *resources.Object) bool { return manifest.Kind(o) != manifest.CRD }) {
 			return objects, err
@@ -67,20 +68,31 @@ func parseCRDs(ctx context.Context, name string, text []byte) ([]*resources.Obje
 	return objects, nil
 }
 
-// addCRDs adds what crds/ holds. Subcharts often bring the same CRD: a
-// template's wins, and else the first, as in Helm.
+// addCRDs adds what crds/ holds. Subcharts often bring the same CRD: a template's wins, and else the first.
 func (r *renderer) addCRDs(rendered *source.Rendered) {
+	keyOf := func(o *resources.Object) resources.Key {
+		key := r.keyOf(o)
+		if manifest.Kind(o) == manifest.CRD {
+			key.Namespace = ""
+		}
+		return key
+	}
 	present := sets.New[resources.Key]()
 	for _, o := range rendered.Objects {
-		present.Insert(o.Key())
+		present.Insert(keyOf(o))
 	}
 	var added []*resources.Object
-	for _, crd := range r.crds {
-		if key := crd.Key(); !present.Has(key) {
-			present.Insert(key)
-			added = append(added, crd)
-			rendered.Release.CRDs = append(rendered.Release.CRDs, key.Name)
+	for _, o := range r.crds {
+		if present.Has(keyOf(o)) {
+			continue
 		}
+		// Nothing in crds/ is a hook. A CRD may keep the annotation, which does not make it one in a deploy.
+		if manifest.Kind(o) != manifest.CRD {
+			delete(manifest.Map(o.Object, "metadata", "annotations"), names.HelmHook)
+		}
+		present.Insert(keyOf(o))
+		rendered.Release.AddCRD(o)
+		added = append(added, o)
 	}
 	rendered.Objects = append(added, rendered.Objects...)
 }

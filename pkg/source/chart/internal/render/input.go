@@ -31,7 +31,7 @@ type Input struct {
 
 	Ref, Repo, KubeVersion               string
 	ReuseValues, ResetDefaults, SkipCRDs bool
-	Regenerate                           bool
+	Regenerate, SkipSchemaValidation     bool
 	RegenerateKeys, APIVersions          []string
 }
 
@@ -95,6 +95,7 @@ func (in *Input) render(ctx context.Context, target source.Target, values Values
 			return nil, err
 		}
 	}
+	rendered.Release.Namespace = target.Namespace
 	rendered.Secrets = slices.Concat(rendered.Secrets, generated.Secrets(rendered.Release.Calls), values.Decrypted)
 	if err := errors.Join(r.checkFiles(rendered.Objects), r.maskDependents(ctx, rendered, last)); err != nil {
 		return nil, err
@@ -109,7 +110,7 @@ func (in *Input) render(ctx context.Context, target source.Target, values Values
 }
 
 func (in *Input) newRenderer(ctx context.Context, target source.Target, values Values, last *chartstate.Release) (*renderer, error) {
-	r := &renderer{target: target, chart: copyChart(in.Chart.Chart), folder: in.Chart.folder, files: in.Chart.files, values: values}
+	r := &renderer{target: target, chart: copyChart(in.Chart.Chart), folder: in.Chart.folder, files: in.Chart.files, values: values, skipSchema: in.SkipSchemaValidation}
 	if in.ReuseValues && !in.ResetDefaults && last != nil {
 		r.chart.Values = loader.MergeMaps(r.chart.Values, runtime.DeepCopyJSON(last.Defaults))
 	}
@@ -132,7 +133,7 @@ func (in *Input) newRenderer(ctx context.Context, target source.Target, values V
 		return nil, err
 	}
 	r.live = newLiveObjects(target.Cluster, target.Namespace)
-	r.live.foresee = target.Foresee
+	r.live.foresee, r.live.asUnderHelm = target.Foresee, target.AsUnderHelm
 	return r, nil
 }
 

@@ -25,8 +25,9 @@ import (
 type liveObjects struct {
 	client    *cluster.Client
 	namespace string
-	// foresee may be nil.
-	foresee func(cluster.Ref, []*resources.Object) []*resources.Object
+	// foresee and asUnderHelm may be nil.
+	foresee     func(cluster.Ref, []*resources.Object) []*resources.Object
+	asUnderHelm func(*resources.Object) (*resources.Object, error)
 
 	mu   sync.Mutex
 	read map[cluster.Ref][]*resources.Object
@@ -44,7 +45,8 @@ func newLiveObjects(client *cluster.Client, namespace string) *liveObjects {
 	}
 }
 
-// locate drops the namespace of a cluster-wide kind. A kind that is not served has no objects.
+// locate drops the namespace of a cluster-wide kind. Nothing is found of a kind that is not served, nor by a name
+// without its namespace.
 func (l *liveObjects) locate(ctx context.Context, ref cluster.Ref) (_ cluster.Ref, served bool, _ error) {
 	if l.client == nil {
 		return ref, false, nil
@@ -60,7 +62,7 @@ func (l *liveObjects) locate(ctx context.Context, ref cluster.Ref) (_ cluster.Re
 	if !kind.Namespaced {
 		ref.Namespace = ""
 	}
-	return ref, true, nil
+	return ref, !kind.Namespaced || ref.Namespace != "" || ref.Name == "", nil
 }
 
 // find returns the object that ref names, or all of its kind if it has no name.
@@ -147,7 +149,9 @@ func (a *lookupAnswers) lookup(ctx context.Context, apiVersion, kind, namespace,
 	a.given[ref] = found
 	items := make([]any, len(found))
 	for i, o := range found {
-		items[i] = a.live.forTemplate(o)
+		if items[i], err = a.live.forTemplate(o); err != nil {
+			return nil, err
+		}
 	}
 	switch {
 	case name == "":

@@ -17,23 +17,29 @@ import (
 )
 
 // forTemplate returns a copy of an object that a lookup has found, since templates may change it.
-func (l *liveObjects) forTemplate(o *resources.Object) map[string]any {
-	content := runtime.DeepCopyJSON(o.Object)
+func (l *liveObjects) forTemplate(o *resources.Object) (_ map[string]any, err error) {
+	marked := o
+	if l.asUnderHelm != nil {
+		if marked, err = l.asUnderHelm(o); err != nil {
+			return nil, err
+		}
+	}
+	content := runtime.DeepCopyJSON(marked.Object)
 	if manifest.Kind(o) != manifest.Secret {
-		return content
+		return content, nil
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if !l.otherSecrets {
 		l.shown = append(l.shown, o)
-		return content
+		return content, nil
 	}
 	for key, text := range redact.SecretData(o) {
 		if !redact.IsPublicKey(key) {
 			manifest.EnsureMap(content, "data")[key] = base64.StdEncoding.EncodeToString([]byte(redact.Vary(text).(string)))
 		}
 	}
-	return content
+	return content, nil
 }
 
 // withOtherSecrets returns the same cluster with other values in its Secrets, and the values that templates have got so far.
@@ -42,6 +48,7 @@ func (l *liveObjects) withOtherSecrets() (*liveObjects, []redact.Value) {
 	defer l.mu.Unlock()
 	other := newLiveObjects(l.client, l.namespace)
 	other.read, other.managers, other.otherSecrets = maps.Clone(l.read), maps.Clone(l.managers), true
+	other.asUnderHelm = l.asUnderHelm
 	return other, valuesOf(l.shown)
 }
 

@@ -21,6 +21,7 @@ import (
 	"github.com/deployer/deployer/internal/chartstate"
 	"github.com/deployer/deployer/internal/manifest/digest"
 	"github.com/deployer/deployer/internal/redact"
+	"github.com/deployer/deployer/pkg/option"
 	"github.com/deployer/deployer/pkg/resources"
 	"github.com/deployer/deployer/pkg/source"
 	"github.com/deployer/deployer/pkg/source/chart/internal/generated"
@@ -37,6 +38,7 @@ type renderer struct {
 	files        string
 	crds         []*resources.Object
 	values       Values
+	skipSchema   bool
 	capabilities *common.Capabilities
 	live         *liveObjects
 }
@@ -84,8 +86,11 @@ func (r *renderer) check() error {
 	if wanted := r.chart.Metadata.KubeVersion; wanted != "" && !chartutil.IsCompatibleRange(wanted, version.String()) {
 		return fmt.Errorf("chart %s needs kubeVersion %s, and Kubernetes is %s", r.chart.Name(), wanted, version.Version)
 	}
+	if r.skipSchema {
+		return nil
+	}
 	if err := util.ValidateAgainstSchema(r.chart, values); err != nil {
-		return fmt.Errorf("the values do not fit values.schema.json of chart %s", valuecheck.SchemaProblems(err))
+		return fmt.Errorf("the values do not fit values.schema.json of chart %s\nIf the schema is at fault, pass %s.", valuecheck.SchemaProblems(err), option.SkipSchemaValidation)
 	}
 	return nil
 }

@@ -53,7 +53,7 @@ func (r *renderer) reuseOutput(ctx context.Context, last *chartstate.Release) *s
 
 func (r *renderer) inputDigest(values map[string]any) string {
 	capabilities, _ := json.Marshal(r.capabilities) // texts only
-	return digest.Of(digest.Program(), r.files, r.chart.Values, values, string(capabilities), r.target.App, r.target.Namespace)
+	return digest.Of(digest.Program(), r.files, r.chart.Values, values, string(capabilities), r.target.App, r.target.Namespace, r.skipSchema)
 }
 
 // digestFiles fingerprints all files of a chart and its subcharts, the fetched ones too.

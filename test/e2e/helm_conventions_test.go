@@ -21,6 +21,15 @@ func TestSkippingASchemaHoldsForOneDeploy(t *testing.T) {
 	requireRefusal(e, chartArgs(e.WithApp("web"), chart, "--kube-context", "main", "-n", "$NS"), "size", "--skip-schema-validation")
 }
 
+func TestCapabilitiesForeseeTheScaleOfACRD(t *testing.T) {
+	e := NewPlain(t)
+	chart := e.Chart(`{apiVersion: v1, kind: ConfigMap, metadata: {name: "scales-{{ .Capabilities.APIVersions.Has "$GROUP/v1/Scale" }}"}}`)
+	e.File("chart/crds/widget.yaml", CRD("Widget"))
+	assert.Contains(t, e.Run("render", "-a", e.App, "--chart", chart).Stdout, "scales-false")
+	e.File("chart/crds/widget.yaml", CRD("Widget").With("spec: {versions: [{name: v1, served: true, subresources: {scale: {}}}]}"))
+	assert.Contains(t, e.Run("render", "-a", e.App, "--chart", chart).Stdout, "scales-true")
+}
+
 func TestAppsOfAProjectShareWhatCRDsHolds(t *testing.T) {
 	e := withMainContext(NewPlain(t))
 	e.Chart(Custom("Widget", "{{ .Release.Name }}"))

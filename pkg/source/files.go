@@ -7,8 +7,8 @@ import (
 	"io"
 
 	"github.com/deployer/deployer/internal/redact"
+	"github.com/deployer/deployer/internal/sops"
 	"github.com/deployer/deployer/pkg/resources"
-	"github.com/deployer/deployer/pkg/source/internal/sops"
 )
 
 // Files are plain manifests. Those that SOPS encrypted are decrypted, and their values masked.

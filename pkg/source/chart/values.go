@@ -22,11 +22,11 @@ import (
 	"github.com/deployer/deployer/internal/abandon"
 	"github.com/deployer/deployer/internal/manifest/aliases"
 	"github.com/deployer/deployer/internal/redact"
+	"github.com/deployer/deployer/internal/sops"
 	"github.com/deployer/deployer/pkg/option"
 	"github.com/deployer/deployer/pkg/source/chart/internal/fetch"
 	"github.com/deployer/deployer/pkg/source/chart/internal/render"
 	"github.com/deployer/deployer/pkg/source/chart/internal/valuecheck"
-	"github.com/deployer/deployer/pkg/source/internal/sops"
 )
 
 // Values are a user's values, in the order in which they override each other.

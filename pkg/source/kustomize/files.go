@@ -18,8 +18,8 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/deployer/deployer/internal/manifest/aliases"
+	"github.com/deployer/deployer/internal/sops"
 	"github.com/deployer/deployer/pkg/resources"
-	"github.com/deployer/deployer/pkg/source/internal/sops"
 )
 
 // files is the disk as Kustomize sees it during one build: encrypted files are

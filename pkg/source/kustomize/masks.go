@@ -8,8 +8,8 @@ import (
 	"slices"
 
 	"github.com/deployer/deployer/internal/redact"
+	"github.com/deployer/deployer/internal/sops"
 	"github.com/deployer/deployer/pkg/resources"
-	"github.com/deployer/deployer/pkg/source/internal/sops"
 )
 
 // copiesFields matches a kustomization that can copy a field, or a part of one, to another object.

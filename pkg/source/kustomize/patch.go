@@ -17,8 +17,8 @@ import (
 
 	"github.com/deployer/deployer/internal/manifest/aliases"
 	"github.com/deployer/deployer/internal/redact"
+	"github.com/deployer/deployer/internal/sops"
 	"github.com/deployer/deployer/pkg/resources"
-	"github.com/deployer/deployer/pkg/source/internal/sops"
 )
 
 // Patch is an entry of a kustomization's patches.

@@ -14,9 +14,9 @@ import (
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
 
 	"github.com/deployer/deployer/internal/redact"
+	"github.com/deployer/deployer/internal/sops"
 	"github.com/deployer/deployer/pkg/option"
 	"github.com/deployer/deployer/pkg/resources"
-	"github.com/deployer/deployer/pkg/source/internal/sops"
 )
 
 const defaultsFile = "values.yaml"

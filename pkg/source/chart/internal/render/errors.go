@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/deployer/deployer/internal/budget"
 	"github.com/deployer/deployer/internal/chartstate"
 )
 
@@ -18,23 +19,19 @@ func (r *renderer) explain(err error) error {
 	// The column is dropped because instrument shifts it.
 	place := regexp.MustCompile(`(` + regexp.QuoteMeta(r.chart.Name()) + `/(?:templates|charts)/[^\s:"]+)(:\d+)(?::\d+)?`)
 	text := err.Error()
-	recursion := strings.Contains(text, "has a nested reference name") || strings.Contains(text, "exceeded maximum template depth") ||
-		strings.Contains(text, errRecursion.Error())
-	if where := place.FindStringSubmatch(text); recursion && where != nil {
-		return fmt.Errorf("%s%s: %w", chartstate.DisplayName(where[1], r.folder), where[2], errRecursion)
-	}
-	// The last place is the innermost.
-	if places := place.FindAllStringSubmatch(text, -1); places != nil {
+	if limit, places := budget.Passed(err), place.FindAllStringSubmatch(text, -1); limit != nil && places != nil {
+		// The last place is the innermost.
 		where := places[len(places)-1]
-		if i := slices.IndexFunc(limitErrors, func(limit error) bool { return strings.Contains(text, limit.Error()) }); i >= 0 {
-			return fmt.Errorf("%s%s: %w", chartstate.DisplayName(where[1], r.folder), where[2], limitErrors[i])
+		if errors.Is(limit, budget.ErrRecursion) {
+			where = places[0]
 		}
+		return fmt.Errorf("%s%s: %w", chartstate.DisplayName(where[1], r.folder), where[2], limit)
 	}
 	text = place.ReplaceAllStringFunc(text, func(match string) string {
 		where := place.FindStringSubmatch(match)
 		return chartstate.DisplayName(where[1], r.folder) + where[2]
 	})
-	lines := strings.Split(uninstrument(text), "\n")
+	lines := strings.Split(budget.Uninstrument(text), "\n")
 	if len(lines) > maxErrorLines {
 		lines = slices.Concat(lines[:maxErrorLines/2], []string{"..."}, lines[len(lines)-maxErrorLines/2:])
 	}

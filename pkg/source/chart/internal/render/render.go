@@ -18,6 +18,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/deployer/deployer/internal/abandon"
+	"github.com/deployer/deployer/internal/budget"
 	"github.com/deployer/deployer/internal/chartstate"
 	"github.com/deployer/deployer/internal/manifest/digest"
 	"github.com/deployer/deployer/internal/redact"
@@ -103,7 +104,7 @@ func (r *renderer) render(ctx context.Context, p pass) (*output, error) {
 	}
 	recorder, answers := cmp.Or(p.recorder, generated.Replay(p.calls)), r.live.answers(p.lookups)
 	out, asked := &output{answers: answers}, sets.New[chartstate.Query]()
-	functions := recorder.Functions(sprigFunctions())
+	functions := recorder.Functions(budget.Sprig())
 	maps.Copy(functions, fileHooks(recorder))
 	maps.Copy(functions, repeatableFunctions(p.time, &out.usesTime))
 	functions["lookup"] = func(apiVersion, kind, namespace, name string) (map[string]any, error) {
@@ -116,7 +117,7 @@ func (r *renderer) render(ctx context.Context, p pass) (*output, error) {
 		return found, err
 	}
 	files, err := abandon.Run(ctx, func() (map[string]string, error) {
-		return engine.Engine{CustomTemplateFuncs: withinBudget(ctx, functions)}.RenderWithContext(ctx, r.chart, values)
+		return engine.Engine{CustomTemplateFuncs: budget.Functions(ctx, functions)}.RenderWithContext(ctx, r.chart, values)
 	})
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"text/template"
 	"time"
+
+	"github.com/deployer/deployer/internal/budget"
 )
 
 // repeatableFunctions replaces the functions that depend on the clock, the
@@ -15,7 +17,7 @@ func repeatableFunctions(at time.Time, used *bool) template.FuncMap {
 	} else {
 		at = at.In(time.FixedZone("", offset))
 	}
-	sprigDate := sprigFunctions()["date"].(func(string, any) string)
+	sprigDate := budget.Sprig()["date"].(func(string, any) string)
 	date := func(layout string, value any) string {
 		if moment, ok := value.(time.Time); ok && moment.Location() == at.Location() {
 			return moment.Format(layout)

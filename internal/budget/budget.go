@@ -1,4 +1,5 @@
-package render
+// Package budget stops a Go template that runs away: one that loops or recurses without end, or makes vast values.
+package budget
 
 import (
 	"context"
@@ -8,6 +9,7 @@ import (
 	"reflect"
 	"runtime"
 	"slices"
+	"strings"
 	"sync"
 	"text/template"
 
@@ -39,18 +41,33 @@ const (
 	largeKeySteps = 50_000
 )
 
+// ErrRecursion is the limit on the depth of calls.
+var ErrRecursion = errors.New("the template calls itself without end")
+
 var (
-	errRecursion   = errors.New("the template calls itself without end")
 	errSteps       = fmt.Errorf("the templates take more than the limit of %d million steps", maxSteps/1_000_000)
 	errValueSize   = fmt.Errorf("a value in the template is larger than the limit of %d MiB", maxValueBytes/mebibyte)
 	errTotalSize   = fmt.Errorf("the templates work through more than the limit of %d MiB of values", maxTotalBytes/mebibyte)
 	errPrintedSize = fmt.Errorf("the templates print more than the limit of %d MiB", maxPrintedBytes/mebibyte)
 	errValueDepth  = fmt.Errorf("a map in the template holds itself, or is nested deeper than the limit of %d levels", maxValueDepth)
-
-	limitErrors = []error{errSteps, errValueSize, errTotalSize, errPrintedSize, errValueDepth}
 )
 
-var sprigFunctions = sync.OnceValue(sprig.TxtFuncMap)
+// Passed returns the limit that a template has failed on, or nil. It reads the message, since Helm's engine keeps no cause.
+func Passed(err error) error {
+	text := err.Error()
+	if strings.Contains(text, "has a nested reference name") || strings.Contains(text, "exceeded maximum template depth") {
+		return ErrRecursion
+	}
+	for _, limit := range []error{ErrRecursion, errSteps, errValueSize, errTotalSize, errPrintedSize, errValueDepth} {
+		if strings.Contains(text, limit.Error()) {
+			return limit
+		}
+	}
+	return nil
+}
+
+// Sprig returns Sprig's functions, in a map that nobody may change.
+var Sprig = sync.OnceValue(sprig.TxtFuncMap)
 
 // boundedFunctions are those of Sprig and text/template that can make or read much.
 var boundedFunctions = sync.OnceValue(func() template.FuncMap {
@@ -58,7 +75,7 @@ var boundedFunctions = sync.OnceValue(func() template.FuncMap {
 		"print": fmt.Sprint, "printf": fmt.Sprintf, "println": fmt.Sprintln,
 		"html": template.HTMLEscaper, "js": template.JSEscaper, "urlquery": template.URLQueryEscaper,
 	}
-	maps.Copy(functions, sprigFunctions())
+	maps.Copy(functions, Sprig())
 	for _, name := range slices.Concat(replacedByHelm, cheapFunctions) {
 		delete(functions, name)
 	}
@@ -72,8 +89,8 @@ type budget struct {
 	calls                 int
 }
 
-// withinBudget adds the functions that instrument calls, and makes the others count. They stop a render whose ctx has ended.
-func withinBudget(ctx context.Context, own template.FuncMap) template.FuncMap {
+// Functions adds to own those that Instrument calls, and makes the others count. They stop a render whose ctx has ended.
+func Functions(ctx context.Context, own template.FuncMap) template.FuncMap {
 	b := &budget{ctx: ctx}
 	functions := template.FuncMap{
 		stepFunction: b.step, printFunction: b.print, rangeFunction: b.loop,
@@ -120,7 +137,7 @@ func (b *budget) spend(steps, bytes float64) {
 
 func checkStack(frames int) {
 	if runtime.Callers(frames, make([]uintptr, 1)) > 0 {
-		panic(errRecursion)
+		panic(ErrRecursion)
 	}
 }
 
@@ -152,7 +169,7 @@ func (b *budget) loop(literal int, over reflect.Value) reflect.Value {
 func (b *budget) guardTpl(text string) string {
 	checkStack(maxTplStackFrames)
 	b.spend(tplSteps, float64(len(text)))
-	return instrumentText(text)
+	return Instrument(text)
 }
 
 func (b *budget) guardEncode(value reflect.Value) reflect.Value {

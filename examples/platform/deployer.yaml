@@ -2,12 +2,13 @@
 apiVersion: deployer/v1
 kind: Project
 name: platform
+defaults: {createNamespace: true, failAfter: 5m}
 environments:
   staging:
     clusters: [{context: local}]
     vars: {domain: staging.example.com}
   production:
-    vars: {domain: example.com}
+    varsFiles: [env/production.yaml]
     clusters:
       - {context: canary, wave: 1}
       - {context: europe, wave: 2, vars: {domain: example.eu}}
@@ -16,18 +17,17 @@ apps:
   # A chart that brings the kind Route.
   - name: gateway
     namespace: gateway
-    createNamespace: true
     chart: ./charts/gateway
-    values: ["values/${environment}.yaml"]
-    set: {domain: "${domain}"}
+    values: [values/gateway.yaml.gotmpl]
   # An overlay that has a Route.
   - name: storefront
     namespace: storefront
-    createNamespace: true
+    labels: {team: shop}
     needs: [gateway]
     kustomize: shop/${environment}
     yieldFields: [.spec.replicas]
   - name: policies
     namespace: storefront
+    labels: {team: shop}
     needs: [storefront]
     files: [policies/]

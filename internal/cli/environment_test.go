@@ -57,6 +57,9 @@ current-context: staging`, staging.URL, production.URL), 0o600))
 			fails("--project deployer.yaml", "unknown flag")
 		case cmd.Name() == "init": // Its -e names the environment to write.
 			fails("-e a -e b", "--env was given 2 times")
+		case cmd.CommandPath() == "deployer values": // It asks no cluster.
+			fails("-a web -e production", "The app web has no chart")
+			fails("-a web -e production --context staging", `unknown context "staging"`)
 		default:
 			honoured++
 			fails("-a web -e production", "context europe")

@@ -58,4 +58,6 @@ var flagNames = map[option.Name]string{
 
 	option.Apps:     "-a",
 	option.Contexts: "--context",
+	option.Labels:   "-l",
+	option.Vars:     "--var",
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/pflag"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/deployer/deployer/internal/lists"
 	conn "github.com/deployer/deployer/pkg/connection"
 	"github.com/deployer/deployer/pkg/project"
 )
@@ -23,9 +24,9 @@ type projectFlags struct {
 	// named means that -e or --project was given.
 	named bool
 	// apps and contexts hold every value that -a and --context were given.
-	apps, contexts []string
-	skipApps       []string
-	includeNeeds   bool
+	apps, contexts         []string
+	skipApps, labels, vars []string
+	includeNeeds           bool
 	// clusters has a session for each context that is in use.
 	clusters map[string]*session
 }
@@ -33,7 +34,7 @@ type projectFlags struct {
 // usesProject reports whether any project flag was given. An empty -e, as from an unset shell variable, counts too, so
 // that it fails instead of acting on the current context.
 func (s *session) usesProject() bool {
-	return s.project.named || s.project.skipApps != nil || s.project.includeNeeds
+	return s.project.named || s.project.skipApps != nil || s.project.includeNeeds || s.project.labels != nil || s.project.vars != nil
 }
 
 func (f *projectFlags) file() string { return cmp.Or(f.path, defaultProjectFile) }
@@ -41,6 +42,11 @@ func (f *projectFlags) file() string { return cmp.Or(f.path, defaultProjectFile)
 func (s *session) addProjectFlags(cmd *cobra.Command) {
 	cmd.Flags().VarP(&single{value: &s.project.environment, given: &s.project.named}, "env", "e", "Work on this `environment` of the project; -a and --context narrow it")
 	cmd.Flags().Var(&single{value: &s.project.path, given: &s.project.named}, "project", "The project's `file` (default "+defaultProjectFile+")")
+	cmd.Flags().StringArrayVar(&s.project.vars, "var", nil, "With -e, set a variable of the project, as `NAME=VALUE` (repeatable)")
+	complete(cmd, "var", func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+		names, directive := s.completeFromProject(func(names project.Names) []string { return names.Vars }, nil)(cmd, args, typed)
+		return lists.Map(names, func(name string) string { return name + "=" }), directive | cobra.ShellCompDirectiveNoSpace
+	})
 	complete(cmd, "env", s.completeFromProject(func(names project.Names) []string { return names.Environments }, nil))
 	complete(cmd, "project", cobra.FixedCompletions([]string{"yaml", "yml"}, cobra.ShellCompDirectiveFilterFileExt))
 }
@@ -49,13 +55,15 @@ func (s *session) addProjectFlags(cmd *cobra.Command) {
 func (s *session) addSkipAppFlag(cmd *cobra.Command) {
 	cmd.Annotations = labels.Merge(cmd.Annotations, labels.Set{wholeProject: "true"})
 	cmd.Flags().StringSliceVar(&s.project.skipApps, "skip-app", nil, "With -e, leave the apps of these `names` alone")
+	cmd.Flags().StringArrayVarP(&s.project.labels, "selector", "l", nil, "With -e, only the apps with this label, as `KEY=VALUE` or KEY!=VALUE; a comma means and, a repeat or")
+	complete(cmd, "selector", s.completeFromProject(func(names project.Names) []string { return names.Labels }, nil))
 	complete(cmd, "skip-app", s.completeFromProject(func(names project.Names) []string { return names.Apps }, nil))
 }
 
 // addSelectionFlags adds --include-needs to --skip-app.
 func (s *session) addSelectionFlags(cmd *cobra.Command) {
 	s.addSkipAppFlag(cmd)
-	cmd.Flags().BoolVar(&s.project.includeNeeds, "include-needs", false, "With -e, add the apps that those of -a need")
+	cmd.Flags().BoolVar(&s.project.includeNeeds, "include-needs", false, "With -e, add the apps that those of -a or -l need")
 }
 
 // completeFromProject completes a flag from the project file. Without -e it calls otherwise instead, unless that is nil.
@@ -127,29 +135,36 @@ func (s *session) refuseFlags(names []string, reason string) error {
 }
 
 // loadProject loads the project file, with the environment, apps and contexts that the flags select.
-func (s *session) loadProject(options project.Options, offline bool) (_ *project.Project, err error) {
-	f := &s.project
-	if err := s.refuseFlags(projectDecides, "a project, whose file says what goes where"); err != nil {
+func (s *session) loadProject(options project.Options, offline bool) (*project.Project, error) {
+	options, err := s.projectOptions(options, offline)
+	if err != nil {
 		return nil, err
 	}
+	return project.Load(s.project.file(), options)
+}
+
+// projectOptions adds what the flags select.
+func (s *session) projectOptions(options project.Options, offline bool) (_ project.Options, err error) {
+	f := &s.project
+	if err := s.refuseFlags(projectDecides, "a project, whose file says what goes where"); err != nil {
+		return options, err
+	}
 	if err := s.checkChartOrCluster(); err != nil {
-		return nil, err
+		return options, err
 	}
 	if f.environment == "" {
 		names, err := project.ReadNames(f.file(), "")
 		if err != nil {
-			return nil, err
+			return options, err
 		}
-		return nil, fmt.Errorf("Expected an environment; pass -e with one of %s", strings.Join(names.Environments, ", "))
+		return options, fmt.Errorf("Expected an environment; pass -e with one of %s", strings.Join(names.Environments, ", "))
 	}
 	options.Environment, options.Apps, options.Contexts, options.Warn = f.environment, f.apps, f.contexts, s.ui.Warn
-	options.SkipApps, options.IncludeNeeds = f.skipApps, f.includeNeeds
+	options.SkipApps, options.IncludeNeeds, options.Labels, options.Vars = f.skipApps, f.includeNeeds, f.labels, f.vars
 	if !offline {
-		if options.Kubeconfig, err = s.projectKubeconfig(); err != nil {
-			return nil, err
-		}
+		options.Kubeconfig, err = s.projectKubeconfig()
 	}
-	return project.Load(f.file(), options)
+	return options, err
 }
 
 func (s *session) projectKubeconfig() (*project.Kubeconfig, error) {

@@ -19,7 +19,7 @@ func (s *session) getCommand() *cobra.Command {
 			values = chart.WithDefaults(c.Values, c.Defaults)
 		}
 		if c.ValuesMasked {
-			s.ui.Warn("secret values are masked, so this cannot be used as a values file; --diff-mask=false shows them")
+			s.ui.Warn(valuesAreMasked)
 		}
 		return s.ui.Values(values)
 	})

@@ -31,7 +31,7 @@ func (s *session) checkProjectPlanFlags(saved *appset.SavedPlan) error {
 	if s.flags.Changed("env") && s.project.environment != saved.Environment {
 		return fmt.Errorf("The plan was made with -e %s, not %s", saved.Environment, s.project.environment)
 	}
-	decided := append([]string{"app", "skip-app", "include-needs", "context", "kubeconfig-context", "project", "ssa", "ssa-enabled"}, projectDecides...)
+	decided := append([]string{"app", "skip-app", "selector", "var", "include-needs", "context", "kubeconfig-context", "project", "ssa", "ssa-enabled"}, projectDecides...)
 	return s.refuseFlags(decided, "the plan of a project; give it to the diff that saves the plan")
 }
 

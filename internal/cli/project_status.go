@@ -44,9 +44,28 @@ func (s *session) reportProjectStatus(ctx context.Context, plan *appset.Plan) er
 	return failure{outcome}
 }
 
+// listInstances lists those of an environment that has them, unless the flags ask about the apps of one.
+func (s *session) listInstances(ctx context.Context) (listed bool, _ error) {
+	if f := s.project; len(f.vars)+len(f.apps)+len(f.labels)+len(f.skipApps) > 0 {
+		return false, nil
+	}
+	options, err := s.projectOptions(project.Options{}, false)
+	if err != nil {
+		return false, err
+	}
+	instances, has, err := project.Instances(ctx, s.project.file(), options)
+	if !has || err != nil {
+		return false, err
+	}
+	return true, s.ui.Instances(options.Environment, instances)
+}
+
 // listProject is list -e.
 func (s *session) listProject(ctx context.Context) error {
 	if err := s.refuseFlags([]string{"filter-age", "filter-labels"}, "a project; narrow it with -a and --context"); err != nil {
+		return err
+	}
+	if listed, err := s.listInstances(ctx); listed || err != nil {
 		return err
 	}
 	p, err := s.loadProject(project.Options{SkipSources: true}, false)

@@ -38,7 +38,7 @@ func (s *session) renderCommand() *cobra.Command {
 
 	cmd.RunE = s.run(func(ctx context.Context) error {
 		if s.usesProject() {
-			return s.renderProject(ctx, planning.options, offline)
+			return s.renderProject(ctx, from, planning.options, offline)
 		}
 		input, err := s.input(from)
 		if err != nil {
@@ -81,11 +81,10 @@ func (s *session) offlineNamespace() string {
 }
 
 // renderProject is render -e.
-func (s *session) renderProject(ctx context.Context, options app.PlanOptions, offline bool) error {
-	if err := s.refuseFlags([]string{"kube-version", "api-versions"}, "a project"); err != nil {
-		return err
-	}
-	p, err := s.loadProject(s.projectSources(), offline)
+func (s *session) renderProject(ctx context.Context, from *sourceFlags, options app.PlanOptions, offline bool) error {
+	load := s.projectSources()
+	load.KubeVersion, load.APIVersions = from.chart.KubeVersion, from.chart.APIVersions
+	p, err := s.loadProject(load, offline)
 	if err != nil {
 		return err
 	}

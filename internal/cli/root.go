@@ -71,7 +71,7 @@ func (s *session) rootCommand() *cobra.Command {
 	addGroup(root, "Change an app:",
 		s.deployCommand(), s.rollbackCommand(), s.restartCommand(), s.testCommand(), s.renameCommand(), s.deleteCommand(), s.importCommand(), s.appGroupCommand())
 	addGroup(root, "Look at apps:",
-		s.diffCommand(), s.renderCommand(), s.statusCommand(), s.listCommand(), s.inspectCommand(), s.logsCommand(), s.historyCommand(), s.getCommand(),
+		s.diffCommand(), s.renderCommand(), s.valuesCommand(), s.statusCommand(), s.listCommand(), s.inspectCommand(), s.logsCommand(), s.historyCommand(), s.getCommand(),
 		s.labelCommand(), s.appChangeCommand(), s.configMapCommand(), s.serviceAccountCommand())
 	root.AddCommand(s.initCommand(), s.toolsCommand(), s.deployConfigCommand(), s.versionCommand())
 	if s.needsSubcommand {

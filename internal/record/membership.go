@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/labels"
+
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/manifest/names"
 	"github.com/deployer/deployer/pkg/option"
@@ -18,21 +20,43 @@ type Membership struct {
 	Project, Environment string
 	// Needs are apps, as NAMESPACE/NAME.
 	Needs []string
+	// Instance is empty in an environment that has none.
+	Instance string
 }
 
 // SamePlace reports whether both name the same environment of the same project.
 func (m Membership) SamePlace(other Membership) bool {
-	return m.Project == other.Project && m.Environment == other.Environment
+	return m.Project == other.Project && m.Environment == other.Environment && m.Instance == other.Instance
 }
 
 // Check refuses to treat an app of one project or environment as another's, unless adoptFrom consents to the move.
 func (m Membership) Check(wanted Membership, adoptFrom []string) error {
-	consent := "project:" + m.Project + "/" + m.Environment
+	consent, where := "project:"+m.Project+"/"+m.Environment, "the environment "+m.Environment
+	if m.Instance != "" {
+		consent, where = consent+"/"+m.Instance, "the instance "+m.Instance+" of "+where
+	}
 	if m.Project == "" || m.SamePlace(wanted) || slices.Contains(adoptFrom, consent) {
 		return nil
 	}
-	return refusal.Errorf(refusal.Ownership, "The app belongs to the environment %s of the project %s.\nTo move it here, deploy with %s %s.",
-		m.Environment, m.Project, option.AdoptFrom, consent)
+	return refusal.Errorf(refusal.Ownership, "The app belongs to %s of the project %s.\nTo move it here, deploy with %s %s.",
+		where, m.Project, option.AdoptFrom, consent)
+}
+
+// Labels mark what belongs to the place.
+func (m Membership) Labels() labels.Set {
+	set := labels.Set{names.ProjectLabel: m.Project, names.EnvironmentLabel: m.Environment}
+	if m.Instance != "" {
+		set[names.InstanceLabel] = m.Instance
+	}
+	return set
+}
+
+// Selector finds what has the place's Labels, and belongs to no other instance.
+func (m Membership) Selector() string {
+	if m.Instance == "" {
+		return m.Labels().String() + ",!" + names.InstanceLabel
+	}
+	return m.Labels().String()
 }
 
 // Equal also compares the needs.
@@ -43,7 +67,7 @@ func (m Membership) Equal(other Membership) bool {
 func decodeMembership(configMap *resources.Object) Membership {
 	return Membership{
 		manifest.Label(configMap, names.ProjectLabel), manifest.Label(configMap, names.EnvironmentLabel),
-		strings.Fields(manifest.Annotation(configMap, needsAnnotation)),
+		strings.Fields(manifest.Annotation(configMap, needsAnnotation)), manifest.Label(configMap, names.InstanceLabel),
 	}
 }
 
@@ -53,6 +77,9 @@ func (m Membership) encode(configMap *resources.Object) {
 		return
 	}
 	labels := manifest.EnsureMap(configMap.Object, "metadata", "labels")
-	labels[names.ProjectLabel], labels[names.EnvironmentLabel] = m.Project, m.Environment
+	delete(labels, names.InstanceLabel)
+	for key, value := range m.Labels() {
+		labels[key] = value
+	}
 	manifest.SetAnnotation(configMap, needsAnnotation, strings.Join(m.Needs, " "))
 }

@@ -28,7 +28,7 @@ func (d *Decrypter) File(ctx context.Context, file []byte) ([]byte, error) {
 		return nil, err
 	}
 	switch {
-	case d.varies():
+	case d.varies:
 		return varyLines(text, plain, format), nil
 	case format == "dotenv" || format == "ini":
 		d.noteAssignments(text, plain)

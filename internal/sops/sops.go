@@ -21,20 +21,30 @@ import (
 type Decrypter struct {
 	mu     sync.Mutex
 	values []redact.Value
-	// plain holds a func() ([]byte, error) with what sops printed, by format and encrypted text.
-	plain sync.Map
-	// original is set in a Decrypter from Varied.
-	original *Decrypter
+	// cache is made when it is first needed, unless it is shared.
+	cache  *Cache
+	varies bool
+}
+
+// Cache holds a func() ([]byte, error) with what sops printed, by format and encrypted text. The zero one is ready.
+type Cache struct{ plain sync.Map }
+
+// Decrypter returns one that runs sops only for a text that no other of this Cache has met.
+func (c *Cache) Decrypter() *Decrypter { return &Decrypter{cache: c} }
+
+func (d *Decrypter) shared() *Cache {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.cache = cmp.Or(d.cache, &Cache{})
+	return d.cache
 }
 
 // Varied returns a Decrypter that gives the same files with other values in place of the secret ones.
-func (d *Decrypter) Varied() *Decrypter { return &Decrypter{original: d} }
-
-func (d *Decrypter) varies() bool { return d.original != nil }
+func (d *Decrypter) Varied() *Decrypter { return &Decrypter{cache: d.shared(), varies: true} }
 
 // decrypt runs sops once for each text.
 func (d *Decrypter) decrypt(ctx context.Context, format string, text []byte) ([]byte, error) {
-	once, _ := cmp.Or(d.original, d).plain.LoadOrStore(format+string(text), sync.OnceValues(func() ([]byte, error) {
+	once, _ := d.shared().plain.LoadOrStore(format+string(text), sync.OnceValues(func() ([]byte, error) {
 		return run(ctx, format, text)
 	}))
 	return once.(func() ([]byte, error))()

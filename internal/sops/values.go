@@ -61,12 +61,12 @@ func (d *Decrypter) noteDocuments(encrypted, plain []byte, of content) []byte {
 	var varied bytes.Buffer
 	for _, document := range documents {
 		other := d.noteDocument(document, "", shown, of)
-		if d.varies() {
+		if d.varies {
 			text, _ := yaml.Marshal(other) // it came from JSON
 			varied.WriteString("---\n" + string(text))
 		}
 	}
-	if d.varies() {
+	if d.varies {
 		return varied.Bytes()
 	}
 	return plain

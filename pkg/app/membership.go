@@ -8,6 +8,8 @@ type Membership struct {
 	Environment string `json:"environment"`
 	// Needs are the apps that it depends on, as NAMESPACE/NAME. They order its delete once no file says so.
 	Needs []string `json:"needs,omitempty"`
+	// Instance tells apart the copies of an environment that has several.
+	Instance string `json:"instance,omitempty"`
 }
 
 // membership returns what the record has after a deploy. One without a project leaves it as it is.

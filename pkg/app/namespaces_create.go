@@ -6,8 +6,10 @@ import (
 	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/deployer/deployer/internal/cluster"
+	"github.com/deployer/deployer/internal/record"
 	"github.com/deployer/deployer/pkg/app/internal/state"
 	"github.com/deployer/deployer/pkg/resources"
 )
@@ -24,6 +26,10 @@ func (a *App) missingNamespaces(ctx context.Context, r *request, s *state.State,
 		namespace.SetGroupVersionKind(cluster.Namespaces)
 		namespace.SetName(name)
 		namespace.SetLabels(map[string]string{"name": name}) // as Helm does; charts select namespaces by it
+		// The delete of an instance finds its namespaces by these.
+		if r.Project != nil && r.Project.Instance != "" {
+			namespace.SetLabels(labels.Merge(namespace.GetLabels(), record.Membership(*r.Project).Labels()))
+		}
 		holdsRecord := s.Record.Stored() && name == s.Record.Namespace()
 		if holdsRecord || slices.ContainsFunc(set.objects, func(o *resources.Object) bool { return o.Key() == namespace.Key() }) {
 			continue

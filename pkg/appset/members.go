@@ -5,12 +5,10 @@ import (
 	"fmt"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/deployer/deployer/internal/cluster"
 	"github.com/deployer/deployer/internal/lists"
-	"github.com/deployer/deployer/internal/manifest/names"
 	"github.com/deployer/deployer/internal/record"
 	"github.com/deployer/deployer/pkg/app"
 )
@@ -91,7 +89,7 @@ func (s *Set) namedOn(on *Cluster) sets.Set[string] {
 
 // members lists the records with the project's labels.
 func (s *Set) members(ctx context.Context, c *Cluster) ([]*record.Record, error) {
-	selector := labels.Set{names.ProjectLabel: s.Name, names.EnvironmentLabel: s.Environment}.String()
+	selector := s.place().Selector()
 	warn := func(err error) { s.warn(err.Error()) }
 	records, err := record.List(ctx, c.client(), "", selector, warn)
 	if !cluster.IsDenied(err) {

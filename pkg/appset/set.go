@@ -12,6 +12,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/deployer/deployer/internal/record"
 	"github.com/deployer/deployer/pkg/app"
 	"github.com/deployer/deployer/pkg/connection"
 	"github.com/deployer/deployer/pkg/resources"
@@ -21,6 +22,8 @@ import (
 type Set struct {
 	// Name and Environment mark the deployed apps. A deploy deletes a marked app that the set no longer has.
 	Name, Environment string
+	// Instance, unless it is empty, marks them too. Each instance is an environment of its own.
+	Instance string
 	// Clusters are those to work on, in the order of their waves.
 	Clusters []*Cluster
 	// Elsewhere are the apps of the environment's other clusters, as NAMESPACE/NAME. They never count as having left.
@@ -67,6 +70,10 @@ type App struct {
 
 func (s *Set) chosen(c *Cluster) []*App {
 	return slices.DeleteFunc(slices.Clone(c.All), func(a *App) bool { return s.Narrowed && !slices.Contains(c.Apps, a.Ref) })
+}
+
+func (s *Set) place() record.Membership {
+	return record.Membership{Project: s.Name, Environment: s.Environment, Instance: s.Instance}
 }
 
 func (s *Set) warn(text string) {

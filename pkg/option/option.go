@@ -60,6 +60,8 @@ const (
 const (
 	Apps     Name = "project.Options.Apps"
 	Contexts Name = "project.Options.Contexts"
+	Labels   Name = "project.Options.Labels"
+	Vars     Name = "project.Options.Vars"
 )
 
 // The options that only deployer's own command line sets.

@@ -4,8 +4,8 @@ package project
 
 import (
 	"cmp"
+	"context"
 	"fmt"
-	"slices"
 
 	"github.com/deployer/deployer/pkg/app"
 	"github.com/deployer/deployer/pkg/appset"
@@ -19,6 +19,10 @@ type Options struct {
 	Environment string
 	// Apps and Contexts narrow it, unless they are empty. An app is NAME or NAMESPACE/NAME.
 	Apps, Contexts []string
+	// Labels narrow it to the apps that any of these label selectors matches, such as tier=data,team!=shop.
+	Labels []string
+	// Vars set variables over those of the file. Each is NAME=VALUE.
+	Vars []string
 	// IncludeNeeds adds to Apps those that they need, directly or not. SkipApps are then left out.
 	IncludeNeeds bool
 	SkipApps     []string
@@ -29,86 +33,66 @@ type Options struct {
 	// Regenerate makes the charts' random values anew, and RegenerateKeys some of them, as SECRET/KEY, in the one app of Apps.
 	Regenerate     bool
 	RegenerateKeys []string
+	// KubeVersion and APIVersions describe the cluster to the charts, for a render that has none.
+	KubeVersion string
+	APIVersions []string
 	// Warn and Progress, which hears of downloads, may be nil. Neither is called concurrently.
 	Warn, Progress func(string)
 }
 
-// Load reads a project file, and sends no request. Its error lists every
-// mistake with its line.
+// Load is LoadContext that cannot be cancelled.
 func Load(path string, options Options) (*Project, error) {
+	return LoadContext(context.Background(), path, options)
+}
+
+// LoadContext reads a project file with its files of variables, and asks no cluster. Its error lists every
+// mistake with its line.
+func LoadContext(ctx context.Context, path string, options Options) (*Project, error) {
 	if len(options.RegenerateKeys) > 0 && len(options.Apps) != 1 {
 		return nil, fmt.Errorf("%s needs the one app that has the Secret: name it with %s", option.RegenerateKeys, option.Apps)
 	}
-	f, err := file.Read(path)
+	c, err := choose(ctx, path, options)
 	if err != nil {
 		return nil, err
 	}
-	set := &appset.Set{Name: f.Name.Value, Environment: options.Environment, Narrowed: len(options.Apps)+len(options.SkipApps) > 0, Warn: options.Warn}
-	clusters, from := f.Resolve(options.Environment), newSources(f, path, options)
-	checkChoice(f, clusters, options)
-	for _, resolved := range clusters {
-		if len(options.Contexts) == 0 || slices.Contains(options.Contexts, resolved.Context.Value) {
-			set.Clusters = append(set.Clusters, clusterOf(f, resolved, from, options))
+	set := &appset.Set{
+		Name: c.file.Name.Value, Environment: options.Environment, Instance: c.instance, Warn: options.Warn,
+		Narrowed: len(options.Apps)+len(options.SkipApps)+len(options.Labels) > 0,
+	}
+	from := newSources(c.file, path, options)
+	for _, resolved := range c.clusters {
+		if !c.hasContext(resolved) {
+			for _, spec := range resolved.Apps {
+				set.Elsewhere = append(set.Elsewhere, spec.ID())
+			}
 			continue
 		}
+		cluster := clusterOf(c.file, resolved)
 		for _, spec := range resolved.Apps {
-			set.Elsewhere = append(set.Elsewhere, spec.ID())
+			cluster.All = append(cluster.All, appOf(spec, resolved, from))
 		}
+		for _, spec := range c.apps(resolved) {
+			cluster.Apps = append(cluster.Apps, refOf(spec))
+			if !options.SkipSources {
+				c.file.CheckPaths(spec)
+			}
+		}
+		set.Clusters = append(set.Clusters, cluster)
 	}
-	if err := f.Err(); err != nil {
+	if err := c.file.Err(); err != nil {
 		return nil, err
 	}
 	return set, options.Kubeconfig.Open(set.Clusters)
 }
 
-func checkChoice(f *file.File, clusters []file.Resolved, options Options) {
-	if len(clusters) == 0 {
-		return
-	}
-	var contexts []string
-	var apps []file.App
-	for _, cluster := range clusters {
-		contexts, apps = append(contexts, cluster.Context.Value), append(apps, cluster.Apps...)
-	}
-	for _, context := range options.Contexts {
-		if !slices.Contains(contexts, context) {
-			f.Unknown(f.Environments[options.Environment].Line, "context", context, contexts)
-		}
-	}
-	for _, name := range slices.Concat(options.Apps, options.SkipApps) {
-		f.CheckApp(file.Text{Value: name}, apps, options.Environment)
-	}
+func clusterOf(f *file.File, resolved file.Resolved) *Cluster {
+	return &Cluster{Context: resolved.Context.Value, Wave: resolved.Wave, UID: resolved.ID.Value, UIDSource: f.At(resolved.ID.Line)}
 }
 
-func clusterOf(f *file.File, resolved file.Resolved, from *sources, options Options) *Cluster {
-	context := resolved.Context
-	if known := options.Kubeconfig; known != nil && context.Usable() && !slices.Contains(known.Contexts, context.Value) {
-		f.Unknown(context.Line, "kubeconfig context", context.Value, known.Contexts)
-	}
-	c := &Cluster{Context: context.Value, Wave: resolved.Wave, UID: resolved.ID.Value, UIDSource: f.At(resolved.ID.Line)}
-	wanted := slices.Clone(options.Apps)
-	for _, spec := range resolved.Apps {
-		if options.IncludeNeeds && slices.ContainsFunc(options.Apps, spec.Is) {
-			wanted = append(wanted, file.AllNeeds(resolved.Apps, spec)...)
-		}
-	}
-	for _, spec := range resolved.Apps {
-		c.All = append(c.All, appOf(spec, file.AllNeeds(resolved.Apps, spec), from))
-		if len(wanted) > 0 && !slices.ContainsFunc(wanted, spec.Is) || slices.ContainsFunc(options.SkipApps, spec.Is) {
-			continue
-		}
-		c.Apps = append(c.Apps, refOf(spec))
-		if !options.SkipSources {
-			f.CheckPaths(spec)
-		}
-	}
-	return c
-}
-
-func appOf(spec file.App, needs []string, from *sources) *appset.App {
+func appOf(spec file.App, on file.Resolved, from *sources) *appset.App {
 	return &appset.App{
-		Ref: refOf(spec), Needs: needs,
-		Input:   func(earlier []*resources.Object) app.Input { return from.input(spec, earlier) },
+		Ref: refOf(spec), Needs: file.AllNeeds(on.Apps, spec),
+		Input:   func(earlier []*resources.Object) app.Input { return from.input(spec, on.Scope, earlier) },
 		Options: func(options app.PlanOptions) app.PlanOptions { return planOptions(spec, options) },
 		Settings: appset.Settings{
 			WaitTimeout: spec.WaitTimeout.Duration, LockTimeout: spec.LockTimeout.Duration, HistoryMax: spec.HistoryMax, RollbackOnFailure: spec.RollbackOnFailure,
@@ -118,31 +102,6 @@ func appOf(spec file.App, needs []string, from *sources) *appset.App {
 
 func refOf(spec file.App) app.Ref {
 	return app.Ref{Name: spec.Name.Value, Namespace: cmp.Or(spec.Namespace.Value, "default"), StateNamespace: spec.StateNamespace()}
-}
-
-// Names are what a project file defines.
-type Names struct{ Environments, Contexts, Apps, Charts []string }
-
-// ReadNames returns the environments of a file, and the contexts, apps and charts of
-// one of them, whatever mistakes the file has.
-func ReadNames(path, environment string) (Names, error) {
-	f, err := file.Read(path)
-	if err != nil {
-		return Names{}, err
-	}
-	names := Names{Environments: f.EnvironmentNames()}
-	for _, cluster := range f.Resolve(environment) {
-		names.Contexts = append(names.Contexts, cluster.Context.Value)
-		for _, spec := range cluster.Apps {
-			if !slices.Contains(names.Apps, spec.Name.Value) {
-				names.Apps = append(names.Apps, spec.Name.Value)
-			}
-			if chart := spec.Chart.Value; chart != "" && !slices.Contains(names.Charts, chart) {
-				names.Charts = append(names.Charts, chart)
-			}
-		}
-	}
-	return names, nil
 }
 
 // Schema returns the JSON Schema of a project file, for editors.

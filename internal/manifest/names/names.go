@@ -15,6 +15,7 @@ const (
 const (
 	ProjectLabel     = "deployer/project"
 	EnvironmentLabel = "deployer/environment"
+	InstanceLabel    = "deployer/instance"
 )
 
 // Annotations in which tools and controllers record what they did.

@@ -97,7 +97,7 @@ func (s *Source) load(ctx context.Context) (err error) {
 		SkipSchemaValidation: s.SkipSchemaValidation,
 	}
 	in, f := &s.input, fetch.Client{Progress: s.Progress}
-	if in.Values, err = s.Values.merge(ctx, f); err != nil {
+	if in.Values, _, err = s.Values.merge(ctx, f); err != nil {
 		return err
 	}
 	if in.Chart, err = s.Shared.load(ctx, f, fetch.Request{Ref: s.Ref, Repo: s.Repo, Version: s.Version, Options: fetch.Options(s.Fetch)}); err != nil {

@@ -3,10 +3,11 @@ package chart
 import (
 	"encoding/json"
 	"errors"
-	"strings"
 
 	"helm.sh/helm/v4/pkg/strvals"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
+
+	"github.com/deployer/deployer/internal/values"
 )
 
 // Setting is one value at a path as --set takes it. An integer stays one, as with --set.
@@ -16,19 +17,25 @@ type Setting struct {
 	Value any
 }
 
-var keyEscaper = strings.NewReplacer(`\`, `\\`, ".", `\.`, ",", `\,`, "=", `\=`, "[", `\[`)
-
 // EscapeKey makes one step of a Setting's path from a map's key.
-func EscapeKey(key string) string { return keyEscaper.Replace(key) }
+func EscapeKey(key string) string { return values.Path{key}.String() }
 
-func (s Setting) into(values map[string]any) error {
+func (s Setting) into(given map[string]any) error {
+	value, err := asJSON(s.Value)
+	if err != nil {
+		return err
+	}
+	return setAt(s.Path, value, given)
+}
+
+func setAt(path string, value any, into map[string]any) error {
 	// Only the parser of --set-file lets its caller supply the value.
 	const placeholder = "value"
-	return strvals.ParseIntoFile(s.Path+"="+placeholder, values, func(given []rune) (any, error) {
+	return strvals.ParseIntoFile(path+"="+placeholder, into, func(given []rune) (any, error) {
 		if string(given) != placeholder {
 			return nil, errors.New(`write an = in a key as \=`)
 		}
-		return asJSON(s.Value)
+		return value, nil
 	})
 }
 

@@ -2,27 +2,23 @@ package chart
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"maps"
 	"slices"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 	"helm.sh/helm/v4/pkg/chart/common/util"
 	helmchart "helm.sh/helm/v4/pkg/chart/v2"
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
 	"helm.sh/helm/v4/pkg/strvals"
 
 	"github.com/deployer/deployer/internal/abandon"
-	"github.com/deployer/deployer/internal/manifest/aliases"
 	"github.com/deployer/deployer/internal/redact"
 	"github.com/deployer/deployer/internal/sops"
+	"github.com/deployer/deployer/internal/values"
 	"github.com/deployer/deployer/pkg/option"
 	"github.com/deployer/deployer/pkg/source/chart/internal/fetch"
 	"github.com/deployer/deployer/pkg/source/chart/internal/render"
@@ -34,6 +30,8 @@ type Values struct {
 	// Files are paths, URLs, or "-" for Stdin.
 	Files []string
 	Stdin io.Reader
+	// Layers follow the files. They are for deployer's own packages.
+	Layers values.Layers
 	// Inline may hold whatever encoding/json can write.
 	Inline   map[string]any
 	Settings []Setting
@@ -44,6 +42,11 @@ type Values struct {
 // Inputs returns the names of all that is read: Files, and the files in SetFile.
 func (v Values) Inputs() []string {
 	inputs := slices.Clone(v.Files)
+	for _, layer := range v.Layers.List {
+		if layer.File != "" {
+			inputs = append(inputs, layer.File)
+		}
+	}
 	for _, text := range v.SetFile {
 		// A mistake is reported when the values are merged.
 		_ = strvals.ParseIntoFile(text, map[string]any{}, func(name []rune) (any, error) {
@@ -54,16 +57,20 @@ func (v Values) Inputs() []string {
 	return inputs
 }
 
-func (v Values) merge(ctx context.Context, f fetch.Client) (merged render.Values, _ error) {
-	var decrypter sops.Decrypter
-	defer func() { merged.Decrypted = append(decrypter.Values(), merged.Decrypted...) }()
-	for _, name := range v.Files {
-		values, err := v.readValues(ctx, f, &decrypter, name)
-		if err != nil {
-			return merged, fmt.Errorf("%s: %w", fetch.WithoutCredentials(name), err)
-		}
-		merged.Given = loader.MergeMaps(merged.Given, values)
+func (v Values) merge(ctx context.Context, f fetch.Client) (render.Values, []part, error) {
+	layers, err := v.mergeLayers(ctx, f)
+	merged := render.Values{Given: values.Reveal(layers.tree, values.Plain).(map[string]any)}
+	if merged.Decrypted, merged.Others = values.Secrets(layers.tree); err == nil {
+		merged, err = v.override(ctx, f, merged)
 	}
+	return merged, layers.parts, err
+}
+
+// override lays all that is not a file over the files' values.
+func (v Values) override(ctx context.Context, f fetch.Client, files render.Values) (merged render.Values, _ error) {
+	var decrypter sops.Decrypter
+	merged = files
+	defer func() { merged.Decrypted = append(decrypter.Values(), merged.Decrypted...) }()
 	inline, err := asJSON(v.Inline)
 	if err != nil {
 		return merged, fmt.Errorf("the inline values: %w", err)
@@ -124,30 +131,6 @@ func setJSON(text string, values map[string]any) error {
 	}
 	maps.Copy(values, loader.MergeMaps(values, object))
 	return nil
-}
-
-func (v Values) readValues(ctx context.Context, f fetch.Client, decrypter *sops.Decrypter, name string) (map[string]any, error) {
-	text, err := v.read(ctx, f, name)
-	if err == nil {
-		text, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), text)
-	}
-	if err == nil {
-		text, err = decrypter.ChartValues(ctx, text)
-	}
-	if err == nil {
-		err = aliases.Check(text)
-	}
-	if err != nil {
-		return nil, err
-	}
-	values, err := loader.LoadValues(bytes.NewReader(text))
-	if _, wrongType := errors.AsType[*json.UnmarshalTypeError](err); wrongType {
-		return nil, errors.New("a values file must hold a map of keys")
-	} else if err != nil {
-		_, problem, _ := strings.Cut(err.Error(), "yaml: ")
-		return nil, valuecheck.ExplainYAML(cmp.Or(problem, err.Error()))
-	}
-	return values, nil
 }
 
 func (v Values) read(ctx context.Context, f fetch.Client, name string) ([]byte, error) {

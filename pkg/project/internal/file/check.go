@@ -39,6 +39,7 @@ func (f *File) checkShape(app App) {
 	if app.node == nil {
 		return
 	}
+	f.checkEntries(app)
 	for _, name := range app.Environments {
 		if _, known := f.Environments[name.Value]; !known {
 			f.Unknown(name.Line, "environment", name.Value, f.EnvironmentNames())
@@ -51,10 +52,23 @@ func (f *File) checkShape(app App) {
 		f.Addf(app.Line, "the app %s needs a chart, kustomize or files", app.Name.Value)
 	case app.Chart.Line == 0 && (app.Repo.Line != 0 || app.Version.Line != 0 || len(app.Values)+len(app.Set) > 0):
 		f.Addf(app.Line, "the app %s has no chart, so it cannot have repo, version, values or set", app.Name.Value)
+	case app.Chart.Line == 0 && app.ReleaseName.Line != 0:
+		f.Addf(app.ReleaseName.Line, "the app %s has no chart, so it cannot have a releaseName", app.Name.Value)
 	case app.Chart.Line == 0 && app.Verify:
 		f.Addf(app.Line, "the app %s has no chart, and only a chart can be verified", app.Name.Value)
 	case app.Keyring.Line != 0 && !app.Verify:
 		f.Addf(app.Keyring.Line, "a keyring is used only with verify: true")
+	}
+}
+
+// checkEntries finds the entries of an app's lists whose keys do not go together.
+func (f *File) checkEntries(app App) {
+	for _, entry := range app.Values {
+		if entry.node != nil && (entry.Path.Line == 0) == (entry.Inline.Line == 0) {
+			f.Addf(entry.Line, "an item of values needs either path or inline")
+		} else if entry.Optional && (entry.Path.Line == 0 || isURL(entry.Path.Value)) {
+			f.Addf(entry.Line, "only a local file can be optional")
+		}
 	}
 	for _, patch := range app.Patches {
 		if patch.node != nil && (patch.Path.Line == 0) == (patch.Patch.Line == 0) {

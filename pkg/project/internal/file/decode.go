@@ -16,15 +16,31 @@ const (
 	maxDepth = 100
 )
 
+// freePrefix starts the keys that are not read, which are a place for anchors.
+const freePrefix = "x-"
+
 // decoder fills the file's types by their tags. The YAML library's own cannot
 // keep lines, and names no keys that would be right.
 type decoder struct {
 	mistakes *Mistakes
 	// vars is nil while the cluster is not known.
-	vars         Vars
+	vars map[string]any
+	// incomplete means that some variables could not be read, so that an unknown one is no mistake of its own.
+	incomplete bool
+	// parts has the nodes that stand for the parts of a variable.
+	parts        map[*yaml.Node]binding
 	nodes, depth int
 	// inApp is set inside an app, which is read again with each cluster's variables.
 	inApp bool
+}
+
+func newDecoder(mistakes *Mistakes) *decoder {
+	return &decoder{mistakes: mistakes, parts: map[*yaml.Node]binding{}}
+}
+
+func (d *decoder) decodeApp(node *yaml.Node, line int) (app App) {
+	d.decode(node, reflect.ValueOf(&app).Elem(), "an app", line)
+	return app
 }
 
 // enter follows an alias, and returns nil once a limit is passed. Otherwise leave must follow.
@@ -58,16 +74,27 @@ func (d *decoder) decode(node *yaml.Node, into reflect.Value, key string, line i
 		own.decode(d, node, key)
 		return
 	}
-	node = d.typed(node)
+	// An app's environments are chosen before any variable is known.
+	if key != "environments" && d.awaitsVariable(node) {
+		if into.Kind() == reflect.Slice && d.vars == nil {
+			into.Set(reflect.MakeSlice(into.Type(), 1, 1)) // the list does not count as empty
+		}
+		return
+	}
+	d.decodeShape(d.typed(node), into, key, line)
+}
+
+func (d *decoder) decodeShape(node *yaml.Node, into reflect.Value, key string, line int) {
 	switch kind := into.Kind(); {
-	case (kind == reflect.Bool || kind == reflect.Int) && d.awaitsVariable(node):
+	case kind == reflect.Struct && node.Kind == yaml.ScalarNode && hasShortForm(into.Type()):
+		d.decode(node, into.FieldByIndex(keyedFields(into.Type())[0].Index), key, line)
 	case kind == reflect.Struct && node.Kind == yaml.MappingNode:
 		d.decodeStruct(node, into, line)
 	case kind == reflect.Map && node.Kind == yaml.MappingNode:
 		d.decodeMap(node, into)
 	case kind == reflect.Slice && node.Kind == yaml.SequenceNode:
 		d.decodeList(node, into, key)
-	case kind == reflect.Bool && node.Decode(into.Addr().Interface()) == nil:
+	case kind == reflect.Bool && !isNull(node) && node.Decode(into.Addr().Interface()) == nil:
 	case kind == reflect.Int && node.ShortTag() == "!!int" && node.Decode(into.Addr().Interface()) == nil && into.Int() >= 0:
 	default:
 		d.mistakes.Addf(node.Line, "%s must be %s", key, shapes[kind])
@@ -96,6 +123,7 @@ func (d *decoder) decodeStruct(node *yaml.Node, into reflect.Value, line int) {
 	for _, e := range d.entries(node) {
 		key := e.key.Value
 		switch i := slices.Index(keys, key); {
+		case strings.HasPrefix(key, freePrefix):
 		case i < 0 && strings.HasPrefix(key, "dangerous"):
 			d.mistakes.Addf(e.key.Line, "%s: a dangerous consent cannot be in the file; pass its flag to the run that needs it", key)
 		case i < 0:
@@ -108,7 +136,7 @@ func (d *decoder) decodeStruct(node *yaml.Node, into reflect.Value, line int) {
 		}
 	}
 	for i, field := range fields {
-		if field.Tag.Get("required") != "" && !given[keys[i]] {
+		if when := field.Tag.Get("required"); when != "" && !given[keys[i]] && !given[strings.TrimPrefix(when, "unless ")] {
 			d.mistakes.Addf(line, "%s is missing", keys[i])
 		}
 	}
@@ -130,9 +158,6 @@ func (d *decoder) decodeMap(node *yaml.Node, into reflect.Value) {
 	into.Set(reflect.MakeMap(into.Type()))
 	for _, e := range d.entries(node) {
 		value := reflect.New(into.Type().Elem()).Elem()
-		if isNull(e.value) && value.Type() == reflect.TypeFor[Variable]() {
-			d.mistakes.Addf(e.key.Line, `%s has no value: write "" for an empty one`, e.key.Value)
-		}
 		d.decode(e.value, value, e.key.Value, e.key.Line)
 		into.SetMapIndex(reflect.ValueOf(e.key.Value), value)
 	}
@@ -166,7 +191,7 @@ func (d *decoder) entries(mapping *yaml.Node) []entry {
 		case strings.Contains(key.Value, "${"):
 			d.mistakes.Addf(key.Line, "the key %q cannot hold a variable: only values can", key.Value)
 		case lines[key.Value] != 0:
-			d.mistakes.Addf(key.Line, "%s is already set on line %d", key.Value, lines[key.Value])
+			d.mistakes.Addf(key.Line, "%s is already set %s", key.Value, d.mistakes.seenFrom(key.Line, lines[key.Value]))
 		default:
 			all, lines[key.Value] = append(all, entry{key, pair[1]}), key.Line
 		}
@@ -184,7 +209,10 @@ func (d *decoder) merged(node *yaml.Node) (all []entry) {
 		return nil
 	}
 	defer d.leave()
-	switch node.Kind {
+	if d.awaitsVariable(node) {
+		return nil
+	}
+	switch node = d.typed(node); node.Kind {
 	case yaml.MappingNode:
 		return d.entries(node)
 	case yaml.SequenceNode:
@@ -196,6 +224,8 @@ func (d *decoder) merged(node *yaml.Node) (all []entry) {
 	}
 	return all
 }
+
+func hasShortForm(t reflect.Type) bool { return keyedFields(t)[0].Tag.Get("short") != "" }
 
 func isNull(node *yaml.Node) bool { return node.ShortTag() == "!!null" }
 

@@ -11,6 +11,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.yaml.in/yaml/v3"
 	"golang.org/x/text/encoding/unicode"
+
+	"github.com/deployer/deployer/internal/values"
 )
 
 // head takes seven lines, so the first app is on line 8.
@@ -33,7 +35,7 @@ func resolve(t *testing.T, text, environment string) ([]Resolved, error) {
 	if err != nil {
 		return nil, err
 	}
-	clusters := f.Resolve(environment)
+	_, clusters := f.Resolve(t.Context(), environment)
 	for _, cluster := range clusters {
 		for _, app := range cluster.Apps {
 			f.CheckPaths(app)
@@ -128,11 +130,11 @@ apps:
 
 	app, set := clusters[1].Apps[1], map[string]any{}
 	for key, value := range app.Set {
-		set[key] = value.Data
+		set[key] = values.ForChart(value.Data, false)
 	}
 	assert.Equal(t, []any{"copy", "1.10", 90 * time.Second}, []any{app.Name.Value, app.Version.Value, app.WaitTimeout.Duration})
 	assert.Equal(t, map[string]any{
-		"host": "production-eu.example.eu", "odd": hostile, "literal": "${domain} $5", "replicas": 3, "day": "2026-01-02", "list": []any{"1.10", true},
+		"host": "production-eu.example.eu", "odd": hostile, "literal": "${domain} $5", "replicas": int64(3), "day": "2026-01-02", "list": []any{"1.10", true},
 	}, set)
 	var patch []map[string]any
 	require.NoError(t, yaml.Unmarshal([]byte(app.Patches[0].Patch.Value), &patch))
@@ -162,7 +164,7 @@ apps:
 	require.NoError(t, err)
 	app := clusters[0].Apps[0]
 	assert.Equal(t, []any{"3", "1.10", false, 3}, []any{app.Namespace.Value, app.Version.Value, *app.Wait, *app.HistoryMax})
-	assert.Equal(t, []any{false, map[string]any{"n": 3}, 0.5, "1.10", "007", "false", "33", "${n}"}, app.Set["all"].Data)
+	assert.Equal(t, []any{false, map[string]any{"n": int64(3)}, 0.5, "1.10", "007", "false", "33", "${n}"}, values.ForChart(app.Set["all"].Data, false))
 	assert.YAMLEq(t, `{metadata: {labels: {"3": "false"}}, spec: {replicas: 3, env: [{value: "3"}]}}`, app.Patches[0].Patch.Value)
 	assert.YAMLEq(t, `[{value: 3, path: /spec/replicas}, {path: /data/a, value: "3"}, {path: /args/-, value: "false"}]`, app.Patches[1].Patch.Value)
 }
@@ -179,7 +181,7 @@ func TestFilesAsEditorsSaveThem(t *testing.T) {
 }
 
 func TestPathsAreRelativeToTheFile(t *testing.T) {
-	f := &File{Mistakes: Mistakes{path: filepath.Join("deploy", "deployer.yaml")}}
+	f := &File{Mistakes: Mistakes{files: []source{{path: filepath.Join("deploy", "deployer.yaml")}}}}
 	assert.Equal(t, filepath.Join("deploy", "a.yaml"), f.Path(Text{Value: "a.yaml"}))
 	assert.Equal(t, "https://example.com/a.yaml", f.Path(Text{Value: "https://example.com/a.yaml"}))
 	ref, _ := f.ChartRef(App{Chart: Text{Value: "bitnami/postgresql"}})

@@ -16,7 +16,7 @@ func (f *File) Path(path Text) string {
 	if path.Value == "" || isURL(path.Value) || filepath.IsAbs(path.Value) {
 		return path.Value
 	}
-	joined := filepath.Join(filepath.Dir(f.path), path.Value)
+	joined := filepath.Join(f.Dir(path.Line), path.Value)
 	if joined == "-" {
 		return "./-" // a file of that name, and never stdin
 	}
@@ -42,7 +42,10 @@ func (f *File) ChartRef(app App) (ref string, local bool) {
 
 // CheckPaths notes the files of an app that are missing.
 func (f *File) CheckPaths(app App) {
-	paths := slices.Concat(app.Files, app.Values, []Text{app.Kustomize, app.Keyring})
+	paths := slices.Concat(app.Files, []Text{app.Kustomize, app.Keyring})
+	for _, entry := range f.ValuesOf(app) {
+		paths = append(paths, entry.Path)
+	}
 	if _, local := f.ChartRef(app); local {
 		paths = append(paths, app.Chart)
 	}
@@ -50,40 +53,51 @@ func (f *File) CheckPaths(app App) {
 		paths = append(paths, patch.Path)
 	}
 	for _, path := range paths {
-		switch {
-		case path.Line == 0 || path.Unresolved || isURL(path.Value):
-		case path.Value == "":
-			f.Addf(path.Line, "the path is empty")
-		default:
+		if path.Line != 0 && !path.Unresolved && !isURL(path.Value) {
 			f.checkPath(path)
 		}
 	}
 }
 
-func (f *File) checkPath(path Text) {
+// ValuesOf returns an app's values, less the optional files that do not exist.
+func (f *File) ValuesOf(app App) []Values {
+	return slices.DeleteFunc(slices.Clone(app.Values), func(entry Values) bool { return entry.Optional && f.isAbsent(entry.Path) })
+}
+
+// isAbsent is false for a file that only cannot be read, and for a link to nothing.
+func (f *File) isAbsent(path Text) bool {
+	_, err := os.Lstat(f.Path(path))
+	return path.Value != "" && !isURL(path.Value) && err != nil && unlessAbsent(err) == nil
+}
+
+func (f *File) checkPath(path Text) (exists bool) {
 	switch _, err := os.Stat(f.Path(path)); {
+	case path.Value == "":
+		f.Addf(path.Line, "the path is empty")
 	case err == nil:
+		return true
 	case !errors.Is(err, fs.ErrNotExist):
 		f.Addf(path.Line, "%v", err)
 	default:
-		if near := f.nearestPath(filepath.Clean(path.Value)); near != "" {
+		if near := f.nearestPath(filepath.Clean(path.Value), path.Line); near != "" {
 			f.Addf(path.Line, "%s does not exist; did you mean %q?", path.Value, near)
 		} else {
 			f.Addf(path.Line, "%s does not exist", path.Value)
 		}
 	}
+	return false
 }
 
 // nearestPath returns an existing path whose parts are each near those of the given one, or nothing.
-func (f *File) nearestPath(path string) string {
+func (f *File) nearestPath(path string, line int) string {
 	folder := filepath.Dir(path)
-	if _, err := os.Stat(f.Path(Text{Value: path})); err == nil || folder == path {
+	if _, err := os.Stat(f.Path(Text{Value: path, Line: line})); err == nil || folder == path {
 		return path
 	}
-	if folder = f.nearestPath(folder); folder == "" {
+	if folder = f.nearestPath(folder, line); folder == "" {
 		return ""
 	}
-	entries, _ := os.ReadDir(f.Path(Text{Value: folder}))
+	entries, _ := os.ReadDir(f.Path(Text{Value: folder, Line: line}))
 	if near := nearest(filepath.Base(path), lists.Map(entries, fs.DirEntry.Name)); near != "" {
 		return filepath.Join(folder, near)
 	}

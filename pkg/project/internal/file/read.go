@@ -13,6 +13,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/deployer/deployer/internal/manifest/aliases"
+	"github.com/deployer/deployer/internal/values"
 )
 
 const maxFileBytes = 4 << 20
@@ -21,40 +22,65 @@ const maxFileBytes = 4 << 20
 type File struct {
 	Project
 	Mistakes
+	// Loader decrypts and fetches for all of the project's variables and values.
+	Loader values.Loader
+	// VarsFiles are the files of variables that have been read.
+	VarsFiles []string
+
+	overrides []binding
 }
 
 // Read fails only for a file that cannot be parsed at all. Other mistakes are collected.
 func Read(path string) (*File, error) {
-	opened, err := os.Open(path)
+	f := &File{Mistakes: Mistakes{found: map[mistake]bool{}}}
+	root, err := f.parseFile(path)
 	if err != nil {
 		return nil, fmt.Errorf("reading the project: %w", err)
-	}
-	defer opened.Close()
-	data, err := io.ReadAll(io.LimitReader(opened, maxFileBytes+1))
-	if err != nil {
-		return nil, fmt.Errorf("reading the project: %w", err)
-	}
-	f := &File{Mistakes: Mistakes{path, map[mistake]bool{}}}
-	root := f.parse(data)
-	if root == nil {
+	} else if root == nil {
 		return nil, f.Err()
 	}
-	(&decoder{mistakes: &f.Mistakes}).decode(root, reflect.ValueOf(&f.Project).Elem(), "the file", root.Line)
+	newDecoder(&f.Mistakes).decode(root, reflect.ValueOf(&f.Project).Elem(), "the file", root.Line)
+	f.include()
 	f.checkEnvironments()
-	for _, app := range f.Apps {
-		f.checkShape(app)
+	d := newDecoder(&f.Mistakes)
+	for i, app := range f.Apps {
+		f.Apps[i] = f.Defaults.under(d, app)
+		f.checkShape(f.Apps[i])
 	}
 	return f, nil
 }
 
-// parse returns the root of the file's one document, or nil.
-func (f *File) parse(data []byte) (root *yaml.Node) {
+// parseFile returns the root of the file's one document, or nil after a mistake.
+func (f *File) parseFile(path string) (*yaml.Node, error) {
+	opened, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer opened.Close()
+	data, err := io.ReadAll(io.LimitReader(opened, maxFileBytes+1))
+	if err != nil {
+		return nil, err
+	}
+	before := 0
+	if len(f.files) > 0 {
+		before = f.files[len(f.files)-1].end + 1
+	}
+	// No file has more lines than this, whatever ends them.
+	f.files = append(f.files, source{path, before, before + len(data) + 1})
+	root := f.parse(data, before)
+	if root != nil {
+		shiftLines(root, before)
+	}
+	return root, nil
+}
+
+func (f *File) parse(data []byte, before int) (root *yaml.Node) {
 	if len(data) > maxFileBytes {
-		f.Addf(0, "the file is larger than %d MiB", maxFileBytes>>20)
+		f.Addf(before, "the file is larger than %d MiB", maxFileBytes>>20)
 		return nil
 	}
 	if err := aliases.Check(data); err != nil {
-		f.Addf(0, "%s", err)
+		f.Addf(before, "%s", err)
 		return nil
 	}
 	for stream := yaml.NewDecoder(bytes.NewReader(data)); ; {
@@ -62,15 +88,15 @@ func (f *File) parse(data []byte) (root *yaml.Node) {
 		switch err := stream.Decode(&document); {
 		case errors.Is(err, io.EOF):
 			if root == nil {
-				f.Addf(0, "the file is empty")
+				f.Addf(before, "the file is empty")
 			}
 			return root
 		case err != nil:
-			f.addSyntaxError(err, data)
+			f.addSyntaxError(err, data, before)
 			return nil
 		case isNull(document.Content[0]):
 		case root != nil:
-			f.Addf(document.Line, "a project file has one document, and this is a second")
+			f.Addf(before+document.Line, "a project file has one document, and this is a second")
 			return nil
 		default:
 			root = document.Content[0]
@@ -84,7 +110,7 @@ var (
 	bareVariable = regexp.MustCompile(`(?m)^[^#\n]*[^$][\[{][^"'\n]*\$\{`)
 )
 
-func (f *File) addSyntaxError(err error, data []byte) {
+func (f *File) addSyntaxError(err error, data []byte, before int) {
 	parts := syntaxError.FindStringSubmatch(err.Error())
 	line, _ := strconv.Atoi(parts[1])
 	hint := ""
@@ -94,5 +120,5 @@ func (f *File) addSyntaxError(err error, data []byte) {
 	if lines := bytes.Split(data, []byte("\n")); line > 0 && line <= len(lines) && bytes.HasPrefix(bytes.TrimLeft(lines[line-1], " "), []byte("\t")) {
 		hint = "; indent with spaces, not tabs"
 	}
-	f.Addf(line, "invalid YAML: %s%s", parts[2], hint)
+	f.Addf(before+line, "invalid YAML: %s%s", parts[2], hint)
 }

@@ -6,6 +6,8 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/deployer/deployer/internal/values"
+
 	"github.com/deployer/deployer/internal/lists"
 )
 
@@ -37,7 +39,7 @@ func (t *Text) decode(d *decoder, node *yaml.Node, key string) {
 		*t = Text{Line: node.Line, Unresolved: true}
 		return
 	}
-	*t = d.expand(node.Value, node.Line)
+	*t = d.public(node, key)
 }
 
 func (*Text) schema() *schema { return &schema{Type: []string{"string", "number", "boolean"}} }
@@ -62,20 +64,44 @@ func (*Duration) schema() *schema {
 
 // Value is any of a chart's values.
 type Value struct {
+	// Data is a tree of package values.
 	Data any
 	Line int
+	node *yaml.Node
 }
 
-func (v *Value) decode(d *decoder, node *yaml.Node, _ string) { *v = Value{d.data(node), node.Line} }
+// LineAt returns the line of a part of the value.
+func (v Value) LineAt(path values.Path) int {
+	line, _ := values.LineAt(v.node, path)
+	return line
+}
+
+func (v *Value) decode(d *decoder, node *yaml.Node, _ string) {
+	*v = Value{d.data(node), node.Line, node}
+}
 
 func (*Value) schema() *schema { return &schema{} }
+
+// Inline is a Value that is a map.
+type Inline struct{ Value }
+
+func (v *Inline) decode(d *decoder, node *yaml.Node, key string) {
+	v.Value.decode(d, node, key)
+	if _, isMap := v.Data.(map[string]any); !isMap && !d.awaitsVariable(node) {
+		d.mistakes.Addf(node.Line, "%s must be a map", key)
+	}
+}
+
+func (*Inline) schema() *schema { return orVariable(&schema{Type: "object"}, true) }
 
 func (d *decoder) data(node *yaml.Node) any {
 	if node = d.enter(node); node == nil {
 		return nil
 	}
 	defer d.leave()
-	node = d.typed(node)
+	if b, found := d.variable(node); found {
+		return b.value
+	}
 	switch tag := node.ShortTag(); {
 	case node.Kind == yaml.MappingNode:
 		content := map[string]any{}
@@ -93,5 +119,5 @@ func (d *decoder) data(node *yaml.Node) any {
 		}
 		return value
 	}
-	return d.expand(node.Value, node.Line).Value
+	return d.expand(node).leaf()
 }

@@ -19,6 +19,7 @@ type schema struct {
 	Items       *schema            `json:"items,omitempty"`
 	Required    []string           `json:"required,omitempty"`
 	Properties  map[string]*schema `json:"properties,omitempty"`
+	Patterns    map[string]*schema `json:"patternProperties,omitempty"`
 	// Additional is false or a schema.
 	Additional any `json:"additionalProperties,omitempty"`
 }
@@ -51,20 +52,23 @@ func schemaOf(t reflect.Type, inApp bool) *schema {
 	case reflect.Int:
 		return orVariable(&schema{Type: "integer", Minimum: new(0)}, inApp)
 	case reflect.Slice:
-		return &schema{Type: "array", Items: schemaOf(t.Elem(), inApp)}
+		return orVariable(&schema{Type: "array", Items: schemaOf(t.Elem(), inApp)}, inApp)
 	case reflect.Map:
-		return &schema{Type: "object", Additional: schemaOf(t.Elem(), inApp)}
+		return orVariable(&schema{Type: "object", Additional: schemaOf(t.Elem(), inApp)}, inApp)
 	}
-	object := &schema{Type: "object", Properties: map[string]*schema{}, Additional: false}
+	object := &schema{Type: "object", Properties: map[string]*schema{}, Patterns: map[string]*schema{"^" + freePrefix: {}}, Additional: false}
 	for _, field := range keyedFields(t) {
 		key, property := field.Tag.Get("key"), schemaOf(field.Type, inApp || t == reflect.TypeFor[App]())
 		if choices := strings.Fields(field.Tag.Get("enum")); len(choices) > 0 {
 			property = orVariable(&schema{Enum: choices}, len(choices) > 1)
 		}
 		property.Description, object.Properties[key] = field.Tag.Get("doc"), property
-		if field.Tag.Get("required") != "" {
+		if field.Tag.Get("required") == "true" {
 			object.Required = append(object.Required, key)
 		}
+	}
+	if hasShortForm(t) {
+		return &schema{AnyOf: []*schema{{Type: "string"}, object}}
 	}
 	return object
 }

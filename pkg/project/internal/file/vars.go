@@ -1,108 +1,95 @@
 package file
 
 import (
+	"errors"
+	"fmt"
 	"maps"
 	"regexp"
 	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/deployer/deployer/internal/values"
 )
 
-// Vars are the values of ${name} on one cluster.
+// Vars are the variables that one place of the file sets.
 type Vars map[string]Variable
 
-// Variable is a value for ${name}. Inside a longer string, and where a key wants text, it is its Text.
+// Variable is any YAML value, as a tree of package values. Variables in it stay as they are written.
 type Variable struct {
-	Text
-	// tag is the YAML type of a variable that is no string.
-	tag string
+	tree any
+	line int
 }
 
-// plainNumber matches the numbers that print as they were written. Any other, such as the version 1.10 or the
-// code 007, would lose digits as a number, and so stays text.
-var plainNumber = regexp.MustCompile(`^-?(0|[1-9][0-9]{0,17})$|^-?(0|[1-9][0-9]{0,5})\.[0-9]{0,8}[1-9]$`)
-
-func (v *Variable) decode(d *decoder, node *yaml.Node, key string) {
-	v.Text.decode(d, node, key)
-	if tag := node.ShortTag(); tag == "!!bool" || (tag == "!!int" || tag == "!!float") && plainNumber.MatchString(node.Value) {
-		v.tag = tag
+func (v *Variable) decode(d *decoder, node *yaml.Node, _ string) {
+	tree, err := values.TreeOf(node)
+	if mistake, failed := errors.AsType[*values.LineError](err); failed {
+		d.mistakes.Addf(mistake.Line, "%s", mistake.Problem)
 	}
+	*v = Variable{tree, node.Line}
 }
 
-func textVariable(value string) Variable { return Variable{Text: Text{Value: value}} }
+func (*Variable) schema() *schema { return &schema{} }
 
-// reference matches the escape $${, a variable, and a ${ that is never closed.
-var reference = regexp.MustCompile(`\$\$\{|\$\{[^{}]*\}?`)
+func (v Vars) tree() map[string]any {
+	tree := map[string]any{}
+	for name, variable := range v {
+		tree[name] = variable.tree
+	}
+	return tree
+}
 
 var varName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_.-]*$`)
 
-// maxExpanded bounds a string, which could repeat a long value many times.
-const maxExpanded = maxFileBytes
-
-// with returns a copy in which more variables are set.
-func (v Vars) with(more Vars) Vars {
-	all := maps.Clone(v)
-	maps.Copy(all, more)
-	return all
-}
-
-// soleVariable returns the variable's name, if a node is a string that holds a variable and nothing else.
-func soleVariable(node *yaml.Node) (name string, found bool) {
-	name, opens := strings.CutPrefix(node.Value, "${")
-	name, closes := strings.CutSuffix(name, "}")
-	return name, opens && closes && varName.MatchString(name)
-}
-
-// typed returns the value of a string that is only a variable, if that value is no string. Otherwise it returns node.
-func (d *decoder) typed(node *yaml.Node) *yaml.Node {
-	if name, found := soleVariable(node); found && d.vars[name].tag != "" {
-		return &yaml.Node{Kind: yaml.ScalarNode, Tag: d.vars[name].tag, Value: d.vars[name].Value, Line: node.Line}
-	}
-	return node
-}
-
-// awaitsVariable reports whether an app's key cannot be judged, since it is only a variable that is not known.
-func (d *decoder) awaitsVariable(node *yaml.Node) bool {
-	_, found := soleVariable(node)
-	return found && d.inApp && d.expand(node.Value, node.Line).Unresolved
-}
-
-// expand replaces variables in one pass, so that a value is never searched for further ones.
-func (d *decoder) expand(value string, line int) Text {
-	text := Text{Value: value, Line: line}
-	if d.vars == nil {
-		text.Unresolved = strings.Contains(value, "${")
-		return text
-	}
-	size := 0
-	text.Value = reference.ReplaceAllStringFunc(value, func(match string) string {
-		name, closed := strings.CutSuffix(match[len("${"):], "}")
-		replacement, known := d.vars[name]
-		switch size += len(replacement.Value); {
-		case match == "$${":
-			return "${"
-		case !closed:
-			d.mistakes.Addf(line, "${ is not closed; write $${ for the text itself")
-		case !known:
-			d.mistakes.Unknown(line, "variable", name, slices.Collect(maps.Keys(d.vars)))
-		case size > maxExpanded:
-			d.mistakes.Addf(line, "its variables make the value longer than %d bytes", maxExpanded)
-		default:
-			return replacement.Value
-		}
-		text.Unresolved = true
-		return match
-	})
-	return text
-}
-
 func (f *File) checkVarNames(vars Vars) {
-	for name, text := range vars {
-		if name == "environment" || name == "context" {
-			f.Addf(text.Line, "the variable %s is built in, and cannot be set", name)
-		} else if !varName.MatchString(name) {
-			f.Addf(text.Line, "%q is no name for a variable: use letters, digits, _, . and -", name)
+	for name, variable := range vars {
+		if err := checkVarName(name); err != nil {
+			f.Addf(variable.line, "%v", err)
 		}
 	}
+}
+
+func checkVarName(name string) error {
+	if name == "environment" || name == "context" {
+		return fmt.Errorf("the variable %s is built in, and cannot be set", name)
+	} else if !varName.MatchString(name) {
+		return fmt.Errorf("%q is no name for a variable: use letters, digits, _, . and -", name)
+	}
+	return nil
+}
+
+// lookup follows a name's dots into maps. A key may have dots of its own.
+func lookup(tree map[string]any, name string) (value any, found bool) {
+	value, found = tree[name]
+	for i := len(name) - 1; i > 0 && !found; i-- {
+		if inner, isMap := tree[name[:i]].(map[string]any); isMap && name[i] == '.' {
+			value, found = lookup(inner, name[i+1:])
+		}
+	}
+	return value, found
+}
+
+// assign returns a tree that sets only the variable that lookup would find by this name in known.
+func assign(known map[string]any, name string, value any) map[string]any {
+	key, rest, nested := strings.Cut(name, ".")
+	if _, whole := known[name]; whole || !nested {
+		return map[string]any{name: value}
+	}
+	inner, _ := known[key].(map[string]any)
+	return map[string]any{key: assign(inner, rest, value)}
+}
+
+// namesNear returns the names in the innermost map that a name leads to.
+func namesNear(tree map[string]any, name string) []string {
+	key, rest, nested := strings.Cut(name, ".")
+	inner, isMap := tree[key].(map[string]any)
+	if !nested || !isMap {
+		return slices.Collect(maps.Keys(tree))
+	}
+	names := namesNear(inner, rest)
+	for i := range names {
+		names[i] = key + "." + names[i]
+	}
+	return names
 }

@@ -40,6 +40,8 @@ type Values struct {
 	Given map[string]any
 	// Decrypted holds those that came encrypted.
 	Decrypted []redact.Value
+	// Others has, for a text that is secret only in part, what it would be with other secrets.
+	Others map[string]string
 }
 
 // Render renders the chart so that the same input gives the same objects as last time.
@@ -77,6 +79,7 @@ func (in *Input) valuesAfter(last *chartstate.Release) Values {
 	return Values{
 		Given:     loader.MergeMaps(last.Values, in.Values.Given),
 		Decrypted: slices.Concat(in.Values.Decrypted, reused),
+		Others:    in.Values.Others,
 	}
 }
 

@@ -39,7 +39,7 @@ func (r *renderer) findDependents(ctx context.Context, rendered *source.Rendered
 	if len(secrets) == 0 {
 		return nil, nil
 	}
-	other := r.varied(redact.Vary)
+	other := r.varied(r.values.vary)
 	other.live = live
 	public := redact.NewPublic(secrets, func() []any {
 		input := []any{other.values.Given, r.target.App, r.target.Namespace, int64(rendered.Release.Revision), "Helm"}
@@ -58,6 +58,13 @@ func (r *renderer) findDependents(ctx context.Context, rendered *source.Rendered
 		values = append(values, redact.DependentBooleans(objects, r.varied(redact.Negate).renderLike(ctx, rendered.Release))...)
 	}
 	return values, context.Cause(ctx)
+}
+
+func (v Values) vary(scalar any) any {
+	if text, _ := scalar.(string); v.Others[text] != "" {
+		return v.Others[text]
+	}
+	return redact.Vary(scalar)
 }
 
 // varied returns the renderer with others in place of the decrypted values.

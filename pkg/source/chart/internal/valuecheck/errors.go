@@ -1,7 +1,6 @@
 package valuecheck
 
 import (
-	"errors"
 	"fmt"
 	"regexp"
 	"strings"
@@ -39,19 +38,4 @@ func ExplainSet(name option.Name, text string, err error) error {
 		return fmt.Errorf("%s: %w", name, err)
 	}
 	return fmt.Errorf(`%s %s: what follows a comma is not KEY=VALUE; write a comma in a value as \, or use %s`, name, key, option.SetLiteral)
-}
-
-// ExplainYAML rewords the errors of the YAML parser that quote a values file.
-func ExplainYAML(problem string) error {
-	switch {
-	case strings.HasPrefix(problem, "unknown anchor"):
-		return errors.New(`an alias names no anchor; quote a value that starts with "*"`)
-	case strings.Contains(problem, "invalid map key"), strings.Contains(problem, "unsupported map key"):
-		return errors.New(`a key is not a text; quote a value that starts with "{" or "["`)
-	case strings.HasPrefix(problem, "cannot decode"):
-		return errors.New(`a value does not fit its tag; quote one that starts with "!"`)
-	case strings.Contains(problem, "invalid Yaml document separator"):
-		return errors.New(`a line starts with "---" and goes on; indent the lines of a key or a certificate`)
-	}
-	return errors.New(problem)
 }

@@ -1,0 +1,2 @@
+domain: example.com
+gateway: {replicas: 3}

@@ -1,0 +1,25 @@
+package ui
+
+import (
+	"strings"
+
+	"github.com/deployer/deployer/internal/lists"
+	"github.com/deployer/deployer/pkg/app"
+	"github.com/deployer/deployer/pkg/appset"
+)
+
+// Instances lists the instances of an environment, a row for each on each cluster.
+func (u *UI) Instances(environment string, instances []appset.Instance) error {
+	type instanceJSON struct {
+		Instance string   `json:"instance"`
+		Context  string   `json:"context"`
+		Apps     []string `json:"apps"`
+	}
+	items := lists.Map(instances, func(i appset.Instance) instanceJSON {
+		return instanceJSON{i.Name, i.Context, lists.Map(i.Apps, func(ref app.Ref) string { return ref.StateNamespace + "/" + ref.Name })}
+	})
+	t := table{title: "Instances of the environment " + environment, content: "instances", columns: []column{
+		{key: "instance", title: "Instance"}, {key: "context", title: "Context"}, {key: "apps", title: "Apps"},
+	}}
+	return list(u, "instances", items, t, func(i instanceJSON) []string { return []string{i.Instance, i.Context, strings.Join(i.Apps, ", ")} })
+}

@@ -1,0 +1,21 @@
+package ui
+
+import (
+	"encoding/json"
+	"strings"
+
+	"github.com/deployer/deployer/internal/values"
+	"github.com/deployer/deployer/pkg/source/chart"
+)
+
+// ExplainedValues prints a line for each value, with the place that gives it.
+func (u *UI) ExplainedValues(explained []chart.Explained) error {
+	t := table{content: "values", columns: []column{{key: "path", title: "Path"}, {key: "value", title: "Value"}, {key: "from", title: "From"}}}
+	return list(u, "values", explained, t, func(e chart.Explained) []string {
+		var text strings.Builder
+		encoder := json.NewEncoder(&text)
+		encoder.SetEscapeHTML(false)
+		_ = encoder.Encode(e.Value) // values have only JSON's types
+		return []string{e.Path, strings.TrimSpace(text.String()), values.Origin{File: e.File, Line: e.Line}.String()}
+	})
+}

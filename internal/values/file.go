@@ -1,0 +1,160 @@
+package values
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/deployer/deployer/internal/manifest/aliases"
+	"github.com/deployer/deployer/internal/redact"
+	"github.com/deployer/deployer/internal/sops"
+)
+
+// Loader decrypts each file and fetches each reference once. The zero one is ready, and it is safe for concurrent use.
+type Loader struct {
+	decrypted sops.Cache
+	fetched   sync.Map
+}
+
+// File is a file of values or of variables.
+type File struct {
+	// Name is its path. Content is as it is stored.
+	Name    string
+	Content []byte
+	// Dir is the folder that its references are relative to.
+	Dir string
+	// Scope makes the file a template, if its name says so too.
+	Scope *Scope
+	// Parse reads YAML. Its error may start with "line N: ".
+	Parse func([]byte) (map[string]any, error)
+}
+
+// Document is an evaluated file.
+type Document struct {
+	Tree map[string]any
+	name string
+	text []byte
+	// lines has, for each line of a template's output, the template's line that printed it.
+	lines []int
+}
+
+// Load decrypts a file, runs it if it is a template, and parses it. References stay as they are.
+func (l *Loader) Load(ctx context.Context, f File) (*Document, error) {
+	stored, err := asUTF8(f.Content)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", f.Name, err)
+	}
+	decrypter, d := l.decrypted.Decrypter(), &Document{name: f.Name}
+	if d.text, err = decrypter.ChartValues(ctx, stored); err != nil {
+		return nil, fmt.Errorf("%s: %w", f.Name, err)
+	}
+	encrypted := !bytes.Equal(d.text, stored)
+	if f.Scope != nil && IsTemplate(f.Name) {
+		err = l.runTemplate(ctx, f, d)
+	} else if d.Tree, err = f.parse(d.text); err != nil {
+		err = fmt.Errorf("%s: %w", f.Name, err)
+	}
+	if err != nil {
+		return nil, redact.New(decrypter.Values()).Error(err)
+	}
+	if encrypted {
+		shown, _ := f.parse(stored) // nothing is shown then
+		d.Tree = markDecrypted(d.Tree, shown)
+	}
+	return d, nil
+}
+
+// IsTemplate reports whether a file's name makes it one.
+func IsTemplate(name string) bool { return strings.HasSuffix(name, ".gotmpl") }
+
+func (f File) parse(text []byte) (map[string]any, error) {
+	if err := aliases.Check(text); err != nil {
+		return nil, err
+	}
+	return f.Parse(text)
+}
+
+// runTemplate makes a Document's text the output of the template that it holds.
+func (l *Loader) runTemplate(ctx context.Context, f File, d *Document) (err error) {
+	source, first := string(d.text), l.newRun(ctx, f, Plain)
+	if d.text, d.lines, err = first.file(source); err == nil {
+		if d.Tree, err = f.parse(d.text); err != nil {
+			err = d.inOutput(err)
+		}
+	}
+	secrets := append(SecretLeaves(f.Scope.Variables), first.fetched...)
+	if err != nil || len(secrets) == 0 {
+		return Hide(err, secrets)
+	}
+	// If the template refuses other values, all of its output counts as secret.
+	treeIn := func(view View) map[string]any {
+		text, _, err := l.newRun(ctx, f, view).file(source)
+		if err != nil {
+			return nil
+		}
+		tree, _ := f.parse(text)
+		return tree
+	}
+	var negated map[string]any
+	if slices.ContainsFunc(secrets, func(s Scalar) bool { return s.Value == true || s.Value == false }) {
+		negated = treeIn(Negated)
+	}
+	d.Tree = markDependent(d.Tree, treeIn(Varied), negated, secrets)
+	return context.Cause(ctx)
+}
+
+var linePattern = regexp.MustCompile(`\bline (\d+)(: )?`)
+
+// inOutput gives a mistake in a template's output the template's lines.
+func (d *Document) inOutput(err error) error {
+	where := Origin{File: d.name}
+	text := linePattern.ReplaceAllStringFunc(err.Error(), func(match string) string {
+		parts := linePattern.FindStringSubmatch(match)
+		line, _ := strconv.Atoi(parts[1])
+		if line = d.sourceLine(line); where.Line == 0 && parts[2] != "" {
+			where.Line = line
+			return ""
+		}
+		return fmt.Sprintf("line %d%s", line, parts[2])
+	})
+	return fmt.Errorf("%s: in the template's output: %s", where, text)
+}
+
+func (d *Document) sourceLine(line int) int {
+	if len(d.lines) == 0 || line == 0 {
+		return line
+	}
+	return d.lines[min(line, len(d.lines))-1]
+}
+
+func asUTF8(text []byte) ([]byte, error) {
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), text)
+	return text, err
+}
+
+const maxFileBytes = 64 << 20
+
+// ReadFile reads a file of limited size.
+func ReadFile(path string) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	content, err := io.ReadAll(io.LimitReader(file, maxFileBytes+1))
+	if len(content) > maxFileBytes {
+		return nil, errors.New(path + " is larger than the limit of 64 MiB")
+	}
+	return content, err
+}

@@ -1,0 +1,2 @@
+password: from-a-file
+port: 5432

@@ -1,0 +1,2 @@
+nested: {kept: true, replaced: [1, 2]}
+literal: "{{ .Values }}"

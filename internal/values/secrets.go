@@ -1,6 +1,7 @@
 package values
 
 import (
+	"cmp"
 	"reflect"
 	"slices"
 	"strings"
@@ -48,6 +49,10 @@ func Secrets(tree any) (secrets []redact.Value, others map[string]string) {
 		}
 		add(value)
 		return nil
+	})
+	// A stored release is compared with this list, so the order is fixed.
+	slices.SortStableFunc(secrets, func(a, b redact.Value) int {
+		return cmp.Or(cmp.Compare(a.Text, b.Text), cmp.Compare(a.Field.Path, b.Field.Path))
 	})
 	return secrets, others
 }

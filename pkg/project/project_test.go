@@ -13,7 +13,7 @@ import (
 const teams = head + `include: ["teams/*/apps.yaml"]
 x-data: &data {tier: data}
 vars: {cache: {enabled: false}, first: [db], nothing: null}
-defaults: {namespace: shop, failAfter: 5m, labels: {owner: platform}, version: 1.0.0}
+defaults: {namespace: shop, failAfter: 5m, labels: {owner: platform}, version: 1.0.0, needs: [db]}
 environments: {test: {clusters: [{context: main}]}}
 apps:
   - {name: db, chart: repo/db, labels: *data, failAfter: 1m, x-note: free}

@@ -64,6 +64,11 @@ func (v *Defaults) under(d *decoder, app App) App {
 	return d.decodeApp(mappingOf(all), app.Line)
 }
 
+// gives reports whether an app, as under has returned it, has a key from the defaults.
+func (v *Defaults) gives(app App, key string) bool {
+	return slices.ContainsFunc(v.entries, func(e entry) bool { return e.key.Value == key && slices.Contains(app.node.Content, e.key) })
+}
+
 func mappingOf(entries []entry) *yaml.Node {
 	mapping := &yaml.Node{Kind: yaml.MappingNode}
 	for _, e := range entries {

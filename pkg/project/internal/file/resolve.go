@@ -102,6 +102,9 @@ func (f *File) resolveApps(d *decoder, environment string) []App {
 			continue
 		}
 		app := d.decodeApp(written.node, written.Line)
+		if f.Defaults.gives(written, "needs") {
+			app.Needs = slices.DeleteFunc(app.Needs, func(need Text) bool { return app.Is(need.Value) })
+		}
 		f.checkResolved(app)
 		if first := Find(apps, app.ID()); len(first) > 0 && app.Name.Usable() {
 			f.Addf(app.Name.Line, "the app %s is already defined %s", app.Name.Value, f.seenFrom(app.Name.Line, first[0].Name.Line))

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"sync/atomic"
 )
 
 // Folder is one of deployer's folders in the cache.
@@ -26,10 +27,15 @@ func (f Folder) Read(name string) []byte {
 	return data
 }
 
+var readOnly atomic.Bool
+
+// StopWriting leaves the cache as it is for the rest of the process.
+func StopWriting() { readOnly.Store(true) }
+
 // Write renames the file into place, because other processes share the cache.
 func (f Folder) Write(name string, data []byte) {
 	folder, err := f.path()
-	if err != nil || os.MkdirAll(folder, 0o700) != nil {
+	if err != nil || readOnly.Load() || os.MkdirAll(folder, 0o700) != nil {
 		return
 	}
 	file, err := os.CreateTemp(folder, "partial-")

@@ -27,6 +27,8 @@ type Deploy struct {
 	Retry bool
 	// AlwaysRender forbids using the output that the last deploy stored.
 	AlwaysRender bool
+	// Twin, if set, is a render for another environment, whose time and generated values this one repeats.
+	Twin *Release
 	// Last returns what the last deploy of a chart stored, or nil. Nil itself stands for a new app.
 	Last func() (*Release, error)
 	// Deployed, if set, returns the manifests of the last successful revision, in their namespaces.

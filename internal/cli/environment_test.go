@@ -54,7 +54,9 @@ current-context: staging`, staging.URL, production.URL), 0o600))
 		switch {
 		case cmd.Flags().Lookup("env") == nil:
 			fails("-e production", "unknown shorthand flag")
-			fails("--project deployer.yaml", "unknown flag")
+			if cmd.Annotations[wholeProject] == "" {
+				fails("--project deployer.yaml", "unknown flag")
+			}
 		case cmd.Name() == "init": // Its -e names the environment to write.
 			fails("-e a -e b", "--env was given 2 times")
 		case cmd.CommandPath() == "deployer values": // It asks no cluster.

@@ -56,8 +56,9 @@ var flagNames = map[option.Name]string{
 	option.ValuesFiles:          "--values",
 	option.Version:              "--version",
 
-	option.Apps:     "-a",
-	option.Contexts: "--context",
-	option.Labels:   "-l",
-	option.Vars:     "--var",
+	option.Apps:       "-a",
+	option.UpdateLock: "deployer lock --update",
+	option.Contexts:   "--context",
+	option.Labels:     "-l",
+	option.Vars:       "--var",
 }

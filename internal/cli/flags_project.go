@@ -41,13 +41,17 @@ func (f *projectFlags) file() string { return cmp.Or(f.path, defaultProjectFile)
 
 func (s *session) addProjectFlags(cmd *cobra.Command) {
 	cmd.Flags().VarP(&single{value: &s.project.environment, given: &s.project.named}, "env", "e", "Work on this `environment` of the project; -a and --context narrow it")
+	complete(cmd, "env", s.completeFromProject(func(names project.Names) []string { return names.Environments }, nil))
+	s.addProjectFileFlags(cmd)
+}
+
+func (s *session) addProjectFileFlags(cmd *cobra.Command) {
 	cmd.Flags().Var(&single{value: &s.project.path, given: &s.project.named}, "project", "The project's `file` (default "+defaultProjectFile+")")
-	cmd.Flags().StringArrayVar(&s.project.vars, "var", nil, "With -e, set a variable of the project, as `NAME=VALUE` (repeatable)")
+	cmd.Flags().StringArrayVar(&s.project.vars, "var", nil, "Set a variable of the project, as `NAME=VALUE` (repeatable)")
 	complete(cmd, "var", func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
 		names, directive := s.completeFromProject(func(names project.Names) []string { return names.Vars }, nil)(cmd, args, typed)
 		return lists.Map(names, func(name string) string { return name + "=" }), directive | cobra.ShellCompDirectiveNoSpace
 	})
-	complete(cmd, "env", s.completeFromProject(func(names project.Names) []string { return names.Environments }, nil))
 	complete(cmd, "project", cobra.FixedCompletions([]string{"yaml", "yml"}, cobra.ShellCompDirectiveFilterFileExt))
 }
 

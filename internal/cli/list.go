@@ -54,7 +54,22 @@ func (s *session) listCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return s.ui.Apps(namespace, slices.DeleteFunc(apps, func(a app.Info) bool { return !age.Matches(a.Created, time.Now()) }))
+		apps = slices.DeleteFunc(apps, func(a app.Info) bool { return !age.Matches(a.Created, time.Now()) })
+		infos := make([]*app.Info, len(apps))
+		for i := range apps {
+			infos[i] = &apps[i]
+		}
+		s.readCharts(ctx, infos)
+		return s.ui.Apps(namespace, apps)
 	})
 	return cmd
+}
+
+// readCharts only warns of a failure, since the list is of use without them.
+func (s *session) readCharts(ctx context.Context, apps []*app.Info) {
+	if s.ui.ShowsCharts() {
+		if err := app.ReadCharts(ctx, (*conn.Connection)(s.client), apps); err != nil {
+			s.warn(err)
+		}
+	}
 }

@@ -93,5 +93,14 @@ func (s *session) listProject(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	deployed := map[*session][]*app.Info{}
+	for i, a := range listed {
+		if a.Info.Name != "" {
+			deployed[s.on(a.AppPlan)] = append(deployed[s.on(a.AppPlan)], &listed[i].Info)
+		}
+	}
+	for on, infos := range deployed {
+		on.readCharts(ctx, infos)
+	}
 	return s.ui.ProjectApps(p, listed)
 }

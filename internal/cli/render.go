@@ -4,16 +4,22 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/deployer/deployer/internal/lists"
 	"github.com/deployer/deployer/pkg/app"
+	"github.com/deployer/deployer/pkg/project"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
 // defaultRelease is the name that helm template gives a release.
 const defaultRelease = "release-name"
+
+// formatImages is the value of --output that lists container images.
+const formatImages = "images"
 
 func (s *session) renderCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -21,6 +27,7 @@ func (s *session) renderCommand() *cobra.Command {
 		Short: "Print the manifests that a deploy would use",
 		Example: s.examples(
 			"render -a web --chart ./chart --values production.yaml",
+			"render -e production --offline -o images",
 			"render --offline --chart ./chart --diff-mask=false"),
 	}
 	var offline bool
@@ -34,7 +41,7 @@ func (s *session) renderCommand() *cobra.Command {
 	})
 	hooksFlag(&planning, cmd.Flags())
 	addMaskFlag(cmd.Flags(), &planning.options.ShowSecrets, "diff-", true)
-	s.addOutputFlag(cmd)
+	s.addOutputFlag(cmd, formatImages)
 
 	cmd.RunE = s.run(func(ctx context.Context) error {
 		if s.usesProject() {
@@ -51,6 +58,10 @@ func (s *session) renderCommand() *cobra.Command {
 		objects, err := s.render(ctx, target, input, planning.options, offline)
 		if err != nil {
 			return err
+		}
+		if s.format == formatImages {
+			s.ui.Images(objects)
+			return nil
 		}
 		return s.ui.Manifests(objects)
 	})
@@ -91,6 +102,10 @@ func (s *session) renderProject(ctx context.Context, from *sourceFlags, options 
 	rendered, err := p.Render(ctx, options)
 	if err != nil {
 		return err
+	}
+	if s.format == formatImages {
+		s.ui.Images(slices.Concat(lists.Map(rendered, func(r project.Rendered) []*resources.Object { return r.Objects })...))
+		return nil
 	}
 	return s.ui.ProjectManifests(rendered)
 }

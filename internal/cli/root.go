@@ -73,6 +73,7 @@ func (s *session) rootCommand() *cobra.Command {
 	addGroup(root, "Look at apps:",
 		s.diffCommand(), s.renderCommand(), s.valuesCommand(), s.statusCommand(), s.listCommand(), s.inspectCommand(), s.logsCommand(), s.historyCommand(), s.getCommand(),
 		s.labelCommand(), s.appChangeCommand(), s.configMapCommand(), s.serviceAccountCommand())
+	addGroup(root, "Manage a project's versions:", s.lockCommand(), s.outdatedCommand(), s.compareCommand())
 	root.AddCommand(s.initCommand(), s.toolsCommand(), s.deployConfigCommand(), s.versionCommand())
 	if s.needsSubcommand {
 		requireSubcommands(root)

@@ -15,6 +15,7 @@ type appJSON struct {
 	Namespace  string         `json:"namespace"`
 	Label      string         `json:"label"`
 	Mode       string         `json:"mode,omitempty"`
+	Chart      string         `json:"chart,omitempty"`
 	LastChange *appChangeJSON `json:"lastChange,omitempty"`
 
 	last app.Change
@@ -34,7 +35,7 @@ func newAppChangeJSON(name string, c app.Change) *appChangeJSON {
 }
 
 func newAppJSON(info app.Info) appJSON {
-	a := appJSON{Name: info.Name, Namespace: info.StateNamespace, Label: info.Selector, Mode: string(info.Mode), last: info.LastChange}
+	a := appJSON{Name: info.Name, Namespace: info.StateNamespace, Label: info.Selector, Mode: string(info.Mode), Chart: clean(info.Chart), last: info.LastChange}
 	if !a.last.StartedAt.IsZero() {
 		a.LastChange = newAppChangeJSON(info.LastChangeName, a.last)
 	}
@@ -50,6 +51,7 @@ func (u *UI) Apps(namespace string, apps []app.Info) error {
 		{key: "namespaces", title: "Namespaces", multiline: u.style.KappTables},
 		{key: "last_change_successful", title: "Lcs", colored: true},
 		{key: "last_change_age", title: "Lca"},
+		chartColumn(u, apps, func(a app.Info) string { return a.Chart }),
 	}}
 	t.legend = []string{"Lcs: Last Change Successful", "Lca: Last Change Age"}
 	if namespace == "" {
@@ -59,9 +61,9 @@ func (u *UI) Apps(namespace string, apps []app.Info) error {
 	}
 	return list(u, "apps", lists.Map(apps, newAppJSON), t, func(a appJSON) []string {
 		if a.last.Successful == nil {
-			return []string{a.Namespace, a.Name, a.Label, "", "", ""}
+			return []string{a.Namespace, a.Name, a.Label, "", "", "", a.Chart}
 		}
-		return []string{a.Namespace, a.Name, a.Label, u.namespaceList(a.last.Namespaces), boolText(a.last.Successful), u.age(a.last.StartedAt)}
+		return []string{a.Namespace, a.Name, a.Label, u.namespaceList(a.last.Namespaces), boolText(a.last.Successful), u.age(a.last.StartedAt), a.Chart}
 	})
 }
 

@@ -69,7 +69,11 @@ func (u *UI) owner(o objectJSON) string {
 // Status lists the deployed objects of a status plan.
 func (u *UI) Status(plan *app.Plan, ready bool, findings []inspect.Finding) error {
 	if !u.options.Machine {
-		return u.Objects("Status of app '"+plan.App.Name+"'", statusRows(plan))
+		title := "Status of app '" + plan.App.Name + "'"
+		if plan.Chart != "" && u.forPeople() {
+			title += ", chart " + plan.Chart
+		}
+		return u.Objects(title, statusRows(plan))
 	}
 	return u.document(newAppStatusJSON(plan, ready, findings))
 }
@@ -83,13 +87,14 @@ func statusRows(plan *app.Plan) []Row {
 type appStatusJSON struct {
 	App       string        `json:"app"`
 	Namespace string        `json:"namespace"`
+	Chart     string        `json:"chart,omitempty"`
 	Ready     bool          `json:"ready"`
 	Objects   []objectJSON  `json:"objects"`
 	Findings  []findingJSON `json:"findings,omitempty"`
 }
 
 func newAppStatusJSON(plan *app.Plan, ready bool, findings []inspect.Finding) appStatusJSON {
-	return appStatusJSON{plan.App.Name, stateNamespace(plan), ready, lists.Map(statusRows(plan), newObjectJSON), lists.Map(findings, newFindingJSON)}
+	return appStatusJSON{plan.App.Name, stateNamespace(plan), clean(plan.Chart), ready, lists.Map(statusRows(plan), newObjectJSON), lists.Map(findings, newFindingJSON)}
 }
 
 // Manifests prints whole objects as a YAML stream.

@@ -48,13 +48,14 @@ func (u *UI) ProjectStatus(plan *appset.Plan, statuses []AppStatus) error {
 		})})
 	}
 	t := table{title: projectHeading(plan), content: "apps", columns: append(placeColumns(),
-		column{key: "ready", title: "Ready", colored: true}, column{key: "objects", title: "Objects"})}
+		column{key: "ready", title: "Ready", colored: true}, column{key: "objects", title: "Objects"},
+		chartColumn(u, statuses, func(s AppStatus) string { return s.Chart }))}
 	for _, s := range statuses {
 		objects := fmt.Sprintf("%d of %d ready", len(s.Steps)-s.Unready, len(s.Steps))
 		if s.Missing() {
 			objects = "not deployed"
 		}
-		t.rows = append(t.rows, append(placeCells(s.AppPlan), strconv.FormatBool(s.Ready()), objects))
+		t.rows = append(t.rows, append(placeCells(s.AppPlan), strconv.FormatBool(s.Ready()), objects, s.Chart))
 	}
 	return u.table(t)
 }
@@ -86,8 +87,9 @@ func (u *UI) ProjectApps(p *appset.Set, apps []ListedApp) error {
 	})
 	t := table{title: projectHeading(&appset.Plan{Project: p.Name, Environment: p.Environment}), content: "apps", columns: append(placeColumns(),
 		column{key: "state", title: "State"}, column{key: "mode", title: "Mode", minor: true},
-		column{key: "last_change_successful", title: "Lcs", colored: true}, column{key: "last_change_age", title: "Lca"})}
+		column{key: "last_change_successful", title: "Lcs", colored: true}, column{key: "last_change_age", title: "Lca"},
+		chartColumn(u, items, func(a listedJSON) string { return a.Chart }))}
 	return list(u, "apps", items, t, func(a listedJSON) []string {
-		return append(a.place, a.State, a.Mode, boolText(a.last.Successful), u.age(a.last.StartedAt))
+		return append(a.place, a.State, a.Mode, boolText(a.last.Successful), u.age(a.last.StartedAt), a.Chart)
 	})
 }

@@ -22,6 +22,11 @@ type Info struct {
 	// LastChange is zero until a deploy has begun.
 	LastChange     Change
 	LastChangeName string
+	// Chart is the name and version of the last deploy's chart, once ReadCharts has been called.
+	Chart string
+
+	// stateless means that the newest revision is of an earlier deploy.
+	stateless bool
 }
 
 // Change is one deploy or delete of an app.
@@ -59,6 +64,6 @@ func (a *App) Info(ctx context.Context) (Info, error) {
 func infoOf(r *record.Record) Info {
 	return Info{
 		Name: r.Name(), StateNamespace: r.Namespace(), Selector: r.Selector(), Mode: diff.Mode(r.Mode), Created: r.ConfigMap.GetCreationTimestamp().Time,
-		LastChange: Change(r.Spec.LastChange), LastChangeName: r.Spec.LastChangeName,
+		LastChange: Change(r.Spec.LastChange), LastChangeName: r.Spec.LastChangeName, stateless: r.Stateless,
 	}
 }

@@ -21,7 +21,11 @@ import (
 // PlanStatus returns a step with the State of each deployed object, and of
 // each object of the last revision that is missing. Applying it only waits.
 func (a *App) PlanStatus(ctx context.Context, options PlanOptions) (*Plan, error) {
-	return a.planExisting(ctx, toWait, options, planStatus)
+	plan, err := a.planExisting(ctx, toWait, options, planStatus)
+	if err == nil && plan.scope != nil {
+		plan.Chart = deployedChart(ctx, plan.scope)
+	}
+	return plan, err
 }
 
 // checkStatusIsKnown fails if some of the app's objects could not be listed, and warns of lesser doubts.

@@ -58,10 +58,11 @@ const (
 
 // The options of package project.
 const (
-	Apps     Name = "project.Options.Apps"
-	Contexts Name = "project.Options.Contexts"
-	Labels   Name = "project.Options.Labels"
-	Vars     Name = "project.Options.Vars"
+	Apps       Name = "project.Options.Apps"
+	UpdateLock Name = "project.Options.UpdateLock"
+	Contexts   Name = "project.Options.Contexts"
+	Labels     Name = "project.Options.Labels"
+	Vars       Name = "project.Options.Vars"
 )
 
 // The options that only deployer's own command line sets.

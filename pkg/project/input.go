@@ -28,6 +28,8 @@ type sources struct {
 	charts sync.Map
 	// loaded holds each chart once, whatever its values.
 	loaded chart.Shared
+	// lock is nil for a project that has none.
+	lock *lockFile
 }
 
 func newSources(f *file.File, path string, options Options) *sources {
@@ -49,14 +51,19 @@ func (s *sources) input(spec file.App, scope *values.Scope, earlier []*resources
 	}}
 }
 
-func (s *sources) chart(spec file.App, scope *values.Scope) *chart.Source {
+// origin returns an app's chart without its values.
+func (s *sources) origin(spec file.App) *chart.Source {
 	ref, _ := s.file.ChartRef(spec)
-	from := &chart.Source{
-		Ref: ref, Repo: spec.Repo.Value, Version: spec.Version.Value, SkipCRDs: spec.SkipCRDs, SkipSchemaValidation: spec.SkipSchemaValidation,
-		Fetch:  chart.FetchOptions{PlainHTTP: spec.PlainHTTP, Verify: spec.Verify, Keyring: s.file.Path(spec.Keyring)},
-		Values: valuesOf(s.file, spec, scope), Regenerate: s.options.Regenerate, Progress: s.progress, Shared: &s.loaded,
-		KubeVersion: s.options.KubeVersion, APIVersions: s.options.APIVersions,
+	return &chart.Source{
+		Ref: ref, Repo: spec.Repo.Value, Version: spec.Version.Value, Lock: s.lock.of(s.file.WrittenName(spec)), Progress: s.progress, Shared: &s.loaded,
+		Fetch: chart.FetchOptions{PlainHTTP: spec.PlainHTTP, Verify: spec.Verify, Keyring: s.file.Path(spec.Keyring)},
 	}
+}
+
+func (s *sources) chart(spec file.App, scope *values.Scope) *chart.Source {
+	from := s.origin(spec)
+	from.Values, from.Regenerate, from.SkipCRDs = valuesOf(s.file, spec, scope), s.options.Regenerate, spec.SkipCRDs
+	from.KubeVersion, from.APIVersions, from.SkipSchemaValidation = s.options.KubeVersion, s.options.APIVersions, spec.SkipSchemaValidation
 	if slices.ContainsFunc(s.options.Apps, spec.Is) {
 		from.RegenerateKeys = s.options.RegenerateKeys
 	}

@@ -33,6 +33,8 @@ type Options struct {
 	// Regenerate makes the charts' random values anew, and RegenerateKeys some of them, as SECRET/KEY, in the one app of Apps.
 	Regenerate     bool
 	RegenerateKeys []string
+	// UpdateLock makes Lock move each chart to the newest version in its range.
+	UpdateLock bool
 	// KubeVersion and APIVersions describe the cluster to the charts, for a render that has none.
 	KubeVersion string
 	APIVersions []string
@@ -60,6 +62,11 @@ func LoadContext(ctx context.Context, path string, options Options) (*Project, e
 		Narrowed: len(options.Apps)+len(options.SkipApps)+len(options.Labels) > 0,
 	}
 	from := newSources(c.file, path, options)
+	if !options.SkipSources {
+		if from.lock, err = readLock(path); err != nil {
+			return nil, err
+		}
+	}
 	for _, resolved := range c.clusters {
 		if !c.hasContext(resolved) {
 			for _, spec := range resolved.Apps {

@@ -4,7 +4,6 @@ package chart
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"sync"
 
@@ -24,6 +23,8 @@ type Source struct {
 	Version string
 	// Fetch says how the chart is downloaded and verified.
 	Fetch FetchOptions
+	// Lock, if set, says which packages the chart and its remote dependencies are.
+	Lock *Lock
 
 	Values Values
 	// ReuseValues lays Values over those of the last deploy, and keeps that
@@ -100,8 +101,8 @@ func (s *Source) load(ctx context.Context) (err error) {
 	if in.Values, _, err = s.Values.merge(ctx, f); err != nil {
 		return err
 	}
-	if in.Chart, err = s.Shared.load(ctx, f, fetch.Request{Ref: s.Ref, Repo: s.Repo, Version: s.Version, Options: fetch.Options(s.Fetch)}); err != nil {
-		return fmt.Errorf("chart %s: %w", fetch.WithoutCredentials(s.Ref), err)
+	if in.Chart, err = s.fetch(ctx); err != nil {
+		return err
 	}
 	var defaults []redact.Value
 	in.Chart, defaults, err = in.Chart.WithDecryptedDefaults(ctx)

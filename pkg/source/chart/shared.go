@@ -2,6 +2,7 @@ package chart
 
 import (
 	"context"
+	"fmt"
 	"sync"
 
 	"github.com/deployer/deployer/pkg/source/chart/internal/fetch"
@@ -16,7 +17,7 @@ func (s *Shared) load(ctx context.Context, f fetch.Client, request fetch.Request
 	if s == nil {
 		return render.Load(ctx, f, request)
 	}
-	once, _ := s.charts.LoadOrStore(request, sync.OnceValues(func() (*render.Chart, error) {
+	once, _ := s.charts.LoadOrStore([2]any{request, fmt.Sprint(f.Lock)}, sync.OnceValues(func() (*render.Chart, error) {
 		return render.Load(ctx, f, request)
 	}))
 	return once.(func() (*render.Chart, error))()

@@ -39,7 +39,9 @@ var (
 
 // archive is a chart's package. It has a provenance file only if that is to be verified, and no name in a registry.
 type archive struct {
-	name             string
+	name string
+	// version is the index's or the tag, if one was chosen.
+	version          string
 	data, provenance []byte
 }
 

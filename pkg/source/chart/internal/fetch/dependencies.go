@@ -95,31 +95,39 @@ func (f *fetcher) dependency(ctx context.Context, parent *Chart, wanted *helmcha
 	return f.remoteDependency(ctx, r, wanted, version, parent.Lock != nil && isExact(version) && !f.Verify)
 }
 
-// remoteDependency needs the network only once for a version that is locked.
-func (f *fetcher) remoteDependency(ctx context.Context, r repository, wanted *helmchart.Dependency, version string, locked bool) (*Chart, error) {
-	address := r.URL
-	if r.isBuiltIn() {
-		address = WithoutCredentials(address)
+// remoteDependency needs the network only once for a version that Chart.lock pins.
+func (f *fetcher) remoteDependency(ctx context.Context, r repository, wanted *helmchart.Dependency, version string, locked bool) (subchart *Chart, err error) {
+	if locked && f.Lock == nil {
+		subchart, err = f.cachedDependency(ctx, r, wanted, version)
+	} else {
+		subchart, err = f.remote(ctx, r, wanted.Repository, wanted.Name, version)
 	}
-	key := digest.FromString(address + " " + wanted.Name + " " + version)
-	if locked {
-		if data := cache.Charts.ReadPinned(key); data != nil {
-			return f.open(archive{data: data}, nil)
-		}
-	}
-	a, err := f.download(ctx, r, wanted.Name, version)
-	subchart, err := f.open(a, err)
 	switch {
 	case err != nil:
 		return nil, err
 	case !fits(subchart.Chart, wanted):
 		return nil, fmt.Errorf("the repository's package holds %s %s", subchart.Name(), subchart.Metadata.Version)
-	case locked:
-		cache.Charts.WritePinned(key, a.data)
-	case !isExact(version):
+	case f.Lock == nil && !isExact(version):
 		subchart.Warnings = []string{fmt.Sprintf("no Chart.lock pins dependency %s, so this deploy takes its newest match, %s", wanted.Name, subchart.Metadata.Version)}
 	}
 	return subchart, nil
+}
+
+func (f *fetcher) cachedDependency(ctx context.Context, r repository, wanted *helmchart.Dependency, version string) (*Chart, error) {
+	address := r.URL
+	if r.isBuiltIn() {
+		address = WithoutCredentials(address)
+	}
+	key := digest.FromString(address + " " + wanted.Name + " " + version)
+	if data := cache.Charts.ReadPinned(key); data != nil {
+		return f.open(archive{data: data}, nil)
+	}
+	a, err := f.download(ctx, r, wanted.Name, version)
+	subchart, err := f.open(a, err)
+	if err == nil && fits(subchart.Chart, wanted) {
+		cache.Charts.WritePinned(key, a.data)
+	}
+	return subchart, err
 }
 
 func (f *fetcher) localDependency(ctx context.Context, parent *Chart, wanted *helmchart.Dependency, path string, depth int) (*Chart, error) {

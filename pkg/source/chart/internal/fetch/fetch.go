@@ -48,12 +48,16 @@ type Chart struct {
 	Digest   digest.Digest
 	Folder   string
 	Warnings []string
+	// Pins are the packages that came from elsewhere, if the Client has a Lock.
+	Pins []Pin
 }
 
 // Client fetches charts and files. Its zero value is ready for use.
 type Client struct {
 	// Progress, if set, hears of downloads.
 	Progress func(string)
+	// Lock, if set, says which packages to use.
+	Lock *Lock
 }
 
 // fetcher serves one request.
@@ -64,6 +68,8 @@ type fetcher struct {
 	home *url.URL
 	// indexes holds a func() ([]byte, error) for each repository.
 	indexes sync.Map
+	mu      sync.Mutex
+	used    []Pin
 }
 
 // Chart finds a chart, and fetches the dependencies that it lacks.
@@ -79,7 +85,9 @@ func (c Client) Chart(ctx context.Context, request Request) (*Chart, error) {
 	if !satisfies(request.Version, chart.Metadata.Version) {
 		return nil, fmt.Errorf("its version is %s, which does not match %s", chart.Metadata.Version, request.Version)
 	}
-	return chart, f.addDependencies(ctx, chart, 0, false)
+	err = f.addDependencies(ctx, chart, 0, false)
+	chart.Pins = f.used
+	return chart, err
 }
 
 // File reads a file, or downloads it with the login of the listed repository that it lies in.
@@ -120,7 +128,7 @@ func (f *fetcher) locate(ctx context.Context, ref, repo, version string) (*Chart
 	if f.home = r.url; f.Devel {
 		version = cmp.Or(version, ">0.0.0-0")
 	}
-	return f.open(f.download(ctx, r, name, version))
+	return f.remote(ctx, r, address, name, version)
 }
 
 // IsURL tells a URL from a path or a name.

@@ -18,21 +18,39 @@ import (
 	"helm.sh/helm/v4/pkg/repo/v1"
 	"sigs.k8s.io/yaml"
 
+	"github.com/deployer/deployer/internal/lists"
 	"github.com/deployer/deployer/internal/manifest/aliases"
 	"github.com/deployer/deployer/pkg/option"
 )
 
-func (f *fetcher) fromIndex(ctx context.Context, r repository, name, version string) (a archive, _ error) {
+// entries returns a chart's versions in a repository's index, the newest first.
+func (f *fetcher) entries(ctx context.Context, r repository, name string) (entries repo.ChartVersions, _ error) {
 	indexURL := r.url.JoinPath("index.yaml")
 	read, _ := f.indexes.LoadOrStore(r.Entry, sync.OnceValues(func() ([]byte, error) { return f.get(ctx, r, indexURL, textFile) }))
 	index, err := read.(func() ([]byte, error))()
-	var entry *repo.ChartVersion
 	if err == nil {
-		entry, err = findEntry(index, name, version)
+		entries, err = findEntries(index, name)
 	}
 	if err != nil {
+		return nil, fmt.Errorf("%s: %w", WithoutCredentials(indexURL.String()), err)
+	}
+	return entries, nil
+}
+
+func versionsOf(entries repo.ChartVersions) []string {
+	return lists.Map(entries, func(e *repo.ChartVersion) string { return e.Version })
+}
+
+func (f *fetcher) fromIndex(ctx context.Context, r repository, name, version string) (a archive, _ error) {
+	entries, err := f.entries(ctx, r, name)
+	if err != nil {
+		return a, err
+	}
+	indexURL, versions := r.url.JoinPath("index.yaml"), versionsOf(entries)
+	if version, err = chooseVersion(versions, version); err != nil {
 		return a, fmt.Errorf("%s: %w", WithoutCredentials(indexURL.String()), err)
 	}
+	entry := entries[slices.Index(versions, version)]
 	location, err := indexURL.Parse(entry.URLs[0])
 	switch {
 	case err != nil:
@@ -49,10 +67,11 @@ func (f *fetcher) fromIndex(ctx context.Context, r repository, name, version str
 	if a, err = f.fromURL(ctx, r, location, want); err != nil {
 		err = fmt.Errorf("%s: %w", WithoutCredentials(location.String()), err)
 	}
+	a.version = version
 	return a, err
 }
 
-func findEntry(text []byte, name, version string) (*repo.ChartVersion, error) {
+func findEntries(text []byte, name string) (repo.ChartVersions, error) {
 	index, err := parseIndex(entriesOf(text, name))
 	if err != nil || len(index.Entries[name]) == 0 {
 		if index, err = parseIndex(text); err != nil {
@@ -64,15 +83,7 @@ func findEntry(text []byte, name, version string) (*repo.ChartVersion, error) {
 		return nil, errors.New("the repository has no such chart")
 	}
 	sort.Sort(sort.Reverse(entries))
-	versions := make([]string, len(entries))
-	for i, entry := range entries {
-		versions[i] = entry.Version
-	}
-	chosen, err := chooseVersion(versions, version)
-	if err != nil {
-		return nil, err
-	}
-	return entries[slices.Index(versions, chosen)], nil
+	return entries, nil
 }
 
 func parseIndex(text []byte) (index repo.IndexFile, _ error) {

@@ -31,14 +31,32 @@ var (
 )
 
 func (f *fetcher) fromRegistry(ctx context.Context, r repository, name, version string) (archive, error) {
+	return f.inRegistry(ctx, r, name, func(client *registry.Client, ref orasregistry.Reference) (a archive, err error) {
+		var tag string
+		if ref.Reference == "" {
+			if tag, err = chooseTag(client, ref.String(), version); err != nil {
+				return a, err
+			}
+			ref.Reference = tag
+		}
+		a, err = pullLayers(client.Generic(), ref.String(), f.Verify)
+		a.version = tag
+		return a, err
+	})
+}
+
+// registryWork is done with a client for a chart's registry.
+type registryWork func(*registry.Client, orasregistry.Reference) (archive, error)
+
+func (f *fetcher) inRegistry(ctx context.Context, r repository, name string, work registryWork) (archive, error) {
 	// A tag cannot hold the plus of a version, so Helm writes an underscore.
 	ref, err := orasregistry.ParseReference(strings.ReplaceAll(path.Join(r.url.Host, r.url.Path, name), "+", "_"))
 	if err != nil {
 		return archive{}, errors.New("not a valid reference: expected HOST/PATH after the scheme, with an optional :TAG or @DIGEST")
 	}
-	a, err := f.pull(ctx, r, ref, version, f.PlainHTTP)
+	a, err := f.withClient(ctx, r, ref, work, f.PlainHTTP)
 	if host := r.url.Hostname(); errors.Is(err, http.ErrSchemeMismatch) && (host == "localhost" || net.ParseIP(host).IsLoopback()) {
-		a, err = f.pull(ctx, r, ref, version, true)
+		a, err = f.withClient(ctx, r, ref, work, true)
 	}
 	switch {
 	case errors.Is(err, http.ErrSchemeMismatch):
@@ -49,7 +67,7 @@ func (f *fetcher) fromRegistry(ctx context.Context, r repository, name, version 
 	return a, err
 }
 
-func (f *fetcher) pull(ctx context.Context, r repository, ref orasregistry.Reference, version string, plainHTTP bool) (archive, error) {
+func (f *fetcher) withClient(ctx context.Context, r repository, ref orasregistry.Reference, work registryWork, plainHTTP bool) (archive, error) {
 	options := []registry.ClientOption{
 		registry.ClientOptCredentialsFile(cli.New().RegistryConfig), registry.ClientOptBasicAuth(r.Username, r.Password), registry.ClientOptEnableCache(true),
 	}
@@ -61,12 +79,7 @@ func (f *fetcher) pull(ctx context.Context, r repository, ref orasregistry.Refer
 	if err != nil {
 		return archive{}, fmt.Errorf("reading Helm's registry logins: %w", err)
 	}
-	if ref.Reference == "" {
-		if ref.Reference, err = chooseTag(client, ref.String(), version); err != nil {
-			return archive{}, err
-		}
-	}
-	return pullLayers(client.Generic(), ref.String(), f.Verify)
+	return work(client, ref)
 }
 
 func chooseTag(client *registry.Client, chart, version string) (string, error) {

@@ -17,6 +17,7 @@ type Chart struct {
 	// folder is empty for a package.
 	folder   string
 	Warnings []string
+	Pins     []fetch.Pin
 	// files is a fingerprint of them all.
 	files string
 }
@@ -42,7 +43,7 @@ func Load(ctx context.Context, f fetch.Client, request fetch.Request) (*Chart, e
 			return nil, fmt.Errorf("%s is in UTF-16; save it as UTF-8", template.Name)
 		}
 	}
-	return &Chart{Chart: c.Chart, folder: c.Folder, Warnings: c.Warnings, files: digestFiles(c.Chart)}, nil
+	return &Chart{Chart: c.Chart, folder: c.Folder, Warnings: c.Warnings, Pins: c.Pins, files: digestFiles(c.Chart)}, nil
 }
 
 const maxSubcharts = 2000

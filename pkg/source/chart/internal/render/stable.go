@@ -26,6 +26,14 @@ func (r *renderer) renderStable(ctx context.Context, last *chartstate.Release, r
 		return nil, err
 	}
 	instrument(r.chart)
+	if twin := r.target.Twin; twin != nil {
+		p := asRendered(twin, r.values.Given, nil)
+		out, settled, err := r.settle(ctx, p, generated.Input{Last: twin, Repeat: true})
+		if err != nil {
+			return nil, err
+		}
+		return r.release(ctx, p, out, settled, twin), nil
+	}
 	next := pass{values: r.values.Given, revision: max(r.target.Revision, 1), install: r.target.Install, time: time.Now().Round(0)}
 	if last == nil {
 		return r.renderNext(ctx, next, &chartstate.Release{}, regenerate)

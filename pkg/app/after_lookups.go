@@ -134,11 +134,12 @@ func (a *App) lookUp(ctx context.Context, ref cluster.Ref) ([]*resources.Object,
 		return nil, err
 	}
 	kind, served := kinds.Exact(ref.Kind)
-	if !served {
+	switch {
+	case !served:
 		return nil, kinds.Failing[ref.Kind.Group]
-	} else if !kind.Namespaced {
+	case !kind.Namespaced:
 		ref.Namespace = ""
-	} else if ref.Namespace == "" && ref.Name != "" {
+	case ref.Namespace == "" && ref.Name != "":
 		return nil, nil
 	}
 	if ref.Name == "" {

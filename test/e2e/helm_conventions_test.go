@@ -76,6 +76,23 @@ data:
 	requireNoWrite(t, e, deployProject...)
 }
 
+func TestAnImportReadsListsAndRepeatsAsHelmDid(t *testing.T) {
+	e := NewPlain(t)
+	chart := e.Chart(ConfigMap("twice") + ConfigMap("twice") + `
+---
+{apiVersion: v1, kind: List, items: [{apiVersion: v1, kind: ConfigMap, metadata: {name: item, annotations: {helm.sh/hook: pre-delete}}}]}
+---
+{apiVersion: v1, kind: List, metadata: {annotations: {helm.sh/hook: post-delete}}, items: [{apiVersion: v1, kind: ConfigMap, metadata: {name: last}}]}`)
+	e.Helm("install", e.App, chart)
+	e.Run("import", "-a", e.App, "-y")
+	uid := e.UID("configmap/item")
+	e.Run(chartArgs(e, chart)...)
+	assert.Equal(t, uid, e.UID("configmap/item"))
+	assert.NotContains(t, e.Get("configmap/item").GetAnnotations(), "helm.sh/hook")
+	e.Delete()
+	assert.Equal(t, []string{"last"}, e.Names("configmap"))
+}
+
 // A flag of Helm's that deployer lacks is an error. One that both have must be known to mean the same, or be checked.
 func TestFlagsThatHelmHasTooAreReviewed(t *testing.T) {
 	e := NewPlain(t)
@@ -83,7 +100,7 @@ func TestFlagsThatHelmHasTooAreReviewed(t *testing.T) {
 		--kube-insecure-skip-tls-verify --kube-version --api-versions --kubeconfig --labels --namespace -n --no-hooks --output -o --pass-credentials
 		--password --plain-http --release-name --repo --reset-then-reuse-values --reuse-values --rollback-on-failure --set --set-file --set-json
 		--set-literal --set-string --skip-crds --skip-schema-validation --username --values --verify --version --wait --color`
-	const checkedOrDocumented = "-a -f -s --history-max"
+	const checkedOrDocumented = "-a -f -l -s --history-max"
 	flagsIn := func(help Result) (flags []string) {
 		for _, match := range regexp.MustCompile(`(?m)^ +(?:(-\w), )?(--[\w-]+)`).FindAllStringSubmatch(help.Stdout, -1) {
 			flags = append(flags, strings.Fields(match[1]+" "+match[2])...)
@@ -106,7 +123,7 @@ func TestHelmsHabitsWorkOrFailPlainly(t *testing.T) {
 	}
 	for flags, says := range map[string]string{
 		"-s templates/all.yaml": "--show-only", "-s */all.yaml": "--show-only", "-a batch/v1 -a web": "--api-versions",
-		"-f " + e.File("values.yaml", "size: 1"): "--values", "-g": "--app", "--dry-run": "--diff-run", "--dry-run=server": "--diff-run",
+		"-f " + e.File("values.yaml", "size: 1"): "--values", "-g": "--app", "-l team=a": "project", "--dry-run": "--diff-run", "--dry-run=server": "--diff-run",
 		"--timeout 5m": "--wait-timeout", "--force": "--replace-immutable", "--wait=hookOnly": `"hookOnly"`, "--color never": `"never"`,
 		"--kube-context other": "other", "--kube-as-user nobody": `"nobody"`, "--kube-ca-file missing.pem": "missing.pem",
 		"--kube-tls-server-name other.example.com": "other.example.com",

@@ -7,6 +7,8 @@ import (
 	"sync/atomic"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/deployer/deployer/internal/manifest/syntax"
 )
 
 // decoder turns one document into objects and collects its mistakes.
@@ -43,6 +45,8 @@ func (d *decoder) decode() parsed {
 	if err != nil {
 		line, problem := explainSyntax(d.document.text, err)
 		d.fail(line, "%w", problem)
+	} else if line, cause := syntax.Misread(d.document.text); line > 0 && !d.lenient {
+		d.fail(line, "%w: %s", ErrInvalidYAML, cause)
 	} else if root != nil {
 		if content := d.value(root); !d.damaged {
 			d.collect(root, content, "")

@@ -100,7 +100,7 @@ func TestParseReportsMistakes(t *testing.T) {
 		"indentation":    {a + "data:\n  a: b\n  c: d\n e: hunter2\n  f: g\n", "f:8: invalid YAML: did not find expected key"},
 		"tab":            {a + "data:\n\ta: hunter2\n", "f:6: invalid YAML: found character that cannot start any token; indent with spaces, not tabs"},
 		"fence":          {"```yaml\n" + a, "f:1: invalid YAML: found character that cannot start any token; remove the Markdown fence"},
-		"no-break space": {"kind:\u00a0Pod\n" + a, "f:2: invalid YAML: mapping values are not allowed in this context; replace the no-break space with a plain one"},
+		"no-break space": {"kind:\u00a0Pod\n" + a, "f:1: invalid YAML: mapping values are not allowed in this context; replace the no-break space with a plain one"},
 		"open quote":     {a + "x: \"hunter2\ny: z\n", "f:5: invalid YAML: found unexpected end of stream"},
 		"not text":       {a + "x: hunter2\xff\ny: z\n", "f:5: invalid YAML: invalid leading UTF-8 octet"},
 		"unknown alias":  {a + "x: *hunter2\ny: z\n", `f:5: invalid YAML: an alias names no anchor of this document; quote a value that starts with "*"`},

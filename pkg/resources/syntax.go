@@ -7,17 +7,16 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
-	"sort"
 	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/deployer/deployer/internal/manifest/syntax"
 )
 
 const (
 	unrenderedTemplate = `found "{{" where YAML is expected: render the template first, or quote the value`
-	// maxSearchBytes bounds the documents that are parsed many times to place an error.
-	maxSearchBytes = mebibyte
 	// templateLine matches "{{" at the start of a key, a value or a list item.
 	templateLine = `^\s*(-\s+)*(("[^"]*"|[^\s"'#][^\s]*):\s+)?\{\{`
 )
@@ -30,8 +29,11 @@ var ErrInvalidYAML = errors.New("invalid YAML")
 func explainSyntax(text []byte, err error) (int, error) {
 	line, problem := splitYAMLError(err)
 	lines := slices.Collect(bytes.Lines(text))
-	if len(text) <= maxSearchBytes {
-		line = firstFailingLine(lines, err)
+	if len(text) <= syntax.MaxSearchBytes {
+		line = syntax.FirstFailingLine(lines, err, func(text []byte) error {
+			_, err := parseYAML(text)
+			return err
+		})
 		// A template that happens to be valid YAML fails only on a later line.
 		above, _ := parseYAML(bytes.Join(lines[:line-1], nil))
 		if template := findTemplate(above); template != nil {
@@ -42,30 +44,13 @@ func explainSyntax(text []byte, err error) (int, error) {
 	if regexp.MustCompile(templateLine).Match(lines[line-1]) {
 		return line, errors.New(unrenderedTemplate)
 	}
-	if cause := hiddenCause(lines[max(line-2, 0):line]); cause != "" {
-		problem += "; " + cause
+	if at, cause := syntax.Cause(lines, line); at > 0 {
+		line, problem = at, problem+"; "+cause
 	}
 	if jsonLine := brokenJSONLine(text); jsonLine > 0 {
 		return jsonLine, errors.New("invalid JSON: " + problem)
 	}
 	return line, fmt.Errorf("%w: %s", ErrInvalidYAML, problem)
-}
-
-// hiddenCause names what an editor or a web page may have left on the failing
-// line, or the one before it, that is hard to see or that the parser does not name.
-func hiddenCause(lines [][]byte) string {
-	for _, known := range []struct{ pattern, cause string }{
-		{`(?m)^ *\t`, "indent with spaces, not tabs"},
-		{"(?m)^```", "remove the Markdown fence"},
-		{`:\x{a0}|(?m)^ *\x{a0}`, "replace the no-break space with a plain one"},
-		{`\r[^\n]`, "save the file with LF or CRLF line ends, not CR"},
-		{`(?m)^\s*//`, `a comment cannot start with "//"`},
-	} {
-		if regexp.MustCompile(known.pattern).Match(bytes.Join(lines, nil)) {
-			return known.cause
-		}
-	}
-	return ""
 }
 
 func splitYAMLError(err error) (line int, problem string) {
@@ -82,24 +67,15 @@ func splitYAMLError(err error) (line int, problem string) {
 	return max(line, 1), problem
 }
 
-// firstFailingLine finds how many lines it takes to get the same error. The
-// parser's own number is often the start of the enclosing block, or absent.
-func firstFailingLine(lines [][]byte, want error) int {
-	return 1 + sort.Search(len(lines)-1, func(i int) bool {
-		_, err := parseYAML(bytes.Join(lines[:i+1], nil))
-		return err != nil && err.Error() == want.Error()
-	})
-}
-
 // brokenJSONLine returns the line at which a text stops being JSON, or 0 if it
 // does not look like JSON.
 func brokenJSONLine(text []byte) int {
 	_, err := jsonLength(text)
-	syntax, ok := errors.AsType[*json.SyntaxError](err)
+	broken, ok := errors.AsType[*json.SyntaxError](err)
 	if !ok || !regexp.MustCompile(`^\s*\{\s*"`).Match(text) {
 		return 0
 	}
-	return 1 + countLines(text[:max(syntax.Offset-1, 0)])
+	return 1 + countLines(text[:max(broken.Offset-1, 0)])
 }
 
 // isTemplate recognises "{{ x }}", which YAML reads as a map with a map for a key.

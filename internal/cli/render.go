@@ -95,6 +95,7 @@ func (s *session) offlineNamespace() string {
 func (s *session) renderProject(ctx context.Context, from *sourceFlags, options app.PlanOptions, offline bool) error {
 	load := s.projectSources()
 	load.KubeVersion, load.APIVersions = from.chart.KubeVersion, from.chart.APIVersions
+	load.AllowTodo = true
 	p, err := s.loadProject(load, offline)
 	if err != nil {
 		return err

@@ -27,6 +27,8 @@ type Draft struct {
 	// Apps counts the apps, and Marks lists what a person has to finish, as the file's comments do.
 	Apps  int
 	Marks []string
+	// Blocked lists why apps cannot be deployed, as their `todo` does.
+	Blocked []string
 
 	path               string
 	root               *mapping
@@ -73,7 +75,7 @@ func (m *mapping) set(key string, value any) {
 func (m *mapping) mark(format string, args ...any) {
 	text := oneLine(fmt.Sprintf(format, args...))
 	m.node.HeadComment = strings.TrimSpace(m.node.HeadComment + "\n# TODO: " + text)
-	m.draft.Marks = append(m.draft.Marks, m.title+text)
+	m.draft.Marks = appendNew(m.draft.Marks, m.title+text)
 }
 
 // oneLine keeps a name from ending its comment.
@@ -100,15 +102,19 @@ func (d *Draft) addApp(name, namespace string) *mapping {
 // literal keeps text from being read as a variable.
 func literal(text string) string { return strings.ReplaceAll(text, "${", "$${") }
 
-// addValues adds a values file under a name that is free, and returns its path.
 func (d *Draft) addValues(app string, values any, comments []string) string {
+	return d.addFile("values", app, ".yaml", encode(nodeOf(values), comments...))
+}
+
+// addFile adds a file under a name that is free, and returns its path.
+func (d *Draft) addFile(folder, base, extension string, content []byte) string {
 	// A name from a helmfile is not checked, and must not lead out of the folder.
-	app = strings.NewReplacer("/", "-", `\`, "-").Replace(app)
-	name := path.Join("values", app+".yaml")
+	base = strings.NewReplacer("/", "-", `\`, "-").Replace(base)
+	name := path.Join(folder, base+extension)
 	for n := 2; d.files[name] != nil || exists(d.locate(name)); n++ {
-		name = path.Join("values", fmt.Sprintf("%s-%d.yaml", app, n))
+		name = path.Join(folder, fmt.Sprintf("%s-%d%s", base, n, extension))
 	}
-	d.files[name] = encode(nodeOf(values), comments...)
+	d.files[name] = content
 	return literal(name)
 }
 

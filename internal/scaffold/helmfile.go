@@ -1,183 +1,207 @@
 package scaffold
 
 import (
-	"bytes"
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
-	"maps"
-	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/deployer/deployer/internal/scaffold/internal/helmfile"
 )
-
-const maxHelmfileBytes = 16 << 20
-
-// helmfile is one document of what `helmfile build` prints. Rest holds the keys that have no field.
-type helmfile struct {
-	Filepath     string `yaml:"filepath"`
-	Namespace    string `yaml:"namespace"`
-	KubeContext  string `yaml:"kubeContext"`
-	Environments map[string]struct {
-		KubeContext string `yaml:"kubeContext"`
-	} `yaml:"environments"`
-	Defaults struct {
-		helmSettings `yaml:",inline"`
-		Rest         map[string]any `yaml:",inline"`
-	} `yaml:"helmDefaults"`
-	Repositories []struct {
-		Name string         `yaml:"name"`
-		URL  string         `yaml:"url"`
-		OCI  bool           `yaml:"oci"`
-		Rest map[string]any `yaml:",inline"`
-	} `yaml:"repositories"`
-	Releases []helmfileRelease `yaml:"releases"`
-	Values   map[string]any    `yaml:"renderedvalues"`
-	Rest     map[string]any    `yaml:",inline"`
-
-	// dir is what its paths are relative to.
-	dir string
-}
-
-// helmSettings stand in helmDefaults and in a release.
-type helmSettings struct {
-	KubeContext     string `yaml:"kubeContext"`
-	CreateNamespace *bool  `yaml:"createNamespace"`
-	Atomic          *bool  `yaml:"atomic"`
-	Timeout         *int   `yaml:"timeout"`
-	HistoryMax      *int   `yaml:"historyMax"`
-}
-
-// spentKeys need no counterpart: the build has used them up, they only pick releases, or deployer always does as they say.
-var spentKeys = []string{
-	"helmBinary", "kustomizeBinary", "templates", "bases", "values", "commonLabels", "labels", "helmfiles", "inherit", "chartPath",
-	"wait", "waitForJobs", "skipDeps", "skipRefresh", "disableValidation", "disableValidationOnInstall", "disableOpenAPIValidation",
-}
-
-// unused returns the keys that are set and that the project has no place for. It never returns a value, which may be a password.
-func unused(rest map[string]any) []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(rest)), func(key string) bool {
-		return slices.Contains(spentKeys, key) || slices.Contains([]string{"<nil>", "false", "0", "", "[]", "map[]"}, fmt.Sprint(rest[key]))
-	})
-}
 
 // Settings name what a draft cannot learn from its input.
 type Settings struct {
 	// Path is where the project file goes.
 	Path, Name string
-	// Environment and Context may be empty.
-	Environment, Context string
-}
-
-// FromHelmfile drafts a project from what `helmfile build` printed.
-func FromHelmfile(name string, input io.Reader, settings Settings) (*Draft, error) {
-	files, err := readHelmfiles(input)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w\nGive it what 'helmfile -e ENV build' prints.", name, err)
-	}
-	c := &conversion{Draft: newDraft(settings.Path, settings.Name), environmentOf: map[string]string{}}
-	environment, err := chooseEnvironment(files, settings.Environment)
-	if err != nil {
-		return nil, err
-	}
-	for _, file := range files {
-		for _, key := range unused(file.Rest) {
-			c.root.mark("not carried over: %s", key)
-		}
-		for _, key := range unused(file.Defaults.Rest) {
-			c.root.mark("not carried over: helmDefaults.%s", key)
-		}
-		for _, release := range file.Releases {
-			release.file = file
-			release.KubeContext = cmp.Or(release.KubeContext, file.KubeContext, file.Environments[environment].KubeContext, file.Defaults.KubeContext)
-			release.Namespace = cmp.Or(file.Namespace, release.Namespace)
-			if why := release.whyAbsent(); why != "" {
-				c.root.mark("not carried over: the release %s, %s", release.Name, why)
-			} else {
-				c.releases = append(c.releases, release)
-			}
-		}
-	}
-	c.addEnvironments(environment, settings.Context)
-	for _, release := range c.releases {
-		c.addRelease(release)
-	}
-	return c.Draft, nil
-}
-
-var sourceComment = regexp.MustCompile(`(?m)^#  Source: (.+?)\r?$`)
-
-func readHelmfiles(input io.Reader) ([]*helmfile, error) {
-	data, err := io.ReadAll(io.LimitReader(transform.NewReader(input, unicode.BOMOverride(transform.Nop)), maxHelmfileBytes+1))
-	if err != nil {
-		return nil, err
-	}
-	if len(data) > maxHelmfileBytes {
-		return nil, fmt.Errorf("it is larger than %d MiB", maxHelmfileBytes>>20)
-	}
-	var files []*helmfile
-	sources := sourceComment.FindAllSubmatch(data, -1)
-	for stream := yaml.NewDecoder(bytes.NewReader(data)); ; {
-		var file *helmfile
-		if err := stream.Decode(&file); errors.Is(err, io.EOF) {
-			break
-		} else if err != nil {
-			return nil, err
-		} else if file == nil {
-			continue
-		}
-		// The comment has the whole path, which means nothing on another machine.
-		if file.dir = filepath.Dir(file.Filepath); len(files) < len(sources) && exists(string(sources[len(files)][1])) {
-			file.dir = filepath.Dir(string(sources[len(files)][1]))
-		}
-		files = append(files, file)
-	}
-	if !slices.ContainsFunc(files, func(file *helmfile) bool { return len(file.Releases) > 0 }) {
-		return nil, errors.New("it has no releases")
-	}
-	return files, nil
-}
-
-// chooseEnvironment has to ask, because the build lists every environment and does not say which one it used.
-func chooseEnvironment(files []*helmfile, asked string) (string, error) {
-	names := sets.New[string]()
-	for _, file := range files {
-		names = names.Union(sets.KeySet(file.Environments))
-	}
-	if asked == "" && len(names) > 1 {
-		return "", fmt.Errorf("The helmfile has the environments %s; name the one that was built with -e.", strings.Join(sets.List(names), ", "))
-	}
-	only, _ := names.PopAny()
-	return cmp.Or(asked, only, "default"), nil
+	// Environment, Context and Namespace may be empty.
+	Environment, Context, Namespace string
+	// Namespaces are those of the kubeconfig's contexts.
+	Namespaces map[string]string
 }
 
 // conversion turns releases into apps.
 type conversion struct {
 	*Draft
-	releases []helmfileRelease
-	// environmentOf has an environment for each context, since all clusters of one run the same apps.
-	environmentOf map[string]string
+	settings Settings
+	// built means that there is only helmfile's output, in which no value can be traced to its variable.
+	built        bool
+	environments []*environment
+	notes        []string
 }
 
-func (c *conversion) addEnvironments(name, currentContext string) {
-	for _, release := range c.releases {
-		context, environment := release.KubeContext, Label(name, "default")
-		if c.environmentOf[context] != "" {
+type environment struct {
+	// name is the project's, and original the helmfile's.
+	name, original string
+	states         []*helmfile.State
+	clusters       []*target
+	entries        []*entry
+	varsFiles      []any
+	vars           map[string]any
+	// fromEnv are the template actions that read environment variables, by the names of their variables.
+	fromEnv map[string]string
+}
+
+// target is a cluster of an environment.
+type target struct {
+	*environment
+	// context is as helmfile has it, and written as the project does.
+	context, written string
+	named            bool
+	wave             int
+	// perApp holds what differs between the targets of one app.
+	perApp map[string]any
+}
+
+// IsBuiltHelmfile reports whether a file holds what `helmfile build` printed.
+func IsBuiltHelmfile(path string) bool { return helmfile.IsBuilt(path) }
+
+// FromBuiltHelmfile drafts a project from what `helmfile build` printed.
+func FromBuiltHelmfile(name string, input io.Reader, settings Settings) (*Draft, error) {
+	states, err := helmfile.Read(input)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w\nGive it what 'helmfile -e ENV build' prints.", name, err)
+	}
+	// The build lists every environment, and does not say which one it used.
+	names := helmfile.Environments(states)
+	if settings.Environment == "" && len(names) > 1 {
+		return nil, fmt.Errorf("The helmfile has the environments %s; name the one that was built with -e.", strings.Join(sets.List(names), ", "))
+	}
+	only, _ := names.PopAny()
+	c := &conversion{Draft: newDraft(settings.Path, settings.Name), settings: settings, built: true}
+	c.addEnvironment(cmp.Or(settings.Environment, only, "default"), states)
+	c.assemble()
+	return c.Draft, nil
+}
+
+// FromHelmfile runs helmfile, drafts a project of the environments or else of all, and checks it against helmfile.
+func FromHelmfile(ctx context.Context, path string, environments []string, settings Settings, warn func(string)) (*Draft, error) {
+	program, err := helmfile.Open(path, settings.Namespace)
+	if err != nil {
+		return nil, err
+	}
+	defer program.Close()
+	c, asked := &conversion{Draft: newDraft(settings.Path, settings.Name), settings: settings}, len(environments) > 0
+	if !asked {
+		environments = program.Environments(ctx)
+	}
+	var failures []error
+	for _, name := range environments {
+		states, err := program.Build(ctx, name)
+		if err != nil {
+			failures = append(failures, fmt.Errorf("helmfile cannot evaluate the environment %s: %w", name, err))
+			c.note("not carried over: the environment %s, which helmfile cannot evaluate here", name)
 			continue
 		}
-		if len(c.environmentOf) > 0 {
-			environment = Label(name+"-"+cmp.Or(context, "current"), "other")
+		idle, err := program.Trace(ctx, name, states)
+		if err != nil {
+			return nil, err
 		}
-		c.environmentOf[context] = environment
-		if cluster := c.addEnvironment(environment, cmp.Or(context, currentContext)); context == "" {
-			cluster.mark("the helmfile names no context; check this one, since a project never uses the current context")
+		for _, v := range idle {
+			c.note("the helmfile reads %s, and the project file does not", describe(v))
+		}
+		c.addEnvironment(name, states)
+	}
+	if len(c.environments) == 0 || asked && len(failures) > 0 || ctx.Err() != nil {
+		return nil, cmp.Or(context.Cause(ctx), errors.Join(failures...))
+	}
+	for _, failure := range failures {
+		warn(failure.Error())
+	}
+	c.assemble()
+	if err := c.check(ctx, program, warn); err != nil {
+		return nil, err
+	}
+	c.assemble()
+	return c.Draft, nil
+}
+
+func (c *conversion) note(format string, args ...any) {
+	c.notes = appendNew(c.notes, fmt.Sprintf(format, args...))
+}
+
+func appendNew(list []string, more ...string) []string {
+	for _, text := range more {
+		if !slices.Contains(list, text) {
+			list = append(list, text)
+		}
+	}
+	return list
+}
+
+func (c *conversion) addEnvironment(name string, states []*helmfile.State) {
+	e := &environment{name: Label(name, "default"), original: name, states: states, fromEnv: map[string]string{}}
+	c.environments = append(c.environments, e)
+	for _, r := range helmfile.Releases(states) {
+		one := &entry{Release: r, c: c, target: c.targetOf(e, r), fields: map[string]any{}}
+		e.entries = append(e.entries, one)
+	}
+	// A cluster without an app is none of the environment's.
+	e.clusters = slices.DeleteFunc(e.clusters, func(t *target) bool {
+		return !slices.ContainsFunc(e.entries, func(one *entry) bool { return one.target == t && one.Enabled() }) &&
+			(t != e.clusters[0] || slices.ContainsFunc(e.entries, (*entry).Enabled))
+	})
+	for _, one := range e.entries {
+		one.identify()
+	}
+	for _, one := range e.entries {
+		if one.isListed() {
+			one.convert()
+		}
+	}
+	e.orderClusters()
+	c.addVariables(e)
+	for _, s := range states {
+		for _, key := range []string{"releases", "helmfiles", "helmDefaults"} {
+			if n := s.Root.At(key); n != nil && len(n.DecidedBy) > 0 {
+				c.note("%s", settled(key, n.DecidedBy[0]))
+			}
+		}
+	}
+}
+
+func (c *conversion) targetOf(e *environment, r *helmfile.Release) *target {
+	given, node := r.Context(e.original)
+	name := cmp.Or(given, c.settings.Context, e.name)
+	if i := slices.IndexFunc(e.clusters, func(t *target) bool { return t.context == name }); i >= 0 {
+		return e.clusters[i]
+	}
+	t := &target{environment: e, context: name, written: literal(name), named: given != "", wave: 1}
+	if t.named {
+		t.written = e.text(node)
+	}
+	e.clusters = append(e.clusters, t)
+	return t
+}
+
+// orderClusters puts a cluster in a later wave than those whose apps come before its own. Where two clusters wait for
+// each other, the first need wins, and the apps of the others cannot be deployed.
+func (e *environment) orderClusters() {
+	before := map[*target][]*target{}
+	var follows func(t, other *target) bool
+	follows = func(t, other *target) bool {
+		return t == other || slices.ContainsFunc(before[t], func(earlier *target) bool { return follows(earlier, other) })
+	}
+	for _, one := range e.entries {
+		for _, need := range one.after {
+			switch {
+			case need.target == one.target || !need.Enabled() || slices.Contains(before[one.target], need.target):
+			case follows(need.target, one.target):
+				one.block("it must follow %s on another cluster, which must follow this one", need.name)
+			default:
+				before[one.target] = append(before[one.target], need.target)
+			}
+		}
+	}
+	for range e.clusters {
+		for t, earlier := range before {
+			for _, other := range earlier {
+				t.wave = max(t.wave, other.wave+1)
+			}
 		}
 	}
 }

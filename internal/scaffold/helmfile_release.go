@@ -3,280 +3,221 @@ package scaffold
 import (
 	"cmp"
 	"fmt"
-	"path/filepath"
-	"regexp"
+	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-
-	"github.com/deployer/deployer/internal/lists"
+	"github.com/deployer/deployer/internal/scaffold/internal/helmfile"
 )
 
-type helmfileRelease struct {
-	Name         string   `yaml:"name"`
-	Namespace    string   `yaml:"namespace"`
-	Chart        string   `yaml:"chart"`
-	Version      string   `yaml:"version"`
-	Installed    *bool    `yaml:"installed"`
-	Condition    string   `yaml:"condition"`
-	Needs        []string `yaml:"needs"`
-	helmSettings `yaml:",inline"`
-
-	// Each item of these four is a path, or the content itself.
-	Values       []any `yaml:"values"`
-	Secrets      []any `yaml:"secrets"`
-	MergePatches []any `yaml:"strategicMergePatches"`
-	JSONPatches  []any `yaml:"jsonPatches"`
-
-	Set       []helmfileSet  `yaml:"set"`
-	SetString []helmfileSet  `yaml:"setString"`
-	Rest      map[string]any `yaml:",inline"`
-
-	file *helmfile
+// entry is a release in one environment, and the app that it becomes there.
+type entry struct {
+	*helmfile.Release
+	c      *conversion
+	target *target
+	// name is as the project file writes it, and namespace as the cluster has it.
+	name, namespace string
+	fields          map[string]any
+	// after are the releases that helmfile installs before this one.
+	after []*entry
+	// todo keeps the app from being deployed, and notes do not.
+	todo, notes []string
 }
 
-type helmfileSet struct {
-	Name   string   `yaml:"name"`
-	Value  string   `yaml:"value"`
-	Values []string `yaml:"values"`
-	File   string   `yaml:"file"`
+func (e *entry) block(format string, args ...any) {
+	e.todo = appendNew(e.todo, oneLine(fmt.Sprintf(format, args...)))
 }
 
-// whyAbsent says why helmfile does not install a release, or nothing.
-func (r helmfileRelease) whyAbsent() string {
-	if r.Installed != nil && !*r.Installed {
-		return "which has installed: false"
-	}
-	if on, _, _ := unstructured.NestedFieldNoCopy(r.file.Values, strings.Split(r.Condition, ".")...); on == false {
-		return "whose condition " + r.Condition + " is false"
-	}
-	return ""
+func (e *entry) note(format string, args ...any) {
+	e.notes = appendNew(e.notes, fmt.Sprintf(format, args...))
 }
 
-func (c *conversion) addRelease(r helmfileRelease) {
-	app := c.addApp(r.Name, cmp.Or(r.Namespace, "default"))
-	if r.Namespace == "" {
-		app.mark("the release names no namespace, so it went to its context's; check this one")
+func (e *entry) text(path ...any) string { return e.target.text(e.Node.At(path...)) }
+
+// identify sets what other apps need to know of this one.
+func (e *entry) identify() {
+	e.name, e.namespace = e.text("name"), cmp.Or(e.Namespace, e.c.settings.Namespaces[e.target.context], "default")
+	e.fields["name"] = e.name
+	e.fields["namespace"] = cmp.Or(e.target.text(e.State.Root.At("namespace")), e.text("namespace"), e.namespace)
+	if e.Namespace == "" {
+		e.note("the release names no namespace, so it went to its context's; check this one")
 	}
-	if len(c.environmentOf) > 1 {
-		app.set("environments", []string{c.environmentOf[r.KubeContext]})
+	// On several clusters, `enabled` is needed to say where the app runs.
+	if e.c.built || len(e.target.clusters) > 1 || e.target.clusters[0] != e.target {
+		return
 	}
-	defaults := r.file.Defaults
-	if *cmp.Or(r.CreateNamespace, defaults.CreateNamespace, new(true)) {
-		app.set("createNamespace", true)
+	installed, byCondition := e.Node.At("installed"), strings.Contains(e.Condition, ".") && hasName(&helmfile.Variable{Name: e.Condition})
+	switch {
+	case byCondition && *cmp.Or(e.Installed, new(true)):
+		if e.fields["enabled"] = "${" + e.Condition + "}"; installed != nil && installed.Whole != nil {
+			e.note("%s", settled("installed", installed.Whole))
+		}
+	case installed != nil && installed.Whole != nil && hasName(installed.Whole) && e.Condition == "":
+		e.fields["enabled"] = e.target.scalar(installed, *e.Installed)
 	}
-	setList(app, "needs", c.needs(app, r))
-	c.addChart(app, r)
-	setList(app, "values", c.values(app, r))
-	addSet(app, r)
-	setList(app, "patches", c.patches(app, r))
-	if seconds := *cmp.Or(r.Timeout, defaults.Timeout, new(0)); seconds > 0 {
-		app.set("waitTimeout", fmt.Sprint(seconds, "s"))
+}
+
+// isListed reports whether the project has the app in this environment, if only switched off.
+func (e *entry) isListed() bool { return e.Enabled() || e.fields["enabled"] != nil }
+
+func (e *entry) convert() {
+	e.addLabels()
+	e.addNeeds()
+	e.addChart()
+	if e.fields["chart"] != nil {
+		e.addValues()
+		e.addSet()
+	} else if len(e.Values)+len(e.Secrets)+len(e.Set)+len(e.SetString) > 0 {
+		e.block("not carried over: its values, since it has no chart")
+	}
+	e.addPatches()
+	e.addSettings()
+	rest := map[string]any{}
+	maps.Copy(rest, e.State.Defaults.Rest)
+	maps.Copy(rest, e.Rest)
+	for _, key := range unused(rest) {
+		e.block("not carried over: %s", key)
+	}
+	for _, key := range unused(e.State.Rest) {
+		e.block("not carried over: the helmfile's %s", key)
+	}
+	e.Node.Walk(e.reportUntraced)
+}
+
+// reportUntraced tells of a value that depends on a variable in a way that the project file cannot say.
+func (e *entry) reportUntraced(path []string, n *helmfile.Node) {
+	causes := n.DecidedBy
+	if mustWithhold(n) {
+		causes = slices.Concat(causes, n.Variables())
+	}
+	where := cmp.Or(visiblePath(e.Node, path), "the release")
+	key, _, _ := strings.Cut(where, ".")
+	private := slices.IndexFunc(causes, isPrivate)
+	switch {
+	case len(causes) == 0 || key == "hooks" || slices.Contains(spentKeys, key):
+	case private >= 0 && !slices.Contains([]string{"needs", "timeout", "historyMax"}, key):
+		e.block("%s depends on %s in a way that a project file cannot say; a *.gotmpl values file can", where, describe(causes[private]))
+	default:
+		e.note("%s", settled(key, causes[0]))
+	}
+}
+
+// spentKeys need no counterpart: the build has used them up, they only steer helmfile's own commands, or deployer always does as they say.
+var spentKeys = strings.Fields(`helmBinary kustomizeBinary templates commonLabels labels inherit defaultInherit chartPath directory lockFilePath
+	valuesTemplate setTemplate missingFileHandlerConfig waitForJobs waitRetries skipDeps skipRefresh disableValidation disableValidationOnInstall
+	disableOpenAPIValidation disableAutoDetectedKubeVersionForDiff diffArgs suppressDiff suppressOutputLineRegex cleanupOnFail description
+	unitTests deleteWait deleteTimeout syncReleaseLabels trackMode trackTimeout trackLogs trackKinds skipKinds trackResources kubedogQPS kubedogBurst`)
+
+// spentFlags are those of Helm that change no object.
+var spentFlags = strings.Fields("--hide-notes --render-subchart-notes --debug --wait --wait-for-jobs --cleanup-on-fail")
+
+// unused returns the keys that are set and that the project has no place for. It never returns a value, which may be a password.
+func unused(rest map[string]any) []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(rest)), func(key string) bool {
+		if list, isList := rest[key].([]any); isList && !slices.ContainsFunc(list, func(item any) bool { return !slices.Contains(spentFlags, fmt.Sprint(item)) }) {
+			return true
+		}
+		return slices.Contains(spentKeys, key) || slices.Contains([]string{"<nil>", "false", "0", "", "map[]"}, fmt.Sprint(rest[key]))
+	})
+}
+
+func (e *entry) addLabels() {
+	// Both tools give every app these three.
+	builtIn, labels := map[string]string{"name": e.Name, "namespace": e.Namespace, "chart": e.Chart[strings.LastIndex(e.Chart, "/")+1:]}, map[string]any{}
+	for key, value := range e.Labels {
+		if given, found := builtIn[key]; !found || given != value {
+			labels[key] = e.text("labels", key)
+		}
+	}
+	if len(labels) > 0 {
+		e.fields["labels"] = labels
+	}
+}
+
+func (e *entry) addSettings() {
+	defaults := e.State.Defaults
+	if *cmp.Or(e.CreateNamespace, defaults.CreateNamespace, new(true)) {
+		e.fields["createNamespace"] = true
+	}
+	if seconds := *cmp.Or(e.Timeout, defaults.Timeout, new(0)); seconds > 0 {
+		e.fields["waitTimeout"] = fmt.Sprint(seconds, "s")
 	}
 	// For Helm 0 means no limit, and for deployer no history.
-	if revisions := cmp.Or(r.HistoryMax, defaults.HistoryMax); revisions != nil && *revisions > 0 {
-		app.set("historyMax", *revisions)
+	if revisions := cmp.Or(e.HistoryMax, defaults.HistoryMax); revisions != nil && *revisions > 0 {
+		e.fields["historyMax"] = *revisions
 	} else if revisions != nil {
-		app.mark("not carried over: an unlimited historyMax")
+		e.note("not carried over: an unlimited historyMax")
 	}
-	if *cmp.Or(r.Atomic, defaults.Atomic, new(false)) {
-		app.set("rollbackOnFailure", true)
-	}
-	for _, key := range unused(r.Rest) {
-		app.mark("not carried over: %s", key)
-	}
-}
-
-func setList[T any](m *mapping, key string, list []T) {
-	if len(list) > 0 {
-		m.set(key, list)
+	// Helm waits for a release that it may have to roll back.
+	if *cmp.Or(e.Atomic, defaults.Atomic, new(false)) || *cmp.Or(e.RollbackOnFailure, defaults.RollbackOnFailure, new(false)) {
+		e.fields["rollbackOnFailure"] = true
+	} else if !e.Waits() {
+		e.fields["wait"] = false
 	}
 }
 
-// needs reads helmfile's [[CONTEXT/]NAMESPACE/]NAME.
-func (c *conversion) needs(app *mapping, r helmfileRelease) (needs []string) {
-	for _, need := range r.Needs {
-		var sameName, found []helmfileRelease
-		for _, other := range c.releases {
-			if other.KubeContext != r.KubeContext || other.Name != need[strings.LastIndex(need, "/")+1:] {
-				continue
-			}
-			id := other.Namespace + "/" + other.Name
-			if sameName = append(sameName, other); need == id || need == other.KubeContext+"/"+id || need == other.Name && other.Namespace == r.Namespace {
-				found = append(found, other)
-			}
-		}
-		switch {
-		case len(sameName) == 1 && (len(found) == 1 || need == sameName[0].Name):
-			needs = append(needs, sameName[0].Name)
-		case len(found) == 1:
-			needs = append(needs, cmp.Or(found[0].Namespace, "default")+"/"+found[0].Name)
-		default:
-			app.mark("not carried over: it needs %s, which is no app of its cluster", need)
+// addNeeds also keeps the order of nested helmfiles, each of which runs to its end before the next.
+func (e *entry) addNeeds() {
+	for i, need := range e.Needs {
+		if found := e.find(need); found == nil {
+			e.block("not carried over: it needs %s, which is no release", e.text("needs", i))
+		} else if found.isListed() {
+			e.after = append(e.after, found)
 		}
 	}
-	return needs
-}
-
-func (c *conversion) addChart(app *mapping, r helmfileRelease) {
-	local := r.locate(r.Chart)
-	switch {
-	case exists(filepath.Join(local, "Chart.yaml")) || strings.HasSuffix(local, ".tgz") && exists(local):
-		app.set("chart", c.path(r, r.Chart))
-		return
-	case exists(filepath.Join(local, "kustomization.yaml")):
-		app.set("kustomize", c.path(r, r.Chart))
-		return
-	case r.Chart != "" && exists(local):
-		app.set("files", []string{c.path(r, r.Chart)})
-		return
-	case strings.HasPrefix(r.Chart, "."):
-		app.set("chart", c.path(r, r.Chart))
-	default:
-		addRemoteChart(app, r)
-	}
-	if r.Version != "" {
-		app.set("version", r.Version)
-	}
-}
-
-func addRemoteChart(app *mapping, r helmfileRelease) {
-	prefix, name, _ := strings.Cut(r.Chart, "/")
-	for _, repository := range r.file.Repositories {
-		if repository.Name != prefix {
-			continue
-		}
-		address, lostLogin := withoutLogin(repository.URL)
-		if repository.OCI {
-			app.set("chart", "oci://"+strings.TrimSuffix(strings.TrimPrefix(address, "oci://"), "/")+"/"+name)
-		} else {
-			app.set("chart", name)
-			app.set("repo", address)
-		}
-		if keys := unused(repository.Rest); lostLogin || len(keys) > 0 {
-			app.mark("not carried over: %s of the repository %s; 'helm repo add' and 'helm registry login' store them", cmp.Or(strings.Join(keys, ", "), "the credentials"), prefix)
-		}
-		return
-	}
-	address, lostLogin := withoutLogin(r.Chart)
-	if app.set("chart", address); lostLogin || strings.Contains(address, "::") {
-		app.mark("not carried over: how the chart is fetched; name a folder, a repository or a registry")
-	}
-}
-
-var login = regexp.MustCompile(`//[^/]*@`)
-
-func withoutLogin(address string) (string, bool) {
-	return login.ReplaceAllString(address, "//"), login.MatchString(address)
-}
-
-func (r helmfileRelease) locate(path string) string {
-	if filepath.IsAbs(path) {
-		return path
-	}
-	return filepath.Join(r.file.dir, path)
-}
-
-// path returns one of a release's paths as seen from the project file.
-func (c *conversion) path(r helmfileRelease, path string) string {
-	if strings.Contains(path, "://") {
-		address, _ := withoutLogin(path)
-		return literal(address)
-	}
-	from, _ := filepath.Abs(filepath.Dir(c.Draft.path))
-	path, _ = filepath.Abs(r.locate(path))
-	if relative, err := filepath.Rel(from, path); err == nil {
-		path = filepath.ToSlash(relative)
-	}
-	return literal(path)
-}
-
-func (c *conversion) values(app *mapping, r helmfileRelease) (paths []string) {
-	for i, item := range slices.Concat(r.Values, r.Secrets) {
-		path, isPath := item.(string)
-		content, isMap := item.(map[string]any)
-		switch {
-		case isPath && strings.HasSuffix(path, ".gotmpl"):
-			// The path of the file that is still to be written keeps the app from being deployed without it.
-			paths = append(paths, c.path(r, strings.TrimSuffix(path, ".gotmpl")))
-			app.mark("not carried over: the template %s; write it as a plain file", path)
-		case isPath:
-			paths = append(paths, c.path(r, path))
-		case i >= len(r.Values):
-			paths = append(paths, "values/"+r.Name+".enc.yaml")
-			app.mark("not carried over: an embedded secrets file; put its path in place of values/%s.enc.yaml", r.Name)
-		case isMap:
-			paths = append(paths, c.addValues(r.Name, content, nil))
-			app.mark("%s holds embedded values, which helmfile may have decrypted; move any secret into a SOPS file before you commit it", paths[len(paths)-1])
-			markReferences(app, paths[len(paths)-1], content)
-		case item != nil:
-			app.mark("not carried over: values[%d], which is neither a path nor a map", i)
+	for _, other := range e.target.entries {
+		if other.State == e.State {
+			break
+		} else if other.isListed() && !slices.Contains(e.after, other) {
+			e.after = append(e.after, other)
 		}
 	}
-	return paths
-}
-
-// markReferences tells of the values that helmfile fetches from a secret store.
-func markReferences(app *mapping, where string, content any) {
-	if strings.Contains(fmt.Sprint(content), "ref+") {
-		app.mark("not carried over: the ref+ references in %s, which stay plain text; put their values into a SOPS file", where)
-	}
-}
-
-func addSet(app *mapping, r helmfileRelease) {
-	set := &mapping{node: &yaml.Node{Kind: yaml.MappingNode}}
-	for i, item := range slices.Concat(r.Set, r.SetString) {
-		read := typed
-		if i >= len(r.Set) {
-			read = func(text string) any { return literal(text) }
-		}
-		markReferences(app, "set "+item.Name, item)
-		switch {
-		case item.File != "":
-			app.mark("not carried over: set %s from the file %s; put it into a values file", item.Name, item.File)
-		case item.Values != nil:
-			set.set(item.Name, lists.Map(item.Values, read))
-		default:
-			set.set(item.Name, read(item.Value))
+	var needs []any
+	for _, need := range e.after {
+		// An app that may be switched off cannot stand in for those that it needs.
+		implied := need.State != e.State && slices.ContainsFunc(e.after, func(other *entry) bool {
+			return other.target == e.target && other.fields["enabled"] == nil && slices.Contains(other.after, need)
+		})
+		if need.target == e.target && !implied {
+			needs = append(needs, need.reference())
 		}
 	}
-	if len(set.node.Content) > 0 {
-		app.set("set", set.node)
+	if len(needs) > 0 {
+		e.fields["needs"] = needs
 	}
 }
 
-// typed reads a value as --set does.
-func typed(text string) any {
-	if number, err := strconv.ParseInt(text, 10, 64); err == nil && (text == "0" || text[0] != '0') {
-		return number
+// find reads helmfile's [[CONTEXT/]NAMESPACE/]NAME.
+func (e *entry) find(need string) *entry {
+	parts := strings.Split(need, "/")
+	name, namespace, context := parts[len(parts)-1], e.Namespace, e.KubeContext
+	if len(parts) > 1 {
+		namespace = parts[len(parts)-2]
 	}
-	switch strings.ToLower(text) {
-	case "true", "false":
-		return strings.EqualFold(text, "true")
-	case "null":
+	if len(parts) > 2 {
+		context = strings.Join(parts[:len(parts)-2], "/")
+	}
+	found := slices.DeleteFunc(slices.Clone(e.target.entries), func(other *entry) bool { return other.Name != name || other == e })
+	for _, differs := range []func(*entry) bool{
+		func(other *entry) bool { return other.Namespace != namespace },
+		func(other *entry) bool { return other.KubeContext != context },
+		func(other *entry) bool { return other.State != e.State },
+		func(other *entry) bool { return !other.Enabled() },
+	} {
+		if narrowed := slices.DeleteFunc(slices.Clone(found), differs); len(narrowed) > 0 {
+			found = narrowed
+		}
+	}
+	if len(found) == 0 {
 		return nil
 	}
-	return literal(text)
+	return found[0]
 }
 
-func (c *conversion) patches(app *mapping, r helmfileRelease) (patches []map[string]any) {
-	text := func(content any) string { return literal(string(encode(nodeOf(content)))) }
-	for i, item := range slices.Concat(r.MergePatches, r.JSONPatches) {
-		path, isPath := item.(string)
-		content, _ := item.(map[string]any)
-		switch merges := i < len(r.MergePatches); {
-		case merges && isPath && !strings.HasSuffix(path, ".gotmpl"):
-			patches = append(patches, map[string]any{"path": c.path(r, path)})
-		case merges && content != nil:
-			patches = append(patches, map[string]any{"patch": text(content)})
-		case content["patch"] != nil:
-			patches = append(patches, map[string]any{"patch": text(content["patch"]), "target": content["target"]})
-		default:
-			app.mark("not carried over: the patch %s", cmp.Or(path, fmt.Sprint(i+1)))
-		}
+// reference returns how `needs` names the app.
+func (e *entry) reference() string {
+	if slices.ContainsFunc(e.target.entries, func(other *entry) bool { return other.Name == e.Name && other.namespace != e.namespace }) {
+		return fmt.Sprint(e.fields["namespace"], "/", e.name)
 	}
-	return patches
+	return e.name
 }

@@ -24,12 +24,12 @@ func TestFromHelmfile(t *testing.T) {
 	for _, name := range []string{"charts/local/Chart.yaml", "values/db.yaml"} {
 		require.NoError(t, create(name, []byte("mine"), 0o644))
 	}
-	draft, err := FromHelmfile("built", strings.NewReader(built), Settings{Path: "deployer.yaml", Name: "platform"})
+	draft, err := FromBuiltHelmfile("built", strings.NewReader(built), Settings{Path: "deployer.yaml", Name: "platform"})
 	require.NoError(t, err)
 	written, err := draft.Write()
 	require.NoError(t, err)
 
-	assert.Equal(t, []string{schemaFile, filepath.Join("values", "db-2.yaml"), "deployer.yaml"}, written)
+	assert.Equal(t, []string{schemaFile, filepath.Join("values", "db-2.yaml"), filepath.Join("vars", "prod.yaml"), "deployer.yaml"}, written)
 	assert.Equal(t, want, read(t, "deployer.yaml"))
 	assert.Equal(t, "mine", read(t, "values/db.yaml"))
 	assert.Equal(t, "inline:\n  x: example.com\n", read(t, "values/db-2.yaml"))
@@ -37,10 +37,8 @@ func TestFromHelmfile(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, os.FileMode(0o600), info.Mode().Perm())
 	assert.Len(t, draft.Marks, strings.Count(want, "TODO"))
-	for _, environment := range []string{"prod", "prod-other"} {
-		_, err = project.Load("deployer.yaml", project.Options{Environment: environment, SkipSources: true})
-		require.NoError(t, err)
-	}
+	_, err = project.Load("deployer.yaml", project.Options{Environment: "prod", SkipSources: true})
+	require.NoError(t, err)
 	require.ErrorContains(t, CheckFree("deployer.yaml"), "init overwrites nothing")
 }
 
@@ -50,7 +48,7 @@ func TestWhatIsNoBuiltHelmfile(t *testing.T) {
 		"releases:\n- name: {{ .Name }}": "built: yaml:",
 		"environments: {a: {}, b: {}}\nreleases: [{name: x}]": "the environments a, b; name the one that was built with -e",
 	} {
-		_, err := FromHelmfile("built", strings.NewReader(text), Settings{})
+		_, err := FromBuiltHelmfile("built", strings.NewReader(text), Settings{})
 		assert.ErrorContains(t, err, want)
 	}
 }

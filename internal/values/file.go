@@ -17,6 +17,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/deployer/deployer/internal/manifest/aliases"
+	"github.com/deployer/deployer/internal/manifest/syntax"
 	"github.com/deployer/deployer/internal/redact"
 	"github.com/deployer/deployer/internal/sops"
 )
@@ -82,7 +83,15 @@ func (f File) parse(text []byte) (map[string]any, error) {
 	if err := aliases.Check(text); err != nil {
 		return nil, err
 	}
-	return f.Parse(text)
+	tree, err := f.Parse(text)
+	line, cause := syntax.Misread(text)
+	if line == 0 && err != nil {
+		line, cause = syntax.Failure(text)
+	}
+	if line > 0 {
+		return nil, &LineError{line, "invalid YAML: " + cause}
+	}
+	return tree, err
 }
 
 // runTemplate makes a Document's text the output of the template that it holds.

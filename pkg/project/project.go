@@ -30,6 +30,8 @@ type Options struct {
 	Kubeconfig *Kubeconfig
 	// SkipSources lets the apps' files be missing, for work that renders nothing.
 	SkipSources bool
+	// AllowTodo lets apps have a todo, for work that only renders.
+	AllowTodo bool
 	// Regenerate makes the charts' random values anew, and RegenerateKeys some of them, as SECRET/KEY, in the one app of Apps.
 	Regenerate     bool
 	RegenerateKeys []string
@@ -83,6 +85,9 @@ func LoadContext(ctx context.Context, path string, options Options) (*Project, e
 			if !options.SkipSources {
 				c.file.CheckPaths(spec)
 			}
+			if !options.SkipSources && !options.AllowTodo {
+				c.file.CheckTodo(spec)
+			}
 		}
 		set.Clusters = append(set.Clusters, cluster)
 	}
@@ -99,7 +104,7 @@ func clusterOf(f *file.File, resolved file.Resolved) *Cluster {
 func appOf(spec file.App, on file.Resolved, from *sources) *appset.App {
 	return &appset.App{
 		Ref: refOf(spec), Needs: file.AllNeeds(on.Apps, spec),
-		Input:   func(earlier []*resources.Object) app.Input { return from.input(spec, on.Scope, earlier) },
+		Input:   func(earlier []*resources.Object) app.Input { return from.input(spec, on.ScopeOf(spec), earlier) },
 		Options: func(options app.PlanOptions) app.PlanOptions { return planOptions(spec, options) },
 		Settings: appset.Settings{
 			WaitTimeout: spec.WaitTimeout.Duration, LockTimeout: spec.LockTimeout.Duration, HistoryMax: spec.HistoryMax, RollbackOnFailure: spec.RollbackOnFailure,

@@ -17,6 +17,8 @@ import (
 type AppValues struct {
 	Context string
 	App     app.Ref
+	// Chart, Repo and Version say which chart gets them.
+	Chart, Repo, Version string
 	*chart.Merged
 }
 
@@ -32,7 +34,9 @@ func Values(ctx context.Context, path string, options Options, showSecrets bool)
 		for _, spec := range c.apps(cluster) {
 			if c.hasContext(cluster) && spec.Chart.Value != "" {
 				c.file.CheckPaths(file.App{Values: spec.Values})
-				all, given = append(all, AppValues{Context: cluster.Context.Value, App: refOf(spec)}), append(given, valuesOf(c.file, spec, cluster.Scope))
+				ref, _ := c.file.ChartRef(spec)
+				all = append(all, AppValues{Context: cluster.Context.Value, App: refOf(spec), Chart: ref, Repo: spec.Repo.Value, Version: spec.Version.Value})
+				given = append(given, valuesOf(c.file, spec, cluster.ScopeOf(spec)))
 			}
 		}
 	}

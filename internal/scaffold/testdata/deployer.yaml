@@ -1,6 +1,5 @@
 # yaml-language-server: $schema=deployer.schema.json
-# TODO: not carried over: hooks
-# TODO: not carried over: the release old, which has installed: false
+# TODO: not carried over: the release old, which no environment installs
 apiVersion: deployer/v1
 kind: Project
 name: platform
@@ -8,28 +7,48 @@ environments:
   prod:
     clusters:
       - context: europe
-  prod-other:
-    clusters:
+        vars:
+          perApp:
+            cache:
+              enabled: false
+            db:
+              enabled: true
+            web:
+              enabled: true
       - context: other
+        wave: 2
+        vars:
+          perApp:
+            cache:
+              enabled: true
+            db:
+              enabled: false
+            web:
+              enabled: false
+    varsFiles:
+      - vars/prod.yaml
 apps:
   # TODO: not carried over: password, username of the repository stable; 'helm repo add' and 'helm registry login' store them
-  # TODO: not carried over: the template values/b.yaml.gotmpl; write it as a plain file
   # TODO: values/db-2.yaml holds embedded values, which helmfile may have decrypted; move any secret into a SOPS file before you commit it
-  # TODO: not carried over: set f from the file values/a.yaml; put it into a values file
   - name: db
+    todo:
+      - 'not carried over: the helmfile''s hooks'
     namespace: data
-    environments:
-      - prod
+    enabled: ${perApp.db.enabled}
+    labels:
+      team: x
+      tier: db
     chart: postgresql
     repo: https://charts.example.com
     version: ~16.1
     values:
       - values/db.yaml
-      - values/b.yaml
+      - values/b.yaml.gotmpl
       - values/db-2.yaml
       - values/s.yaml
     set:
       a.b: 3
+      f: ref+file://values/a.yaml
       l:
         - 1
         - 2
@@ -38,14 +57,15 @@ apps:
     historyMax: 5
     rollbackOnFailure: true
   # TODO: the release names no namespace, so it went to its context's; check this one
-  # TODO: not carried over: hooks
   - name: web
+    todo:
+      - 'not carried over: hooks'
+      - 'not carried over: the helmfile''s hooks'
     namespace: default
-    environments:
-      - prod
-    createNamespace: true
-    needs:
-      - db
+    enabled: ${perApp.web.enabled}
+    labels:
+      team: x
+    needs: [db]
     chart: charts/local
     patches:
       - patch: |
@@ -62,14 +82,17 @@ apps:
         target:
           kind: Deployment
           name: web
+    createNamespace: true
     waitTimeout: 30s
     historyMax: 5
     rollbackOnFailure: true
-  # TODO: not carried over: it needs europe/data/db, which is no app of its cluster
   - name: cache
+    todo:
+      - 'not carried over: the helmfile''s hooks'
     namespace: data
-    environments:
-      - prod-other
+    enabled: ${perApp.cache.enabled}
+    labels:
+      team: x
     chart: oci://registry.example.com/charts/cache
     version: "1.10"
     set:

@@ -11,11 +11,12 @@ import (
 func (f *File) ChartApps(ctx context.Context) (apps []App) {
 	for _, name := range f.EnvironmentNames() {
 		environment, shared := f.enter(ctx, name)
-		f.resolveClusters(environment, shared, func(_ *Resolved, cluster Cluster, own scope) {
-			strict := f.decoderIn(f.with(ctx, own, cluster.VarsFiles, cluster.Vars))
-			lenient := *strict
-			lenient.incomplete = true
-			for _, app := range f.resolveApps(&lenient, name) {
+		f.resolveClusters(environment, shared, func(r *Resolved, cluster Cluster, own scope) {
+			own = f.with(ctx, own, cluster.VarsFiles, cluster.Vars)
+			strict := f.decoderIn(own)
+			own.lenient = true
+			f.resolveApps(ctx, r, own)
+			for _, app := range r.Apps {
 				for _, text := range []Text{app.Chart, app.Repo, app.Version, app.Keyring} {
 					if text.Unresolved {
 						strict.expand(&yaml.Node{Value: text.Value, Line: text.Line})

@@ -76,3 +76,10 @@ func (f *File) checkEntries(app App) {
 		}
 	}
 }
+
+// CheckTodo notes all that is left to do before an app can be deployed.
+func (f *File) CheckTodo(app App) {
+	for _, todo := range app.Todo {
+		f.Addf(todo.Line, "the app %s cannot be deployed until you deal with this and take it out of todo: %s", app.Name.Value, todo.Value)
+	}
+}

@@ -13,6 +13,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/deployer/deployer/internal/manifest/aliases"
+	"github.com/deployer/deployer/internal/manifest/syntax"
 	"github.com/deployer/deployer/internal/values"
 )
 
@@ -83,6 +84,10 @@ func (f *File) parse(data []byte, before int) (root *yaml.Node) {
 		f.Addf(before, "%s", err)
 		return nil
 	}
+	if line, cause := syntax.Misread(data); line > 0 {
+		f.Addf(before+line, "invalid YAML: %s", cause)
+		return nil
+	}
 	for stream := yaml.NewDecoder(bytes.NewReader(data)); ; {
 		var document yaml.Node
 		switch err := stream.Decode(&document); {
@@ -117,8 +122,8 @@ func (f *File) addSyntaxError(err error, data []byte, before int) {
 	if found := bareVariable.FindIndex(data); found != nil {
 		hint = fmt.Sprintf("; inside [] or {}, as on line %d, a value with a variable needs quotes", 1+bytes.Count(data[:found[1]], []byte("\n")))
 	}
-	if lines := bytes.Split(data, []byte("\n")); line > 0 && line <= len(lines) && bytes.HasPrefix(bytes.TrimLeft(lines[line-1], " "), []byte("\t")) {
-		hint = "; indent with spaces, not tabs"
+	if at, cause := syntax.Failure(data); at > 0 {
+		line, hint = at, "; "+cause
 	}
 	f.Addf(before+line, "invalid YAML: %s%s", parts[2], hint)
 }

@@ -20,7 +20,12 @@ type Resolved struct {
 	Apps []App
 	// Scope is for the apps' templates.
 	Scope *values.Scope
+	// ownScopes are those of the apps with varsFiles, by their ID.
+	ownScopes map[string]*values.Scope
 }
+
+// ScopeOf returns what the templates of one of the apps see.
+func (r Resolved) ScopeOf(app App) *values.Scope { return cmp.Or(r.ownScopes[app.ID()], r.Scope) }
 
 // Resolve returns an environment's instance, if it has one, and its clusters in the order of their waves.
 func (f *File) Resolve(ctx context.Context, name string) (instance string, clusters []Resolved) {
@@ -30,8 +35,8 @@ func (f *File) Resolve(ctx context.Context, name string) (instance string, clust
 	}
 	return instance, f.resolveClusters(environment, shared, func(r *Resolved, cluster Cluster, own scope) {
 		own = f.with(ctx, own, cluster.VarsFiles, cluster.Vars)
-		d := f.decoderIn(own)
-		r.ID, r.Scope, r.Apps = d.publicText(cluster.ID, "id"), f.templateScope(own), f.resolveApps(d, name)
+		r.ID, r.Scope = f.decoderIn(own).publicText(cluster.ID, "id"), f.templateScope(own)
+		f.resolveApps(ctx, r, own)
 	})
 }
 
@@ -88,11 +93,18 @@ func (f *File) resolveClusters(environment Environment, shared scope, complete f
 }
 
 // resolveApps reads an environment's apps again, now with a cluster's variables.
-func (f *File) resolveApps(d *decoder, environment string) []App {
+func (f *File) resolveApps(ctx context.Context, r *Resolved, cluster scope) {
 	var apps, disabled []App
+	shared, environment := f.decoderIn(cluster), cluster.environment
+	r.ownScopes = map[string]*values.Scope{}
 	for _, written := range f.Apps {
 		if written.node == nil || written.Environments != nil && !slices.Contains(Strings(written.Environments), environment) {
 			continue
+		}
+		d, own := shared, cluster
+		if len(written.VarsFiles) > 0 {
+			own = f.with(ctx, cluster, written.VarsFiles, nil)
+			d = f.decoderIn(own)
 		}
 		if !d.isEnabled(written) {
 			// Its other variables need not exist.
@@ -105,7 +117,9 @@ func (f *File) resolveApps(d *decoder, environment string) []App {
 		if f.Defaults.gives(written, "needs") {
 			app.Needs = slices.DeleteFunc(app.Needs, func(need Text) bool { return app.Is(need.Value) })
 		}
-		f.checkResolved(app)
+		if f.checkResolved(app); d != shared {
+			r.ownScopes[app.ID()] = f.templateScope(own)
+		}
 		if first := Find(apps, app.ID()); len(first) > 0 && app.Name.Usable() {
 			f.Addf(app.Name.Line, "the app %s is already defined %s", app.Name.Value, f.seenFrom(app.Name.Line, first[0].Name.Line))
 		}
@@ -118,7 +132,7 @@ func (f *File) resolveApps(d *decoder, environment string) []App {
 		})
 	}
 	f.checkNeeds(apps, environment)
-	return apps
+	r.Apps = apps
 }
 
 // isEnabled is true after a mistake too.

@@ -47,6 +47,8 @@ type Cluster struct {
 type App struct {
 	Position
 	Name            Text            `key:"name" required:"true" doc:"The app's name, which is also its chart's release name unless releaseName is set."`
+	Todo            []Text          `key:"todo" doc:"What is left to do. The app cannot be deployed while this lists anything."`
+	VarsFiles       []VarsFile      `key:"varsFiles" doc:"Files of variables for this app alone, which win over the cluster's."`
 	Enabled         *bool           `key:"enabled" doc:"With false, the app is as if it had left the file: a deploy deletes it."`
 	Labels          map[string]Text `key:"labels" doc:"Labels by which -l chooses apps. They go on no object."`
 	Namespace       Text            `key:"namespace" doc:"The namespace of the app, and of its objects that name none. The default is default."`

@@ -51,6 +51,8 @@ type scope struct {
 	environment, context string
 	// incomplete means that a file of variables could not be read.
 	incomplete bool
+	// lenient lets variables be missing although all files were read.
+	lenient bool
 }
 
 func (f *File) templateScope(s scope) *values.Scope {
@@ -63,7 +65,7 @@ func (f *File) templateScope(s scope) *values.Scope {
 
 func (f *File) decoderIn(s scope) *decoder {
 	d := newDecoder(&f.Mistakes)
-	d.vars, d.incomplete = values.Merge(f.templateScope(s).Variables, map[string]any{"environment": s.environment}), s.incomplete
+	d.vars, d.incomplete = values.Merge(f.templateScope(s).Variables, map[string]any{"environment": s.environment}), s.incomplete || s.lenient
 	if s.context != "" {
 		d.vars["context"] = s.context
 	}

@@ -49,7 +49,35 @@ func (t *trial) runProjectSteps(ctx context.Context, r *result, chart string, re
 	if err == nil && t.tool == deployer && releases == fewReleases {
 		r.roundTrips, err = t.countRoundTrips(ctx, j)
 	}
+	if err == nil && t.tool == deployer && releases == manyReleases {
+		err = t.runRollbackSteps(ctx, r, j, releases)
+	}
 	return err
+}
+
+// runRollbackSteps deploys a change to a tenth of the releases, then lists the runs and plans to take that one back.
+func (t *trial) runRollbackSteps(ctx context.Context, r *result, deploy job, releases int) error {
+	for i := range releases / 10 {
+		if err := writeFile(t.valuesFile(i), fmt.Appendf(nil, "replicaCount: %d\n", replicasOf(i)+1)); err != nil {
+			return err
+		}
+	}
+	_, err := t.run(ctx, t.cluster, deploy)
+	file := filepath.Join(t.dir, "project.yaml")
+	history := single(t.deployer, "history", "-e", "bench", "--project", file)
+	rollback := single(t.deployer, "rollback", "--diff-run", "-e", "bench", "--project", file)
+	history.output, rollback.output = "2 runs", fmt.Sprintf("%d update", releases/10)
+	for err == nil && t.repeats(r, listRuns) {
+		err = t.measure(ctx, r, listRuns, history)
+	}
+	for err == nil && t.repeats(r, planRollback) {
+		err = t.measure(ctx, r, planRollback, rollback)
+	}
+	return err
+}
+
+func (t *trial) valuesFile(release int) string {
+	return filepath.Join(t.dir, "values", fmt.Sprintf("release-%d.yaml", release))
 }
 
 // projectJob writes the tool's file. Each release has a values file of its own.
@@ -63,7 +91,7 @@ func (t *trial) projectJob(chart string, releases int) (job, error) {
 	for i := range releases {
 		name := fmt.Sprintf("release-%d", i)
 		text += fmt.Sprintf("- {name: %s, namespace: %[1]s, createNamespace: true, chart: %q, values: [values/%[1]s.yaml]}\n", name, chart)
-		if err := writeFile(filepath.Join(t.dir, "values", name+".yaml"), fmt.Appendf(nil, "replicaCount: %d\n", replicasOf(i))); err != nil {
+		if err := writeFile(t.valuesFile(i), fmt.Appendf(nil, "replicaCount: %d\n", replicasOf(i))); err != nil {
 			return job{}, err
 		}
 	}
@@ -88,7 +116,11 @@ func (t *trial) verifyReleases(ctx context.Context, releases int) error {
 func (rs results) projectTargets(r *result) []target {
 	few := projectName(fewReleases)
 	if r.app != few {
-		return []target{{"unchanged deploy: times its time with 50 releases", r.seconds(unchanged) / rs.find(few, deployer).seconds(unchanged), false, 12}, writesTarget(r)}
+		twice := func(s step) target {
+			return target{string(s) + ": times the unchanged deploy", r.seconds(s) / r.seconds(unchanged), false, 2}
+		}
+		growth := target{"unchanged deploy: times its time with 50 releases", r.seconds(unchanged) / rs.find(few, deployer).seconds(unchanged), false, 12}
+		return []target{growth, writesTarget(r), twice(listRuns), twice(planRollback)}
 	}
 	faster := func(s step, limit float64) target {
 		return target{string(s) + ": times as fast as helmfile", rs.find(few, helmfile).seconds(s) / r.seconds(s), true, limit}

@@ -13,6 +13,9 @@ const (
 	unchanged step = "unchanged deploy"
 	diff      step = "diff of the edit"
 	edit      step = "deploy of the edit"
+
+	listRuns     step = "history"
+	planRollback step = "plan of a rollback"
 )
 
 // figures are what one step cost.

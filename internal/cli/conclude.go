@@ -30,6 +30,9 @@ func (s *session) conclude(ctx context.Context, plan *appset.Plan, c *change, ou
 	if one == nil && err != nil {
 		return projectFailure{err, outcomes, s.goOn(plan)}
 	} else if one == nil {
+		if plan.Run != "" {
+			s.ui.ChangedApps(outcomes)
+		}
 		s.summary = append(s.summary, summarizeProject(plan, took))
 		return nil
 	}
@@ -91,6 +94,13 @@ func (c *change) summarize(plan *app.Plan, revision int, took time.Duration) str
 }
 
 func (s *session) goOn(plan *appset.Plan) string {
+	if plan.Run == "" || len(plan.TakesBack) > 0 {
+		return s.howToResume(plan)
+	}
+	return fmt.Sprintf("This was run %s; 'rollback -e %s' takes it back.\n%s", plan.Run, shell.Quote(plan.Environment), s.howToResume(plan))
+}
+
+func (s *session) howToResume(plan *appset.Plan) string {
 	if s.flags.Changed("plan") {
 		return fmt.Sprintf("To go on, fix the cause and save a new plan with '%s diff -e %s --out FILE'; it holds only what is left.", s.command, shell.Quote(plan.Environment))
 	}
@@ -119,8 +129,14 @@ func summarizeProject(plan *appset.Plan, took time.Duration) string {
 			parts = append(parts, ui.Count(len(apps[what]), "app")+" "+what)
 		}
 	}
-	if len(parts) == 0 {
+	if len(parts) == 0 && plan.TakesBack != nil {
+		return "nothing to take back in " + plan.Environment
+	} else if len(parts) == 0 {
 		return "no apps in " + plan.Environment
 	}
-	return fmt.Sprintf("%s on %s of %s, in %s", strings.Join(parts, ", "), ui.Count(len(contexts), "cluster"), plan.Environment, took.Round(time.Millisecond))
+	text := fmt.Sprintf("%s on %s of %s, in %s", strings.Join(parts, ", "), ui.Count(len(contexts), "cluster"), plan.Environment, took.Round(time.Millisecond))
+	if plan.Run != "" {
+		text += " (run " + plan.Run + ")"
+	}
+	return text
 }

@@ -17,12 +17,18 @@ import (
 // annotated wholeProject. Any other is aimed at one app before it runs, and so needs no code for the flag.
 const wholeProject = "whole-project"
 
+// wholeWithoutApp annotates a command that loads the project itself unless -a names an app.
+const wholeWithoutApp = "whole-without-app"
+
+// onEnvironment reports whether such a command works on the whole environment.
+func (s *session) onEnvironment() bool { return s.usesProject() && len(s.project.apps) == 0 }
+
 // errNotThroughProject stops a command that was given -e, and asks for the kubeconfig's current context all the same.
 var errNotThroughProject = errors.New("-e and the other flags of a project cannot be used here")
 
 // enterEnvironment runs before every command.
 func (s *session) enterEnvironment(ctx context.Context, cmd *cobra.Command) error {
-	if !s.usesProject() || cmd.Annotations[wholeProject] != "" {
+	if !s.usesProject() || cmd.Annotations[wholeProject] != "" || cmd.Annotations[wholeWithoutApp] != "" && s.onEnvironment() {
 		return nil
 	}
 	return s.selectProjectApp(ctx)

@@ -10,15 +10,17 @@ import (
 
 	"github.com/deployer/deployer/pkg/appset"
 	"github.com/deployer/deployer/pkg/history"
+	"github.com/deployer/deployer/pkg/project"
 )
 
 func (s *session) historyCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:         "history",
-		Short:       "List an app's revisions, or show what one changed",
-		Example:     s.examples("history -a web", "history -a web --revision 3"),
+		Short:       "List an app's revisions or an environment's runs, or show what a revision changed",
+		Example:     s.examples("history -a web", "history -a web --revision 3", "history -e production"),
 		Annotations: fullOutput(),
 	}
+	cmd.Annotations[wholeWithoutApp] = "true"
 	var revision int
 	f := s.addAppFlags(cmd)
 	s.addRevisionFlag(cmd, f, &revision, "revision", "Show what this revision changed")
@@ -29,6 +31,9 @@ func (s *session) historyCommand() *cobra.Command {
 	s.addOutputFlag(cmd)
 
 	cmd.RunE = s.run(func(ctx context.Context) error {
+		if s.onEnvironment() {
+			return s.listRuns(ctx)
+		}
 		target, err := s.open(ctx, f)
 		if err != nil {
 			return err
@@ -52,12 +57,32 @@ func (s *session) historyCommand() *cobra.Command {
 	return cmd
 }
 
+func (s *session) listRuns(ctx context.Context) error {
+	if err := s.refuseFlags([]string{"revision"}, "a whole environment; name the app with -a"); err != nil {
+		return err
+	}
+	p, err := s.loadProject(project.Options{SkipSources: true}, false)
+	if err != nil {
+		return err
+	}
+	runs, err := p.Runs(ctx)
+	if err != nil {
+		return err
+	}
+	return s.ui.Runs(p.Environment, runs)
+}
+
+func parseRevision(text string) (int, error) {
+	if revision, err := strconv.Atoi(text); err == nil && revision > 0 {
+		return revision, nil
+	}
+	return 0, errors.New("expected a revision number, 1 or more")
+}
+
 func (s *session) addRevisionFlag(cmd *cobra.Command, f *appFlags, revision *int, name, usage string) {
 	cmd.Flags().Var(&setter{kind: "int", set: func(text string) (err error) {
-		if *revision, err = strconv.Atoi(text); err != nil || *revision < 1 {
-			return errors.New("expected a revision number, 1 or more")
-		}
-		return nil
+		*revision, err = parseRevision(text)
+		return err
 	}}, name, usage)
 	complete(cmd, name, s.completeFromCluster(func(ctx context.Context) ([]string, error) { return s.revisionNumbers(ctx, f) }))
 }

@@ -8,6 +8,8 @@ import (
 type projectJSON struct {
 	Project     string           `json:"project"`
 	Environment string           `json:"environment"`
+	Run         string           `json:"run,omitempty"`
+	TakesBack   []string         `json:"takesBack,omitempty"`
 	HasChanges  bool             `json:"hasChanges"`
 	Summary     opCounts         `json:"summary"`
 	Apps        []projectAppJSON `json:"apps"`
@@ -38,7 +40,7 @@ func (u *UI) SetJSON(plan *appset.Plan, view View, outcomes []AppOutcome, applyE
 		return u.PlanJSON(one, view, nil)
 	}
 	doc := projectJSON{
-		Project: plan.Project, Environment: plan.Environment, HasChanges: SetHasChanges(plan),
+		Project: plan.Project, Environment: plan.Environment, Run: plan.Run, TakesBack: plan.TakesBack, HasChanges: SetHasChanges(plan),
 		Summary: u.countOps(wholePlan(plan).Steps), Refusal: errorText(plan.Refusal), Apps: make([]projectAppJSON, len(plan.Apps)),
 	}
 	if outcomes != nil {

@@ -22,6 +22,8 @@ const (
 	appNotStarted = "not-started"
 )
 
+const appUnchanged = "unchanged"
+
 func (o AppOutcome) state() string {
 	switch {
 	case o.Err != nil:
@@ -32,6 +34,14 @@ func (o AppOutcome) state() string {
 		return appHeldBack
 	}
 	return appNotStarted
+}
+
+// listedAs is the state, but tells an unchanged app from one that succeeded in a change.
+func (o AppOutcome) listedAs() string {
+	if o.state() == appSucceeded && !o.Changed {
+		return appUnchanged
+	}
+	return o.state()
 }
 
 func appOn(a *appset.AppPlan) string { return a.App.Name + " on " + a.Context }
@@ -45,11 +55,11 @@ func (u *UI) ExplainProject(outcomes []AppOutcome, goOn string) {
 		}
 	}
 	for _, list := range []struct{ state, title string }{
-		{appSucceeded, "Succeeded"}, {appFailed, "Failed"}, {appHeldBack, "Held back"}, {appNotStarted, "Not started"},
+		{appUnchanged, "Unchanged"}, {appSucceeded, "Succeeded"}, {appFailed, "Failed"}, {appHeldBack, "Held back"}, {appNotStarted, "Not started"},
 	} {
 		var lines []string
-		for _, same := range lists.GroupBy(outcomes, func(o AppOutcome) string { return o.state() + o.App.App.Name + o.cause() }) {
-			if first := same[0]; first.state() == list.state {
+		for _, same := range lists.GroupBy(outcomes, func(o AppOutcome) string { return o.listedAs() + o.App.App.Name + o.cause() }) {
+			if first := same[0]; first.listedAs() == list.state {
 				on := lists.Map(same, func(o AppOutcome) *appset.AppPlan { return o.App })
 				lines = append(lines, oneLine(fmt.Sprintf("%s on %s%s", first.App.App.Name, contextList(on), first.cause())))
 			}

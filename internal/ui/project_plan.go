@@ -17,6 +17,9 @@ func (u *UI) SetPlan(plan *appset.Plan, view View) error {
 		return u.Plan(one, view)
 	}
 	heading := []span{{bold, projectHeading(plan)}}
+	if len(plan.TakesBack) > 0 {
+		heading = append(heading, plain("\n  "+oneLine("takes back "+Count(len(plan.TakesBack), "run")+": "+fewNames(plan.TakesBack))))
+	}
 	for _, line := range waveLines(plan) {
 		heading = append(heading, plain("\n  "+line))
 	}

@@ -1,9 +1,9 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
@@ -14,7 +14,6 @@ import (
 	"github.com/deployer/deployer/pkg/clusterapply"
 	"github.com/deployer/deployer/pkg/connection"
 	"github.com/deployer/deployer/pkg/diff"
-	"github.com/deployer/deployer/pkg/option"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
@@ -92,12 +91,8 @@ func (a *App) mayApply(plan *Plan, options ApplyOptions) error {
 		return errors.New("the plan was made by another App")
 	case !slices.Equal(plan.Steps, plan.steps):
 		return errors.New("the plan's list of steps was edited: change the input and plan again")
-	case options.HistoryMax != nil && *options.HistoryMax < 0:
-		return fmt.Errorf("%s cannot be negative", option.HistoryMax)
-	case len(options.Message) > maxMessage:
-		return fmt.Errorf("%s has %d bytes, and the limit is %d", option.Message, len(options.Message), maxMessage)
 	}
-	return plan.Refusal
+	return cmp.Or(options.Check(), plan.Refusal)
 }
 
 // onlyWaits reports whether an apply has nothing to write, and so needs no lock.

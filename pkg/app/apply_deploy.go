@@ -115,6 +115,7 @@ func (d *deployRun) saveRevision(ctx context.Context) error {
 		r := d.plan.deployment.revision
 		r.Number, r.Time, r.User, r.Result = max(latest.Number, d.plan.state.Digests.Revision)+1, time.Now(), user(), history.Unfinished
 		r.Origin = history.Origin{Commit: d.plan.Commit, CIRun: origin.CIRun(), Account: d.app.user(), Message: d.options.Message}
+		r.Run, r.Installs = d.options.Run, !d.plan.state.Exists && len(d.plan.taken()) == 0
 		r.Description = cmp.Or(d.plan.request.description, d.plan.describeOps())
 		return &r, nil
 	})

@@ -6,7 +6,9 @@ import (
 	"slices"
 
 	"github.com/deployer/deployer/internal/guard"
+	"github.com/deployer/deployer/internal/hooks"
 	"github.com/deployer/deployer/internal/manifest"
+	"github.com/deployer/deployer/internal/manifest/names"
 	"github.com/deployer/deployer/pkg/app/internal/cascade"
 	"github.com/deployer/deployer/pkg/app/internal/helm"
 	"github.com/deployer/deployer/pkg/app/internal/state"
@@ -100,8 +102,12 @@ func ownership(sc *scope) guard.Ownership {
 }
 
 // mayTakeUnasked reports whether a manifest's object needs no --adopt: a CRD of a chart's crds/
-// folder, or what Kubernetes has put into a Namespace that an unfinished deploy of the app made.
+// folder, what the removal of an app that now comes back has left running, or what Kubernetes has put
+// into a Namespace that an unfinished deploy of the app made.
 func (sc *scope) mayTakeUnasked(o *resources.Object) bool {
+	if sc.request.restored != nil && (hooks.Keeps(o) || manifest.Annotation(o, names.DeleteStrategy) == string(diff.Orphan)) {
+		return true
+	}
 	return sc.release.HasCRD(o) || manifest.MadeWithNamespace(o.Key()) && !sc.request.lenient &&
 		!sc.state.Record.Spec.LastChange.Succeeded() && sc.live.objects[manifest.NamespaceKey(o.GetNamespace())] != nil
 }

@@ -23,7 +23,7 @@ func hookActions(sc *scope) []hooks.Action {
 	switch r := sc.request; {
 	case r.NoHooks || r.drift:
 		return nil
-	case r.action != "":
+	case r.action != "" && (r.restored == nil || !sc.state.Record.Installing):
 		return []hooks.Action{r.action}
 	case sc.state.Record.Installing:
 		return []hooks.Action{hooks.Install, hooks.Upgrade}

@@ -1,11 +1,13 @@
 package app
 
 import (
+	"fmt"
 	"io"
 	"time"
 
 	"github.com/deployer/deployer/internal/kapp"
 	"github.com/deployer/deployer/pkg/clusterapply"
+	"github.com/deployer/deployer/pkg/option"
 	"github.com/deployer/deployer/pkg/resources"
 	"github.com/deployer/deployer/pkg/source"
 )
@@ -104,6 +106,8 @@ type ApplyOptions struct {
 	Abort <-chan error
 	// Message is stored with the revision.
 	Message string
+	// Run is stored with it too: the id of the project's run. Package appset sets it.
+	Run string
 	// HistoryMax is how many revisions to keep; nil means 10.
 	HistoryMax *int
 	// RollbackOnFailure deploys the last successful revision after a failure.
@@ -114,4 +118,15 @@ type ApplyOptions struct {
 
 	// Kapp is for deployer's own command line; other programs leave it nil.
 	Kapp *kapp.ApplyOptions
+}
+
+// Check returns the error with which Apply would reject the options.
+func (o ApplyOptions) Check() error {
+	switch {
+	case o.HistoryMax != nil && *o.HistoryMax < 0:
+		return fmt.Errorf("%s cannot be negative", option.HistoryMax)
+	case len(o.Message) > maxMessage:
+		return fmt.Errorf("%s has %d bytes, and the limit is %d", option.Message, len(o.Message), maxMessage)
+	}
+	return nil
 }

@@ -54,6 +54,7 @@ func (a *App) planFrom(ctx context.Context, r *request, read setReader) (_ *Plan
 
 // planInput is the planner of a deploy.
 func planInput(ctx context.Context, b basis) (plan *Plan, err error) {
+	b.restoreSettings()
 	sc, err := b.deployScope(ctx, b.input)
 	if err == nil {
 		plan, err = planDeploy(ctx, sc, b.input)

@@ -44,6 +44,8 @@ type request struct {
 	keptInUse *[]resources.Key
 	// description names a rollback in the history.
 	description string
+	// restored are the settings of a removed app that the plan brings back.
+	restored *record.Settings
 	// handedOver are the app's objects that another app takes. They are left as they are.
 	handedOver []resources.Key
 }

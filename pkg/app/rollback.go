@@ -32,14 +32,7 @@ func (a *App) PlanRollback(ctx context.Context, to int, options PlanOptions) (*P
 			return nil, fmt.Errorf("app '%s' has no successful revision before the current one", a.ref.Name)
 		}
 	}
-	revision, err := a.revision(ctx, s.Store, revisions, to)
-	if err != nil {
-		return nil, err
-	}
-	if err := a.keepFromLater(ctx, s.Store, revisions, &revision); err != nil {
-		return nil, err
-	}
-	return a.planRevision(ctx, revision, request{PlanOptions: options, now: time.Now(), action: hooks.Rollback, description: fmt.Sprintf(state.RollbackTo, to)})
+	return a.PlanRollbackAmong(ctx, s.Store, revisions, to, options)
 }
 
 // PlanDrift plans a deploy of the last revision, which shows how the cluster has moved since.

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/deployer/deployer/internal/cluster"
+	"github.com/deployer/deployer/internal/lists"
 	"github.com/deployer/deployer/pkg/app"
 	"github.com/deployer/deployer/pkg/appset/internal/schedule"
 	"github.com/deployer/deployer/pkg/clusterapply"
@@ -31,6 +32,8 @@ type ApplyOptions struct {
 type Outcome struct {
 	App     *AppPlan
 	Started bool
+	// Changed means that it was started with something to change; see [app.Plan.ChangesApp].
+	Changed bool
 	// Ran is the plan of an app that was started, or the one that replaced it after another deploy came in between.
 	Ran *app.Plan
 	app.Result
@@ -58,7 +61,21 @@ func (s Settings) under(options app.ApplyOptions) app.ApplyOptions {
 // ready. Unless the plan is refused, it returns an outcome for each of Apps, which then hold the plans that ran.
 // The error is nil only if all of them succeeded.
 func (p *Plan) Apply(ctx context.Context, options ApplyOptions) ([]Outcome, error) {
-	return p.run(ctx, options, func(a *AppPlan, own app.ApplyOptions) (app.Result, error) { return a.target.Apply(ctx, a.Plan, own) })
+	apply := func(a *AppPlan, own app.ApplyOptions) (app.Result, error) { return a.target.Apply(ctx, a.Plan, own) }
+	recorder, err := p.newRecorder(ctx, options.App)
+	if err != nil {
+		return lists.Map(p.Apps, func(a *AppPlan) Outcome { return Outcome{App: a} }), err
+	} else if recorder != nil {
+		apply = recorder.recording(ctx, apply)
+	}
+	outcomes, err := p.run(ctx, options, apply)
+	if recorder != nil && recorder.end(ctx, outcomes, err) {
+		p.Run = recorder.run.Run
+	}
+	if err == nil && p.ends != nil {
+		err = p.ends.forgetRuns(ctx, p.Apps)
+	}
+	return outcomes, err
 }
 
 // applier applies the plan of one app.
@@ -68,7 +85,7 @@ func (p *Plan) run(ctx context.Context, options ApplyOptions, apply applier) ([]
 	if p.Refusal != nil {
 		return nil, p.Refusal
 	}
-	graph := schedule.ByWaves(tasksOf(p.Apps), p.deletes)
+	graph := schedule.ByWaves(tasksOf(p.Apps), p.deletes || len(p.TakesBack) > 0)
 	if p.waits {
 		graph = make(schedule.Graph, len(p.Apps))
 	}
@@ -112,7 +129,7 @@ func (r *run) takeTurn(ctx context.Context, i int) Outcome {
 	if ctx.Err() != nil {
 		return Outcome{}
 	}
-	own, outcome := a.settings.under(r.App), Outcome{App: a, Started: true, Ran: a.Plan}
+	own, outcome := a.settings.under(r.App), Outcome{App: a, Started: true, Changed: a.ChangesApp(), Ran: a.Plan}
 	if !r.plan.alone {
 		own.LockTimeout = cmp.Or(own.LockTimeout, defaultLockTimeout)
 	}

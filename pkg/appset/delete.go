@@ -31,7 +31,11 @@ func (s *Set) PlanDelete(ctx context.Context, options app.PlanOptions) (*Plan, e
 	}
 	apps = slices.DeleteFunc(apps, (*AppPlan).Missing)
 	s.warnOfDependents(apps)
-	return (&Plan{Project: s.Name, Environment: s.Environment, Apps: apps, deletes: true}).refuse(), nil
+	plan := &Plan{Project: s.Name, Environment: s.Environment, Apps: apps, deletes: true}
+	if !s.Narrowed && !slices.ContainsFunc(apps, func(a *AppPlan) bool { return a.Partial }) {
+		plan.ends = s
+	}
+	return plan.refuse(), nil
 }
 
 func (a *AppPlan) planDelete(ctx context.Context, membership *app.Membership, options app.PlanOptions) (*app.Plan, error) {

@@ -21,7 +21,13 @@ type Plan struct {
 	Apps []*AppPlan
 	// Refusal says why Apply would refuse the plan, and how to consent.
 	Refusal error
+	// TakesBack are the ids of the runs that a rollback undoes, oldest first.
+	TakesBack []string
+	// Run is the id of the run, once Apply has begun to change an app of a project.
+	Run string
 
+	// ends is the set whose runs go with its last app.
+	ends *Set
 	// deletes and waits mark the plans of PlanDelete and PlanStatus.
 	deletes, waits bool
 	alone          bool
@@ -52,6 +58,9 @@ type AppPlan struct {
 	// target and options are what the plan was made with.
 	target  *app.App
 	options app.PlanOptions
+	warn    func(string)
+	// undo is set in a rollback.
+	undo *undo
 }
 
 // newAppPlan returns an entry whose plan is still empty.
@@ -113,7 +122,12 @@ func (a *AppPlan) sameApp(other *AppPlan) bool {
 
 func tasksOf(apps []*AppPlan) []schedule.Task {
 	return lists.Map(apps, func(a *AppPlan) schedule.Task {
-		return schedule.Task{Cluster: a.cluster.id, Name: a.id, Wave: a.Wave, Needs: a.needs, Removes: a.Removes}
+		task := schedule.Task{Cluster: a.cluster.id, Name: a.id, Wave: a.Wave, Needs: a.needs, Removes: a.Removes}
+		if u := a.undo; u != nil {
+			task.Back, task.Installs, task.HandsOver = true, u.kept, u.taken().Len() > 0
+			task.Needs, task.Follows = u.needs, a.needs
+		}
+		return task
 	})
 }
 
@@ -182,6 +196,7 @@ func shareReads(ctx context.Context, apps []*AppPlan) map[*Cluster]func() *conne
 }
 
 func (a *AppPlan) plan(ctx context.Context, conn *connection.Connection, options app.PlanOptions, warn func(string), plan planner) (err error) {
+	a.warn = warn
 	if a.target, err = app.On(conn, a.App, a.prefixed(warn)); err != nil {
 		return err
 	}

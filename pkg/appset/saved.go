@@ -88,7 +88,7 @@ func (p *Plan) SaveWithSecrets(ctx context.Context, w io.Writer) error {
 	if p.alone {
 		return p.Alone().SaveWithSecrets(ctx, w)
 	}
-	if p.deletes || p.waits {
+	if p.deletes || p.waits || len(p.TakesBack) > 0 {
 		return errors.New("only the plan of a deploy can be saved")
 	}
 	if p.foreign != nil {

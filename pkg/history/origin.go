@@ -8,6 +8,10 @@ type Origin struct {
 	// Account is the local user and machine.
 	Account string `json:"account,omitempty"`
 	Message string `json:"message,omitempty"`
+	// Run is the id of the project's run that it was part of.
+	Run string `json:"run,omitempty"`
+	// Installs means that neither the app nor any of its objects existed before.
+	Installs bool `json:"installs,omitempty"`
 }
 
 // Commit is the git commit that a revision's input came from. It is zero where that is unknown.

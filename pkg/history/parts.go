@@ -13,6 +13,11 @@ import (
 // digests. They are sorted by name, and have only their metadata.
 func (s *Store) Secrets(ctx context.Context) (revisions map[int][]*resources.Object, digests []*resources.Object, err error) {
 	secrets, err := s.secrets(ctx, true)
+	revisions, digests = s.sortOut(secrets)
+	return revisions, digests, err
+}
+
+func (s *Store) sortOut(secrets []*resources.Object) (revisions map[int][]*resources.Object, digests []*resources.Object) {
 	slices.SortFunc(secrets, func(a, b *resources.Object) int { return cmp.Compare(a.GetName(), b.GetName()) })
 	revisions = map[int][]*resources.Object{}
 	for _, secret := range secrets {
@@ -22,5 +27,5 @@ func (s *Store) Secrets(ctx context.Context) (revisions map[int][]*resources.Obj
 			digests = append(digests, secret)
 		}
 	}
-	return revisions, digests, err
+	return revisions, digests
 }

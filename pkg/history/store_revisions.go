@@ -51,7 +51,7 @@ func (s *Store) Add(ctx context.Context, r Revision, record string) error {
 		return err
 	}
 	return s.save(ctx, s.revisionName(r.Number), map[string]string{revisionLabel: strconv.Itoa(r.Number)}, map[string]string{
-		timeAnnotation: r.Time.UTC().Format(time.RFC3339), userAnnotation: r.User, modeAnnotation: string(r.Mode),
+		timeAnnotation: r.Time.UTC().Format(time.RFC3339Nano), userAnnotation: r.User, modeAnnotation: string(r.Mode),
 		resultAnnotation: string(r.Result), descriptionAnnotation: r.Description, recordAnnotation: record, chartAnnotation: r.Chart,
 		originAnnotation: string(origin),
 	}, blob, false)
@@ -98,7 +98,10 @@ func decodeRevision(first *resources.Object, packed []byte) (Revision, error) {
 // List returns the revisions without their objects, oldest first.
 func (s *Store) List(ctx context.Context) ([]Revision, error) {
 	parts, _, err := s.Secrets(ctx)
-	var revisions []Revision
+	return describeAll(parts), err
+}
+
+func describeAll(parts map[int][]*resources.Object) (revisions []Revision) {
 	for _, number := range slices.Sorted(maps.Keys(parts)) {
 		// Names sort with the first part first, and only that one has the result.
 		first := parts[number][0]
@@ -106,7 +109,7 @@ func (s *Store) List(ctx context.Context) ([]Revision, error) {
 		r.Damaged = strconv.Itoa(len(parts[number])) != manifest.Annotation(first, partsAnnotation)
 		revisions = append(revisions, r)
 	}
-	return revisions, err
+	return revisions
 }
 
 // revisionNumber is 0 for a Secret that is no part of a revision.

@@ -14,6 +14,7 @@ import (
 	"github.com/deployer/deployer/internal/manifest/names"
 	"github.com/deployer/deployer/internal/record"
 	"github.com/deployer/deployer/pkg/diff"
+	"github.com/deployer/deployer/pkg/history"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
@@ -42,6 +43,12 @@ func encodeBackup(r *record.Record) string {
 func decodeBackup(text string) (b backup) {
 	_ = json.Unmarshal([]byte(text), &b)
 	return b
+}
+
+// BackedUpSettings returns the settings of the app whose revisions a store holds.
+func BackedUpSettings(ctx context.Context, store *history.Store) (record.Settings, error) {
+	text, err := store.Record(ctx)
+	return decodeBackup(text).Settings, err
 }
 
 // completeLastChange notes a success that the digests know of and the record does not, because the deploy was killed

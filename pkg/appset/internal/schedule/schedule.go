@@ -14,6 +14,11 @@ type Task struct {
 	// Needs names all the apps that it depends on, directly or not. They need not have a task.
 	Needs   []string
 	Removes bool
+	// Back marks the tasks of a rollback. Of those, Installs brings a removed app back, and
+	// HandsOver may have objects that other apps must take before it is removed.
+	Back, Installs, HandsOver bool
+	// Follows names the apps that its plan in a rollback counts on having gone first.
+	Follows []string
 }
 
 // Graph lists, for each task, the tasks that must succeed before it.
@@ -23,6 +28,9 @@ type Graph [][]int
 // needs. A removal follows every deploy, as a prune does, and the removals of
 // the apps that need it.
 func ByNeeds(tasks []Task) Graph {
+	if len(tasks) > 0 && tasks[0].Back {
+		return backByNeeds(tasks)
+	}
 	g := make(Graph, len(tasks))
 	for i, task := range tasks {
 		for j, other := range tasks {

@@ -18,7 +18,7 @@ func tasksOf(text string) (tasks []Task, names []string) {
 		word, removes := strings.CutPrefix(word, "-")
 		id, needs, _ := strings.Cut(word, ":")
 		cluster, name, _ := strings.Cut(id, "/")
-		tasks = append(tasks, Task{cluster, name, int(cluster[len(cluster)-1] - '0'), strings.Split(needs, ","), removes})
+		tasks = append(tasks, Task{Cluster: cluster, Name: name, Wave: int(cluster[len(cluster)-1] - '0'), Needs: strings.Split(needs, ","), Removes: removes})
 		names = append(names, id)
 	}
 	return tasks, names

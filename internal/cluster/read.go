@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -68,6 +69,8 @@ type Query struct {
 	// Labels and Fields are selectors.
 	Labels, Fields string
 	MetadataOnly   bool
+	// Limit, if set, lists no more than that many.
+	Limit int
 }
 
 // matcher returns the query's test of an object's namespace and labels. It is
@@ -98,9 +101,13 @@ func (c *Client) List(ctx context.Context, query Query) (List, error) {
 		return List{}, err
 	}
 	pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-		return c.page(ctx, query, options)
+		page, err := c.page(ctx, query, options)
+		if err == nil && query.Limit > 0 {
+			page.SetContinue("")
+		}
+		return page, err
 	})
-	pages.PageSize = pageSize
+	pages.PageSize = int64(cmp.Or(query.Limit, pageSize))
 	all, _, err := pages.List(ctx, metav1.ListOptions{LabelSelector: query.Labels, FieldSelector: query.Fields})
 	if IsGone(err) {
 		return List{}, nil

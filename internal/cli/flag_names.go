@@ -18,6 +18,7 @@ var flagNames = map[option.Name]string{
 	option.Force:                  "--ssa-force",
 	option.ForceFields:            "--ssa-force-field",
 	option.HistoryMax:             "--history-max",
+	option.IgnoreForecast:         "--ignore-forecast",
 	option.Import:                 "deployer import -a",
 	option.LockTimeout:            "--lock-timeout",
 	option.MaxDeletes:             "--max-deletes",

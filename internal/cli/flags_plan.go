@@ -48,7 +48,7 @@ func (s *session) addPlanFlags(cmd *cobra.Command, groups ...planGroup) *planFla
 
 // deployGroups are the planning flags of a deploy.
 var deployGroups = []planGroup{
-	modeFlags, fieldFlags, inputFlags, adoptionFlags, guardFlags, dataLossFlag, hooksFlag, filterFlags, diffFilterFlag, searchFlags, stepFlags("", false),
+	modeFlags, fieldFlags, inputFlags, adoptionFlags, guardFlags, forecastFlag, dataLossFlag, hooksFlag, filterFlags, diffFilterFlag, searchFlags, stepFlags("", false),
 }
 
 // planOptions checks the flags against each other, and adds what the environment says.
@@ -112,6 +112,10 @@ func guardFlags(f *planFlags, flags *pflag.FlagSet) {
 	flags.StringSliceVar(&allow.Namespaces, "allow-ns", nil, "Allow this `namespace` under --allow-check (repeatable)")
 	flags.BoolVar(&allow.AllNamespaces, "allow-all-ns", false, "Allow every namespace under --allow-check, unless --allow-ns is given")
 	flags.BoolVar(&allow.Cluster, "allow-cluster", false, "Allow cluster-scoped objects under --allow-check")
+}
+
+func forecastFlag(f *planFlags, flags *pflag.FlagSet) {
+	flags.BoolVar(&f.options.IgnoreForecast, "ignore-forecast", false, "Go on although the plan is certain that pods will not start")
 }
 
 func dataLossFlag(f *planFlags, flags *pflag.FlagSet) {

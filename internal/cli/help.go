@@ -17,7 +17,7 @@ var everydayFlags = []struct{ title, names string }{
 	{"Charts", "chart version repo values set set-string set-file reuse-values regenerate no-hooks"},
 	{"Review", "diff-changes output out encrypt-to exit-code yes message"},
 	{"Fields that others manage", "ssa ssa-yield-field ssa-force-field revert-edits"},
-	{"Consent", "adopt replace-immutable orphan dangerous-allow-data-loss"},
+	{"Consent", "adopt ignore-forecast replace-immutable orphan dangerous-allow-data-loss"},
 	{"Waiting", "wait-timeout fail-after lock-timeout rollback-on-failure"},
 }
 

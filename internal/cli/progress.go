@@ -25,7 +25,7 @@ const (
 
 // showProgress displays the apply of a plan until stop is called.
 func (s *session) showProgress(ctx context.Context, plan *app.Plan, limit blockLimit) (progress *ui.Progress, stop func()) {
-	progress = s.ui.StartProgress(len(plan.Steps))
+	progress = s.ui.StartProgress(plan.App.Name, len(plan.Steps))
 	if s.rounds {
 		_, next := plan.Order()
 		progress.InRounds(plan.Steps, next)

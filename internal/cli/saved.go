@@ -87,7 +87,7 @@ func (s *session) readPlanFile(path string, load func(io.Reader) error) error {
 // again, and the plan as it was shown. For one app's, it sets the flags to name that app.
 func (s *session) openSaved(path string, target *appFlags, flags *planFlags) (resume planner, reviewed func() *appset.Plan, err error) {
 	for _, name := range flags.names {
-		if s.flags.Changed(name) && name != "wait" {
+		if s.flags.Changed(name) && name != "wait" && name != "ignore-forecast" {
 			return nil, nil, fmt.Errorf("--%s cannot be used with --plan; give it to the diff that saves the plan", name)
 		}
 	}

@@ -29,7 +29,7 @@ func roundsOf(t *testing.T, events string) string {
 	t.Helper()
 	stdout, _ := capture(t, kappStyle, Options{TTY: true}, func(u *UI) {
 		steps := []*clusterapply.Step{creation("a"), creation("b"), creation("c")}
-		p := u.StartProgress(len(steps))
+		p := u.StartProgress("web", len(steps))
 		defer p.Stop()
 		p.InRounds(steps, [][]int{{3}, nil, nil, {2}})
 		for event := range strings.SplitSeq(events, ", ") {

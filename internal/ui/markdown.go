@@ -50,7 +50,7 @@ func (u *UI) tableMarkdown(page *strings.Builder, plan *app.Plan, view View) {
 		counts := u.countOps(plan.Steps)
 		fmt.Fprintf(page, "**%d to create, %d to update, %d to delete**\n", counts.Create, counts.Update, counts.Delete)
 	}
-	page.WriteString(markdownRefusal(plan))
+	page.WriteString(markdownRefusal(plan) + markdownForecast(forecastOf(plan)))
 	if view.Table && len(plan.Steps) > 0 {
 		page.WriteString(markdownTable(plan.Steps))
 	}

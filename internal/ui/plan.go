@@ -38,6 +38,10 @@ func (u *UI) Plan(plan *app.Plan, view View) error {
 	if u.forPeople() && view.Table {
 		return u.summaryPlan(plan, view)
 	}
+	// Scripts parse what follows, so here the forecast goes where warnings go.
+	for _, line := range shortForecast(forecastOf(plan)) {
+		u.Warn(line)
+	}
 	if u.style.Remarks && plan.Mode != "" {
 		u.Line(escape.Line(headline(plan)))
 	}

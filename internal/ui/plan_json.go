@@ -15,18 +15,19 @@ import (
 // The types with JSON names in this package are the schema that docs/output.md promises.
 
 type planJSON struct {
-	App           string        `json:"app,omitempty"`
-	Namespace     string        `json:"namespace,omitempty"`
-	Mode          diff.Mode     `json:"mode,omitempty"`
-	HasChanges    bool          `json:"hasChanges"`
-	Summary       opCounts      `json:"summary"`
-	Unchanged     int           `json:"unchanged"`
-	Changes       []changeJSON  `json:"changes"`
-	Target        Target        `json:"target,omitzero"`
-	Sections      []sectionJSON `json:"sections,omitempty"`
-	Chart         string        `json:"chart,omitempty"`
-	PreviousChart string        `json:"previousChart,omitempty"`
-	Remarks       []string      `json:"remarks,omitempty"`
+	App           string         `json:"app,omitempty"`
+	Namespace     string         `json:"namespace,omitempty"`
+	Mode          diff.Mode      `json:"mode,omitempty"`
+	HasChanges    bool           `json:"hasChanges"`
+	Summary       opCounts       `json:"summary"`
+	Unchanged     int            `json:"unchanged"`
+	Changes       []changeJSON   `json:"changes"`
+	Target        Target         `json:"target,omitzero"`
+	Sections      []sectionJSON  `json:"sections,omitempty"`
+	Chart         string         `json:"chart,omitempty"`
+	PreviousChart string         `json:"previousChart,omitempty"`
+	Remarks       []string       `json:"remarks,omitempty"`
+	Forecast      []obstacleJSON `json:"forecast,omitempty"`
 	commitJSON
 	Refusal string      `json:"refusal,omitempty"`
 	Result  *resultJSON `json:"result,omitempty"`
@@ -105,8 +106,8 @@ func (u *UI) newPlanJSON(plan *app.Plan, view View, outcome *Outcome) (planJSON,
 	doc := planJSON{
 		App: plan.App.Name, Namespace: stateNamespace(plan), Mode: plan.Mode, HasChanges: HasChanges(plan),
 		Summary: u.countOps(plan.Steps), Unchanged: plan.Unchanged, Refusal: errorText(plan.Refusal),
-		Changes: lists.Map(plan.Steps, newChangeJSON),
-		Chart:   clean(plan.Chart), PreviousChart: clean(plan.PreviousChart), Remarks: lists.Map(plan.Remarks, clean),
+		Changes: lists.Map(plan.Steps, newChangeJSON), Forecast: lists.Map(plan.Forecast, newObstacleJSON),
+		Chart: clean(plan.Chart), PreviousChart: clean(plan.PreviousChart), Remarks: lists.Map(plan.Remarks, clean),
 	}
 	if u.style.Summaries {
 		doc.commitJSON = newCommitJSON(plan.Commit)

@@ -18,6 +18,9 @@ type Progress struct {
 	// live redraws a few lines in place of a log, and brief logs only retries, failures and a periodic count.
 	live, brief bool
 	started     time.Time
+	// A brief log names the app. told is its last count, and toldAt is when that was printed.
+	app, told string
+	toldAt    time.Time
 
 	total, applied, done, failed int
 	// active holds the steps that have begun and not ended.
@@ -48,13 +51,13 @@ func (a *activity) written() bool {
 	return a != nil && (a.event.Type == clusterapply.Applied || a.event.Type == clusterapply.Waiting)
 }
 
-// StartProgress begins to show an apply with the given number of steps. The caller must call Stop.
-func (u *UI) StartProgress(steps int) *Progress {
+// StartProgress begins to show an app's apply with the given number of steps. The caller must call Stop.
+func (u *UI) StartProgress(app string, steps int) *Progress {
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	p := u.newProgress(steps)
-	if u.forPeople() && steps > manySteps {
-		p.brief, p.journal.repeated = true, u.now()
+	if p.app, p.brief = oneLine(app), u.forPeople() && !p.live; p.brief && steps > 0 {
+		p.printLines(plain(p.app + ": started, " + Count(steps, "step")))
 	}
 	u.progress = p
 	u.refreshSoon()
@@ -62,7 +65,7 @@ func (u *UI) StartProgress(steps int) *Progress {
 }
 
 func (u *UI) newProgress(steps int) *Progress {
-	return &Progress{ui: u, started: u.now(), total: steps, active: map[*clusterapply.Step]*activity{}, live: u.drawsLive()}
+	return &Progress{ui: u, started: u.now(), toldAt: u.now(), total: steps, active: map[*clusterapply.Step]*activity{}, live: u.drawsLive()}
 }
 
 func (u *UI) drawsLive() bool {

@@ -151,7 +151,7 @@ func (p *Progress) finishJournal() {
 	if p.rounds != nil {
 		p.rounds.finish()
 	}
-	if p.done > 0 && p.done >= p.total && p.failed == 0 {
+	if !p.brief && p.done > 0 && p.done >= p.total && p.failed == 0 {
 		p.printLines(p.heading("applying complete", p.done), p.heading("waiting complete", p.done))
 	}
 }

@@ -20,7 +20,7 @@ import (
 func startRollout(u *UI) (*Progress, clusterapply.Event) {
 	steps := samplePlan(diff.SSA).Steps
 	waiting := clusterapply.Event{Type: clusterapply.Waiting, Step: steps[1], State: clusterapply.State{Message: "Waiting for 1 unavailable replicas"}}
-	p := u.StartProgress(len(steps))
+	p := u.StartProgress("web", len(steps))
 	for _, event := range []clusterapply.Event{
 		{Type: clusterapply.Applying, Step: steps[0]},
 		{Type: clusterapply.Applied, Step: steps[0]},
@@ -47,7 +47,7 @@ func TestPlainProgress(t *testing.T) {
 }
 
 func TestNoProgressForAnEmptyPlan(t *testing.T) {
-	stdout, _ := capture(t, kappStyle, Options{TTY: true}, func(u *UI) { u.StartProgress(0).Stop() })
+	stdout, _ := capture(t, kappStyle, Options{TTY: true}, func(u *UI) { u.StartProgress("web", 0).Stop() })
 	assert.Empty(t, stdout)
 }
 
@@ -86,7 +86,7 @@ func BenchmarkTenThousandSteps(b *testing.B) {
 	for b.Loop() {
 		u := New(io.Discard, io.Discard, deployerStyle)
 		require.NoError(b, u.Plan(plan, View{Table: true}))
-		p := u.StartProgress(len(plan.Steps))
+		p := u.StartProgress("web", len(plan.Steps))
 		for _, step := range plan.Steps {
 			for _, event := range []clusterapply.EventType{clusterapply.Applying, clusterapply.Applied, clusterapply.Done} {
 				p.Event(clusterapply.Event{Type: event, Step: step})

@@ -28,6 +28,7 @@ func (u *UI) SetMarkdown(plan *appset.Plan, view View) error {
 	counts := ": " + totals(wholePlan(plan))
 	all := truncate(strings.TrimSuffix(projectTotals(plan), counts), markdownWidth) + counts
 	fmt.Fprintf(&page, "\n**%s**\n%s", markdownText(all), markdownRefusal(&app.Plan{Refusal: plan.Refusal}))
+	page.WriteString(markdownForecast(projectForecast(plan)))
 	changed, unchanged := partsOf(plan)
 	if len(unchanged) > 0 {
 		page.WriteString("\n### Unchanged\n\n" + bullets(lists.Map(unchanged, part.unchangedLine), "app"))

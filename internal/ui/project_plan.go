@@ -24,6 +24,7 @@ func (u *UI) SetPlan(plan *appset.Plan, view View) error {
 		heading = append(heading, plain("\n  "+line))
 	}
 	u.lines(u.results, paragraph, heading...)
+	u.forecast(projectForecast(plan))
 	changed, unchanged := partsOf(plan)
 	if len(unchanged) > 0 {
 		u.lines(u.results, paragraph, span{bold, "Unchanged\n"}, plain(indent(strings.Join(lists.Map(unchanged, part.unchangedLine), "\n"), "  ")))

@@ -22,9 +22,6 @@ type appProgress struct {
 	// steps is nil until the app's apply has started.
 	steps *Progress
 	ended bool
-	// told is the last progress line that was logged for the app, and toldAt is when.
-	told   string
-	toldAt time.Time
 }
 
 // StartProjectProgress begins to show an apply. Stop must follow.
@@ -51,7 +48,7 @@ func (p *ProjectProgress) Begin(plan *appset.AppPlan, doing string, steps int) *
 	p.ui.mu.Lock()
 	defer p.ui.mu.Unlock()
 	a := p.find(plan)
-	a.steps, a.toldAt = p.ui.newProgress(steps), p.ui.now()
+	a.steps = p.ui.newProgress(steps)
 	// Marking it live keeps it from logging events. It is never drawn by itself: this display reads its counters.
 	a.steps.live = true
 	if !p.live && steps > 0 {
@@ -105,9 +102,8 @@ func (p *ProjectProgress) tick() {
 		return
 	}
 	for _, a := range p.apps {
-		if since := p.ui.now().Sub(a.toldAt); a.steps != nil && !a.ended && since >= briefInterval {
-			if line := a.steps.oneLine(); line != a.told || since >= repeatInterval {
-				a.told, a.toldAt = line, p.ui.now()
+		if a.steps != nil && !a.ended {
+			if line := a.steps.dueLine(); line != "" {
 				p.print(a, plain(line))
 			}
 		}

@@ -21,6 +21,7 @@ func summaryMarkdown(page *strings.Builder, plan *app.Plan, target Target) {
 		page.WriteString(markdownText(text) + "\n\n")
 	}
 	fmt.Fprintf(page, "**%s**\n%s", s.Totals(), markdownRefusal(plan))
+	page.WriteString(markdownForecast(forecastOf(plan)))
 	page.WriteString(markdownSections(pageLimit-page.Len(), s)[0])
 }
 

@@ -120,6 +120,7 @@ func TestForeignTextStaysInItsLine(t *testing.T) {
 	step.Sent, step.Notes, step.State = o, []string{forgery}, clusterapply.State{Status: "fail", Message: forgery}
 	plan := &app.Plan{App: app.Ref{Name: forgery}, Mode: diff.SSA, Steps: []*clusterapply.Step{step}}
 	plan.Chart, plan.Remarks = forgery, []string{forgery}
+	plan.Forecast = []app.Obstacle{{Workload: o.Key(), Source: forgery, Message: forgery}}
 	revision := history.Revision{User: forgery, Chart: forgery, Origin: history.Origin{Message: forgery, CIRun: forgery}}
 	findings := []inspect.Finding{{Object: forgery, Reason: forgery, Message: forgery}}
 	for _, style := range []Style{peopleStyle, kappStyle} {
@@ -130,7 +131,7 @@ func TestForeignTextStaysInItsLine(t *testing.T) {
 				require.NoError(t, u.History("app", []history.Revision{revision}))
 				u.RevisionHeading(revision)
 				u.Mermaid(plan.Steps, []string{""}, [][]int{nil})
-				progress := u.StartProgress(1)
+				progress := u.StartProgress(forgery, 1)
 				for _, kind := range []clusterapply.EventType{clusterapply.Applying, clusterapply.Retrying, clusterapply.Waiting} {
 					progress.Event(clusterapply.Event{Type: kind, Step: step, State: step.State, Err: errors.New(forgery)})
 				}
@@ -154,9 +155,9 @@ func TestYAMLEscapesADirectionOverrideAndMeansTheSame(t *testing.T) {
 	assert.Equal(t, map[string]string{forgery: forgery}, back)
 }
 
-func TestLogOfALargeApplyIsBrief(t *testing.T) {
+func TestLogForPeopleIsBrief(t *testing.T) {
 	_, stderr := capture(t, peopleStyle, Options{TTY: true}, func(u *UI) {
-		progress := u.StartProgress(200)
+		progress := u.StartProgress("web", 200)
 		for i := range 200 {
 			step := updateStep(nil, configMap(fmt.Sprint("cm-", i), nil))
 			last := clusterapply.Done
@@ -169,6 +170,7 @@ func TestLogOfALargeApplyIsBrief(t *testing.T) {
 		}
 		progress.Stop()
 	})
-	assert.Equal(t, 1, strings.Count(stderr, "\n"))
+	assert.Equal(t, 2, strings.Count(stderr, "\n"))
+	assert.Contains(t, stderr, "web: started, 200 steps\n")
 	assert.Contains(t, stderr, "fail: noop configmap/cm-7 ")
 }

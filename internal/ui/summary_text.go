@@ -29,6 +29,7 @@ func (u *UI) summaryPlan(plan *app.Plan, view View) error {
 	if plan.Mode != "" {
 		u.lines(u.results, paragraph, span{bold, destination(plan, view.Target)}, plain(strings.TrimSuffix("\n"+origin(plan), "\n")))
 	}
+	u.forecast(forecastOf(plan))
 	if err := u.summaryBody(plan, s, view); err != nil {
 		return err
 	}

@@ -110,6 +110,7 @@ func (p *Plan) recheck(ctx context.Context) (*Plan, error) {
 		return p, err
 	}
 	r := *p.request
+	r.noForecast = true
 	// A delete keeps the earlier plans, since the garbage collector may not be done with what they deleted.
 	if p.purpose == toDeploy {
 		r.After, r.keptInUse = nil, &p.deployment.inUse.kept

@@ -3,6 +3,7 @@ package app
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/deployer/deployer/pkg/app/internal/state"
 )
@@ -24,6 +25,9 @@ type basis struct {
 
 func (b basis) plan(ctx context.Context) (*Plan, error) {
 	plan, err := b.planner(ctx, b)
+	if err == nil && b.request.Project == nil {
+		err = forecastAmong(ctx, []*Plan{plan}, append(slices.Clip(b.request.After), plan))
+	}
 	if err != nil {
 		return nil, b.app.redactError(err)
 	}

@@ -19,7 +19,7 @@ func (p *Plan) NoteEdits(ctx context.Context) error {
 		return nil
 	}
 	r := *p.request
-	r.showsEdits, r.drift = true, true
+	r.showsEdits, r.drift, r.noForecast = true, true, true
 	drift, err := p.remake(ctx, r)
 	if err != nil {
 		return err

@@ -60,13 +60,15 @@ type PlanOptions struct {
 	AllowSecretChanges bool `json:"allowSecretChanges,omitempty"`
 	// AllowEmpty lets input without objects prune the whole app.
 	AllowEmpty bool `json:"allowEmpty,omitempty"`
+	// IgnoreForecast lets a plan be applied although its forecast is certain that pods will not start.
+	IgnoreForecast bool `json:"ignoreForecast,omitempty"`
 	// MaxDeletes refuses a deploy that prunes more objects. Nil means no limit.
 	MaxDeletes *int `json:"maxDeletes,omitempty"`
 
 	// After are plans for the same cluster that are applied first. The plan may use their CRDs,
 	// Namespaces and webhooks. Apply then checks it again, and goes on only if it does no more.
 	After []*Plan `json:"-"`
-	// Project marks the app as deployed by a project, and refuses an app of another.
+	// Project marks the app as deployed by a project, and refuses an app of another. Its forecast is left to [Forecast].
 	Project *Membership `json:"project,omitempty"`
 
 	// RenamedFrom is the app's former NAMESPACE/NAME. If the app does not exist, that one's record and history become its own.

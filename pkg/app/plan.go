@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/deployer/deployer/internal/cluster"
+	"github.com/deployer/deployer/internal/guard/forecast"
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/pkg/clusterapply"
 	"github.com/deployer/deployer/pkg/diff"
@@ -25,6 +26,8 @@ type Plan struct {
 	Chart, PreviousChart string
 	// Remarks tell of what no step shows.
 	Remarks []string
+	// Forecast says which pods will not start, or may not.
+	Forecast []Obstacle
 	// Edited means that NoteEdits has found an edit.
 	Edited bool
 	// Commit is the git commit of the input, if that is known.
@@ -38,6 +41,9 @@ type Plan struct {
 	graph        *clusterapply.Graph
 	// deployment is set for a deploy or a rollback.
 	deployment *deployment
+	// forecastInput is nil for a plan without a forecast. forecasted means that it has been judged.
+	forecastInput *forecast.App
+	forecasted    bool
 	// recheckReads, if set, is shared with the other plans that are checked again at the same point of a run.
 	recheckReads *cluster.Batch
 }
@@ -64,7 +70,7 @@ func orderAndMask(sc *scope, steps []*clusterapply.Step, dependencies ...cluster
 	if err != nil {
 		return nil, err
 	}
-	masks := newOwnerMasks(sc)
+	unmasked, masks := forecastInput(sc, steps), newOwnerMasks(sc)
 	for _, step := range steps {
 		masker, err := masks.of(step.Live)
 		if err != nil {
@@ -76,7 +82,7 @@ func orderAndMask(sc *scope, steps []*clusterapply.Step, dependencies ...cluster
 		// Sent may be written to a file, so it is masked even with ShowSecrets.
 		step.Sent = masker.Object(step.Sent)
 	}
-	return &Plan{App: sc.app.ref, Mode: sc.mode, Steps: slices.Clone(steps), scope: sc, steps: steps, dependencies: dependencies, graph: graph}, nil
+	return &Plan{App: sc.app.ref, Mode: sc.mode, Steps: slices.Clone(steps), scope: sc, steps: steps, dependencies: dependencies, graph: graph, forecastInput: unmasked}, nil
 }
 
 // writes reports whether any step writes an object.

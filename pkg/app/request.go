@@ -32,6 +32,8 @@ type request struct {
 	exact bool
 	// drift leaves hooks out.
 	drift bool
+	// noForecast is for a plan that nobody reviews, and that a forecast must not stop.
+	noForecast bool
 	// action chooses the hooks. It is empty for a deploy, which is an install or an upgrade.
 	action hooks.Action
 	// showsEdits makes the fields that people have added count as drift.

@@ -89,7 +89,7 @@ func (s *session) rollBack(ctx context.Context, failed *Plan, to int) (end func(
 	}
 	r := request{PlanOptions: failed.request.forWholeApp(), now: time.Now(), drift: failed.request.drift, action: hooks.Rollback, description: fmt.Sprintf(state.RollbackTo, to)}
 	// In a project, another app may just have taken over an object of the revision.
-	r.AdoptFrom = nil
+	r.AdoptFrom, r.noForecast = nil, true
 	r.MaxDeletes, r.prunesOnly = nil, sets.New[resources.Key]()
 	for _, step := range failed.steps {
 		if step.Op == diff.Create {

@@ -143,8 +143,8 @@ func LoadPlan(r io.Reader) (*SavedPlan, error) {
 }
 
 // Resume makes a saved plan again. It fails, naming what has moved, unless the
-// result is exactly what was saved. Of the options only ShowSecrets, NoWait and After
-// count, since they change no write.
+// result is exactly what was saved. Of the options only ShowSecrets, NoWait, IgnoreForecast and
+// After count, since they change no write.
 func (a *App) Resume(ctx context.Context, saved *SavedPlan, options PlanOptions) (*Plan, error) {
 	file := saved.file
 	if file.App != a.ref {
@@ -163,7 +163,7 @@ func (a *App) Resume(ctx context.Context, saved *SavedPlan, options PlanOptions)
 	}
 	r.drift, r.description, r.ShowSecrets, r.NoWait = file.Drift, file.Description, options.ShowSecrets, r.NoWait || options.NoWait
 	r.handedOver, r.After, r.showsEdits, r.commit = file.HandedOver, options.After, file.ShowsEdits, file.Commit
-	r.startsClientSide = file.Mode != diff.SSA
+	r.startsClientSide, r.IgnoreForecast = file.Mode != diff.SSA, r.IgnoreForecast || options.IgnoreForecast
 	r.keptInUse, r.exact = &file.InUse, true
 	if file.Description != "" {
 		r.action = hooks.Rollback

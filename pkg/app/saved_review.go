@@ -17,6 +17,7 @@ type savedReview struct {
 	Chart         string      `json:"chart,omitempty"`
 	PreviousChart string      `json:"previousChart,omitempty"`
 	Remarks       []string    `json:"remarks,omitempty"`
+	Forecast      []Obstacle  `json:"forecast,omitempty"`
 }
 
 type savedStep struct {
@@ -38,7 +39,7 @@ type savedStep struct {
 
 // review leaves the values out of a plan that shows secret ones, since whoever opens the file has not asked for them.
 func (p *Plan) review() *savedReview {
-	review := &savedReview{Unchanged: p.Unchanged, Chart: p.Chart, PreviousChart: p.PreviousChart, Remarks: p.Remarks}
+	review := &savedReview{Unchanged: p.Unchanged, Chart: p.Chart, PreviousChart: p.PreviousChart, Remarks: p.Remarks, Forecast: p.Forecast}
 	for _, s := range p.steps {
 		step := savedStep{
 			Op: s.Op, Strategy: s.Strategy, Wait: s.Wait, Hook: s.Hook, Replace: s.Replace, OwnershipOnly: s.OwnershipOnly,
@@ -84,6 +85,7 @@ func (s *SavedPlan) Reviewed() *Plan {
 		review = s.file.reviewFromChanges()
 	}
 	plan.Unchanged, plan.Chart, plan.PreviousChart, plan.Remarks = review.Unchanged, review.Chart, review.PreviousChart, review.Remarks
+	plan.Forecast = review.Forecast
 	for _, step := range review.Steps {
 		plan.Steps = append(plan.Steps, &clusterapply.Step{Wait: step.Wait, Hook: step.Hook, Change: &diff.Change{
 			Op: step.Op, Strategy: step.Strategy, Replace: step.Replace, OwnershipOnly: step.OwnershipOnly, Accuracy: step.Accuracy,

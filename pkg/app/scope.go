@@ -11,6 +11,7 @@ import (
 
 	"github.com/deployer/deployer/internal/chartstate"
 	"github.com/deployer/deployer/internal/config"
+	"github.com/deployer/deployer/internal/guard/forecast"
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/record"
 	"github.com/deployer/deployer/pkg/app/internal/state"
@@ -28,7 +29,8 @@ type scope struct {
 	mode    diff.Mode
 	factory *diff.Factory
 	// apps lists the cluster's app records, once and only if asked.
-	apps func() (record.Apps, error)
+	apps           func() (record.Apps, error)
+	forecastReader *forecast.Reader
 
 	// settings and recordName are what the record will have after a deploy.
 	settings   record.Settings
@@ -50,7 +52,7 @@ func (b basis) newScope(ctx context.Context) (_ *scope, search *liveSearch, err 
 	}
 	return &scope{
 		basis: b, mode: diff.Mode(cmp.Or(b.state.Record.Mode, string(diff.LastApplied))),
-		apps: sync.OnceValues(func() (record.Apps, error) { return b.app.visibleApps(ctx) }),
+		apps: sync.OnceValues(func() (record.Apps, error) { return b.app.visibleApps(ctx) }), forecastReader: b.app.newForecastReader(),
 	}, search, err
 }
 

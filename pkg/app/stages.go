@@ -27,6 +27,7 @@ func planDeploy(ctx context.Context, sc *scope, set *desiredSet) (*Plan, error) 
 	if err != nil {
 		return nil, err
 	}
+	defer readAheadForForecast(ctx, sc, versions.Objects)()
 	changeSet := newChangeSet(sc, versions.Objects, input.hooks)
 	objects, err := computeChanges(ctx, sc, changeSet, versions, versions.Objects)
 	if err != nil {

@@ -35,7 +35,7 @@ func (s *Set) PlanDelete(ctx context.Context, options app.PlanOptions) (*Plan, e
 	if !s.Narrowed && !slices.ContainsFunc(apps, func(a *AppPlan) bool { return a.Partial }) {
 		plan.ends = s
 	}
-	return plan.refuse(), nil
+	return plan.complete(ctx)
 }
 
 func (a *AppPlan) planDelete(ctx context.Context, membership *app.Membership, options app.PlanOptions) (*app.Plan, error) {

@@ -60,7 +60,7 @@ func (s *Set) Plan(ctx context.Context, options app.PlanOptions) (*Plan, error) 
 	if err := handOver(ctx, compared); err != nil {
 		return nil, err
 	}
-	return plan.refuse(), nil
+	return plan.complete(ctx)
 }
 
 // planDeploy lets the app take objects from the other apps of all.

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/deployer/deployer/internal/cluster"
 	"github.com/deployer/deployer/internal/lists"
 	"github.com/deployer/deployer/pkg/app"
 	"github.com/deployer/deployer/pkg/appset/internal/schedule"
@@ -250,6 +251,14 @@ func (e *appError) Error() string {
 }
 
 func (e *appError) Unwrap() error { return e.err }
+
+// complete makes each cluster's forecast, and sets the refusal.
+func (p *Plan) complete(ctx context.Context) (*Plan, error) {
+	if err := cluster.Each(byCluster(p.Apps), func(_ int, together []*AppPlan) error { return app.Forecast(ctx, plansOf(together)) }); err != nil {
+		return nil, cluster.First(err)
+	}
+	return p.refuse(), nil
+}
 
 // refuse sets the refusal: those of the apps, and the limit on deletes over all of them.
 func (p *Plan) refuse() *Plan {

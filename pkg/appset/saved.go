@@ -201,7 +201,7 @@ func (s *SavedPlan) Resume(ctx context.Context, kubeconfig *Kubeconfig, options 
 	if err := joinByApp(plan.Apps, stale); err != nil {
 		return nil, err
 	}
-	return plan.refuse(), nil
+	return plan.complete(ctx)
 }
 
 func (s *SavedPlan) resumeApp(ctx context.Context, a *AppPlan, saved savedApp, options app.PlanOptions) (*app.Plan, error) {

@@ -21,6 +21,7 @@ const (
 	Force                  Name = "PlanOptions.Force"
 	ForceFields            Name = "PlanOptions.ForceFields"
 	HistoryMax             Name = "ApplyOptions.HistoryMax"
+	IgnoreForecast         Name = "PlanOptions.IgnoreForecast"
 	Import                 Name = "App.PlanImport"
 	LockTimeout            Name = "ApplyOptions.LockTimeout"
 	MaxDeletes             Name = "PlanOptions.MaxDeletes"

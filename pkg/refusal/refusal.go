@@ -23,6 +23,7 @@ const (
 	Conflict       Reason = "conflict"        // another manager's field would be taken
 	DataLoss       Reason = "data-loss"       // a volume, a Namespace, a CRD or a part of one would go
 	EmptyInput     Reason = "empty-input"     // all of an app or an environment would be pruned
+	Forecast       Reason = "forecast"        // pods that the plan waits for would not start
 	GeneratedValue Reason = "generated-value" // a value that a chart made at random would be lost
 	Immutable      Reason = "immutable"       // only a replacement can make an update
 	Locked         Reason = "locked"          // another process is changing the app

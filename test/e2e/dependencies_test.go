@@ -19,7 +19,7 @@ func TestAnOperatorOutlivesWhatItMustFinalize(t *testing.T) {
 			e := New(t)
 			e.WithApp("crd").Deploy(CRD("Widget"))
 			e.Deploy(Deployment("operator", "a:1") + Custom("Widget", "a").With("metadata: {finalizers: [example.com/cleanup]}"))
-			deleting := e.Start(args(e)...)
+			deleting := e.Start(append(args(e), "--tty=false")...)
 			e.Eventually("the delete", func() bool { return e.Get("widget.$GROUP/a").GetDeletionTimestamp() != nil })
 			deleting.AwaitOutput("example.com/cleanup")
 			assert.True(t, e.Exists("deployment/operator"))

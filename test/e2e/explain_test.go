@@ -47,7 +47,7 @@ func TestStatusGivesAnExitCode(t *testing.T) {
 	e.Deploy(Deployment("web", "web:1").Pods(Unready)+ConfigMap("settings"), "--wait=false")
 	assert.Contains(t, e.Fail("status", "-a", e.App).Stdout, "ongoing")
 
-	waiting := e.Start("status", "-a", e.App, "--wait")
+	waiting := e.Start("status", "-a", e.App, "--wait", "--tty=false")
 	waiting.AwaitOutput("ongoing")
 	e.SetPods("app=web", Ready)
 	assert.Equal(t, 0, waiting.Wait().Code)

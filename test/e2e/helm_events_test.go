@@ -19,7 +19,7 @@ func TestHooksOfOneWeightRunOneAtATime(t *testing.T) {
 		Job("step-1", "job:1").helmHook("pre-install", "no number", "").Pods(Failed) +
 		ConfigMap("z-needed").helmHook("pre-install", "0", "") +
 		ConfigMap("z-passing").helmHook("pre-install", "0", "hook-succeeded")
-	failure := e.DeployFails(app, "-o", "json")
+	failure := e.DeployFails(app, "-o", "json", "--tty=false")
 	printsInOrder(t, failure.Stderr, "create configmap/z-needed", "create configmap/z-passing", "create job/step-1")
 	var plan struct {
 		Changes []struct{ Name, Op, Outcome string }
@@ -96,7 +96,7 @@ func TestRollbackRunsOnlyItsOwnHooks(t *testing.T) {
 	e.Deploy(app("2"))
 	assert.Equal(t, []string{"a", "pre-upgrade"}, e.membersOf("configmap"))
 
-	printsInOrder(t, e.Run("rollback", "-a", e.App, "-y").Stderr, "create configmap/pre-rollback", "update configmap/a", "create configmap/post-rollback")
+	printsInOrder(t, e.Run("rollback", "-a", e.App, "-y", "--tty=false").Stderr, "create configmap/pre-rollback", "update configmap/a", "create configmap/post-rollback")
 	assert.Equal(t, []string{"2", "1"}, []string{e.Field("configmap/pre-upgrade", ".data.of"), e.Field("configmap/pre-rollback", ".data.of")})
 	e.NoDiff(app("1"))
 
@@ -116,7 +116,7 @@ func TestDeleteRunsItsHooks(t *testing.T) {
 	assert.True(t, e.Exists("configmap/a"))
 
 	e.Deploy(app(Succeeded))
-	printsInOrder(t, e.Delete().Stderr, "ok: reconcile job/backup", "delete configmap/a", "create configmap/last")
+	printsInOrder(t, e.Delete("--tty=false").Stderr, "ok: reconcile job/backup", "delete configmap/a", "create configmap/last")
 	assert.Equal(t, []string{"both"}, e.Names("configmap"))
 	assert.Equal(t, []string{"backup"}, e.Names("job", "!kapp.k14s.io/app"))
 
@@ -182,7 +182,7 @@ func TestTestCommand(t *testing.T) {
 
 	assert.Contains(t, e.Run("test", "-a", e.App, "--filter-name", "passes").Output(), "1 test of "+e.App+" passed")
 	assert.Contains(t, e.Fail("test", "-a", e.App, "--filter-name", "pases").Stderr, "none of the app's tests matches")
-	printsInOrder(t, e.Fail("test", "-a", e.App).Stderr, "ok: reconcile job/passes", "pod/fails-x", "exited with code")
+	printsInOrder(t, e.Fail("test", "-a", e.App, "--tty=false").Stderr, "ok: reconcile job/passes", "pod/fails-x", "exited with code")
 	assert.Empty(t, e.Names("job"))
 	e.NoDiff(app("x"))
 	e.Delete()

@@ -26,7 +26,7 @@ func TestHelmHooksRunAroundTheRest(t *testing.T) {
 		Job("upgraded", "job:1").helmHook("post-upgrade", "1", "") +
 		Job("test", "job:1").helmHook("test", "", "") + Job("leave", "job:1").helmHook("pre-delete,post-rollback", "", "")
 
-	install := e.deployChart(hooks + Deployment("web", "web:1"))
+	install := e.deployChart(hooks+Deployment("web", "web:1"), "--tty=false")
 	printsInOrder(t, install.Stderr, "ok: reconcile secret/account", "create job/prepare", "ok: reconcile job/prepare", "create job/migrate",
 		"ok: reconcile job/migrate", "create deployment/web", "ok: reconcile deployment/web", "create job/announce")
 	assert.Equal(t, []string{"announce", "migrate"}, e.Names("job"))
@@ -34,11 +34,11 @@ func TestHelmHooksRunAroundTheRest(t *testing.T) {
 
 	assert.Empty(t, e.Record(func() { assert.Zero(t, e.deployChart(hooks+Deployment("web", "web:1")).Code) }).Writes())
 
-	upgrade := e.deployChart(hooks + Deployment("web", "web:2"))
+	assert.NotContains(t, e.deployChart(hooks+Deployment("web", "web:2"), "--diff-run").Stdout, "controller-uid")
+	upgrade := e.deployChart(hooks+Deployment("web", "web:2"), "--tty=false")
 	printsInOrder(t, upgrade.Stderr, "ok: reconcile job/prepare", "ok: reconcile job/migrate", "update deployment/web",
 		"ok: reconcile deployment/web", "ok: reconcile job/announce", "create job/upgraded")
 	assert.Equal(t, []string{"announce", "migrate", "upgraded"}, e.Names("job"))
-	assert.NotContains(t, upgrade.Stdout, "controller-uid")
 	assert.Equal(t, account, e.UID("secret/account"))
 	assert.NotEqual(t, migrate, e.UID("job/migrate"))
 
@@ -58,7 +58,7 @@ func TestFailedHelmHook(t *testing.T) {
 	assert.Equal(t, []string{"after", "before"}, e.Names("job"))
 
 	// It is still the install, and nothing but the hook is left to do.
-	assert.Contains(t, e.Deploy(before+ConfigMap("a")+after).Stderr, "ok: reconcile job/after")
+	assert.Contains(t, e.Deploy(before+ConfigMap("a")+after, "--tty=false").Stderr, "ok: reconcile job/after")
 	assert.Equal(t, []string{"before"}, e.Names("job"))
 }
 
@@ -68,7 +68,7 @@ func TestHelmHookBeforeAndAfter(t *testing.T) {
 		return Namespace("own-$ID") + (Job("both", "job:1").helmHook("pre-install,post-install,pre-upgrade,post-upgrade", "", "") + ConfigMap("a", "a", value)).In("own-$ID")
 	}
 	for _, value := range []string{"1", "2"} {
-		assert.Regexp(t, `(?s)ok: reconcile job/both.*ok: reconcile configmap/a.*ok: reconcile job/both`, e.Deploy(app(value)).Stderr)
+		assert.Regexp(t, `(?s)ok: reconcile job/both.*ok: reconcile configmap/a.*ok: reconcile job/both`, e.Deploy(app(value), "--tty=false").Stderr)
 		assert.True(t, e.Exists("own-$ID/job/both"))
 	}
 }
@@ -101,7 +101,7 @@ func TestAHookWithAGeneratedNameIsNoChange(t *testing.T) {
 	app := ConfigMap("a") + Job("j", "job:1").With("metadata: {name: null, generateName: migrate-}").helmHook("pre-install,pre-upgrade", "", "")
 	e.Deploy(app)
 	e.NoDiff(app)
-	assert.Contains(t, e.Deploy(app+ConfigMap("b")).Stderr, "ok: reconcile job/migrate-")
+	assert.Contains(t, e.Deploy(app+ConfigMap("b"), "--tty=false").Stderr, "ok: reconcile job/migrate-")
 	assert.Len(t, e.Names("job"), 1)
 }
 

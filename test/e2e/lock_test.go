@@ -80,7 +80,7 @@ func TestPlanMadeAgainUnderTheLockNeedsConsent(t *testing.T) {
 func TestDeployWaitingForADeleteMakesANewApp(t *testing.T) {
 	e := New(t)
 	e.Deploy(ConfigMap("slow").With("metadata: {finalizers: [example.com/hold]}"))
-	deletion := e.Start("delete", "-a", e.App, "-y")
+	deletion := e.Start("delete", "-a", e.App, "-y", "--tty=false")
 	deletion.AwaitOutput("example.com/hold")
 	deploy := e.Start(e.DeployArgs(Deployment("web", "web:1"), "--lock-timeout", "2m")...)
 	deploy.AwaitOutput("waiting for the app's lock")

@@ -133,7 +133,7 @@ func TestATerminatingObjectIsNotTakenForUnchanged(t *testing.T) {
 	e.Patch("other", "configmap/a", "metadata: {finalizers: [example.com/hold]}")
 	uid := e.UID("configmap/a")
 	e.Remove("configmap/a")
-	deploy := e.Start(e.DeployArgs(ConfigMap("a"))...)
+	deploy := e.Start(e.DeployArgs(ConfigMap("a"), "--tty=false")...)
 	deploy.AwaitOutput("Waiting for the old object")
 	e.Patch("other", "configmap/a", "metadata: {finalizers: null}")
 	assert.Zero(t, deploy.Wait().Code)

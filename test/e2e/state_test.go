@@ -74,7 +74,7 @@ func TestAppHoldsTheNamespaceOfItsState(t *testing.T) {
 		e.Delete("-n", "own-$ID", "--wait=false")
 
 		uid := e.UID("namespace/own-$ID")
-		p := e.Start(e.DeployArgs(m, "-n", "own-$ID")...)
+		p := e.Start(e.DeployArgs(m, "-n", "own-$ID", "--tty=false")...)
 		p.AwaitOutput("Waiting for the old object")
 		e.Patch("hand", "own-$ID/configmap/slow", "metadata: {finalizers: null}")
 		require.NotContains(t, e.succeeded(p.Wait()).Output(), "made again")

@@ -83,7 +83,7 @@ func TestATextualObservedGenerationDoesNotHoldTheWaitUp(t *testing.T) {
 func TestAJobThatIsDeletedBeforeItsTimeHasFailed(t *testing.T) {
 	e := New(t)
 	e.Deploy(ConfigMap("old"))
-	deploy := e.Start(e.DeployArgs(Job("j", "job:1").With("spec: {ttlSecondsAfterFinished: 3600, template: {spec: {schedulerName: nobody}}}"))...)
+	deploy := e.Start(e.DeployArgs(Job("j", "job:1").With("spec: {ttlSecondsAfterFinished: 3600, template: {spec: {schedulerName: nobody}}}"), "--tty=false")...)
 	deploy.AwaitOutput("ongoing: reconcile job/j")
 	e.Remove("job/j")
 	assert.Contains(t, deploy.Wait().Stderr, "it was deleted")
@@ -97,7 +97,7 @@ func TestAConditionOfAnEarlierGenerationDecidesNothing(t *testing.T) {
 	}
 	e.Deploy(CRD("Widget") + widgetOf("size: 1"))
 	report("1")
-	deploy := e.Start(e.DeployArgs(CRD("Widget") + widgetOf("size: 2"))...)
+	deploy := e.Start(e.DeployArgs(CRD("Widget")+widgetOf("size: 2"), "--tty=false")...)
 	deploy.AwaitOutput("Waiting for generation 2 to be observed")
 	report("2")
 	assert.Zero(t, deploy.Wait().Code)

@@ -84,7 +84,7 @@ func TestAnObjectThatLosesItsLabelIsNotTakenForDeleted(t *testing.T) {
 	e := NewPlain(t)
 	e.Deploy(ConfigMap("a") + ConfigMap("held").With("metadata: {finalizers: [example.com/hold]}"))
 	defer e.Patch("controller", "configmap/held", "metadata: {finalizers: null}")
-	p := e.Start(e.DeployArgs(ConfigMap("a"), "--wait-resource-timeout", "5s")...)
+	p := e.Start(e.DeployArgs(ConfigMap("a"), "--wait-resource-timeout", "5s", "--tty=false")...)
 	p.AwaitOutput("example.com/hold")
 	e.Patch("controller", "configmap/held", "metadata: {labels: null}")
 	assert.Contains(t, p.Wait().Stderr, "Resource timed out")

@@ -54,7 +54,7 @@ func TestASuspendedJobIsReadyOnlyIfItsManifestSaysSo(t *testing.T) {
 	e.Deploy(Job("later", "job:1").With("spec: {suspend: true}"))
 	e.Run("status", "-a", e.App)
 
-	p := e.Start(e.DeployArgs(Job("queued", "job:1").Pods(Unready))...)
+	p := e.Start(e.DeployArgs(Job("queued", "job:1").Pods(Unready), "--tty=false")...)
 	e.Eventually("the Job", func() bool { return e.Exists("job/queued") })
 	e.Patch("queue", "job/queued", "spec: {suspend: true}")
 	p.AwaitOutput("Suspended")

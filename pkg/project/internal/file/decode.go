@@ -8,6 +8,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/deployer/deployer/internal/lists"
+	"github.com/deployer/deployer/internal/spelling"
 )
 
 // Aliases can make a small file endless or vast.
@@ -129,7 +130,7 @@ func (d *decoder) decodeStruct(node *yaml.Node, into reflect.Value, line int) {
 		case i < 0:
 			d.mistakes.Unknown(e.key.Line, "key", key, keys)
 			// The key that was meant is not reported again, as missing.
-			given[nearest(key, keys)] = true
+			given[spelling.Nearest(key, keys)] = true
 		case !isNull(e.value):
 			given[key] = true
 			d.decodeField(e, into.FieldByIndex(fields[i].Index), fields[i].Tag)

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/deployer/deployer/internal/spelling"
 	"github.com/deployer/deployer/internal/values"
 )
 
@@ -47,7 +48,7 @@ func (m *Mistakes) addLocated(line int, err error) { m.found[mistake{line, err.E
 
 // Unknown notes a name that is none of the known ones, with the nearest of them.
 func (m *Mistakes) Unknown(line int, what, name string, known []string) {
-	switch near := nearest(name, known); {
+	switch near := spelling.Nearest(name, known); {
 	case len(m.found) > maxMistakes:
 	case near != "":
 		m.Addf(line, "unknown %s %q; did you mean %q?", what, name, near)
@@ -91,37 +92,4 @@ func (m *Mistakes) seenFrom(line, other int) string {
 		return fmt.Sprintf("on line %d", there.Line)
 	}
 	return "at " + m.At(other)
-}
-
-// nearest returns the known name that a few edits make of the given one, or nothing.
-func nearest(name string, known []string) string {
-	best, limit := "", min(max(len(name)/3, 2), 8)
-	for _, candidate := range slices.Sorted(slices.Values(known)) {
-		if gap := len(name) - len(candidate); max(gap, -gap) > limit {
-			continue
-		}
-		if edits := distance(strings.ToLower(name), strings.ToLower(candidate)); edits <= limit && edits < len(name) {
-			best, limit = candidate, edits-1
-		}
-	}
-	return best
-}
-
-// distance is Levenshtein's.
-func distance(a, b string) int {
-	row := make([]int, len(b)+1)
-	for j := range row {
-		row[j] = j
-	}
-	for i := range len(a) {
-		diagonal := row[0]
-		row[0]++
-		for j := range len(b) {
-			if a[i] != b[j] {
-				diagonal++
-			}
-			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
-		}
-	}
-	return row[len(b)]
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/deployer/deployer/internal/lists"
+	"github.com/deployer/deployer/internal/spelling"
 )
 
 // Path returns a path of the file as seen from the working directory. A URL stays as it is.
@@ -98,7 +99,7 @@ func (f *File) nearestPath(path string, line int) string {
 		return ""
 	}
 	entries, _ := os.ReadDir(f.Path(Text{Value: folder, Line: line}))
-	if near := nearest(filepath.Base(path), lists.Map(entries, fs.DirEntry.Name)); near != "" {
+	if near := spelling.Nearest(filepath.Base(path), lists.Map(entries, fs.DirEntry.Name)); near != "" {
 		return filepath.Join(folder, near)
 	}
 	return ""

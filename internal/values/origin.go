@@ -29,7 +29,7 @@ func (d *Document) Origins() func(Path) Origin {
 		roots, _ := parsed()
 		found, deepest := Origin{File: d.name}, 0
 		for _, root := range roots {
-			if line, depth := LineAt(root, path); depth >= deepest {
+			if line, depth := LineAt(root, path); depth > 0 && depth >= deepest {
 				found.Line, deepest = d.sourceLine(line), depth
 			}
 		}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/redact"
+	"github.com/deployer/deployer/internal/sops"
 )
 
 // SecretLeaves returns the leaves of a tree that are secret.
@@ -85,6 +86,21 @@ func Hide(err error, secrets []Scalar) error {
 
 func same(leaf, other any) bool {
 	return other != nil && reflect.DeepEqual(AsScalar(leaf).Value, AsScalar(other).Value)
+}
+
+// Sealed returns the variables of an encrypted file with a stand-in for each secret one, or nil if the file does not show its keys.
+func Sealed(encrypted []byte) map[string]any {
+	tree, err := File{Parse: ParseVariables}.parse(encrypted)
+	if _, asBytes := tree["data"].(Scalar); err != nil || !sops.IsEncrypted(encrypted) || asBytes && len(tree) == 2 {
+		return nil
+	}
+	delete(tree, "sops")
+	return MapLeaves(tree, func(_ Path, leaf any) any {
+		if strings.HasPrefix(AsScalar(leaf).Text, redact.CipherPrefix) {
+			return secret("sealed")
+		}
+		return leaf
+	}).(map[string]any)
 }
 
 // markDecrypted marks the leaves that the encrypted file does not show.

@@ -26,6 +26,7 @@ func open(path string, options Options) (*choice, error) {
 	if err != nil {
 		return nil, err
 	}
+	f.SecretsOptional = options.SkipSources
 	return &choice{Options: options, file: f}, f.Override(options.Vars)
 }
 

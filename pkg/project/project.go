@@ -28,7 +28,7 @@ type Options struct {
 	SkipApps     []string
 	// Kubeconfig may be nil for work that needs no cluster.
 	Kubeconfig *Kubeconfig
-	// SkipSources lets the apps' files be missing, for work that renders nothing.
+	// SkipSources lets the apps' files be missing, and files of variables stay encrypted, for work that renders nothing.
 	SkipSources bool
 	// AllowTodo lets apps have a todo, for work that only renders.
 	AllowTodo bool

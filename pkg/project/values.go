@@ -25,6 +25,7 @@ type AppValues struct {
 // Values returns what the project gives the chart of each chosen app that has one. It asks no cluster, and
 // needs no chart. Secret values are masked unless showSecrets is set.
 func Values(ctx context.Context, path string, options Options, showSecrets bool) (all []AppValues, _ error) {
+	options.SkipSources = false
 	c, err := choose(ctx, path, options)
 	if err != nil {
 		return nil, err

@@ -177,3 +177,23 @@ func TestExplain(t *testing.T) {
 		`last.a\.b=1 team/b.yaml.gotmpl:6`, "list[0]=x team/a.yaml:5", "list[1]=z team/apps.yaml:10",
 	}, lines)
 }
+
+func TestWorkThatRendersNothingNeedsNoKey(t *testing.T) {
+	vars := encrypt(t, "password: correct-horse\nflag: true\nnamespace_unencrypted: data")
+	t.Setenv(sopstest.KeyVariable, sopstest.NewKey(t).Private)
+	load := func(old, replacement string, skipSources bool) (*Project, error) {
+		write(t, "deployer.yaml", strings.Replace(oneApp, old, replacement, 1), "vars.yaml", vars, "v.yaml.gotmpl", "")
+		return Load("deployer.yaml", Options{Environment: "test", SkipSources: skipSources})
+	}
+	p, err := load("chart:", `namespace: "${namespace_unencrypted}", set: {a: "${password}"}, chart:`, true)
+	require.NoError(t, err)
+	require.Equal(t, "data", p.Clusters[0].Apps[0].Namespace)
+
+	const noKey = "vars.yaml: it is encrypted with SOPS, and no key that opens it is available"
+	_, err = load("", "", false)
+	require.ErrorContains(t, err, noKey)
+	_, err = load("chart:", `enabled: "${flag}", chart:`, true)
+	require.ErrorContains(t, err, noKey)
+	_, err = load("[vars.yaml]", "[vars.yaml, v.yaml.gotmpl]", true)
+	require.ErrorContains(t, err, noKey)
+}

@@ -28,7 +28,12 @@ type File struct {
 	// VarsFiles are the files of variables that have been read.
 	VarsFiles []string
 
-	overrides []binding
+	// SecretsOptional lets a file of variables stay encrypted if it cannot be decrypted. Only values and patches can hold a secret
+	// text, so work that renders nothing needs no key.
+	SecretsOptional bool
+
+	overrides   []binding
+	undecrypted error
 }
 
 // Read fails only for a file that cannot be parsed at all. Other mistakes are collected.

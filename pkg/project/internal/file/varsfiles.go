@@ -89,11 +89,15 @@ func (f *File) readVars(ctx context.Context, s scope, file VarsFile, beside Vars
 	// The vars beside the list win over its files, so they are known already.
 	s.given = values.Merge(s.given, beside.tree())
 	path := f.decoderIn(s).publicText(file.Path, "a path")
-	if path.Unresolved || path.Line == 0 {
+	switch {
+	case path.Unresolved || path.Line == 0:
 		return nil, false
-	} else if file.Optional && f.isAbsent(path) {
+	case file.Optional && f.isAbsent(path):
 		return nil, true
-	} else if !f.checkPath(path) {
+	case !f.checkPath(path):
+		return nil, false
+	case f.undecrypted != nil && values.IsTemplate(path.Value):
+		f.Addf(path.Line, "%s may use the variables of a file that cannot be decrypted", path.Value)
 		return nil, false
 	}
 	content, err := values.ReadFile(f.Path(path))
@@ -104,10 +108,24 @@ func (f *File) readVars(ctx context.Context, s scope, file VarsFile, beside Vars
 	document, err := f.Loader.Load(ctx, values.File{
 		Name: f.Path(path), Content: content, Dir: f.Dir(path.Line), Scope: f.templateScope(s), Parse: values.ParseVariables,
 	})
+	if err != nil && f.SecretsOptional && !values.IsTemplate(path.Value) {
+		if sealed := values.Sealed(content); sealed != nil {
+			f.undecrypted = err
+			return sealed, true
+		}
+	}
 	if err != nil {
 		f.addLocated(path.Line, err)
 		return nil, false
 	}
 	f.VarsFiles = append(f.VarsFiles, f.Path(path))
 	return document.Tree, true
+}
+
+// Err returns the mistakes, which may follow from a file that could not be decrypted.
+func (f *File) Err() error {
+	if err := f.Mistakes.Err(); err != nil {
+		return errors.Join(f.undecrypted, err)
+	}
+	return nil
 }

@@ -1,7 +1,9 @@
 package cli
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"sync"
 	"time"
@@ -47,6 +49,13 @@ func (s *session) apply(ctx context.Context, plan *appset.Plan, c *change) ([]ui
 	if r.lines != nil {
 		r.lines.Stop()
 	}
+	for _, n := range plan.Namespaces {
+		if n.Removed {
+			s.ui.Notice(fmt.Sprintf("Namespace '%s' on %s is deleted", n.Name, n.Context))
+		} else if n.Kept != nil {
+			s.ui.Notice(fmt.Sprintf("Namespace '%s' on %s stays: %v", n.Name, n.Context, n.Kept))
+		}
+	}
 	for i := range ended {
 		outcomes[i].Outcome = ended[i]
 	}
@@ -58,7 +67,7 @@ func (r *applying) watch(ctx context.Context, a *appset.AppPlan, options *app.Ap
 	s, flags, approved := r.s.on(a), r.c.apply, a.Plan
 	follow, stopLogs := s.followLogs(ctx, flags)
 	tellHiddenPods := s.tellHiddenPods(ctx, a.Plan, flags)
-	limit := newBlockLimit(flags.failAfter, options)
+	limit := newBlockLimit(cmp.Or(flags.failAfter, a.Settings().FailAfter), options)
 	progress, stop := r.showProgress(ctx, a, a.Plan, "started", limit)
 	// A failed hook may be deleted and a rollback replaces the failing pods, so both are diagnosed before the apply ends.
 	diagnose := sync.OnceFunc(func() { details.Findings = s.diagnose(ctx, a.Plan, progress.Stuck()) })

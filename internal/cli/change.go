@@ -124,9 +124,9 @@ func (s *session) show(plan *appset.Plan, c *change) error {
 	return err
 }
 
-// hasSteps counts a project's delete or rename of an app as a step.
+// hasSteps counts a project's delete or rename of an app, and the delete of a namespace, as a step.
 func hasSteps(plan *appset.Plan) bool {
-	return slices.ContainsFunc(plan.Apps, func(a *appset.AppPlan) bool {
+	return len(plan.Namespaces) > 0 || slices.ContainsFunc(plan.Apps, func(a *appset.AppPlan) bool {
 		return len(a.Steps) > 0 || a.Removes || a.Renames() && plan.Alone() == nil
 	})
 }

@@ -97,7 +97,11 @@ func (s *session) goOn(plan *appset.Plan) string {
 	if plan.Run == "" || len(plan.TakesBack) > 0 {
 		return s.howToResume(plan)
 	}
-	return fmt.Sprintf("This was run %s; 'rollback -e %s' takes it back.\n%s", plan.Run, shell.Quote(plan.Environment), s.howToResume(plan))
+	sameVars := ""
+	if plan.Instance != "" || len(s.project.vars) > 0 {
+		sameVars = " with the same --var"
+	}
+	return fmt.Sprintf("This was run %s; 'rollback -e %s'%s takes it back.\n%s", plan.Run, shell.Quote(plan.Environment), sameVars, s.howToResume(plan))
 }
 
 func (s *session) howToResume(plan *appset.Plan) string {

@@ -43,7 +43,7 @@ func (s *session) selectProjectApp(ctx context.Context) error {
 	p.Clusters = slices.DeleteFunc(p.Clusters, func(c *project.Cluster) bool { return len(c.Apps) == 0 })
 	switch {
 	case len(s.project.apps) == 0 || len(p.Clusters) == 0 || len(p.Clusters[0].Apps) > 1:
-		return errors.New("With -e, this command works on one app; name it with -a NAME or -a NAMESPACE/NAME")
+		return errOneApp
 	case len(p.Clusters) > 1:
 		contexts := lists.Map(p.Clusters, func(c *project.Cluster) string { return c.Context })
 		return fmt.Errorf("The app runs on %s in %s; choose one with --context", strings.Join(contexts, ", "), p.Environment)

@@ -8,12 +8,14 @@ import (
 type projectJSON struct {
 	Project     string           `json:"project"`
 	Environment string           `json:"environment"`
+	Instance    string           `json:"instance,omitempty"`
 	Run         string           `json:"run,omitempty"`
 	TakesBack   []string         `json:"takesBack,omitempty"`
 	HasChanges  bool             `json:"hasChanges"`
 	Summary     opCounts         `json:"summary"`
 	Apps        []projectAppJSON `json:"apps"`
 	Refusal     string           `json:"refusal,omitempty"`
+	Namespaces  []namespaceJSON  `json:"namespaces,omitempty"`
 	Result      *resultJSON      `json:"result,omitempty"`
 }
 
@@ -41,6 +43,7 @@ func (u *UI) SetJSON(plan *appset.Plan, view View, outcomes []AppOutcome, applyE
 	}
 	doc := projectJSON{
 		Project: plan.Project, Environment: plan.Environment, Run: plan.Run, TakesBack: plan.TakesBack, HasChanges: SetHasChanges(plan),
+		Instance: plan.Instance, Namespaces: lists.Map(plan.Namespaces, newNamespaceJSON),
 		Summary: u.countOps(wholePlan(plan).Steps), Refusal: errorText(plan.Refusal), Apps: make([]projectAppJSON, len(plan.Apps)),
 	}
 	if outcomes != nil {

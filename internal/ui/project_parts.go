@@ -186,7 +186,11 @@ func (p part) unchangedLine() string {
 }
 
 func projectHeading(plan *appset.Plan) string {
-	return fmt.Sprintf("Project '%s', environment %s", plan.Project, plan.Environment)
+	heading := fmt.Sprintf("Project '%s', environment %s", plan.Project, plan.Environment)
+	if plan.Instance != "" {
+		heading += ", instance " + plan.Instance
+	}
+	return heading
 }
 
 // waves returns the apps of each wave, and of each cluster in it, the lowest wave first.
@@ -245,5 +249,5 @@ func SetHasChanges(plan *appset.Plan) bool {
 	if one := plan.Alone(); one != nil {
 		return HasChanges(one)
 	}
-	return slices.ContainsFunc(plan.Apps, func(a *appset.AppPlan) bool { return a.Removes || a.Renames() || a.Edited || HasChanges(a.Plan) })
+	return len(plan.Namespaces) > 0 || slices.ContainsFunc(plan.Apps, func(a *appset.AppPlan) bool { return a.Removes || a.Renames() || a.Edited || HasChanges(a.Plan) })
 }

@@ -39,6 +39,9 @@ func (u *UI) SetPlan(plan *appset.Plan, view View) error {
 			return err
 		}
 	}
+	for _, line := range namespaceLines(plan) {
+		u.lines(u.results, paragraph, span{red, "== " + line})
+	}
 	u.lines(u.results, paragraph, span{bold, projectTotals(plan)})
 	return nil
 }

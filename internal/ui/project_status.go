@@ -41,9 +41,10 @@ func (u *UI) ProjectStatus(plan *appset.Plan, statuses []AppStatus) error {
 		return u.document(struct {
 			Project     string             `json:"project"`
 			Environment string             `json:"environment"`
+			Instance    string             `json:"instance,omitempty"`
 			Ready       bool               `json:"ready"`
 			Apps        []placedStatusJSON `json:"apps"`
-		}{plan.Project, plan.Environment, !slices.Contains(lists.Map(statuses, AppStatus.Ready), false), lists.Map(statuses, func(s AppStatus) placedStatusJSON {
+		}{plan.Project, plan.Environment, plan.Instance, !slices.Contains(lists.Map(statuses, AppStatus.Ready), false), lists.Map(statuses, func(s AppStatus) placedStatusJSON {
 			return placedStatusJSON{s.Context, s.Missing(), newAppStatusJSON(s.Plan, s.Ready(), s.Findings)}
 		})})
 	}
@@ -85,7 +86,7 @@ func (u *UI) ProjectApps(p *appset.Set, apps []ListedApp) error {
 		}
 		return item
 	})
-	t := table{title: projectHeading(&appset.Plan{Project: p.Name, Environment: p.Environment}), content: "apps", columns: append(placeColumns(),
+	t := table{title: projectHeading(&appset.Plan{Project: p.Name, Environment: p.Environment, Instance: p.Instance}), content: "apps", columns: append(placeColumns(),
 		column{key: "state", title: "State"}, column{key: "mode", title: "Mode", minor: true},
 		column{key: "last_change_successful", title: "Lcs", colored: true}, column{key: "last_change_age", title: "Lca"},
 		chartColumn(u, items, func(a listedJSON) string { return a.Chart }))}

@@ -49,7 +49,12 @@ type Settings struct {
 	LockTimeout       time.Duration `json:"lockTimeout,omitempty"`
 	HistoryMax        *int          `json:"historyMax,omitempty"`
 	RollbackOnFailure bool          `json:"rollbackOnFailure,omitempty"`
+	// FailAfter is how long a pod may be blocked. Apply does not watch pods: its caller does, and aborts the app.
+	FailAfter time.Duration `json:"failAfter,omitempty"`
 }
+
+// Settings returns the app's own options for an apply.
+func (a *AppPlan) Settings() Settings { return a.settings }
 
 func (s Settings) under(options app.ApplyOptions) app.ApplyOptions {
 	options.WaitTimeout, options.LockTimeout = cmp.Or(options.WaitTimeout, s.WaitTimeout), cmp.Or(options.LockTimeout, s.LockTimeout)
@@ -74,6 +79,9 @@ func (p *Plan) Apply(ctx context.Context, options ApplyOptions) ([]Outcome, erro
 	}
 	if err == nil && p.ends != nil {
 		err = p.ends.forgetRuns(ctx, p.Apps)
+	}
+	if err == nil {
+		err = cluster.First(cluster.Each(p.Namespaces, func(_ int, n *Namespace) error { return n.remove(ctx) }))
 	}
 	return outcomes, err
 }

@@ -31,9 +31,14 @@ func (s *Set) PlanDelete(ctx context.Context, options app.PlanOptions) (*Plan, e
 	}
 	apps = slices.DeleteFunc(apps, (*AppPlan).Missing)
 	s.warnOfDependents(apps)
-	plan := &Plan{Project: s.Name, Environment: s.Environment, Apps: apps, deletes: true}
+	plan := &Plan{Project: s.Name, Environment: s.Environment, Instance: s.Instance, Apps: apps, deletes: true}
 	if !s.Narrowed && !slices.ContainsFunc(apps, func(a *AppPlan) bool { return a.Partial }) {
 		plan.ends = s
+	}
+	if s.Instance != "" && plan.ends != nil && !options.Orphan {
+		if plan.Namespaces, err = s.createdNamespaces(ctx, options.NoWait); err != nil {
+			return nil, err
+		}
 	}
 	return plan.complete(ctx)
 }
@@ -81,5 +86,5 @@ func (s *Set) PlanStatus(ctx context.Context, options app.PlanOptions) (*Plan, e
 	err = planAll(ctx, apps, options, s.warn, func(ctx context.Context, a *AppPlan, options app.PlanOptions) (*app.Plan, error) {
 		return a.orMissing(a.target.PlanStatus(ctx, options))
 	})
-	return &Plan{Project: s.Name, Environment: s.Environment, Apps: apps, waits: true}, err
+	return &Plan{Project: s.Name, Environment: s.Environment, Instance: s.Instance, Apps: apps, waits: true}, err
 }

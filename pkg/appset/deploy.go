@@ -24,7 +24,7 @@ func (s *Set) Plan(ctx context.Context, options app.PlanOptions) (*Plan, error) 
 	if err != nil {
 		return nil, err
 	}
-	plan := &Plan{Project: s.Name, Environment: s.Environment, maxDeletes: options.MaxDeletes}
+	plan := &Plan{Project: s.Name, Environment: s.Environment, Instance: s.Instance, maxDeletes: options.MaxDeletes}
 	options.MaxDeletes = nil
 	if len(chosen) == 0 && len(left) > 0 && !s.Narrowed && !options.AllowEmpty {
 		return nil, refusal.Errorf(refusal.EmptyInput, "the environment %s has no apps in the file, so all of them would be deleted\n"+
@@ -102,7 +102,7 @@ func writtenBy(plans []*app.Plan) (manifests []*resources.Object) {
 }
 
 func (s *Set) membership(a *AppPlan) *app.Membership {
-	return &app.Membership{Project: s.Name, Environment: s.Environment, Needs: a.needs}
+	return &app.Membership{Project: s.Name, Environment: s.Environment, Instance: s.Instance, Needs: a.needs}
 }
 
 // unchosenApps returns the project's other apps on the chosen clusters.

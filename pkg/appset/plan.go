@@ -17,9 +17,11 @@ import (
 
 // Plan is what an apply would do to every chosen app on every chosen cluster.
 type Plan struct {
-	Project, Environment string
+	Project, Environment, Instance string
 	// Apps has an entry for each app on each cluster.
 	Apps []*AppPlan
+	// Namespaces are those that the delete of an instance removes after its apps.
+	Namespaces []*Namespace
 	// Refusal says why Apply would refuse the plan, and how to consent.
 	Refusal error
 	// TakesBack are the ids of the runs that a rollback undoes, oldest first.

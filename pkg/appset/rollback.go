@@ -30,7 +30,7 @@ func (s *Set) PlanRollback(ctx context.Context, to string, options app.PlanOptio
 	if err != nil {
 		return nil, err
 	}
-	plan := &Plan{Project: s.Name, Environment: s.Environment, maxDeletes: options.MaxDeletes}
+	plan := &Plan{Project: s.Name, Environment: s.Environment, Instance: s.Instance, maxDeletes: options.MaxDeletes}
 	plan.TakesBack, options.MaxDeletes = lists.Map(runs, func(r history.Run) string { return r.Run }), nil
 	for _, c := range s.Clusters {
 		plan.Apps = append(plan.Apps, s.appsToTakeBack(c, runs, stored[c.id])...)
@@ -45,7 +45,7 @@ func (s *Set) PlanRollback(ctx context.Context, to string, options app.PlanOptio
 	}
 	if err := planAll(ctx, plan.Apps, options, s.warn, func(ctx context.Context, a *AppPlan, options app.PlanOptions) (*app.Plan, error) {
 		options = a.ownOptions(options)
-		options.Project = &app.Membership{Project: s.Name, Environment: s.Environment, Needs: a.undo.entries[0].Needs}
+		options.Project = &app.Membership{Project: s.Name, Environment: s.Environment, Instance: s.Instance, Needs: a.undo.entries[0].Needs}
 		return a.planUndo(ctx, plan.Apps, options)
 	}); err != nil {
 		return nil, err

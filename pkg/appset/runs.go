@@ -89,7 +89,7 @@ func (s *Set) read(ctx context.Context, contexts []*Cluster, into *stored) error
 	}
 	refs := lists.Map(records, refOfRecord)
 	namespaces := stateNamespaces(slices.Concat(refs, lists.Map(c.All, func(a *App) app.Ref { return a.Ref })))
-	if into.runs, err = listRuns(ctx, history.Runs{Conn: c.Conn, Project: s.Name, Environment: s.Environment}, namespaces); err != nil {
+	if into.runs, err = listRuns(ctx, history.Runs{Conn: c.Conn, Project: s.Name, Environment: s.Environment, Instance: s.Instance}, namespaces); err != nil {
 		return err
 	}
 	for _, run := range into.runs {

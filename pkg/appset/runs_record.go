@@ -87,7 +87,7 @@ func (p *Plan) newRecorder(ctx context.Context, options app.ApplyOptions) (*reco
 
 func (p *Plan) newClusterRecorder(apps []*AppPlan) *clusterRecorder {
 	c := &clusterRecorder{Cluster: apps[0].cluster, warn: apps[0].warn, going: sets.New[string](), entries: map[*AppPlan]*history.RunApp{}}
-	c.store = history.Runs{Conn: c.Conn, Project: p.Project, Environment: p.Environment}
+	c.store = history.Runs{Conn: c.Conn, Project: p.Project, Environment: p.Environment, Instance: p.Instance}
 	refs := lists.Map(c.All, func(a *App) app.Ref { return a.Ref })
 	for _, a := range apps {
 		if refs = append(refs, a.App); a.ChangesApp() {
@@ -260,7 +260,7 @@ func (r *recorder) end(ctx context.Context, outcomes []Outcome, failure error) (
 func (s *Set) forgetRuns(ctx context.Context, deleted []*AppPlan) error {
 	return cluster.Each(sameClusters(s.Clusters), func(_ int, contexts []*Cluster) error {
 		c := contexts[0]
-		store := history.Runs{Conn: c.Conn, Project: s.Name, Environment: s.Environment}
+		store := history.Runs{Conn: c.Conn, Project: s.Name, Environment: s.Environment, Instance: s.Instance}
 		refs := slices.Concat(lists.Map(c.All, func(a *App) app.Ref { return a.Ref }), lists.Map(deleted, func(a *AppPlan) app.Ref { return a.App }))
 		runs, err := listRuns(ctx, store, stateNamespaces(refs))
 		contextOf := s.contextFinder(contexts)

@@ -32,6 +32,7 @@ type planFile struct {
 	Format      int            `json:"format"`
 	Project     string         `json:"project"`
 	Environment string         `json:"environment"`
+	Instance    string         `json:"instance,omitempty"`
 	MaxDeletes  *int           `json:"maxDeletes,omitempty"`
 	Clusters    []savedCluster `json:"clusters"`
 }
@@ -94,7 +95,7 @@ func (p *Plan) SaveWithSecrets(ctx context.Context, w io.Writer) error {
 	if p.foreign != nil {
 		return p.foreign // Resume could not find it again.
 	}
-	file := planFile{Kind: planKind, Format: planFormat, Project: p.Project, Environment: p.Environment, MaxDeletes: p.maxDeletes}
+	file := planFile{Kind: planKind, Format: planFormat, Project: p.Project, Environment: p.Environment, Instance: p.Instance, MaxDeletes: p.maxDeletes}
 	for _, a := range p.Apps {
 		saved := savedApp{App: a.App, Needs: a.needs, Settings: a.settings}
 		if a.Removes {
@@ -117,8 +118,8 @@ func (p *Plan) SaveWithSecrets(ctx context.Context, w io.Writer) error {
 
 // SavedPlan is a plan that was read back.
 type SavedPlan struct {
-	Project, Environment string
-	file                 planFile
+	Project, Environment, Instance string
+	file                           planFile
 }
 
 // LoadPlan reads what Save wrote.
@@ -138,7 +139,7 @@ func LoadPlan(r io.Reader) (*SavedPlan, error) {
 	case damaged || file.Format != planFormat:
 		return nil, errors.New("the plan is damaged")
 	}
-	return &SavedPlan{file.Project, file.Environment, file}, nil
+	return &SavedPlan{file.Project, file.Environment, file.Instance, file}, nil
 }
 
 func (saved savedApp) on(c *Cluster) *AppPlan {
@@ -149,7 +150,7 @@ func (saved savedApp) on(c *Cluster) *AppPlan {
 
 // Reviewed returns the plan as it was shown, but for the objects of deleted apps. It asks no cluster, and cannot be applied.
 func (s *SavedPlan) Reviewed() *Plan {
-	plan := &Plan{Project: s.Project, Environment: s.Environment, Refusal: errors.New("a saved plan has to be resumed before it is applied")}
+	plan := &Plan{Project: s.Project, Environment: s.Environment, Instance: s.Instance, Refusal: errors.New("a saved plan has to be resumed before it is applied")}
 	for _, saved := range s.file.Clusters {
 		c := &Cluster{Context: saved.Context, Wave: saved.Wave, id: saved.ID}
 		for _, entry := range saved.Apps {
@@ -173,7 +174,7 @@ func (s *SavedPlan) Resume(ctx context.Context, kubeconfig *Kubeconfig, options 
 	if err := identify(ctx, clusters); err != nil {
 		return nil, err
 	}
-	plan, saved := &Plan{Project: s.Project, Environment: s.Environment, maxDeletes: s.file.MaxDeletes}, map[*AppPlan]savedApp{}
+	plan, saved := &Plan{Project: s.Project, Environment: s.Environment, Instance: s.Instance, maxDeletes: s.file.MaxDeletes}, map[*AppPlan]savedApp{}
 	for i, c := range clusters {
 		if id := s.file.Clusters[i].ID; id != c.id && id != c.server() {
 			return nil, fmt.Errorf("the plan was made for another cluster than the one that context %s now leads to, at %s", c.Context, c.server())
@@ -208,7 +209,7 @@ func (s *SavedPlan) resumeApp(ctx context.Context, a *AppPlan, saved savedApp, o
 	if saved.Removal != nil {
 		stored := saved.Removal.Options
 		stored.After, stored.ShowSecrets, stored.NoWait = options.After, options.ShowSecrets, stored.NoWait || options.NoWait
-		return a.planDelete(ctx, &app.Membership{Project: s.Project, Environment: s.Environment}, stored)
+		return a.planDelete(ctx, &app.Membership{Project: s.Project, Environment: s.Environment, Instance: s.Instance}, stored)
 	}
 	plan, err := app.LoadPlan(bytes.NewReader(saved.Plan))
 	if err != nil {

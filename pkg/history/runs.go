@@ -5,13 +5,12 @@ import (
 	"crypto/sha256"
 	"encoding/base64"
 	"fmt"
+	"path"
 	"time"
-
-	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/deployer/deployer/internal/cluster"
 	"github.com/deployer/deployer/internal/manifest"
-	"github.com/deployer/deployer/internal/manifest/names"
+	"github.com/deployer/deployer/internal/record"
 	"github.com/deployer/deployer/pkg/connection"
 	"github.com/deployer/deployer/pkg/resources"
 )
@@ -66,14 +65,16 @@ type RunApp struct {
 type Runs struct {
 	Conn                 *connection.Connection
 	Project, Environment string
+	// Instance is empty in an environment that has none.
+	Instance string
 }
 
-func (rs Runs) labels() labels.Set {
-	return labels.Set{names.ProjectLabel: rs.Project, names.EnvironmentLabel: rs.Environment}
+func (rs Runs) place() record.Membership {
+	return record.Membership{Project: rs.Project, Environment: rs.Environment, Instance: rs.Instance}
 }
 
 func (rs Runs) store(run Run) *Store {
-	return NewStore(rs.Conn, run.Namespace, hashedKey("run", rs.Project, rs.Environment, run.Run))
+	return NewStore(rs.Conn, run.Namespace, hashedKey("run", rs.Project, path.Join(rs.Environment, rs.Instance), run.Run))
 }
 
 func hashedKey(kind string, parts ...string) string {
@@ -83,12 +84,12 @@ func hashedKey(kind string, parts ...string) string {
 // Save stores a run in its Namespace. replacing says that it probably exists.
 func (rs Runs) Save(ctx context.Context, run Run, replacing bool) error {
 	s := rs.store(run)
-	return s.save(ctx, s.name("run"), rs.labels(), map[string]string{}, run, replacing)
+	return s.save(ctx, s.name("run"), rs.place().Labels(), map[string]string{}, run, replacing)
 }
 
 // List returns the runs that are stored in a namespace, or in all if it is empty, in no order.
 func (rs Runs) List(ctx context.Context, namespace string) (runs []Run, _ error) {
-	list, err := (*cluster.Client)(rs.Conn).List(ctx, cluster.Query{Kind: cluster.Secrets, Namespace: namespace, Labels: rs.labels().String(), Fields: "type=" + secretType})
+	list, err := (*cluster.Client)(rs.Conn).List(ctx, cluster.Query{Kind: cluster.Secrets, Namespace: namespace, Labels: rs.place().Selector(), Fields: "type=" + secretType})
 	for _, secret := range list.Items {
 		s := NewStore(rs.Conn, secret.GetNamespace(), manifest.Label(secret, appLabel))
 		if secret.GetName() != s.name("run") {

@@ -108,6 +108,7 @@ func appOf(spec file.App, on file.Resolved, from *sources) *appset.App {
 		Options: func(options app.PlanOptions) app.PlanOptions { return planOptions(spec, options) },
 		Settings: appset.Settings{
 			WaitTimeout: spec.WaitTimeout.Duration, LockTimeout: spec.LockTimeout.Duration, HistoryMax: spec.HistoryMax, RollbackOnFailure: spec.RollbackOnFailure,
+			FailAfter: spec.FailAfter.Duration,
 		},
 	}
 }

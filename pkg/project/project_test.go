@@ -3,6 +3,7 @@ package project
 import (
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -37,6 +38,7 @@ func TestChoosingApps(t *testing.T) {
 		require.Equal(t, want, strings.Join(lists.Map(p.Clusters[0].Apps, func(ref app.Ref) string { return ref.Name }), " "))
 		require.Equal(t, options.Labels != nil, p.Narrowed)
 		all := p.Clusters[0].All
+		require.Equal(t, []time.Duration{time.Minute, 5 * time.Minute}, []time.Duration{all[0].Settings.FailAfter, all[1].Settings.FailAfter})
 		require.Equal(t, []string{"shop/db"}, all[len(all)-1].Needs)
 	}
 	for want, selector := range map[string]string{"-l tier=none chooses no app": "tier=none", "expected KEY=VALUE": ""} {
@@ -63,6 +65,7 @@ func TestMistakesHaveTheirFileAndLine(t *testing.T) {
 		{old: "failAfter: 5m", new: "failAfter: 5", want: `deployer.yaml:7: failAfter must be a duration such as 90s or 10m, not "5"`},
 		{old: "{clusters", new: "{varsFiles: [absent], clusters", want: "deployer.yaml:8: absent does not exist"},
 		{old: "{clusters", new: "{varsFiles: [vars.yaml], clusters", want: "vars.yaml: line 2: a is set a second time"},
+		{old: "{clusters", new: `{instance: "", clusters`, want: "deployer.yaml:8: instance is empty"},
 	} {
 		if c.included == "" {
 			c.included = "apps: []"

@@ -58,3 +58,10 @@ func TestAnAppThatIsNotEnabledIsDeleted(t *testing.T) {
 	e.Run(deployProjectWith("--var", "db=false")...)
 	require.Equal(t, []string{"web1"}, e.Names("configmap", "kapp.k14s.io/app"))
 }
+
+func TestFailAfterInTheProjectFile(t *testing.T) {
+	e := withMainContext(NewSSA(t))
+	e.File("web.yaml", Deployment("web", "nginx").With("spec: {template: {spec: {nodeSelector: {zone: nowhere}}}}"))
+	writeProject(e, "web, failAfter: 1ms")
+	require.Contains(t, e.Fail(deployProject...).Output(), "Gave up after 1ms")
+}

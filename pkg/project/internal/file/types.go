@@ -27,8 +27,8 @@ type Included struct {
 // Environment is a set of clusters that run the same apps.
 type Environment struct {
 	Position
-	Clusters  []Cluster `key:"clusters" required:"true" doc:"The clusters that run the environment's apps."`
-	Instance  Text
+	Clusters  []Cluster  `key:"clusters" required:"true" doc:"The clusters that run the environment's apps."`
+	Instance  Text       `key:"instance" doc:"A text such as ${branch}. Each of its values is an environment of its own."`
 	VarsFiles []VarsFile `key:"varsFiles" doc:"Files of variables: plain, encrypted with SOPS, or *.gotmpl. Later ones win, and vars win over them."`
 	Vars      Vars       `key:"vars" doc:"Values for ${name}, on all of the environment's clusters. They win over the project's."`
 }

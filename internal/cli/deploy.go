@@ -27,7 +27,7 @@ func (s *session) deployCommand() *cobra.Command {
 	from := addSourceFlags(cmd)
 	cmd.Flags().StringVar(&planPath, "plan", "", "Apply the plan that diff --out saved in this `file`, or refuse if the cluster has moved")
 	s.planKeys.addIdentityFlag(cmd.Flags())
-	c := s.addDeployFlags(cmd, prevAppFlag, createNamespaceFlag)
+	c := s.addDeployFlags(cmd, prevAppFlag, createNamespaceFlag, releaseNameFlag)
 	c.plan.names = append(c.plan.names, from.names()...)
 
 	cmd.RunE = s.run(func(ctx context.Context) error {

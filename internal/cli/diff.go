@@ -45,7 +45,7 @@ func (s *session) diffCommand() *cobra.Command {
 	}
 	f := &diffFlags{
 		target: s.addAppFlags(cmd),
-		plan:   s.addPlanFlags(cmd, append([]planGroup{prevAppFlag, createNamespaceFlag}, deployGroups...)...),
+		plan:   s.addPlanFlags(cmd, append([]planGroup{prevAppFlag, createNamespaceFlag, releaseNameFlag}, deployGroups...)...),
 		view:   addViewFlags(cmd, "diff-", true, true),
 	}
 	s.addSelectionFlags(cmd)

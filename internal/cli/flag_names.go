@@ -25,6 +25,7 @@ var flagNames = map[option.Name]string{
 	option.Message:                "--message",
 	option.NoHooks:                "--no-hooks",
 	option.Paths:                  "-f",
+	option.ReleaseName:            "--release-name",
 	option.ReplaceImmutable:       "--replace-immutable",
 	option.RevertEdits:            "--revert-edits",
 	option.ShowSecrets:            "--diff-mask=false",

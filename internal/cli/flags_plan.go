@@ -174,6 +174,10 @@ func createNamespaceFlag(f *planFlags, flags *pflag.FlagSet) {
 	flags.BoolVar(&f.options.CreateNamespace, "create-namespace", false, "Create the app's namespace if it is missing; it does not become the app's")
 }
 
+func releaseNameFlag(f *planFlags, flags *pflag.FlagSet) {
+	flags.StringVar(&f.options.ReleaseName, "release-name", "", "The `name` of the chart's release; the app remembers it (default: the app's first name)")
+}
+
 func prevAppFlag(f *planFlags, flags *pflag.FlagSet) {
 	flags.StringVar(&f.kapp.PrevApp, "prev-app", "", "The app's former `name`, which stands in if the app does not exist")
 }

@@ -127,7 +127,7 @@ func listValues(flag *pflag.Flag, all *[]string) { flag.Value = listed{flag.Valu
 // to the same cluster or file.
 var projectDecides = strings.Fields(`file file2 kustomize chart repo version values set set-string set-file set-json set-literal
 	reuse-values reset-then-reuse-values skip-crds skip-schema-validation plain-http namespace all-namespaces app-namespace into-ns map-ns prev-app server cluster app-metadata-file-output
-	devel ca-file cert-file key-file pass-credentials verify keyring`)
+	devel ca-file cert-file key-file pass-credentials verify keyring release-name`)
 
 func (s *session) refuseFlags(names []string, reason string) error {
 	for _, name := range names {

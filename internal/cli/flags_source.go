@@ -94,8 +94,9 @@ func (s *session) input(f *sourceFlags) (app.Input, error) {
 		if s.flags.Changed("chart") {
 			return input, errors.New("--chart is empty")
 		}
-		if i := slices.IndexFunc(f.chartOnly, s.flags.Changed); i >= 0 {
-			return input, fmt.Errorf("--%s needs --chart", f.chartOnly[i])
+		needChart := append([]string{"release-name"}, f.chartOnly...)
+		if i := slices.IndexFunc(needChart, s.flags.Changed); i >= 0 {
+			return input, fmt.Errorf("--%s needs --chart", needChart[i])
 		}
 		return input, nil
 	}

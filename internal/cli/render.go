@@ -39,6 +39,7 @@ func (s *session) renderCommand() *cobra.Command {
 		flags.StringVar(&from.chart.KubeVersion, "kube-version", "", "Tell the chart that Kubernetes has this `version`")
 		flags.StringSliceVar(&from.chart.APIVersions, "api-versions", nil, "Tell the chart that the cluster also serves this `GROUP/VERSION` (repeatable)")
 	})
+	releaseNameFlag(&planning, cmd.Flags())
 	hooksFlag(&planning, cmd.Flags())
 	addMaskFlag(cmd.Flags(), &planning.options.ShowSecrets, "diff-", true)
 	s.addOutputFlag(cmd, formatImages)

@@ -87,7 +87,7 @@ type Settings struct {
 	FieldManager string `json:"fieldManager,omitempty"`
 	// Scoping is "none" or "templates" for an app whose selectors lack the app label.
 	Scoping string `json:"scoping,omitempty"`
-	// ReleaseName is the name that the chart of a renamed app still sees.
+	// ReleaseName is the name that the app's chart sees, if it was given one or the app was renamed.
 	ReleaseName string `json:"releaseName,omitempty"`
 	// Masks is nil in a record that an earlier release wrote.
 	Masks *Masks `json:"masks,omitempty"`

@@ -134,6 +134,7 @@ func (p *Plan) begin() func(*record.Record) {
 		case toDelete:
 			r.Spec.LastChange = record.Change{StartedAt: started, Description: "delete", Namespaces: r.Spec.LastChange.Namespaces}
 		case toDeploy:
+			r.ReleaseName = cmp.Or(p.request.ReleaseName, r.ReleaseName)
 			// If a mere rename is killed, the next deploy must not take it for a failed upgrade and run the hooks.
 			if p.onlyRenames() {
 				r.Membership = p.membership()

@@ -34,7 +34,7 @@ func (p *Plan) stateIsCurrent() bool {
 	return r.Stored() && !s.KilledAtEnd && !renaming && !p.Renames() && r.Lock.Holder == "" && r.Spec.LastChange.Succeeded() && s.Duplicate == nil &&
 		r.ConfigMap.GetName() == p.recordName && !relabelled && r.Membership.Equal(p.membership()) && p.releaseIsStored() && p.deployment.masks.AreStored() &&
 		r.Mode == p.settings.Mode && r.FieldManager == p.settings.FieldManager && r.Scoping == p.settings.Scoping && r.DeleteHooks == p.hasDeleteHooks() &&
-		(s.StoreDenied || r.Stateless || s.Digests.Content == p.deployment.content)
+		cmp.Or(p.request.ReleaseName, r.ReleaseName) == r.ReleaseName && (s.StoreDenied || r.Stateless || s.Digests.Content == p.deployment.content)
 }
 
 // usage is the kinds and namespaces in which the app may have objects.
@@ -91,5 +91,5 @@ func (p *Plan) describe(d *deployment, unchanged int, remarks []string) {
 	p.deployment, p.Unchanged = d, unchanged
 	p.Partial, p.Commit = p.request.partial(), d.set.commit()
 	p.Chart, p.PreviousChart = d.revision.Chart, chartOf(d.set.previous)
-	p.Remarks = slices.Concat(p.describeRename(), describeNewNamespaces(p.scope), d.set.Remarks, remarks, d.inUse.remarks)
+	p.Remarks = slices.Concat(p.describeRename(), p.describeReleaseName(), describeNewNamespaces(p.scope), d.set.Remarks, remarks, d.inUse.remarks)
 }

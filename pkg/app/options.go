@@ -43,6 +43,8 @@ type PlanOptions struct {
 	ForceFields []string `json:"forceFields,omitempty"`
 	YieldFields []string `json:"yieldFields,omitempty"`
 
+	// ReleaseName is the name that a chart sees. Empty keeps the app's, which starts as the app's name.
+	ReleaseName string `json:"releaseName,omitempty"`
 	// CreateNamespace creates the app's namespace if it is missing. It does not become the app's.
 	CreateNamespace bool `json:"createNamespace,omitempty"`
 	// RevertEdits removes the fields that people have added by hand, and takes back those that they have changed.

@@ -1,6 +1,7 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -45,7 +46,7 @@ func (a *App) render(ctx context.Context, r *request, from source.Source, readSt
 		go last() //nolint:errcheck // the source gets the error
 	}
 	lookups := &lookupLog{request: r, answers: map[cluster.Ref]string{}}
-	name := a.releaseName(s, last)
+	name := cmp.Or(r.ReleaseName, a.releaseName(s, last))
 	rendered, err := from.Render(ctx, source.Target{App: name, Namespace: a.ref.Namespace, Warn: a.warn, Deploy: chartstate.Deploy{
 		Cluster: a.client, Foresee: lookups.foresee, AsUnderHelm: a.asUnderHelm(ctx, r, s, name, last), AlwaysRender: r.DryRunAll,
 		Revision: revision, Install: s.Record.Installing, Retry: s.Record.Stored() && !s.Record.Spec.LastChange.Succeeded(), Last: last,

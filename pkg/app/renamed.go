@@ -1,6 +1,7 @@
 package app
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/deployer/deployer/internal/chartstate"
@@ -29,6 +30,14 @@ func (p *Plan) describeRename() []string {
 		remark += ", its generated values and its chart's release name"
 	}
 	return []string{remark}
+}
+
+func (p *Plan) describeReleaseName() []string {
+	now, before := p.request.ReleaseName, cmp.Or(p.state.Record.ReleaseName, p.state.Record.Name())
+	if now == "" || now == before || p.deployment.set.previous == nil {
+		return nil
+	}
+	return []string{fmt.Sprintf("its chart's release name changes from %s to %s", before, now)}
 }
 
 // releaseName returns the name that the app's chart sees. A rename leaves it as it was, since

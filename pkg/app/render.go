@@ -52,7 +52,9 @@ func RenderOffline(ctx context.Context, ref Ref, in Input, options PlanOptions, 
 	}
 	a := newApp(ref, warn)
 	return a.renderManifests(ctx, r, in, func() (rendering, error) {
-		rendered, err := in.Source.Render(ctx, source.Target{App: ref.Name, Namespace: ref.Namespace, Warn: a.warn, Deploy: chartstate.Deploy{Revision: 1, Install: true}})
+		rendered, err := in.Source.Render(ctx, source.Target{
+			App: cmp.Or(r.ReleaseName, ref.Name), Namespace: ref.Namespace, Warn: a.warn, Deploy: chartstate.Deploy{Revision: 1, Install: true},
+		})
 		return rendering{Rendered: *cmp.Or(rendered, &source.Rendered{})}, err
 	})
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/deployer/deployer/internal/config"
 	"github.com/deployer/deployer/internal/hooks"
@@ -116,6 +117,9 @@ func (r *request) check() error {
 	errs := []error{r.setExtras(), metadata.CheckPaths(r.ForceFields), metadata.CheckPaths(r.YieldFields)}
 	if r.MaxDeletes != nil && *r.MaxDeletes < 0 {
 		errs = append(errs, negativeMaxDeletes())
+	}
+	if r.ReleaseName != "" && len(validation.IsDNS1123Subdomain(r.ReleaseName)) > 0 {
+		errs = append(errs, fmt.Errorf("%s: %q cannot be the name of a chart's release", option.ReleaseName, r.ReleaseName))
 	}
 	return errors.Join(errs...)
 }

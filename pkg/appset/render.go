@@ -54,6 +54,7 @@ func (s *Set) Render(ctx context.Context, options app.PlanOptions) ([]Rendered, 
 }
 
 func (a *AppPlan) render(ctx context.Context, input app.Input, options app.PlanOptions, warn func(string)) ([]*resources.Object, error) {
+	options.ReleaseName = a.ownOptions(options).ReleaseName
 	if a.cluster.Conn == nil {
 		return app.RenderOffline(ctx, a.App, input, options, warn)
 	}

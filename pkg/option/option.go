@@ -28,6 +28,7 @@ const (
 	Message                Name = "ApplyOptions.Message"
 	NoHooks                Name = "PlanOptions.NoHooks"
 	Paths                  Name = "Input.Paths"
+	ReleaseName            Name = "PlanOptions.ReleaseName"
 	ReplaceImmutable       Name = "PlanOptions.ReplaceImmutable"
 	RevertEdits            Name = "PlanOptions.RevertEdits"
 	ShowSecrets            Name = "PlanOptions.ShowSecrets"

@@ -1,0 +1,27 @@
+package e2e
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+)
+
+func TestTheReleaseNameIsRemembered(t *testing.T) {
+	e := NewSSA(t).Plain()
+	chart := e.Chart(`{apiVersion: v1, kind: ConfigMap, metadata: {name: "{{ .Release.Name }}-settings", labels: {of: chart}}}`)
+	assert.Contains(t, e.Run("render", "--offline", "--chart", chart, "--release-name", "db").Stdout, "db-settings")
+	assert.Contains(t, e.Fail(chartArgs(e, chart, "--release-name", "No Name")...).Stderr, `--release-name: "No Name" cannot be`)
+	assert.Contains(t, e.DeployFails(ConfigMap("a"), "--release-name", "db").Stderr, "--release-name needs --chart")
+
+	e.Run(chartArgs(e, chart)...)
+	first, renamed := e.App, e.WithApp("renamed")
+	e.Run("rename", "-a", first, "--new-name", renamed.App, "-y")
+	requireNoWrite(t, e, chartArgs(renamed, chart)...)
+	assert.Equal(t, []string{first + "-settings"}, e.Names("configmap", "of=chart"))
+
+	assert.Contains(t, e.Run(chartArgs(renamed, chart, "--release-name", "db")...).Output(), "release name changes from "+first+" to db")
+	e.Run("rename", "-a", renamed.App, "--new-name", first, "-y")
+	requireNoWrite(t, e, chartArgs(e, chart)...)
+	requireNoWrite(t, e, chartArgs(e, chart, "--release-name", "db")...)
+	assert.Equal(t, []string{"db-settings"}, e.Names("configmap", "of=chart"))
+}

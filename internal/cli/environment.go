@@ -10,6 +10,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/deployer/deployer/internal/lists"
+	"github.com/deployer/deployer/pkg/app"
+	"github.com/deployer/deployer/pkg/appset"
 	"github.com/deployer/deployer/pkg/project"
 )
 
@@ -54,5 +56,8 @@ func (s *session) selectProjectApp(ctx context.Context) error {
 	ref := p.Clusters[0].Apps[0]
 	s.connection = s.project.clusters[p.Clusters[0].Context].connection
 	s.app.name, s.namespace, s.app.stateNamespace = ref.Name, ref.Namespace, ref.StateNamespace
+	if spec := p.Clusters[0].All[slices.IndexFunc(p.Clusters[0].All, func(a *appset.App) bool { return a.Ref == ref })]; spec.Options != nil {
+		s.releaseName = spec.Options(app.PlanOptions{}).ReleaseName
+	}
 	return nil
 }

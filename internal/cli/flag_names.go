@@ -15,6 +15,7 @@ var flagNames = map[option.Name]string{
 	option.CreateNamespace:        "--create-namespace",
 	option.Delete:                 "delete -a",
 	option.DiffAgainstLastApplied: "--diff-against-last-applied",
+	option.Export:                 "deployer export --to-helm",
 	option.Force:                  "--ssa-force",
 	option.ForceFields:            "--ssa-force-field",
 	option.HistoryMax:             "--history-max",
@@ -24,6 +25,7 @@ var flagNames = map[option.Name]string{
 	option.MaxDeletes:             "--max-deletes",
 	option.Message:                "--message",
 	option.NoHooks:                "--no-hooks",
+	option.Orphan:                 "delete --orphan",
 	option.Paths:                  "-f",
 	option.ReleaseName:            "--release-name",
 	option.ReplaceImmutable:       "--replace-immutable",
@@ -61,6 +63,7 @@ var flagNames = map[option.Name]string{
 	option.Apps:       "-a",
 	option.UpdateLock: "deployer lock --update",
 	option.Contexts:   "--context",
+	option.SkipApps:   "--skip-app",
 	option.Labels:     "-l",
 	option.Vars:       "--var",
 }

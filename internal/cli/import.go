@@ -10,6 +10,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/deployer/deployer/internal/cluster"
+	"github.com/deployer/deployer/internal/helmstore"
+	"github.com/deployer/deployer/internal/record"
 	"github.com/deployer/deployer/internal/ui"
 	"github.com/deployer/deployer/pkg/app"
 	conn "github.com/deployer/deployer/pkg/connection"
@@ -21,7 +23,9 @@ type importFlags struct {
 	target                           *appFlags
 	all, allNamespaces, removeRecord bool
 	view                             viewFlags
-	apply                            app.ApplyOptions
+	// apps are the records in which to find a release's app, which may have another name.
+	apps  []*record.Record
+	apply app.ApplyOptions
 }
 
 func (s *session) importCommand() *cobra.Command {
@@ -36,7 +40,8 @@ func (s *session) importCommand() *cobra.Command {
 	f, flags := &importFlags{target: s.addAppFlags(cmd)}, cmd.Flags()
 	flags.BoolVar(&f.all, "all", false, "Import every release in the namespace")
 	flags.BoolVarP(&f.allNamespaces, "all-namespaces", "A", false, "With --all, import those of every namespace")
-	flags.BoolVar(&f.removeRecord, "remove-helm-record", false, "Also delete Helm's records, so that Helm forgets the release")
+	flags.BoolVar(&f.removeRecord, "remove-helm-record", false, "Delete Helm's records, instead of setting them aside")
+	flags.StringVar(&s.releaseName, "release-name", "", "Import the release of this `name` as the app of -a")
 	flags.BoolVar(&f.view.dryRun, "diff-run", false, "Stop after showing the plan")
 	flags.BoolVarP(&f.view.Diff, "diff-changes", "c", false, "Show each object's line diff too")
 	optionalCount(flags, &f.apply.HistoryMax, "history-max", "10", "Revisions to keep; 0 keeps none")
@@ -55,7 +60,7 @@ func (s *session) importCommand() *cobra.Command {
 		if err := s.showImports(imports, f); err != nil || f.view.dryRun {
 			return err
 		}
-		if f.removeRecord || slices.ContainsFunc(imports, func(i ui.Import) bool { return len(i.Plan.Steps) > 0 }) {
+		if f.removeRecord || slices.ContainsFunc(imports, changesOwner) {
 			if err := s.confirm(ctx); err != nil {
 				return err
 			}
@@ -65,10 +70,16 @@ func (s *session) importCommand() *cobra.Command {
 	return cmd
 }
 
+func changesOwner(i ui.Import) bool {
+	return len(i.Plan.Steps) > 0 || helmstore.IsVisible(i.Release.Newest().Record)
+}
+
 func (s *session) findReleases(ctx context.Context, f *importFlags) ([]*source.HelmRelease, error) {
 	switch {
 	case f.all == (f.target.name != ""):
 		return nil, errors.New("Name one Helm release with -a, or pass --all")
+	case f.all && s.releaseName != "":
+		return nil, errors.New("--release-name needs -a")
 	case f.allNamespaces && (!f.all || f.target.stateNamespace != ""):
 		return nil, errors.New("--all-namespaces needs --all, and cannot be used with --app-namespace")
 	}
@@ -79,20 +90,42 @@ func (s *session) findReleases(ctx context.Context, f *importFlags) ([]*source.H
 	if f.allNamespaces {
 		namespace, where = "", "any namespace"
 	}
-	releases, err := chart.HelmReleases(ctx, (*conn.Connection)(s.client), namespace, f.target.name)
+	apps, err := record.VisibleApps(ctx, s.client, s.stateNamespace(f.target))
+	if f.apps = apps.Records; err != nil {
+		return nil, err
+	}
+	name := f.target.name
+	for _, r := range f.apps {
+		if r.Name() == f.target.name && r.Namespace() == s.stateNamespace(f.target) {
+			name = cmp.Or(r.ReleaseName, name)
+		}
+	}
+	name = cmp.Or(s.releaseName, name)
+	releases, err := chart.HelmReleases(ctx, (*conn.Connection)(s.client), namespace, name)
 	if err == nil && len(releases) == 0 && !f.all {
-		err = fmt.Errorf("Helm has no installed release '%s' in %s", f.target.name, where)
+		err = fmt.Errorf("Helm has no installed release '%s' in %s", name, where)
 	} else if err == nil && len(releases) == 0 {
 		s.ui.Notice("Helm has no installed release in " + where)
 	}
 	return releases, err
 }
 
+// appOf returns the app that has a release already, or else the one that it becomes.
+func (f *importFlags) appOf(release *source.HelmRelease) app.Ref {
+	ref := app.Ref{Name: cmp.Or(f.target.name, release.Name), Namespace: release.Namespace, StateNamespace: cmp.Or(f.target.stateNamespace, release.Namespace)}
+	for _, r := range f.apps {
+		named := r.ReleaseName == release.Name && r.Namespace() == ref.StateNamespace && slices.Contains(r.KnownNamespaces(), release.Namespace)
+		if named || r.HelmRecords == helmstore.ReleaseOf(release.Newest().Record).String() && r.Namespace() == ref.StateNamespace {
+			ref.Name = r.Name()
+		}
+	}
+	return ref
+}
+
 func (s *session) planImports(ctx context.Context, f *importFlags, releases []*source.HelmRelease) ([]ui.Import, error) {
 	imports := make([]ui.Import, len(releases))
 	return imports, cluster.Each(releases, func(i int, release *source.HelmRelease) error {
-		ref := app.Ref{Name: release.Name, Namespace: release.Namespace, StateNamespace: f.target.stateNamespace}
-		target, err := app.On((*conn.Connection)(s.client), ref, s.ui.Warn)
+		target, err := app.On((*conn.Connection)(s.client), f.appOf(release), s.ui.Warn)
 		var plan *app.Plan
 		if err == nil {
 			plan, err = target.PlanImport(ctx, release, app.PlanOptions{SSA: s.ssa})
@@ -130,10 +163,6 @@ func (s *session) applyImports(ctx context.Context, f *importFlags, imports []ui
 	})
 	if err != nil || len(imports) == 0 {
 		return err
-	}
-	if !f.removeRecord {
-		s.ui.Notice("Helm still has its records, so helm upgrade and helm uninstall would act on the same objects.\n" +
-			"To make it forget them, run this again with --remove-helm-record.")
 	}
 	s.summary = append(s.summary, ui.Count(len(imports), "release")+" imported")
 	return nil

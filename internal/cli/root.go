@@ -69,7 +69,7 @@ func (s *session) rootCommand() *cobra.Command {
 	root.SetGlobalNormalizationFunc(fromHelmName)
 
 	addGroup(root, "Change an app:",
-		s.deployCommand(), s.rollbackCommand(), s.restartCommand(), s.testCommand(), s.renameCommand(), s.deleteCommand(), s.importCommand(), s.appGroupCommand())
+		s.deployCommand(), s.rollbackCommand(), s.restartCommand(), s.testCommand(), s.renameCommand(), s.deleteCommand(), s.importCommand(), s.exportCommand(), s.appGroupCommand())
 	addGroup(root, "Look at apps:",
 		s.diffCommand(), s.renderCommand(), s.valuesCommand(), s.statusCommand(), s.listCommand(), s.inspectCommand(), s.logsCommand(), s.historyCommand(), s.getCommand(),
 		s.labelCommand(), s.appChangeCommand(), s.configMapCommand(), s.serviceAccountCommand())

@@ -39,6 +39,8 @@ type session struct {
 	planKeys             planKeys
 	project              projectFlags
 	app                  appFlags
+	// releaseName is the release that import takes for the app, if that has another name.
+	releaseName string
 
 	// summary says what a command that changes something has done.
 	summary []string

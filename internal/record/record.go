@@ -37,6 +37,8 @@ const (
 	lockAnnotation       = "deployer/lock"
 	masksAnnotation      = "deployer/masks"
 	releaseAnnotation    = "deployer/release-name"
+	helmAnnotation       = "deployer/helm-records"
+	exportAnnotation     = "deployer/export"
 	hooksAnnotation      = "deployer/delete-hooks"
 	adoptedAnnotation    = "deployer/adopted"
 
@@ -44,6 +46,12 @@ const (
 	migrated        = "kapp.k14s.io/is-configmap-migrated"
 
 	format = "1"
+)
+
+// The stages of an export to Helm.
+const (
+	ExportBegun   = "begun"
+	ExportWritten = "written"
 )
 
 // Record is an app's ConfigMap.
@@ -89,6 +97,10 @@ type Settings struct {
 	Scoping string `json:"scoping,omitempty"`
 	// ReleaseName is the name that the app's chart sees, if it was given one or the app was renamed.
 	ReleaseName string `json:"releaseName,omitempty"`
+	// HelmRecords is the NAMESPACE/NAME of the Helm release whose records are set aside for the app.
+	HelmRecords string `json:"helmRecords,omitempty"`
+	// Export is the stage of an unfinished export.
+	Export string `json:"-"`
 	// Masks is nil in a record that an earlier release wrote.
 	Masks *Masks `json:"masks,omitempty"`
 	// Adopted holds the ObjectID of each object that existed before it became the app's, sorted.
@@ -157,6 +169,8 @@ func Decode(configMap *resources.Object) (*Record, error) {
 		FieldManager: annotation(managerAnnotation),
 		Scoping:      annotation(scopingAnnotation),
 		ReleaseName:  annotation(releaseAnnotation),
+		HelmRecords:  annotation(helmAnnotation),
+		Export:       annotation(exportAnnotation),
 		Installing:   annotation(installingAnnotation) != "",
 		Stateless:    annotation(statelessAnnotation) != "",
 		DeleteHooks:  annotation(hooksAnnotation) != "",
@@ -189,6 +203,7 @@ func (r *Record) encode() (*resources.Object, error) {
 		formatAnnotation: format, modeAnnotation: r.Mode, managerAnnotation: r.FieldManager, scopingAnnotation: r.Scoping,
 		namespacesAnnotation: strings.Join(r.Namespaces, " "), adoptedAnnotation: strings.Join(r.Adopted, " "), lockAnnotation: string(lock), releaseAnnotation: r.ReleaseName,
 		installingAnnotation: flag(r.Installing), statelessAnnotation: flag(r.Stateless), hooksAnnotation: flag(r.DeleteHooks),
+		helmAnnotation: r.HelmRecords, exportAnnotation: r.Export,
 	}
 	if r.Masks != nil {
 		masks, err := json.Marshal(r.Masks)

@@ -185,7 +185,7 @@ func (d *Draft) addChartValues(entry *mapping, one installed) {
 	secrets := newSecretFilter(one.objects, one.release.Decrypted)
 	kept, _ := secrets.filter(one.release.Values, nil)
 	comments := lists.Map(secrets.leftOut, func(path string) string { return "TODO: left out as secret: " + path })
-	numbers := newIntegers(one)
+	numbers := &integers{map[string]int64{}}
 	rest, _ := numbers.take(kept, "")
 	paths := []string{d.addValues(one.name, rest, comments)}
 	if len(comments) > 0 {

@@ -2,7 +2,6 @@ package scaffold
 
 import (
 	"fmt"
-	"math"
 	"strings"
 
 	"github.com/deployer/deployer/pkg/source/chart"
@@ -12,18 +11,6 @@ import (
 // them into floats, which templates print and compare differently.
 type integers struct {
 	byPath map[string]int64
-	// helmOutput is the text of the objects that Helm made, whose record has only floats.
-	helmOutput string
-}
-
-func newIntegers(one installed) *integers {
-	var text strings.Builder
-	if one.release.Imported {
-		for _, o := range one.objects {
-			fmt.Fprintln(&text, o.Object)
-		}
-	}
-	return &integers{map[string]int64{}, text.String()}
 }
 
 // take returns a value without its integers, and whether anything of it stays.
@@ -48,11 +35,6 @@ func (n *integers) take(value any, path string) (any, bool) {
 	case int64:
 		n.byPath[path] = value
 		return nil, false
-	case float64:
-		// Only a large number shows in the objects which of the two it was.
-		if whole := int64(value); value == math.Trunc(value) && strings.Contains(n.helmOutput, fmt.Sprint(whole)) && !strings.Contains(n.helmOutput, fmt.Sprint(value)) {
-			return n.take(whole, path)
-		}
 	}
 	return value, true
 }

@@ -56,6 +56,8 @@ func (u *UI) Imports(imports []Import, target string, removeRecords bool) error 
 	effect := "The objects get their app's labels. No pod restarts, no Secret changes and no hook runs."
 	if removeRecords {
 		effect += " Helm's records are then deleted."
+	} else {
+		effect += " Helm's records are set aside; export --to-helm is the way back."
 	}
 	u.Line(effect)
 	return err

@@ -78,6 +78,8 @@ func (a *App) Apply(ctx context.Context, plan *Plan, options ApplyOptions) (resu
 	switch plan.purpose {
 	case toDelete:
 		return Result{}, s.delete(ctx, plan)
+	case toSetAside:
+		return Result{}, s.setAside(ctx, plan.helmRecords)
 	case toRestart, toTest:
 		_, err := plan.run(ctx, s.Client, options, plan.steps)
 		return Result{}, err
@@ -134,7 +136,7 @@ func (p *Plan) begin() func(*record.Record) {
 		case toDelete:
 			r.Spec.LastChange = record.Change{StartedAt: started, Description: "delete", Namespaces: r.Spec.LastChange.Namespaces}
 		case toDeploy:
-			r.ReleaseName = cmp.Or(p.request.ReleaseName, r.ReleaseName)
+			r.ReleaseName, r.Export = cmp.Or(p.request.ReleaseName, r.ReleaseName), ""
 			// If a mere rename is killed, the next deploy must not take it for a failed upgrade and run the hooks.
 			if p.onlyRenames() {
 				r.Membership = p.membership()

@@ -90,7 +90,10 @@ func (d *deployRun) open(ctx context.Context) error {
 		}
 		return d.books.SaveMasks(ctx, d.plan.deployment.masks)
 	})
-	return both.Wait()
+	if err := both.Wait(); err != nil {
+		return err
+	}
+	return d.setAside(ctx)
 }
 
 func (d *deployRun) historyMax() int { return *cmp.Or(d.options.HistoryMax, new(defaultHistoryMax)) }

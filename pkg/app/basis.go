@@ -24,6 +24,9 @@ type basis struct {
 }
 
 func (b basis) plan(ctx context.Context) (*Plan, error) {
+	if err := b.checkNotExporting(); err != nil {
+		return nil, err
+	}
 	plan, err := b.planner(ctx, b)
 	if err == nil && b.request.Project == nil {
 		err = forecastAmong(ctx, []*Plan{plan}, append(slices.Clip(b.request.After), plan))

@@ -31,10 +31,13 @@ func (p *Plan) stateIsCurrent() bool {
 	s, r := p.state, p.state.Record
 	relabelled, _ := addsLabels(r, p.request.recordLabels)
 	_, _, renaming := r.OtherName()
+	if !p.helmStateIsCurrent() {
+		return false
+	}
 	return r.Stored() && !s.KilledAtEnd && !renaming && !p.Renames() && r.Lock.Holder == "" && r.Spec.LastChange.Succeeded() && s.Duplicate == nil &&
 		r.ConfigMap.GetName() == p.recordName && !relabelled && r.Membership.Equal(p.membership()) && p.releaseIsStored() && p.deployment.masks.AreStored() &&
 		r.Mode == p.settings.Mode && r.FieldManager == p.settings.FieldManager && r.Scoping == p.settings.Scoping && r.DeleteHooks == p.hasDeleteHooks() &&
-		cmp.Or(p.request.ReleaseName, r.ReleaseName) == r.ReleaseName && (s.StoreDenied || r.Stateless || s.Digests.Content == p.deployment.content)
+		(s.StoreDenied || r.Stateless || s.Digests.Content == p.deployment.content)
 }
 
 // usage is the kinds and namespaces in which the app may have objects.

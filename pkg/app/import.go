@@ -8,18 +8,24 @@ import (
 	"slices"
 
 	"github.com/deployer/deployer/internal/cluster"
+	"github.com/deployer/deployer/internal/helmstore"
+	"github.com/deployer/deployer/internal/lists"
 	"github.com/deployer/deployer/pkg/app/internal/helm"
 	"github.com/deployer/deployer/pkg/app/internal/state"
 	"github.com/deployer/deployer/pkg/clusterapply"
 	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/history"
+	"github.com/deployer/deployer/pkg/resources"
 	"github.com/deployer/deployer/pkg/source"
 )
 
 // PlanImport plans to make a Helm release the app, in place. Only the metadata of its
-// objects changes, and Helm's revisions become the app's. chart.HelmReleases reads the release.
+// objects changes, and Helm's revisions become the app's, and Helm's records are set aside. chart.HelmReleases reads the release.
 func (a *App) PlanImport(ctx context.Context, release *source.HelmRelease, options PlanOptions) (*Plan, error) {
 	options.PreferSSA, options.Adopt, options.NoWait, options.AllowEmpty = true, true, true, true
+	if options.ReleaseName = ""; release.Name != a.ref.Name {
+		options.ReleaseName = release.Name
+	}
 	r, err := newRequest(options, planTime())
 	if err != nil {
 		return nil, err
@@ -49,12 +55,18 @@ func planImport(ctx context.Context, b basis, release helm.Import) (*Plan, error
 	if err != nil {
 		return nil, err
 	}
-	if done, err := importedBefore(ctx, sc, set, release); err != nil {
+	records := helmstore.Visible(lists.Map(release.Revisions, func(r source.HelmRevision) *resources.Object { return r.Record }))
+	later, err := revisionsToImport(ctx, sc, release)
+	if err != nil {
 		return nil, err
-	} else if done {
-		return planNoImport(sc)
+	} else if len(later) == 0 {
+		return planNoImport(sc, records)
 	}
-	return planImportedSet(ctx, sc, set, release)
+	plan, err := planImportedSet(ctx, sc, set, release, later)
+	if err == nil {
+		plan.helmRecords = records
+	}
+	return plan, err
 }
 
 // importedSet keeps the manifests that the cluster would no longer take, such as those
@@ -74,36 +86,39 @@ func (a *App) importedSet(ctx context.Context, r *request, release helm.Import, 
 	return set, nil
 }
 
-// importedBefore reports whether the app has been deployed with the release's
-// objects. An import that nothing has followed can be repeated.
-func importedBefore(ctx context.Context, sc *scope, set *desiredSet, release helm.Import) (bool, error) {
-	s := sc.state
-	if !s.Exists {
-		return false, nil
+// revisionsToImport returns none if the app has been deployed since Helm's last. An import that nothing has followed can be repeated.
+func revisionsToImport(ctx context.Context, sc *scope, release helm.Import) ([]source.HelmRevision, error) {
+	past, err := readPast(ctx, sc.state)
+	if err != nil {
+		return nil, err
 	}
-	own, err := s.LastRevision(ctx, func(r history.Revision) bool { return r.User != helm.User })
+	own, _ := past.Own()
 	// If Helm's newest record is gone, an import of the rest would make an old revision the current one.
-	repeatable := set.previous != nil && set.previous.Imported && set.previous.Revision <= release.Newest().Number
-	if err != nil || own == nil && (repeatable || len(sc.live.objects) == 0) {
-		return false, err
+	newest := release.Newest()
+	repeatable := past.Last != nil && (past.Last.Revision <= newest.Number || newest.Time.After(past.Last.Time))
+	switch {
+	case own == 0 && (repeatable || len(sc.live.objects) == 0):
+	case !release.Shares(sc.live.objects):
+		return nil, fmt.Errorf("App '%s' (namespace: %s) exists, and has none of the objects of the Helm release of that name; rename the app first",
+			sc.app.ref.Name, sc.app.ref.StateNamespace)
+	case own == 0:
+		return nil, nil
 	}
-	if release.Shares(sc.live.objects) {
-		return true, nil
-	}
-	return false, fmt.Errorf("App '%s' (namespace: %s) exists, and has none of the objects of the Helm release of that name; rename the app first",
-		sc.app.ref.Name, sc.app.ref.StateNamespace)
+	return past.ToImport(release.Revisions), nil
 }
 
-func planNoImport(sc *scope) (*Plan, error) {
-	sc.purpose = toWait
+func planNoImport(sc *scope, records []*resources.Object) (*Plan, error) {
+	if sc.purpose = toWait; len(records) > 0 {
+		sc.purpose = toSetAside
+	}
 	plan, err := orderAndMask(sc, nil)
 	if err == nil {
-		plan.Remarks = []string{"it is an app already, and is left as it is"}
+		plan.Remarks, plan.helmRecords = []string{"it is an app already, and is left as it is"}, records
 	}
 	return plan, err
 }
 
-func planImportedSet(ctx context.Context, sc *scope, set *desiredSet, release helm.Import) (*Plan, error) {
+func planImportedSet(ctx context.Context, sc *scope, set *desiredSet, release helm.Import, later []source.HelmRevision) (*Plan, error) {
 	manifests, current := release.Manifests(set.objects)
 	for i, o := range manifests {
 		manifests[i] = withAppLabels(sc, o)
@@ -122,7 +137,7 @@ func planImportedSet(ctx context.Context, sc *scope, set *desiredSet, release he
 			steps = append(steps, newStep(ctx, sc, change))
 		}
 	}
-	revisions, err := importRevisions(ctx, sc, release)
+	revisions, err := importRevisions(ctx, sc, release, later)
 	if err != nil {
 		return nil, err
 	}
@@ -142,9 +157,9 @@ func planImportedSet(ctx context.Context, sc *scope, set *desiredSet, release he
 	return plan, nil
 }
 
-func importRevisions(ctx context.Context, sc *scope, release helm.Import) ([]history.Revision, error) {
-	revisions := make([]history.Revision, len(release.Revisions))
-	return revisions, cluster.Each(release.Revisions, func(i int, from source.HelmRevision) error {
+func importRevisions(ctx context.Context, sc *scope, release helm.Import, later []source.HelmRevision) ([]history.Revision, error) {
+	revisions := make([]history.Revision, len(later))
+	return revisions, cluster.Each(later, func(i int, from source.HelmRevision) error {
 		set, err := sc.app.importedSet(ctx, sc.request, release, from)
 		if err != nil {
 			return err

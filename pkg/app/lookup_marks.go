@@ -31,7 +31,8 @@ func (a *App) asUnderHelm(ctx context.Context, r *request, s *state.State, name 
 		}
 		for _, p := range r.After {
 			if p.deployment != nil && p.release != nil && p.state.Record.Spec.LabelValue == label {
-				return &helm.Owner{Name: p.app.releaseName(p.state, func() (*chartstate.Release, error) { return p.deployment.set.previous, nil }), Namespace: p.App.Namespace, Release: p.release}, nil
+				earlier := p.app.releaseName(p.state, func() (*chartstate.Release, error) { return p.deployment.set.previous, nil })
+				return &helm.Owner{Name: cmp.Or(p.request.ReleaseName, earlier), Namespace: p.App.Namespace, Release: p.release}, nil
 			}
 		}
 		all, err := apps()

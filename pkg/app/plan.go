@@ -9,6 +9,7 @@ import (
 	"github.com/deployer/deployer/pkg/clusterapply"
 	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/history"
+	"github.com/deployer/deployer/pkg/resources"
 )
 
 // Plan is what an apply would do.
@@ -44,6 +45,8 @@ type Plan struct {
 	// forecastInput is nil for a plan without a forecast. forecasted means that it has been judged.
 	forecastInput *forecast.App
 	forecasted    bool
+	// helmRecords are set aside before the first object is written.
+	helmRecords []*resources.Object
 	// recheckReads, if set, is shared with the other plans that are checked again at the same point of a run.
 	recheckReads *cluster.Batch
 }
@@ -56,6 +59,7 @@ const (
 	toRestart
 	toWait
 	toTest
+	toSetAside
 )
 
 // Order returns the graph in which the steps run: a label for each vertex and

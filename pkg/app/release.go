@@ -9,6 +9,7 @@ import (
 
 	"github.com/deployer/deployer/internal/chartstate"
 	"github.com/deployer/deployer/internal/cluster"
+	"github.com/deployer/deployer/pkg/app/internal/helm"
 	"github.com/deployer/deployer/pkg/app/internal/state"
 	"github.com/deployer/deployer/pkg/history"
 	"github.com/deployer/deployer/pkg/resources"
@@ -22,6 +23,8 @@ type rendering struct {
 	previous *chartstate.Release
 	// lookups are what the chart was told of other objects than its own, if other plans come before it.
 	lookups []lookupAnswer
+	// listHelmRecords, if set, waits for a list that began with the render.
+	listHelmRecords func() ([]*resources.Object, error)
 }
 
 // chartSource is chart.Source, which this package must not link.
@@ -45,6 +48,10 @@ func (a *App) render(ctx context.Context, r *request, from source.Source, readSt
 	if isChart {
 		go last() //nolint:errcheck // the source gets the error
 	}
+	listHelmRecords := sync.OnceValues(func() ([]*resources.Object, error) { return helm.ListVisible(ctx, a.client, a.helmRelease(s)) })
+	if isChart && s.Record.Stored() {
+		go listHelmRecords() //nolint:errcheck // the plan gets the error
+	}
 	lookups := &lookupLog{request: r, answers: map[cluster.Ref]string{}}
 	name := cmp.Or(r.ReleaseName, a.releaseName(s, last))
 	rendered, err := from.Render(ctx, source.Target{App: name, Namespace: a.ref.Namespace, Warn: a.warn, Deploy: chartstate.Deploy{
@@ -55,7 +62,7 @@ func (a *App) render(ctx context.Context, r *request, from source.Source, readSt
 	if err != nil {
 		return rendering{}, err
 	}
-	result := rendering{Rendered: *rendered, lookups: lookups.ofOthers(rendered.Objects, a.ref.Namespace)}
+	result := rendering{Rendered: *rendered, lookups: lookups.ofOthers(rendered.Objects, a.ref.Namespace), listHelmRecords: listHelmRecords}
 	if rendered.Release != nil {
 		result.previous, _ = last() // the source has judged the error
 	}

@@ -2,6 +2,7 @@ package app
 
 import (
 	"context"
+	"errors"
 	"slices"
 )
 
@@ -60,7 +61,13 @@ func planDeploy(ctx context.Context, sc *scope, set *desiredSet) (*Plan, error) 
 	}
 	all := selected.objectChanges.plus(hookObjects)
 	plan.describe(&deployment{set: set, objectChanges: all, newRevision: revision, inUse: inUse, masks: describeMasks(sc, set)}, countUnchanged(selected, steps), crdRemarks)
-	plan.Refusal, err = checkGuards(ctx, sc, steps, all, inUse.kept...)
+	records, err := findHelmRecords(ctx, sc, set)
+	if err != nil {
+		return nil, err
+	}
+	plan.helmRecords, plan.Remarks = records.visible, append(plan.Remarks, records.remarks...)
+	refusal, err := checkGuards(ctx, sc, steps, all, inUse.kept...)
+	plan.Refusal = errors.Join(records.refusal, refusal)
 	return plan, err
 }
 

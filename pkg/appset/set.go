@@ -16,6 +16,7 @@ import (
 	"github.com/deployer/deployer/pkg/app"
 	"github.com/deployer/deployer/pkg/connection"
 	"github.com/deployer/deployer/pkg/resources"
+	"github.com/deployer/deployer/pkg/source"
 )
 
 // Set is the apps of one environment of a project, on its clusters. It makes one plan at a time.
@@ -63,6 +64,8 @@ type App struct {
 	Needs []string
 	// Input returns what it deploys. earlier are the objects that the apps it needs will write.
 	Input func(earlier []*resources.Object) app.Input
+	// Chart says where its chart is, for an export. It is nil for an app without one.
+	Chart source.HelmExporter
 	// Options, unless it is nil, adds the app's own options to those of a run.
 	Options  func(app.PlanOptions) app.PlanOptions
 	Settings Settings

@@ -15,7 +15,7 @@ import (
 // too. Where it does not, it is only labelled and the change's Strategy is [Skip].
 func (f *Factory) Adopt(ctx context.Context, desired, live *resources.Object) *Change {
 	// A manifest that the server now refuses is no reason to leave its object behind.
-	c, err := f.Plan(ctx, Input{Desired: desired, Live: live})
+	c, err := f.Plan(ctx, Input{Desired: desired, Live: live, retaking: manifest.HasAnnotation(live, names.HelmRelease)})
 	if err == nil && c.Op == Noop || err == nil && c.Op == Update && c.onlyMarks() {
 		return c
 	}
@@ -30,8 +30,10 @@ func (f *Factory) Label(desired, live *resources.Object) *Change {
 	}
 	c.Op, c.Strategy, c.input.adopting = Update, Skip, true
 	f.skip(c)
-	c.Before, c.After, c.Sent = f.view(live), f.view(live).Clone(), c.write.Body
+	c.Before, c.After, c.Sent = f.view(live), f.view(live).Clone(), c.write.Body.Clone()
 	maps.Copy(manifest.EnsureMap(c.After.Object, "metadata", "labels"), manifest.Map(c.Sent.Object, "metadata", "labels"))
+	// With its marks the object would be free for the next helm install.
+	maps.Copy(manifest.EnsureMap(c.write.Body.Object, "metadata", "annotations"), map[string]any{names.HelmRelease: nil, names.HelmNamespace: nil})
 	return c
 }
 

@@ -65,7 +65,7 @@ func (f *Factory) Diff(ctx context.Context, desired *resources.Object) (*Change,
 func (f *Factory) Plan(ctx context.Context, in Input) (*Change, error) {
 	if in.Live != nil && !manifest.Unowned(in.Desired) {
 		f.keepLaterRestart(in.Desired, in.Live)
-		in.adopting = !f.hasAppLabel(in.Live) || !manifest.Deployed(in.Live)
+		in.adopting = in.retaking || !f.hasAppLabel(in.Live) || !manifest.Deployed(in.Live)
 	}
 	return f.planCurrent(ctx, in)
 }

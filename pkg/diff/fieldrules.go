@@ -142,7 +142,7 @@ func (f *Factory) keepLiveValues(c *Change, body *resources.Object, kept []field
 	live, written := f.view(c.Live), body.Clone()
 	for _, r := range resolved {
 		owners := entries.Where(func(e fields.Entry) bool {
-			return e.Manager != f.options.FieldManager && e.Manager != releasedManager && !fields.Below(e.Set, r.path).Empty()
+			return e.Manager != f.options.FieldManager && e.Manager != names.ReleasedManager && !fields.Below(e.Set, r.path).Empty()
 		})
 		switch {
 		case !r.holdsFor(owners.Managers()):

@@ -85,6 +85,8 @@ type Input struct {
 
 	// adopting means that Live is not the app's yet.
 	adopting bool
+	// retaking makes it so although Live has the app's label, since Helm has deployed it meanwhile.
+	retaking bool
 	// autoscalerRules come before all other field rules.
 	autoscalerRules []config.FieldRule
 	// keptByRebase are the fields that an apply leaves because a user's rebase rule chooses their live value.

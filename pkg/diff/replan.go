@@ -34,7 +34,7 @@ func (c *Change) Replan(ctx context.Context, serverMayLag bool) (*Change, error)
 		return nil, err
 	}
 	if in.Live != nil {
-		in.adopting = manifest.Label(in.Live, f.options.LabelKey) != f.options.LabelValue
+		in.adopting = in.retaking || manifest.Label(in.Live, f.options.LabelKey) != f.options.LabelValue
 		// A hook that exists now and did not before is the one that we have just made.
 		in.Recreate = in.Recreate && approved.Live != nil && approved.Live.GetUID() == in.Live.GetUID()
 	}

@@ -93,13 +93,15 @@ func (a *apply) ours() *fieldpath.Set { return a.entries.Applied(a.options.Field
 
 // others returns the entries of everybody but deployer.
 func (a *apply) others() fields.Entries {
-	return a.entries.Where(func(e fields.Entry) bool { return !e.Applies(a.options.FieldManager) && !e.Applies(releasedManager) })
+	return a.entries.Where(func(e fields.Entry) bool {
+		return !e.Applies(a.options.FieldManager) && !e.Applies(names.ReleasedManager)
+	})
 }
 
 // staying returns the fields that our apply cannot remove: other managers', and those that we
 // released.
 func (a *apply) staying() *fieldpath.Set {
-	return a.others().Union().Union(a.entries.Applied(releasedManager))
+	return a.others().Union().Union(a.entries.Applied(names.ReleasedManager))
 }
 
 // edited reports whether the live object needs a patch before the apply.

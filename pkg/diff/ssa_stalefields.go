@@ -11,6 +11,7 @@ import (
 	"github.com/deployer/deployer/internal/cluster"
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/manifest/fields"
+	"github.com/deployer/deployer/internal/manifest/names"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
@@ -111,7 +112,7 @@ func (a *apply) staleFields(refusal error) []fieldpath.Path {
 			blocks = append(blocks, block)
 		}
 	}
-	released := a.entries.Applied(releasedManager)
+	released := a.entries.Applied(names.ReleasedManager)
 	return slices.DeleteFunc(blocks, func(block fieldpath.Path) bool {
 		return fields.Has(a.body.Object, block) || !fields.Has(live, block) || block[len(block)-1].FieldName == nil ||
 			a.rules.at(block, nil).policy.keepsLive() || !fields.Below(released, block).Empty()

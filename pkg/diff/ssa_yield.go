@@ -10,12 +10,9 @@ import (
 
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/manifest/fields"
+	"github.com/deployer/deployer/internal/manifest/names"
 	"github.com/deployer/deployer/pkg/resources"
 )
-
-// releasedManager owns the fields that deployer has given up, until another manager changes them.
-// They need an owner, because the server removes an unowned field along with its parent.
-const releasedManager = "deployer-released"
 
 var replicasPath = fieldpath.MakePathOrDie("spec", "replicas")
 
@@ -102,12 +99,12 @@ func (a *apply) lastWrote(ctx context.Context, path fieldpath.Path) bool {
 // value, and takes back the released ones that it has again.
 func (a *apply) release() {
 	inBody := func(path fieldpath.Path) bool { return fields.Has(a.body.Object, path) }
-	a.takeOwnership(fields.Select(a.entries.Applied(releasedManager), inBody), func(e fields.Entry) bool { return e.Applies(releasedManager) })
+	a.takeOwnership(fields.Select(a.entries.Applied(names.ReleasedManager), inBody), func(e fields.Entry) bool { return e.Applies(names.ReleasedManager) })
 
 	others := a.others().Union()
 	// inBody comes last, since it searches each list on the path.
 	released := fields.Select(a.ours(), func(path fieldpath.Path) bool { return a.mustStay(path) && !others.Has(path) && !inBody(path) })
-	a.entries = a.entries.Move(released, func(e fields.Entry) bool { return e.Applies(a.options.FieldManager) }, releasedManager, a.body.GetAPIVersion())
+	a.entries = a.entries.Move(released, func(e fields.Entry) bool { return e.Applies(a.options.FieldManager) }, names.ReleasedManager, a.body.GetAPIVersion())
 	for _, path := range fields.Paths(released.Leaves()) {
 		a.change.Notes = append(a.change.Notes, fmt.Sprintf("hands over %s, which keeps its live value", path))
 	}

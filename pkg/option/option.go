@@ -18,6 +18,7 @@ const (
 	CreateNamespace        Name = "PlanOptions.CreateNamespace"
 	Delete                 Name = "App.PlanDelete"
 	DiffAgainstLastApplied Name = "PlanOptions.DiffAgainstLastApplied"
+	Export                 Name = "App.PlanExport"
 	Force                  Name = "PlanOptions.Force"
 	ForceFields            Name = "PlanOptions.ForceFields"
 	HistoryMax             Name = "ApplyOptions.HistoryMax"
@@ -27,6 +28,7 @@ const (
 	MaxDeletes             Name = "PlanOptions.MaxDeletes"
 	Message                Name = "ApplyOptions.Message"
 	NoHooks                Name = "PlanOptions.NoHooks"
+	Orphan                 Name = "PlanOptions.Orphan"
 	Paths                  Name = "Input.Paths"
 	ReleaseName            Name = "PlanOptions.ReleaseName"
 	ReplaceImmutable       Name = "PlanOptions.ReplaceImmutable"
@@ -63,6 +65,7 @@ const (
 	Apps       Name = "project.Options.Apps"
 	UpdateLock Name = "project.Options.UpdateLock"
 	Contexts   Name = "project.Options.Contexts"
+	SkipApps   Name = "project.Options.SkipApps"
 	Labels     Name = "project.Options.Labels"
 	Vars       Name = "project.Options.Vars"
 )

@@ -60,6 +60,14 @@ func (s *sources) origin(spec file.App) *chart.Source {
 	}
 }
 
+// exporter is nil for an app without a chart.
+func (s *sources) exporter(spec file.App) source.HelmExporter {
+	if spec.Chart.Value == "" {
+		return nil
+	}
+	return s.origin(spec)
+}
+
 func (s *sources) chart(spec file.App, scope *values.Scope) *chart.Source {
 	from := s.origin(spec)
 	from.Values, from.Regenerate, from.SkipCRDs = valuesOf(s.file, spec, scope), s.options.Regenerate, spec.SkipCRDs
@@ -94,6 +102,7 @@ func planOptions(spec file.App, options app.PlanOptions) app.PlanOptions {
 			options.DiffAgainstLastApplied = new(false)
 		}
 	}
+	options.ReleaseName = cmp.Or(options.ReleaseName, spec.ReleaseName.Value)
 	options.FieldManager = cmp.Or(options.FieldManager, spec.FieldManager.Value)
 	options.ForceFields, options.YieldFields = mergeFields(options.ForceFields, spec.ForceFields, options.YieldFields), mergeFields(options.YieldFields, spec.YieldFields, options.ForceFields)
 	options.CreateNamespace = options.CreateNamespace || spec.CreateNamespace

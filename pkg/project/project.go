@@ -103,7 +103,7 @@ func clusterOf(f *file.File, resolved file.Resolved) *Cluster {
 
 func appOf(spec file.App, on file.Resolved, from *sources) *appset.App {
 	return &appset.App{
-		Ref: refOf(spec), Needs: file.AllNeeds(on.Apps, spec),
+		Ref: refOf(spec), Needs: file.AllNeeds(on.Apps, spec), Chart: from.exporter(spec),
 		Input:   func(earlier []*resources.Object) app.Input { return from.input(spec, on.ScopeOf(spec), earlier) },
 		Options: func(options app.PlanOptions) app.PlanOptions { return planOptions(spec, options) },
 		Settings: appset.Settings{

@@ -39,7 +39,7 @@ func TestAProgramImportsAndListsARelease(t *testing.T) {
 	_, err = a.Apply(ctx, plan, app.ApplyOptions{})
 	require.NoError(t, err)
 	require.NoError(t, chart.RemoveHelmRecords(ctx, conn, releases[0]))
-	assert.Empty(t, e.Helm("list", "-q").Stdout)
+	assert.Empty(t, e.Names("secret", "owner"))
 
 	apps, err := app.List(ctx, conn, e.NS, "", nil)
 	require.NoError(t, err)

@@ -25,9 +25,9 @@ func TestImportKeepsWhatHelmMade(t *testing.T) {
 	assert.Equal(t, []string{"1 succeeded", "2 succeeded"}, revisionsOf(e))
 	e.Run("diff", "-a", e.App, "--exit-code")
 	assert.Equal(t, "colour: blue\n", e.Run("get", "values", "-a", e.App).Stdout)
-	assert.NotEmpty(t, e.Helm("list", "-q").Stdout)
+	assert.Len(t, e.Names("secret", setAside), 2)
 	e.Run("import", "-a", e.App, "-y", "--remove-helm-record")
-	assert.Empty(t, e.Helm("list", "-q").Stdout)
+	assert.Empty(t, e.Names("secret", "owner"))
 
 	e.Run(chartArgs(e, chart, "--reuse-values")...)
 	assert.Len(t, revisionsOf(e), 2)

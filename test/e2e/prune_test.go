@@ -180,10 +180,10 @@ func TestImportKilledBetweenTwoOfHelmsRecords(t *testing.T) {
 		requireNoWrite(t, e, e.DeployArgs(ConfigMap("a", "v", "10"))...)
 	}
 	killAt(e, 1, args)
-	require.Len(t, e.Names("secret", "owner=helm"), 2)
+	require.Len(t, e.Names("secret", "owner"), 2)
 	require.True(t, e.Exists("secret/sh.helm.release.v1.$APP.v10"))
 	e.Run(args...)
-	require.Empty(t, e.Names("secret", "owner=helm"))
+	require.Empty(t, e.Names("secret", "owner"))
 	isCurrent()
 
 	// Somebody has deleted the newer records by hand.

@@ -25,3 +25,17 @@ func TestTheReleaseNameIsRemembered(t *testing.T) {
 	requireNoWrite(t, e, chartArgs(e, chart, "--release-name", "db")...)
 	assert.Equal(t, []string{"db-settings"}, e.Names("configmap", "of=chart"))
 }
+
+func TestAProjectNamesTheRelease(t *testing.T) {
+	e := NewSSA(t).Plain()
+	e.Helm("install", "postgres", e.Chart(`{apiVersion: v1, kind: ConfigMap, metadata: {name: "{{ .Release.Name }}-settings"}}`))
+	p := withMainContext(e)
+	writeProject(p, "db, chart: chart, releaseName: postgres")
+	assert.Contains(t, p.Run("render", "-e", "test", "--offline").Stdout, "postgres-settings")
+	p.Run("import", "-e", "test", "-a", "db", "-y")
+	p.Run(deployProject...)
+	assert.False(t, e.Exists("configmap/db-settings"))
+	p.Run("export", "--to-helm", "-e", "test", "-y")
+	assert.Equal(t, "postgres\n", e.Helm("list", "-q").Stdout)
+	requireNoWrite(t, p, "export", "--to-helm", "-e", "test", "-y")
+}

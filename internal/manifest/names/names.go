@@ -90,5 +90,8 @@ const DefaultManager = "deployer"
 // removes what a restart sets.
 const RestartManager = "deployer-restart"
 
+// ReleasedManager owns the fields that deployer has given up, until another manager changes them.
+const ReleasedManager = "deployer-released"
+
 // LabelledApp starts the name of an app that is only a label selector.
 const LabelledApp = "label:"

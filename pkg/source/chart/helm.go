@@ -1,114 +1,88 @@
 package chart
 
 import (
-	"bytes"
 	"cmp"
-	"compress/gzip"
 	"context"
-	"encoding/base64"
-	"encoding/json"
-	"errors"
-	"fmt"
-	"io"
-	"maps"
 	"slices"
 
 	helmstatus "helm.sh/helm/v4/pkg/release/common"
 	helmrelease "helm.sh/helm/v4/pkg/release/v1"
-	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/deployer/deployer/internal/cluster"
-	"github.com/deployer/deployer/internal/manifest"
-	"github.com/deployer/deployer/internal/redact"
+	"github.com/deployer/deployer/internal/helmstore"
+	"github.com/deployer/deployer/internal/lists"
 	"github.com/deployer/deployer/pkg/connection"
 	"github.com/deployer/deployer/pkg/resources"
 	"github.com/deployer/deployer/pkg/source"
-	"github.com/deployer/deployer/pkg/source/chart/internal/fetch"
 	"github.com/deployer/deployer/pkg/source/chart/internal/render"
 )
 
-// HelmReleases reads the releases that Helm keeps in Secrets or ConfigMaps,
-// sorted by namespace and name. An empty namespace or name means all. Those
-// that were uninstalled are left out.
+// HelmReleases reads the releases that Helm keeps in Secrets or ConfigMaps, and those that an import has set aside,
+// sorted by their records' namespace and name. An empty namespace or name means all. Those that were uninstalled are left out.
 func HelmReleases(ctx context.Context, conn *connection.Connection, namespace, name string) ([]*source.HelmRelease, error) {
-	wanted := labels.Set{"owner": "helm"}
-	if name != "" {
-		wanted["name"] = name
-	}
-	selector, err := labels.ValidatedSelectorFromSet(wanted)
+	records, err := helmstore.Release{Namespace: namespace, Name: name}.List(ctx, (*cluster.Client)(conn), false)
 	if err != nil {
-		return nil, fmt.Errorf("%q cannot be the name of a Helm release", name)
+		return nil, err
 	}
-	records := map[string][]*resources.Object{}
-	for _, kind := range []schema.GroupVersionKind{cluster.Secrets, cluster.ConfigMaps} {
-		list, err := (*cluster.Client)(conn).List(ctx, cluster.Query{Kind: kind, Namespace: namespace, Labels: selector.String()})
-		if err != nil {
-			return nil, fmt.Errorf("reading Helm's records: %w", err)
-		}
-		for _, record := range list.Items {
-			if manifest.String(record.Object, "data", "release") != "" {
-				key := record.GetNamespace() + " " + manifest.Label(record, "name")
-				records[key] = append(records[key], record)
-			}
-		}
-	}
-	releases := make([]*source.HelmRelease, len(records))
-	err = cluster.Each(slices.Sorted(maps.Keys(records)), func(i int, key string) (err error) {
-		releases[i], err = readRelease(ctx, records[key])
+	slices.SortStableFunc(records, func(a, b *resources.Object) int {
+		return cmp.Or(cmp.Compare(a.GetNamespace(), b.GetNamespace()), cmp.Compare(helmstore.ReleaseOf(a).Name, helmstore.ReleaseOf(b).Name))
+	})
+	groups := lists.GroupBy(records, helmstore.ReleaseOf)
+	releases := make([]*source.HelmRelease, len(groups))
+	err = cluster.Each(groups, func(i int, records []*resources.Object) (err error) {
+		releases[i], err = readRelease(ctx, records)
 		return err
 	})
 	return slices.DeleteFunc(releases, func(r *source.HelmRelease) bool { return r == nil }), err
 }
 
 func readRelease(ctx context.Context, records []*resources.Object) (*source.HelmRelease, error) {
-	release := &source.HelmRelease{Name: manifest.Label(records[0], "name"), Namespace: records[0].GetNamespace()}
-	for _, record := range records {
-		var revision source.HelmRevision
-		stored, err := decodeRecord(record)
-		if err == nil {
-			revision, err = render.Imported(ctx, stored, record)
-		}
+	stored, err := decodeRecords(records)
+	if err != nil {
+		return nil, err
+	}
+	newest := stored[len(stored)-1]
+	if newest.Info.Status == helmstatus.StatusUninstalled {
+		return nil, nil
+	}
+	release := &source.HelmRelease{Name: helmstore.ReleaseOf(newest.record).Name, Namespace: newest.Namespace}
+	for _, r := range stored {
+		revision, err := render.Imported(ctx, r.Release, r.record)
 		if err != nil {
-			return nil, record.Errorf("%w", err)
+			return nil, r.record.Errorf("%w", err)
 		}
 		release.Revisions = append(release.Revisions, revision)
-	}
-	slices.SortFunc(release.Revisions, func(a, b source.HelmRevision) int { return cmp.Compare(a.Number, b.Number) })
-	if release.Newest().Status == helmstatus.StatusUninstalled.String() {
-		return nil, nil
 	}
 	return release, nil
 }
 
-// The decoder's own error could quote a value.
-var errDamagedRecord = errors.New("this record of Helm's is damaged; delete it to import the release without that revision")
-
-// decodeRecord undoes base64, gzip and JSON.
-func decodeRecord(record *resources.Object) (*helmrelease.Release, error) {
-	text := manifest.String(record.Object, "data", "release")
-	if manifest.Kind(record) == manifest.Secret {
-		text = redact.SecretData(record)["release"]
-	}
-	data, err := base64.StdEncoding.DecodeString(text)
-	if err != nil {
-		return nil, errDamagedRecord
-	}
-	var content io.Reader = bytes.NewReader(data)
-	if unzipped, err := gzip.NewReader(bytes.NewReader(data)); err == nil {
-		content = unzipped
-	}
-	var stored helmrelease.Release
-	if data, err = fetch.ReadAll(content); errors.Is(err, fetch.ErrTooLarge) {
-		return nil, fetch.ErrUnpacksBig
-	}
-	if err != nil || json.Unmarshal(data, &stored) != nil || stored.Version < 1 || stored.Info == nil || stored.Chart == nil || stored.Chart.Metadata == nil {
-		return nil, errDamagedRecord
-	}
-	return &stored, nil
+// storedRevision is what a record holds.
+type storedRevision struct {
+	*helmrelease.Release
+	record *resources.Object
 }
 
-// RemoveHelmRecords makes Helm forget a release. Its objects stay. The oldest record goes
+// decodeRecords returns the oldest first. A release that Helm has installed anew counts from 1 again.
+func decodeRecords(records []*resources.Object) (stored []storedRevision, _ error) {
+	for _, record := range records {
+		r := storedRevision{&helmrelease.Release{}, record}
+		err := helmstore.Decode(record, r.Release)
+		if err == nil && (r.Version < 1 || r.Info == nil || r.Chart == nil || r.Chart.Metadata == nil) {
+			err = helmstore.ErrDamaged
+		}
+		if err != nil {
+			return nil, record.Errorf("%w", err)
+		}
+		r.Namespace = cmp.Or(r.Namespace, record.GetNamespace())
+		stored = append(stored, r)
+	}
+	slices.SortStableFunc(stored, func(a, b storedRevision) int {
+		return cmp.Or(a.Info.FirstDeployed.Compare(b.Info.FirstDeployed), cmp.Compare(a.Version, b.Version))
+	})
+	return stored, nil
+}
+
+// RemoveHelmRecords deletes the records of a release for good. Its objects stay. The oldest record goes
 // first, so that the newest is still the current one if this is cut short.
 func RemoveHelmRecords(ctx context.Context, conn *connection.Connection, release *source.HelmRelease) error {
 	for _, revision := range release.Revisions {

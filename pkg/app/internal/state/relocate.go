@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/deployer/deployer/internal/cluster"
+	"github.com/deployer/deployer/internal/helmstore"
 	"github.com/deployer/deployer/internal/record"
 	"github.com/deployer/deployer/pkg/history"
 )
@@ -118,6 +119,11 @@ func (s *Session) Delete(ctx context.Context, planned *State) error {
 		return nil
 	}
 	if _, _, err := s.Record().TrimChanges(ctx, s.Client, 0); err != nil {
+		return err
+	}
+	if err := helmstore.Parse(s.Record().HelmRecords).DeleteAside(ctx, s.Client); cluster.IsDenied(err) {
+		s.warn(fmt.Sprintf("the records that were set aside from Helm stay behind: %v", err))
+	} else if err != nil {
 		return err
 	}
 	if err := s.Store().Clear(ctx); cluster.IsDenied(err) {

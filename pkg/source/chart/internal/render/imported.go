@@ -16,25 +16,28 @@ import (
 
 // Imported describes a render that Helm made and recorded.
 func Imported(ctx context.Context, stored *helmrelease.Release, record *resources.Object) (source.HelmRevision, error) {
-	text := stored.Manifest
-	for _, hook := range stored.Hooks {
-		if hook != nil {
-			text += "\n---\n" + hook.Manifest
-		}
-	}
-	objects, err := chartstate.Parse(ctx, fmt.Sprintf("Helm's revision %d", stored.Version), text)
+	name := fmt.Sprintf("Helm's revision %d", stored.Version)
+	objects, err := chartstate.Parse(ctx, name, stored.Manifest)
 	if err != nil {
 		return source.HelmRevision{}, err
 	}
+	for _, hook := range stored.Hooks {
+		// Helm reads a hook only when it runs, so its records hold faulty ones too.
+		if hook != nil {
+			parsed, _ := chartstate.Parse(ctx, name, hook.Manifest)
+			objects = append(objects, parsed...)
+		}
+	}
+	withIntegers(stored.Config, printed(objects))
 	release := &chartstate.Release{
-		Chart: describe(stored.Chart.Metadata), Values: stored.Config, Defaults: stored.Chart.Values, Notes: stored.Info.Notes,
+		Chart: describe(stored.Chart.Metadata), Values: stored.Config, Defaults: stored.Chart.Values, Notes: stored.Info.Notes, Namespace: stored.Namespace,
 		Revision: stored.Version, Time: stored.Info.LastDeployed, Install: stored.Version == 1, Digest: digestOf(objects, true), Imported: true,
 	}
 	if release.Install {
-		release.Lookups = absentAtInstall(objects, record.GetNamespace())
+		release.Lookups = absentAtInstall(objects, stored.Namespace)
 	}
 	return source.HelmRevision{
-		Number: stored.Version, Status: stored.Info.Status.String(), Description: stored.Info.Description, Objects: objects, Release: release,
+		Number: stored.Version, Time: release.Time, Status: stored.Info.Status.String(), Description: stored.Info.Description, Objects: objects, Release: release,
 		Chart: release.Chart.String(), Record: record, RandomFields: sync.OnceValue(func() []redact.Value { return randomFields(ctx, stored, objects) }),
 	}, nil
 }

@@ -38,7 +38,7 @@ func (s *session) enterEnvironment(ctx context.Context, cmd *cobra.Command) erro
 
 // selectProjectApp points the session at the cluster and the namespace that the project has for the app of -a.
 func (s *session) selectProjectApp(ctx context.Context) error {
-	p, err := s.loadProject(project.Options{SkipSources: true}, false)
+	p, err := s.loadProject(ctx, project.Options{SkipSources: true}, false)
 	if err != nil {
 		return err
 	}

@@ -67,7 +67,7 @@ func (s *session) exportCommand() *cobra.Command {
 
 func (s *session) planExports(ctx context.Context, f *appFlags, from *chart.Source) ([]appset.Export, error) {
 	if s.usesProject() {
-		p, err := s.loadProject(project.Options{SkipSources: true, Progress: s.ui.Notice}, false)
+		p, err := s.loadProject(ctx, project.Options{SkipSources: true, Progress: s.ui.Notice}, false)
 		if err != nil {
 			return nil, err
 		}

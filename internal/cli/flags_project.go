@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"maps"
 	"slices"
@@ -139,12 +140,12 @@ func (s *session) refuseFlags(names []string, reason string) error {
 }
 
 // loadProject loads the project file, with the environment, apps and contexts that the flags select.
-func (s *session) loadProject(options project.Options, offline bool) (*project.Project, error) {
+func (s *session) loadProject(ctx context.Context, options project.Options, offline bool) (*project.Project, error) {
 	options, err := s.projectOptions(options, offline)
 	if err != nil {
 		return nil, err
 	}
-	return project.Load(s.project.file(), options)
+	return project.LoadContext(ctx, s.project.file(), options)
 }
 
 // projectOptions adds what the flags select.

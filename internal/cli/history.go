@@ -61,7 +61,7 @@ func (s *session) listRuns(ctx context.Context) error {
 	if err := s.refuseFlags([]string{"revision"}, "a whole environment; name the app with -a"); err != nil {
 		return err
 	}
-	p, err := s.loadProject(project.Options{SkipSources: true}, false)
+	p, err := s.loadProject(ctx, project.Options{SkipSources: true}, false)
 	if err != nil {
 		return err
 	}

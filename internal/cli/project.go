@@ -12,7 +12,7 @@ import (
 // projectPlanner returns the planner that loads the project and calls one of its Plan methods.
 func (s *session) projectPlanner(load project.Options, makePlan func(*appset.Set, context.Context, app.PlanOptions) (*appset.Plan, error)) planner {
 	return func(ctx context.Context, options app.PlanOptions) (*appset.Plan, error) {
-		p, err := s.loadProject(load, false)
+		p, err := s.loadProject(ctx, load, false)
 		if err != nil {
 			return nil, err
 		}

@@ -68,7 +68,7 @@ func (s *session) listProject(ctx context.Context) error {
 	if listed, err := s.listInstances(ctx); listed || err != nil {
 		return err
 	}
-	p, err := s.loadProject(project.Options{SkipSources: true}, false)
+	p, err := s.loadProject(ctx, project.Options{SkipSources: true}, false)
 	if err != nil {
 		return err
 	}

@@ -97,7 +97,7 @@ func (s *session) renderProject(ctx context.Context, from *sourceFlags, options 
 	load := s.projectSources()
 	load.KubeVersion, load.APIVersions = from.chart.KubeVersion, from.chart.APIVersions
 	load.AllowTodo = true
-	p, err := s.loadProject(load, offline)
+	p, err := s.loadProject(ctx, load, offline)
 	if err != nil {
 		return err
 	}

@@ -33,7 +33,7 @@ func (s *session) statusCommand() *cobra.Command {
 	cmd.RunE = s.run(func(ctx context.Context) error {
 		makePlan := s.oneApp(f, (*app.App).PlanStatus)
 		if s.usesProject() {
-			p, err := s.loadProject(project.Options{SkipSources: true}, false)
+			p, err := s.loadProject(ctx, project.Options{SkipSources: true}, false)
 			if err != nil {
 				return err
 			}

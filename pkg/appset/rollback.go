@@ -58,7 +58,7 @@ func (s *Set) PlanRollback(ctx context.Context, to string, options app.PlanOptio
 			a.Refusal = errors.Join(a.Refusal, a.refuseToDeleteTaken())
 		}
 	}
-	return plan.refuse(), nil
+	return plan.complete(ctx)
 }
 
 func runsToTakeBack(runs []history.Run, to, environment string) ([]history.Run, error) {

@@ -42,7 +42,7 @@ apps:
 	require.Contains(t, e.Run("render", "-e", "test").Stdout, "host = public.example.com")
 	require.Equal(t, map[string]any{
 		"cut": "CORRE", "settings": "host = public.example.com\npassword = correct-horse\n", "token": "token-from-a-file", "url": "https://user:k7q@db", "code": "z9x",
-	}, e.Get("configmap/app").Object["data"])
+	}, e.Get("configmap/settings").Object["data"])
 	require.Empty(t, e.Record(func() { e.Run(deployProject...) }).Writes())
 }
 

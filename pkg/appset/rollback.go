@@ -41,7 +41,7 @@ func (s *Set) PlanRollback(ctx context.Context, to string, options app.PlanOptio
 		return nil
 	})
 	if err := joinByApp(plan.Apps, errs); err != nil {
-		return nil, fmt.Errorf("%w\nNothing was changed. To take back the rest, skip such an app.", err)
+		return nil, fmt.Errorf("%w\nNothing was changed. To take back the rest, leave such an app out with %s.", err, option.SkipApps)
 	}
 	if err := planAll(ctx, plan.Apps, options, s.warn, func(ctx context.Context, a *AppPlan, options app.PlanOptions) (*app.Plan, error) {
 		options = a.ownOptions(options)
@@ -257,5 +257,5 @@ func (a *AppPlan) refuseToDeleteTaken() error {
 		}
 	}
 	return found.Refuse(refusal.DataLoss, "Objects that existed before the run would be deleted with the app that took them over",
-		"To keep the app, skip it. To delete them, pass %s.", option.AllowDataLoss)
+		"To keep the app, leave it out with %s. To delete them, pass %s.", option.SkipApps, option.AllowDataLoss)
 }

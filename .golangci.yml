@@ -68,25 +68,26 @@ linters:
             - {pkg: github.com/deployer/deployer/pkg/source, desc: imports point down the table}
             - {pkg: github.com/deployer/deployer/internal/chartstate, desc: imports point down the table}
         state:
-          files: [$all, "!$test", "!**/{cmd,hack,examples,test,testcluster,internal/cli,internal/ui,internal/scaffold,pkg/project,pkg/source/chart,pkg/source/kustomize,pkg/appset,pkg/app,internal/inspect,internal/guard,internal/hooks,internal/kapp,internal/chartstate,pkg/source,pkg/history,internal/record}/**"]
+          files: [$all, "!$test", "!**/{cmd,hack,examples,test,testcluster,internal/cli,internal/ui,internal/scaffold,pkg/project,pkg/source/chart,pkg/source/kustomize,pkg/appset,pkg/app,internal/inspect,internal/guard,internal/hooks,internal/kapp,internal/chartstate,pkg/source,pkg/history,internal/record,internal/helmstore}/**"]
           deny:
             - {pkg: github.com/deployer/deployer/pkg/history, desc: imports point down the table}
             - {pkg: github.com/deployer/deployer/internal/record, desc: imports point down the table}
+            - {pkg: github.com/deployer/deployer/internal/helmstore, desc: imports point down the table}
         clusterapply:
-          files: [$all, "!$test", "!**/{cmd,hack,examples,test,testcluster,internal/cli,internal/ui,internal/scaffold,pkg/project,pkg/source/chart,pkg/source/kustomize,pkg/appset,pkg/app,internal/inspect,internal/guard,internal/hooks,internal/kapp,internal/chartstate,pkg/source,pkg/history,internal/record,pkg/clusterapply}/**"]
+          files: [$all, "!$test", "!**/{cmd,hack,examples,test,testcluster,internal/cli,internal/ui,internal/scaffold,pkg/project,pkg/source/chart,pkg/source/kustomize,pkg/appset,pkg/app,internal/inspect,internal/guard,internal/hooks,internal/kapp,internal/chartstate,pkg/source,pkg/history,internal/record,internal/helmstore,pkg/clusterapply}/**"]
           deny:
             - {pkg: github.com/deployer/deployer/pkg/clusterapply, desc: imports point down the table}
         diff:
-          files: [$all, "!$test", "!**/{cmd,hack,examples,test,testcluster,internal/cli,internal/ui,internal/scaffold,pkg/project,pkg/source/chart,pkg/source/kustomize,pkg/appset,pkg/app,internal/inspect,internal/guard,internal/hooks,internal/kapp,internal/chartstate,pkg/source,pkg/history,internal/record,pkg/clusterapply,pkg/diff}/**"]
+          files: [$all, "!$test", "!**/{cmd,hack,examples,test,testcluster,internal/cli,internal/ui,internal/scaffold,pkg/project,pkg/source/chart,pkg/source/kustomize,pkg/appset,pkg/app,internal/inspect,internal/guard,internal/hooks,internal/kapp,internal/chartstate,pkg/source,pkg/history,internal/record,internal/helmstore,pkg/clusterapply,pkg/diff}/**"]
           deny:
             - {pkg: github.com/deployer/deployer/pkg/diff, desc: imports point down the table}
         rules:
-          files: [$all, "!$test", "!**/{cmd,hack,examples,test,testcluster,internal/cli,internal/ui,internal/scaffold,pkg/project,pkg/source/chart,pkg/source/kustomize,pkg/appset,pkg/app,internal/inspect,internal/guard,internal/hooks,internal/kapp,internal/chartstate,pkg/source,pkg/history,internal/record,pkg/clusterapply,pkg/diff,internal/readiness,internal/config}/**"]
+          files: [$all, "!$test", "!**/{cmd,hack,examples,test,testcluster,internal/cli,internal/ui,internal/scaffold,pkg/project,pkg/source/chart,pkg/source/kustomize,pkg/appset,pkg/app,internal/inspect,internal/guard,internal/hooks,internal/kapp,internal/chartstate,pkg/source,pkg/history,internal/record,internal/helmstore,pkg/clusterapply,pkg/diff,internal/readiness,internal/config}/**"]
           deny:
             - {pkg: github.com/deployer/deployer/internal/readiness, desc: imports point down the table}
             - {pkg: github.com/deployer/deployer/internal/config, desc: imports point down the table}
         cluster:
-          files: [$all, "!$test", "!**/{cmd,hack,examples,test,testcluster,internal/cli,internal/ui,internal/scaffold,pkg/project,pkg/source/chart,pkg/source/kustomize,pkg/appset,pkg/app,internal/inspect,internal/guard,internal/hooks,internal/kapp,internal/chartstate,pkg/source,pkg/history,internal/record,pkg/clusterapply,pkg/diff,internal/readiness,internal/config,pkg/connection,internal/cluster}/**"]
+          files: [$all, "!$test", "!**/{cmd,hack,examples,test,testcluster,internal/cli,internal/ui,internal/scaffold,pkg/project,pkg/source/chart,pkg/source/kustomize,pkg/appset,pkg/app,internal/inspect,internal/guard,internal/hooks,internal/kapp,internal/chartstate,pkg/source,pkg/history,internal/record,internal/helmstore,pkg/clusterapply,pkg/diff,internal/readiness,internal/config,pkg/connection,internal/cluster}/**"]
           deny:
             - {pkg: github.com/deployer/deployer/pkg/connection, desc: imports point down the table}
             - {pkg: github.com/deployer/deployer/internal/cluster, desc: imports point down the table}

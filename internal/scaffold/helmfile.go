@@ -102,7 +102,7 @@ func FromHelmfile(ctx context.Context, path string, environments []string, setti
 			return nil, err
 		}
 		for _, v := range idle {
-			c.note("the helmfile reads %s, and the project file does not", describe(v))
+			c.note("%s", unfollowed(v))
 		}
 		c.addEnvironment(name, states)
 	}
@@ -122,6 +122,14 @@ func FromHelmfile(ctx context.Context, path string, environments []string, setti
 
 func (c *conversion) note(format string, args ...any) {
 	c.notes = appendNew(c.notes, fmt.Sprintf(format, args...))
+}
+
+// unfollowed tells of something that the helmfile reads at each run, and the project does not.
+func unfollowed(v *helmfile.Variable) string {
+	if v.Value == nil {
+		return fmt.Sprintf("the helmfile has %s, and the project file does not: check for a result, such as true or a number, that is written as it came out today", describe(v))
+	}
+	return fmt.Sprintf("the helmfile reads %s, and the project file does not", describe(v))
 }
 
 func appendNew(list []string, more ...string) []string {

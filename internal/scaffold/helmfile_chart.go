@@ -35,6 +35,9 @@ func (e *entry) addChart() {
 	if e.fields["chart"] != nil && (e.SkipCRDs || e.State.Defaults.SkipCRDs) {
 		e.fields["skipCRDs"] = true
 	}
+	if e.fields["chart"] != nil && (e.SkipSchema || e.State.Defaults.SkipSchema) {
+		e.fields["skipSchemaValidation"] = true
+	}
 }
 
 // repository returns the one that the chart's name starts with, its index or -1, and the rest of the name.

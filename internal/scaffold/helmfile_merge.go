@@ -13,7 +13,7 @@ import (
 
 // appKeys are in the order in which they are written. The last five may move to `defaults`.
 var appKeys = strings.Fields(`name todo namespace environments varsFiles enabled labels needs chart repo version plainHTTP verify keyring skipCRDs
-	kustomize files values set patches createNamespace wait waitTimeout historyMax rollbackOnFailure`)
+	skipSchemaValidation kustomize files values set patches createNamespace wait waitTimeout historyMax rollbackOnFailure`)
 
 // assemble writes the project anew from the entries. Those of one name become one app as far as they are alike.
 func (c *conversion) assemble() {

@@ -82,6 +82,16 @@ func (e *entry) convert() {
 		e.block("not carried over: the helmfile's %s", key)
 	}
 	e.Node.Walk(e.reportUntraced)
+	e.Node.Walk(e.reportDefaults)
+}
+
+// reportDefaults tells of an environment variable with several defaults. The project has one, which the check cannot see while the variable is set.
+func (e *entry) reportDefaults(_ []string, n *helmfile.Node) {
+	for _, v := range n.Variables() {
+		if len(v.Defaults) > 1 {
+			e.block("the helmfile has several defaults for %s, and the project only the one in vars/", describe(v))
+		}
+	}
 }
 
 // reportUntraced tells of a value that depends on a variable in a way that the project file cannot say.

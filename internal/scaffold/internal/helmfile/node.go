@@ -39,6 +39,8 @@ type Variable struct {
 	Private bool
 	// Action is how a template reads an environment variable, and is empty for any other.
 	Action string
+	// Defaults are those that the templates give an environment variable. A plain read gives the empty one.
+	Defaults []string
 
 	path []string
 }

@@ -85,6 +85,7 @@ type Settings struct {
 	Keyring           string `yaml:"keyring"`
 	PlainHTTP         bool   `yaml:"plainHttp"`
 	SkipCRDs          bool   `yaml:"skipCRDs"`
+	SkipSchema        bool   `yaml:"skipSchemaValidation"`
 }
 
 // Release is one release. Its namespace and context are those that count, wherever they were given.

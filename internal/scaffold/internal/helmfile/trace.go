@@ -31,7 +31,8 @@ const maxBuilds = 100
 // opaque matches the calls whose results a build with other variables does not show.
 var opaque = regexp.MustCompile(`(?:^|[\s(|])(exec|envExec|fetchSecretValue|expandSecretRefs|readFile|expandenv|env|requiredEnv|rand[A-Z]\w*|uuidv4|now|gen[A-Z]\w*)\b`)
 
-// Trace fills in the nodes of built states. It returns the variables that the helmfiles name, and that changed nothing.
+// Trace fills in the nodes of built states. It returns what the helmfiles read and the nodes may not show: the variables that
+// changed nothing, and a call such as exec.
 func (p *Program) Trace(ctx context.Context, environment string, states []*State) ([]*Variable, error) {
 	source := sources(p.path)
 	for _, s := range states {
@@ -64,20 +65,21 @@ func (p *Program) Trace(ctx context.Context, environment string, states []*State
 	}
 	t.trace(ctx, private)
 	t.tracePublic(ctx, public, code)
+	var calls []*Variable
 	if call := opaque.FindStringSubmatch(readsEnv.ReplaceAllString(code, "")); call != nil {
-		t.untraced = append(t.untraced, &Variable{Name: call[1], Private: true})
+		calls = []*Variable{{Name: call[1], Private: true}}
 	}
 	idle := slices.Concat(fromEnv, slices.DeleteFunc(public, func(v *Variable) bool { return !strings.Contains(code, v.Name) }))
 	known := sets.New(word.FindAllString(source+" true false nil map 0 "+environment, -1)...)
 	for _, s := range states {
-		withhold(s.Root, nil, t.untraced, known)
+		withhold(s.Root, nil, slices.Concat(t.untraced, calls), known)
 		s.Root.Walk(func(_ []string, n *Node) {
 			for _, used := range slices.Concat(n.Variables(), n.DecidedBy) {
 				idle = slices.DeleteFunc(idle, func(v *Variable) bool { return v.Name == used.Name })
 			}
 		})
 	}
-	return idle, context.Cause(ctx)
+	return append(idle, calls...), context.Cause(ctx)
 }
 
 // traceEnv tries a text, and then the booleans that a key such as `installed` needs.

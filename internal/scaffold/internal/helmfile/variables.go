@@ -129,6 +129,7 @@ var (
 	readsEnv = regexp.MustCompile(`\b(env|requiredEnv) +"(\w+)"|"(\w+)" *\| *(env|requiredEnv)\b`)
 	// standsAlone matches an action that gives an environment variable or a default, and needs nothing else.
 	standsAlone = regexp.MustCompile(`^(?:env|requiredEnv|default|true|false|[\d.]+|"[^"]*"|[ |()])+$`)
+	defaultOf   = regexp.MustCompile(`\bdefault +(?:"([^"]*)"|([\w.]+))`)
 	quotes      = regexp.MustCompile(`\s*\|\s*(s?quote|toYaml|toJson)$`)
 )
 
@@ -137,15 +138,29 @@ func environmentVariables(actions []string) (all []*Variable) {
 	for _, text := range actions {
 		for _, call := range readsEnv.FindAllStringSubmatch(text, -1) {
 			name, how := call[2]+call[3], quotes.ReplaceAllString(text, "")
-			if !standsAlone.MatchString(how) {
-				how = fmt.Sprintf("%s %q", call[1]+call[4], name)
+			i := slices.IndexFunc(all, func(v *Variable) bool { return v.Name == name })
+			if i < 0 {
+				i, all = len(all), append(all, &Variable{Name: name, Value: os.Getenv(name), Private: true})
 			}
-			if i := slices.IndexFunc(all, func(v *Variable) bool { return v.Name == name }); i < 0 {
-				all = append(all, &Variable{Name: name, Value: os.Getenv(name), Private: true, Action: how})
-			} else if len(how) > len(all[i].Action) {
+			if function := call[1] + call[4]; !standsAlone.MatchString(how) {
+				how = fmt.Sprintf("%s %q", function, name)
+			} else if function == "env" {
+				all[i].addDefault(how)
+			}
+			if len(how) > len(all[i].Action) {
 				all[i].Action = how
 			}
 		}
 	}
 	return all
+}
+
+func (v *Variable) addDefault(action string) {
+	var text string
+	if found := defaultOf.FindStringSubmatch(action); found != nil {
+		text = found[1] + found[2]
+	}
+	if !slices.Contains(v.Defaults, text) {
+		v.Defaults = append(v.Defaults, text)
+	}
 }

@@ -72,8 +72,8 @@ func TestTheLibraryNamesNoFlag(t *testing.T) {
 			runsPrograms := false
 			eachLiteral(t, filepath.Join("../..", path), func(text string) {
 				runsPrograms = runsPrograms || text == "os/exec"
-				// The arguments of git and sops, and advice to run kubectl, have those programs' flags.
-				if !strings.Contains(text, "kubectl ") && (!runsPrograms || strings.Contains(text, " ")) {
+				// The arguments of git and sops, and advice to run kubectl or Helm, have those programs' flags.
+				if !strings.Contains(text, "kubectl ") && !strings.Contains(text, "helm get ") && (!runsPrograms || strings.Contains(text, " ")) {
 					assert.Empty(t, flagsIn(text, commands), "%s: name it with package option: %q", path, text)
 				}
 			})

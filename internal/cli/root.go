@@ -7,6 +7,7 @@ import (
 	"io"
 	"log/slog"
 	"strings"
+	"sync"
 
 	"github.com/spf13/cobra"
 	"k8s.io/klog/v2"
@@ -14,11 +15,12 @@ import (
 	"github.com/deployer/deployer/internal/ui"
 )
 
+// silenceClientGo turns off client-go's log, which repeats what it also returns as errors.
+var silenceClientGo = sync.OnceFunc(func() { klog.SetSlogLogger(slog.New(slog.DiscardHandler)) })
+
 // Run runs a command line, which starts with the program's name, and returns the exit code.
 func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
-	// client-go logs what it also returns as errors.
-	klog.SetSlogLogger(slog.New(slog.DiscardHandler))
-
+	silenceClientGo()
 	program, args := programName(args[0]), args[1:]
 	if program == pluginCompleter {
 		args = append([]string{cobra.ShellCompRequestCmd}, args...)

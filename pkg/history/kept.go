@@ -28,7 +28,7 @@ func (k Kept) Fill(ctx context.Context, conn *connection.Connection, from *Store
 		return err
 	}
 	to := k.Store(conn)
-	if err := from.CopyTo(ctx, to); err != nil {
+	if err := from.CopyTo(ctx, to, nil); err != nil {
 		return err
 	}
 	return to.save(ctx, to.name("whole"), map[string]string{}, map[string]string{}, true, false)

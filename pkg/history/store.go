@@ -54,8 +54,8 @@ func (s *Store) Record(ctx context.Context) (string, error) {
 	return record, err
 }
 
-// CopyTo copies the whole state to another app's store.
-func (s *Store) CopyTo(ctx context.Context, to *Store) error {
+// CopyTo copies the whole state to another app's store. amend, if not nil, rewrites each backup of the app record.
+func (s *Store) CopyTo(ctx context.Context, to *Store, amend func(record string) string) error {
 	secrets, err := s.secrets(ctx, false)
 	if err != nil {
 		return err
@@ -65,7 +65,11 @@ func (s *Store) CopyTo(ctx context.Context, to *Store) error {
 		labels := secret.GetLabels()
 		labels[appLabel] = to.key
 		copied.SetLabels(labels)
-		copied.SetAnnotations(secret.GetAnnotations())
+		annotations := secret.GetAnnotations()
+		if record := annotations[recordAnnotation]; record != "" && amend != nil {
+			annotations[recordAnnotation] = amend(record)
+		}
+		copied.SetAnnotations(annotations)
 		copied.Object["data"] = secret.Object["data"]
 		return to.put(ctx, copied, false)
 	}))

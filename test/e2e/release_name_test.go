@@ -26,6 +26,18 @@ func TestTheReleaseNameIsRemembered(t *testing.T) {
 	assert.Equal(t, []string{"db-settings"}, e.Names("configmap", "of=chart"))
 }
 
+func TestARecordThatIsLostAfterARenameKeepsTheReleaseName(t *testing.T) {
+	e := NewSSA(t).Plain()
+	chart := e.Chart(`{apiVersion: v1, kind: ConfigMap, metadata: {name: "{{ .Release.Name }}-settings", labels: {of: chart}}}`)
+	e.Run(chartArgs(e, chart)...)
+	renamed := e.WithApp("renamed")
+	e.Run("rename", "-a", e.App, "--new-name", renamed.App, "-y")
+	e.Kubectl("delete", "configmap", renamed.App)
+
+	assert.Contains(t, e.Run(chartArgs(renamed, chart)...).Output(), "recovered it from the app's revisions")
+	assert.Equal(t, []string{e.App + "-settings"}, e.Names("configmap", "of=chart"))
+}
+
 func TestAProjectNamesTheRelease(t *testing.T) {
 	e := NewSSA(t).Plain()
 	e.Helm("install", "postgres", e.Chart(`{apiVersion: v1, kind: ConfigMap, metadata: {name: "{{ .Release.Name }}-settings"}}`))

@@ -45,6 +45,17 @@ func decodeBackup(text string) (b backup) {
 	return b
 }
 
+// withReleaseName returns a function that puts a release name into a backup. A rename stores no revision,
+// and an app that is recovered without the name would render its objects under the new one.
+func withReleaseName(name string) func(string) string {
+	return func(text string) string {
+		b := decodeBackup(text)
+		b.ReleaseName = name
+		raw, _ := json.Marshal(b)
+		return string(raw)
+	}
+}
+
 // BackedUpSettings returns the settings of the app whose revisions a store holds.
 func BackedUpSettings(ctx context.Context, store *history.Store) (record.Settings, error) {
 	text, err := store.Record(ctx)

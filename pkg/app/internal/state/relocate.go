@@ -38,7 +38,7 @@ func (s *Session) Relocate(ctx context.Context, namespace, configMapName string)
 		if err := newStore.Clear(ctx); err != nil {
 			return err
 		}
-		return oldStore.CopyTo(ctx, newStore)
+		return oldStore.CopyTo(ctx, newStore, withReleaseName(s.held.Record().ReleaseName))
 	})
 	if err != nil {
 		return err

@@ -61,8 +61,15 @@ func (x *Export) plan(ctx context.Context, sc *scope, from source.HelmExporter) 
 		newest.Objects = renders.Deployed()
 	}
 	serverSide, err := x.chooseObjects(ctx, sc, revisions, renders)
+	if err == nil {
+		err = x.listHanded(sc, revisions, chart.Changed)
+	}
 	if err != nil {
 		return err
+	}
+	if x.Release != x.App.Name {
+		x.Remarks = append(x.Remarks, fmt.Sprintf("the release is named %s; a later import or deploy of this app finds it only with %s, or releaseName in a project",
+			x.Release, option.ReleaseName))
 	}
 	x.Remarks = append(x.Remarks, renders.Warnings(newest.Objects)...)
 	if len(newest.Release.Decrypted) > 0 {
@@ -171,7 +178,7 @@ func checkExportNamespace(sc *scope, release *chartstate.Release, rendered []*re
 	return fmt.Errorf("the app's chart was not deployed to namespace %s; name the same one as for a deploy", namespace)
 }
 
-// chooseObjects takes what Helm must not manage out of the revisions, and lists the objects to hand over.
+// chooseObjects takes what Helm must not manage out of the revisions.
 // It reports whether Helm can go on with server-side apply.
 func (x *Export) chooseObjects(ctx context.Context, sc *scope, revisions []source.HelmRevision, renders helm.Renders) (serverSide bool, _ error) {
 	newest := revisions[len(revisions)-1]
@@ -201,12 +208,12 @@ func (x *Export) chooseObjects(ctx context.Context, sc *scope, revisions []sourc
 	for i := range revisions {
 		revisions[i].Objects = slices.DeleteFunc(revisions[i].Objects, func(o *resources.Object) bool { return leftOut.Has(o.Key()) && !hooks.Marked(o) })
 	}
-	x.listHanded(sc, revisions)
 	return !shared && !labelsInside, nil
 }
 
-// listHanded marks as Helm's the objects of all revisions since the last success.
-func (x *Export) listHanded(sc *scope, revisions []source.HelmRevision) {
+// listHanded marks as Helm's the objects of all revisions since the last success. It refuses to leave one out on the
+// word of a chart that has changed, since the deployed chart may have made it.
+func (x *Export) listHanded(sc *scope, revisions []source.HelmRevision, chartChanged bool) error {
 	named, release := sets.New[resources.Key](), revisions[len(revisions)-1].Release
 	for _, r := range slices.Backward(revisions) {
 		if named.Insert(lists.Map(r.Objects, (*resources.Object).Key)...); r.Status == "deployed" {
@@ -219,8 +226,15 @@ func (x *Export) listHanded(sc *scope, revisions []source.HelmRevision) {
 		}
 		handed := helm.Handed{Live: o, Marked: named.Has(o.Key()) && !hooks.Marked(o), FromCRDs: release.HasCRD(o)}
 		x.objects, x.Objects = append(x.objects, handed), append(x.Objects, o.Key())
-		if !handed.Marked && !handed.FromCRDs && !hooks.Marked(o) {
-			x.Remarks = append(x.Remarks, fmt.Sprintf("%s is not from the chart; it keeps running, and belongs to no release or app", o))
+		if handed.Marked || handed.FromCRDs || hooks.Marked(o) {
+			continue
 		}
+		// An unchanged chart may render an object only while it is missing, and then marks it to be kept.
+		if chartChanged && !hooks.Keeps(o) {
+			return fmt.Errorf("chart %s no longer renders what was deployed, so Helm would not get %s.\nName the chart as it was deployed with %s, or first deploy the chart that you have.",
+				release.Chart, o, option.Chart)
+		}
+		x.Remarks = append(x.Remarks, fmt.Sprintf("%s is not from the chart; it keeps running, and belongs to no release or app", o))
 	}
+	return nil
 }

@@ -55,6 +55,8 @@ type HelmChart struct {
 // HelmRenders are what a chart gives with the app's values, before any patch.
 type HelmRenders struct {
 	Deployed []*resources.Object
+	// Changed means that Deployed is not what the chart gave at the last deploy, as when it was edited since.
+	Changed bool
 	// Next is Helm's next upgrade, rendered twice to show what is random, unless NextErr says why not.
 	Next    [2][]*resources.Object
 	NextErr error

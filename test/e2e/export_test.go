@@ -174,6 +174,22 @@ func TestExportRefusesBeforeItWrites(t *testing.T) {
 	requireNoWrite(t, e, exportArgs(e)...)
 }
 
+func TestExportRefusesAChartThatNoLongerRendersAnObject(t *testing.T) {
+	e := NewSSA(t).Plain()
+	once := Manifest(`---
+{{ if not (lookup "v1" "ConfigMap" .Release.Namespace "once") }}
+{apiVersion: v1, kind: ConfigMap, metadata: {name: once, annotations: {helm.sh/resource-policy: keep}}}
+{{ end }}
+`)
+	e.Run(chartArgs(e, e.Chart(ConfigMap("first")+once), "--release-name", "db")...)
+	e.Chart(ConfigMap("second") + once)
+	requireRefusal(e, exportArgs(e), "so Helm would not get configmap/first")
+
+	e.Chart(ConfigMap("first") + once)
+	assert.Contains(t, e.Run(exportArgs(e)...).Output(), "the release is named db")
+	assert.Contains(t, e.Helm("get", "manifest", "db").Stdout, "name: first")
+}
+
 func TestExportKilledAtEachWrite(t *testing.T) {
 	if !SSA {
 		t.Skip("it runs once, with SSA=1")

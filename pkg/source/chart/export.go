@@ -58,7 +58,7 @@ func (s *Source) ForHelm(ctx context.Context, target source.Target, release *cha
 	if err == nil && origin >= 0 {
 		var imported source.HelmRevision
 		imported, err = render.Imported(ctx, earlier[origin].Release, nil)
-		result.Deployed = imported.Objects
+		result.Deployed, result.Changed = imported.Objects, false
 	}
 	return result, err
 }

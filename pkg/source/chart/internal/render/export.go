@@ -26,7 +26,8 @@ func ForHelm(ctx context.Context, c *Chart, target source.Target, release *chart
 	for i := 0; i < len(renders.Next) && renders.NextErr == nil; i++ {
 		renders.Next[i], renders.NextErr = r.objectsOf(ctx, next)
 	}
-	if same, _ := r.renderAsLast(ctx, release, release.Values, true); same != nil { // the render below gives the error
+	same, _ := r.renderAsLast(ctx, release, release.Values, true) // the render below gives the error
+	if renders.Changed = same == nil; same != nil {
 		renders.Deployed = same.Objects
 	} else if renders.Deployed, err = r.objectsOf(ctx, asRendered(release, release.Values, release.Calls)); renders.NextErr == nil {
 		err = nil

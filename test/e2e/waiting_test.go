@@ -80,7 +80,7 @@ func TestACustomResourceIsGivenTimeForItsFirstStatus(t *testing.T) {
 	crd := CRD("Widget").With(`spec: {versions: [{name: v1, served: true, storage: true, subresources: {status: {}},
 		schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}},
 		additionalPrinterColumns: [{name: Ready, type: string, jsonPath: '.status.conditions[0].status'}]}]}`)
-	assert.Contains(t, e.Deploy(crd+Custom("Widget", "ignored")).Output(), "is its controller running?")
+	assert.Contains(t, e.Deploy(crd+Custom("Widget", "ignored"), "--tty=false").Output(), "is its controller running?")
 
 	// The controller answers right after deployer has seen the object without a status.
 	result := e.Proxy(func(c *Call) {

@@ -46,6 +46,9 @@ current-context: staging`, staging.URL, production.URL), 0o600))
 	for _, cmd := range leaves(Commands()) {
 		fails := func(flags, want string) {
 			line := cmd.CommandPath() + " " + flags
+			if cmd.Name() == "export" {
+				line += " --to-helm"
+			}
 			code, _, stderr := runLine(t, line)
 			assert.Equal(t, 1, code, line)
 			assert.Contains(t, stderr, want, line)

@@ -57,7 +57,7 @@ func (b *bench) takeTurns(ctx context.Context, rounds int, all results, work fun
 				continue
 			}
 			log.Printf("%s: %s", r.app, r.tool)
-			var round result
+			round := result{app: r.app, tool: r.tool}
 			if r.err = b.onCluster(ctx, r.tool, func(t *trial) error { return work(t, &round) }); r.err != nil {
 				failures = append(failures, fmt.Errorf("%s: %s: %w", r.app, r.tool, r.err))
 			}

@@ -17,13 +17,20 @@ import (
 	"github.com/deployer/deployer/pkg/source"
 )
 
-// ListVisible returns the metadata of the records that Helm sees of a release. The plans of a batch share a list for each namespace.
+// ListVisible returns the metadata of the records that Helm sees of a release. The plans of a batch share
+// one list of the cluster, or one for each namespace if the user may not have that.
 func ListVisible(ctx context.Context, client *cluster.Client, release helmstore.Release) ([]*resources.Object, error) {
-	listed := release
-	if client.Batch() != nil {
-		listed.Name = ""
+	list := func(listed helmstore.Release) ([]*resources.Object, error) {
+		return cluster.Once(client, listed, func() ([]*resources.Object, error) { return listed.List(ctx, client, true) })
 	}
-	all, err := cluster.Once(client, listed, func() ([]*resources.Object, error) { return listed.List(ctx, client, true) })
+	if client.Batch() == nil {
+		all, err := list(release)
+		return helmstore.Visible(all), err
+	}
+	all, err := list(helmstore.Release{})
+	if cluster.IsDenied(err) {
+		all, err = list(helmstore.Release{Namespace: release.Namespace})
+	}
 	return slices.DeleteFunc(helmstore.Visible(all), func(o *resources.Object) bool { return helmstore.ReleaseOf(o) != release }), err
 }
 

@@ -11,8 +11,9 @@ build:
 test: build
 	DEPLOYER_TEST_BINARY=$(CURDIR)/bin/deployer hack/test
 
+# Each checkout has its own cache: a shared one reports findings under the paths of other checkouts.
 lint:
-	hack/tools.sh golangci-lint run ./...
+	GOLANGCI_LINT_CACHE=$(CURDIR)/bin/lint-cache hack/tools.sh golangci-lint run ./...
 
 # Compares what pkg/ exports with the newest release.
 apidiff:

@@ -25,7 +25,7 @@ demo: build
 
 # Measures deployer beside kubectl, Helm and helmfile. `make bench BENCH=-help` lists the options.
 bench: build
-	bash -c 'source hack/tools.sh && need kubectl helm helmfile && exec go run ./hack/bench "$$@"' bench $(BENCH)
+	bash -c 'source hack/tools.sh && need kubectl helm helmfile sops && exec go run ./hack/bench "$$@"' bench $(BENCH)
 
 # Builds the release archives and their checksums in dist/.
 dist:

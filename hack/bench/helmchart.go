@@ -5,8 +5,6 @@ import (
 	"flag"
 	"fmt"
 	"log"
-	"os"
-	"path/filepath"
 	"slices"
 	"time"
 )
@@ -15,10 +13,6 @@ var stackFolder = flag.String("chart", "", "the folder of kube-prometheus-stack 
 
 const (
 	stack = "kube-prometheus-stack"
-
-	firstInstall step = "first install"
-	emptyCache   step = "unchanged, empty cache"
-	oneValue     step = "one-value upgrade"
 
 	maxVersionMilliseconds = 30
 )
@@ -37,18 +31,14 @@ func (b *bench) helmChart(ctx context.Context) (string, error) {
 func (t *trial) runChartSteps(ctx context.Context, r *result) error {
 	days := 100
 	err := t.deployStack(ctx, r, firstInstall, days)
-	for err == nil && t.repeats(r, unchanged) {
-		err = t.deployStack(ctx, r, unchanged, days)
-	}
-	// Helm keeps no cache that this would use.
-	for err == nil && t.tool == deployer && t.repeats(r, emptyCache) {
-		if err = os.RemoveAll(filepath.Join(t.dir, ".cache")); err == nil {
-			err = t.deployStack(ctx, r, emptyCache, days)
+	for _, s := range []step{unchanged, warmCache, oneValue, oneValueAfar} {
+		// Helm keeps no cache that a chart in a folder would use.
+		for err == nil && t.repeats(r, s) && (s != warmCache || t.tool == deployer) {
+			if s == oneValue || s == oneValueAfar {
+				days++
+			}
+			err = t.deployStack(ctx, r, s, days)
 		}
-	}
-	for err == nil && t.repeats(r, oneValue) {
-		days++
-		err = t.deployStack(ctx, r, oneValue, days)
 	}
 	return err
 }
@@ -62,22 +52,20 @@ func (t *trial) deployStack(ctx context.Context, r *result, s step, days int) er
 	}
 	// No controller would run a hook's Job.
 	j := single(slices.Concat(command, []string{"--no-hooks", "--set", "prometheus.prometheusSpec.retention=" + retention})...)
-	if err := t.measure(ctx, r, s, j); err != nil {
+	measure := t.measureAsInCI
+	if s == warmCache {
+		measure = t.measure
+	}
+	if err := measure(ctx, r, s, j); err != nil {
 		return err
 	}
-	check := single("kubectl", "get", "prometheuses", "-o", "jsonpath={.items[0].spec.retention}")
-	check.output = retention
-	_, err := t.run(ctx, t.cluster, check)
-	return err
+	return t.check(ctx, retention, "kubectl", "get", "prometheuses", "-o", "jsonpath={.items[0].spec.retention}")
 }
 
 func (rs results) chartTargets(r *result) []target {
-	faster := func(s, helmStep step, limit float64) target {
-		return target{string(s) + ": times as fast as Helm", rs.find(stack, helm).seconds(helmStep) / r.seconds(s), true, limit}
-	}
 	return []target{
-		faster(unchanged, unchanged, 10), faster(emptyCache, unchanged, 10), writesTarget(r),
-		faster(firstInstall, firstInstall, 1), faster(oneValue, oneValue, 3),
+		rs.fasterTarget(r, firstInstall, helm, 1.2), rs.fasterTarget(r, unchanged, helm, 10), writesTarget(r), rs.fasterTarget(r, oneValue, helm, 6),
+		{string(oneValue) + ": peak memory, MB", r.figure(oneValue, figures.megabytes), false, 150}, roundTripsTarget(r, oneValueAfar, 15),
 	}
 }
 

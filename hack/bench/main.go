@@ -1,4 +1,4 @@
-// Command bench measures deployer beside its peers and a floor, each on a fresh
+// Command bench measures deployer beside its peers, each on a fresh
 // control plane without controllers, and prints the figures as Markdown.
 // Run it with `make bench`.
 package main
@@ -54,8 +54,8 @@ func main() {
 	doc := flag.String("doc", "", "a Markdown file in which to replace each suite's figures")
 	flag.StringVar(&b.deployer, "deployer", "bin/deployer", "the deployer binary")
 	flag.IntVar(&b.runs, "runs", 7, "most runs of each repeatable step in a round; the median counts")
-	flag.IntVar(&b.rounds, "rounds", 3, "how often each tool of the suites manifests and chart gets a fresh cluster")
-	flag.DurationVar(&b.delay, "delay", 50*time.Millisecond, "delay added to each request to count deployer's round trips")
+	flag.IntVar(&b.rounds, "rounds", 3, "how often each tool gets a fresh cluster")
+	flag.DurationVar(&b.delay, "delay", 50*time.Millisecond, "delay added to each request in the steps from afar")
 	flag.Parse()
 	b.apps, b.tools = strings.Split(*apps, ","), strings.Split(*tools, ",")
 

@@ -53,11 +53,7 @@ func (t *trial) runSteps(ctx context.Context, a *app, r *result) (err error) {
 	if err != nil || !isDeployer(t.tool) {
 		return err
 	}
-	j, err := t.prepare(ctx, unchanged, a)
-	if err == nil {
-		r.roundTrips, err = t.countRoundTrips(ctx, j)
-	}
-	return err
+	return t.runStep(ctx, unchangedAfar, a, r)
 }
 
 func (t *trial) runStep(ctx context.Context, s step, a *app, r *result) error {
@@ -68,7 +64,7 @@ func (t *trial) runStep(ctx context.Context, s step, a *app, r *result) error {
 	if len(j.commands) == 0 {
 		return nil
 	}
-	if err := t.measure(ctx, r, s, j); err != nil || s == diff || s == unchanged {
+	if err := t.measure(ctx, r, s, j); err != nil || s != create && s != edit {
 		return err
 	}
 	return t.verify(ctx, a)

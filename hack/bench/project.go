@@ -1,11 +1,13 @@
 package main
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"flag"
 	"fmt"
-	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -14,116 +16,164 @@ var releaseChart = flag.String("project-chart", "examples/chart", "the folder of
 const (
 	helmfile = "helmfile"
 
-	fewReleases, manyReleases = 50, 500
+	fewReleases       = "a platform of 50 releases"
+	encryptedReleases = "the same, with 50 encrypted files"
+	manyReleases      = "a platform of 500 releases"
 )
 
-// project has deployer and helmfile deploy many releases of one chart, each to a namespace of its own.
+// platform is many releases of one chart, each with a namespace and a values file of its own.
+type platform struct {
+	*trial
+	repository *repository
+	result     *result
+	// replicas is the value that each release's file has.
+	replicas []int
+}
+
+// project has deployer and helmfile install a platform, deploy it again, and change it.
 func (b *bench) project(ctx context.Context) (string, error) {
-	chart, err := filepath.Abs(*releaseChart)
+	repository, err := b.serveChart(ctx, *releaseChart)
 	if err != nil {
 		return "", err
 	}
-	few, many := projectName(fewReleases), projectName(manyReleases)
-	releases := map[string]int{few: fewReleases, many: manyReleases}
-	all := results{{app: few, tool: deployer}, {app: few, tool: helmfile}, {app: many, tool: deployer}}
-	err = b.takeTurns(ctx, 1, all, func(t *trial, r *result) error { return t.runProjectSteps(ctx, r, chart, releases[r.app]) })
+	defer repository.Close()
+	run := func(t *trial, r *result) error {
+		return (&platform{trial: t, repository: repository, result: r}).runSteps(ctx)
+	}
+	few := results{{app: fewReleases, tool: deployer}, {app: fewReleases, tool: helmfile}, {app: encryptedReleases, tool: deployer}}
+	many := results{{app: manyReleases, tool: deployer}}
+	err = errors.Join(b.takeTurns(ctx, b.rounds, few, run), b.takeTurns(ctx, 1, many, run))
+	all := slices.Concat(few, many)
 	return report(all, all.projectTargets), err
 }
 
-func projectName(releases int) string { return fmt.Sprintf("a project of %d releases", releases) }
-
-func (t *trial) runProjectSteps(ctx context.Context, r *result, chart string, releases int) error {
-	j, err := t.projectJob(chart, releases)
-	if err == nil {
-		err = t.measure(ctx, r, create, j)
+func (p *platform) runSteps(ctx context.Context) error {
+	releases, steps := 50, []step{unchanged, oneValue}
+	if p.result.app == manyReleases {
+		releases, steps = 500, []step{unchanged}
+	} else if p.result.app == fewReleases && p.tool == deployer {
+		steps = append(steps, unchangedAfar, oneValueAfar)
 	}
-	if err == nil {
-		err = t.verifyReleases(ctx, releases)
+	for i := range releases {
+		p.replicas = append(p.replicas, 1+i)
 	}
-	for err == nil && t.repeats(r, unchanged) {
-		// CI starts with an empty cache.
-		if err = os.RemoveAll(filepath.Join(t.dir, ".cache")); err == nil {
-			err = t.measure(ctx, r, unchanged, j)
+	err := p.writeProject(ctx)
+	if err == nil {
+		err = p.deploy(ctx, firstInstall)
+	}
+	for _, s := range steps {
+		for err == nil && p.repeats(p.result, s) {
+			err = p.deploy(ctx, s)
 		}
 	}
-	if err == nil && t.tool == deployer && releases == fewReleases {
-		r.roundTrips, err = t.countRoundTrips(ctx, j)
-	}
-	if err == nil && t.tool == deployer && releases == manyReleases {
-		err = t.runRollbackSteps(ctx, r, j, releases)
+	if err == nil && p.result.app == manyReleases {
+		err = p.runRollbackSteps(ctx)
 	}
 	return err
+}
+
+// deploy measures a step, and checks that each release then has its Deployment, with its own values.
+func (p *platform) deploy(ctx context.Context, s step) error {
+	changed := 0
+	if s == oneValue || s == oneValueAfar {
+		changed = len(p.replicas)
+	}
+	if err := p.writeValues(changed); err != nil {
+		return err
+	}
+	if err := p.measureAsInCI(ctx, p.result, s, p.deployJob()); err != nil {
+		return err
+	}
+	var want strings.Builder
+	for i, replicas := range p.replicas {
+		fmt.Fprintf(&want, "release-%d=%d ", i, replicas)
+	}
+	return p.check(ctx, want.String(), "kubectl", "get", "deployments", "--all-namespaces", "--sort-by", ".spec.replicas",
+		"-o", "jsonpath={range .items[*]}{.metadata.namespace}={.spec.replicas} {end}")
 }
 
 // runRollbackSteps deploys a change to a tenth of the releases, then lists the runs and plans to take that one back.
-func (t *trial) runRollbackSteps(ctx context.Context, r *result, deploy job, releases int) error {
-	for i := range releases / 10 {
-		if err := writeFile(t.valuesFile(i), fmt.Appendf(nil, "replicaCount: %d\n", replicasOf(i)+1)); err != nil {
-			return err
-		}
+func (p *platform) runRollbackSteps(ctx context.Context) error {
+	changed := len(p.replicas) / 10
+	err := p.writeValues(changed)
+	if err == nil {
+		_, err = p.run(ctx, p.cluster, p.deployJob())
 	}
-	_, err := t.run(ctx, t.cluster, deploy)
-	file := filepath.Join(t.dir, "project.yaml")
-	history := single(t.deployer, "history", "-e", "bench", "--project", file)
-	rollback := single(t.deployer, "rollback", "--diff-run", "-e", "bench", "--project", file)
-	history.output, rollback.output = "2 runs", fmt.Sprintf("%d update", releases/10)
-	for err == nil && t.repeats(r, listRuns) {
-		err = t.measure(ctx, r, listRuns, history)
+	history, rollback := p.deployerJob("history"), p.deployerJob("rollback", "--diff-run")
+	history.output, rollback.output = "2 runs", fmt.Sprintf("%d update", changed)
+	for err == nil && p.repeats(p.result, listRuns) {
+		err = p.measure(ctx, p.result, listRuns, history)
 	}
-	for err == nil && t.repeats(r, planRollback) {
-		err = t.measure(ctx, r, planRollback, rollback)
+	for err == nil && p.repeats(p.result, planRollback) {
+		err = p.measure(ctx, p.result, planRollback, rollback)
 	}
 	return err
 }
 
-func (t *trial) valuesFile(release int) string {
-	return filepath.Join(t.dir, "values", fmt.Sprintf("release-%d.yaml", release))
+func (p *platform) file() string { return filepath.Join(p.dir, "project.yaml") }
+
+func (p *platform) deployerJob(args ...string) job {
+	return single(slices.Concat([]string{p.deployer}, args, []string{"-e", "bench", "--project", p.file()})...)
 }
 
-// projectJob writes the tool's file. Each release has a values file of its own.
-func (t *trial) projectJob(chart string, releases int) (job, error) {
-	file := filepath.Join(t.dir, "project.yaml")
+func (p *platform) deployJob() job {
+	if p.tool == helmfile {
+		return single("helmfile", "sync", "--concurrency", "4", "--file", p.file())
+	}
+	return p.deployerJob("deploy", "-y", "--wait=false")
+}
+
+func (p *platform) writeProject(ctx context.Context) error {
+	from, encrypted := p.repository, p.result.app == encryptedReleases
 	text := "apiVersion: deployer/v1\nkind: Project\nname: bench\nenvironments: {bench: {clusters: [{context: local}]}}\napps:\n"
-	j := single(t.deployer, "deploy", "-y", "--wait=false", "-e", "bench", "--project", file)
-	if t.tool == helmfile {
-		text, j = "releases:\n", single("helmfile", "sync", "--concurrency", "4", "--skip-deps", "--file", file)
+	chart := fmt.Sprintf("chart: %s, repo: %q", from.chart, from.URL)
+	if p.tool == helmfile {
+		text, chart = fmt.Sprintf("repositories: [{name: bench, url: %q}]\nreleases:\n", from.URL), "chart: bench/"+from.chart
 	}
-	for i := range releases {
-		name := fmt.Sprintf("release-%d", i)
-		text += fmt.Sprintf("- {name: %s, namespace: %[1]s, createNamespace: true, chart: %q, values: [values/%[1]s.yaml]}\n", name, chart)
-		if err := writeFile(t.valuesFile(i), fmt.Appendf(nil, "replicaCount: %d\n", replicasOf(i))); err != nil {
-			return job{}, err
+	for i := range p.replicas {
+		values := valuesFile(i)
+		if encrypted {
+			values += ", " + secretsFile(i)
 		}
+		text += fmt.Sprintf("- {name: release-%d, namespace: release-%[1]d, createNamespace: true, %s, version: %q, values: [%s]}\n", i, chart, from.version, values)
 	}
-	return j, writeFile(file, []byte(text))
-}
-
-func replicasOf(release int) int { return 1 + release }
-
-// verifyReleases checks that each release has its Deployment, with its own values.
-func (t *trial) verifyReleases(ctx context.Context, releases int) error {
-	var want strings.Builder
-	for i := range releases {
-		fmt.Fprintf(&want, "release-%d=%d ", i, replicasOf(i))
+	err := writeFile(p.file(), []byte(text))
+	if err == nil && encrypted {
+		err = p.encryptSecrets(ctx, len(p.replicas))
 	}
-	check := single("kubectl", "get", "deployments", "--all-namespaces", "--sort-by", ".spec.replicas",
-		"-o", "jsonpath={range .items[*]}{.metadata.namespace}={.spec.replicas} {end}")
-	check.output = want.String()
-	_, err := t.run(ctx, t.cluster, check)
 	return err
 }
+
+// writeValues writes every release's file, with one more replica in the first few.
+func (p *platform) writeValues(changed int) (err error) {
+	for i := range p.replicas {
+		if i < changed {
+			p.replicas[i]++
+		}
+		err = cmp.Or(err, writeFile(filepath.Join(p.dir, valuesFile(i)), fmt.Appendf(nil, "replicaCount: %d\n", p.replicas[i])))
+	}
+	return err
+}
+
+func valuesFile(release int) string { return fmt.Sprintf("values/release-%d.yaml", release) }
 
 func (rs results) projectTargets(r *result) []target {
-	few := projectName(fewReleases)
-	if r.app != few {
+	few := rs.find(fewReleases, deployer)
+	switch r.app {
+	case encryptedReleases:
+		longer := func(s step) target {
+			return target{string(s) + ": seconds more than without them", r.seconds(s) - few.seconds(s), false, 2}
+		}
+		return []target{longer(firstInstall), longer(unchanged), longer(oneValue)}
+	case manyReleases:
 		twice := func(s step) target {
 			return target{string(s) + ": times the unchanged deploy", r.seconds(s) / r.seconds(unchanged), false, 2}
 		}
-		growth := target{"unchanged deploy: times its time with 50 releases", r.seconds(unchanged) / rs.find(few, deployer).seconds(unchanged), false, 12}
+		growth := target{"unchanged deploy: times its time with 50 releases", r.seconds(unchanged) / few.seconds(unchanged), false, 12}
 		return []target{growth, writesTarget(r), twice(listRuns), twice(planRollback)}
 	}
-	faster := func(s step, limit float64) target {
-		return target{string(s) + ": times as fast as helmfile", rs.find(few, helmfile).seconds(s) / r.seconds(s), true, limit}
+	return []target{
+		rs.fasterTarget(r, firstInstall, helmfile, 15), rs.fasterTarget(r, unchanged, helmfile, 200), rs.fasterTarget(r, oneValue, helmfile, 25),
+		requestsTarget(r, 100), writesTarget(r), roundTripsTarget(r, unchangedAfar, 8), roundTripsTarget(r, oneValueAfar, 30),
 	}
-	return []target{faster(unchanged, 25), requestsTarget(r, 100), writesTarget(r), roundTripsTarget(r), faster(create, 3)}
 }

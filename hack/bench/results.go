@@ -14,6 +14,14 @@ const (
 	diff      step = "diff of the edit"
 	edit      step = "deploy of the edit"
 
+	firstInstall step = "first install"
+	oneValue     step = "one value changed"
+	warmCache    step = "unchanged, warm cache"
+
+	// These two run through a proxy that delays each request.
+	unchangedAfar step = "unchanged, from afar"
+	oneValueAfar  step = "one value changed, from afar"
+
 	listRuns     step = "history"
 	planRollback step = "plan of a rollback"
 )
@@ -23,6 +31,8 @@ type figures struct {
 	wall, cpu        time.Duration
 	peakBytes        int64
 	requests, writes int
+	// roundTrips is known for the steps from afar.
+	roundTrips int
 }
 
 func (f figures) megabytes() float64 { return float64(f.peakBytes) / 1e6 }
@@ -35,6 +45,8 @@ func summarise(runs []figures) figures {
 		summary.peakBytes = max(summary.peakBytes, run.peakBytes)
 		summary.requests = max(summary.requests, run.requests)
 		summary.writes = max(summary.writes, run.writes)
+		// A busy machine spreads out requests that do not wait for each other, so the lowest count is the truest.
+		summary.roundTrips = min(cmp.Or(summary.roundTrips, run.roundTrips), run.roundTrips)
 	}
 	return summary
 }
@@ -44,11 +56,10 @@ type result struct {
 	app, tool string
 	objects   int
 	// steps sums up runs, and order lists them as they were first measured.
-	steps      map[step]figures
-	runs       map[step][]figures
-	order      []step
-	roundTrips int
-	err        error
+	steps map[step]figures
+	runs  map[step][]figures
+	order []step
+	err   error
 }
 
 func (r *result) add(s step, f figures) {
@@ -68,7 +79,6 @@ func (r *result) merge(round result) {
 			r.add(s, f)
 		}
 	}
-	r.roundTrips = max(r.roundTrips, round.roundTrips)
 }
 
 // results are grouped by app.

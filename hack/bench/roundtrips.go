@@ -11,8 +11,8 @@ import (
 // span is the time from a request's arrival to the start of its answer.
 type span struct{ start, end time.Time }
 
-// countRoundTrips runs a job through a proxy that delays each request, and returns how many requests ran in sequence.
-func (t *trial) countRoundTrips(ctx context.Context, j job) (int, error) {
+// runFromAfar runs a job through a proxy that delays each request, and counts the requests that ran in sequence.
+func (t *trial) runFromAfar(ctx context.Context, j job) (figures, error) {
 	var mu sync.Mutex
 	var spans []span
 	slow, stop, err := t.cluster.Proxy(t.dir, func(w http.ResponseWriter, r *http.Request, server http.Handler) {
@@ -27,11 +27,12 @@ func (t *trial) countRoundTrips(ctx context.Context, j job) (int, error) {
 		server.ServeHTTP(answer, r)
 	})
 	if err != nil {
-		return 0, err
+		return figures{}, err
 	}
-	_, err = t.run(ctx, slow, j)
+	f, err := t.run(ctx, slow, j)
 	stop() // waits for the handlers
-	return longestSequence(spans), err
+	f.roundTrips = longestSequence(spans)
+	return f, err
 }
 
 // timedWriter notes when an answer begins. Its end would come too late: the

@@ -37,15 +37,12 @@ func (t target) String() string {
 
 // targets returns the goals for a result of deployer's; most apps have only one.
 func (rs results) targets(r *result) []target {
-	faster := func(s step, peer string, limit float64) target {
-		name := fmt.Sprintf("%s: times as fast as %s", s, peer)
-		return target{name, rs.find(r.app, peer).seconds(s) / r.seconds(s), true, limit}
-	}
+	faster := func(s step, peer string, limit float64) target { return rs.fasterTarget(r, s, peer, limit) }
 	growth := func(s step) target {
 		return target{string(s) + ": times its time at 1,000 objects", r.seconds(s) / rs.find("1000", r.tool).seconds(s), false, 12}
 	}
 	memory := func(limit float64) target { return target{"peak memory, MB", r.peakMegabytes(), false, limit} }
-	roundTrips := roundTripsTarget(r)
+	roundTrips := roundTripsTarget(r, unchangedAfar, 8)
 
 	switch r.app {
 	case "1000":
@@ -72,12 +69,13 @@ func writesTarget(r *result) target {
 	return target{"unchanged deploy: writes", r.figure(unchanged, func(f figures) float64 { return float64(f.writes) }), false, 0}
 }
 
-func roundTripsTarget(r *result) target {
-	roundTrips := target{"unchanged deploy: round trips in sequence", math.NaN(), false, 8}
-	if r.err == nil {
-		roundTrips.value = float64(r.roundTrips)
-	}
-	return roundTrips
+func roundTripsTarget(r *result, s step, limit float64) target {
+	return target{string(s) + ": round trips in sequence", r.figure(s, func(f figures) float64 { return float64(f.roundTrips) }), false, limit}
+}
+
+// fasterTarget compares a step with a peer's on the same app.
+func (rs results) fasterTarget(r *result, s step, peer string, limit float64) target {
+	return target{fmt.Sprintf("%s: times as fast as %s", s, peer), rs.find(r.app, peer).seconds(s) / r.seconds(s), true, limit}
 }
 
 func (r *result) figure(s step, of func(figures) float64) float64 {

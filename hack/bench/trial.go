@@ -24,6 +24,8 @@ type trial struct {
 	tool    string
 	dir     string
 	cluster *testcluster.Cluster
+	// env is added to the tool's environment.
+	env []string
 }
 
 // onCluster runs a trial on a fresh control plane.
@@ -79,13 +81,33 @@ func (b *bench) repeats(r *result, s step) bool {
 // measure runs a job, and adds its figures to a step's.
 func (t *trial) measure(ctx context.Context, r *result, s step, j job) (err error) {
 	var f figures
-	requests, auditErr := t.cluster.Record(ctx, func() { f, err = t.run(ctx, t.cluster, j) })
+	requests, auditErr := t.cluster.Record(ctx, func() {
+		if s == unchangedAfar || s == oneValueAfar {
+			f, err = t.runFromAfar(ctx, j)
+		} else {
+			f, err = t.run(ctx, t.cluster, j)
+		}
+	})
 	if err := errors.Join(err, auditErr); err != nil {
 		return fmt.Errorf("%s: %w", s, err)
 	}
 	f.requests, f.writes = len(requests), len(requests.Writes())
 	r.add(s, f)
 	return nil
+}
+
+// measureAsInCI is measure with an empty cache folder.
+func (t *trial) measureAsInCI(ctx context.Context, r *result, s step, j job) error {
+	if err := os.RemoveAll(filepath.Join(t.dir, ".cache")); err != nil {
+		return err
+	}
+	return t.measure(ctx, r, s, j)
+}
+
+// check runs a command that must print a text.
+func (t *trial) check(ctx context.Context, output string, args ...string) error {
+	_, err := t.run(ctx, t.cluster, job{commands: [][]string{args}, output: output})
+	return err
 }
 
 // run runs a job's commands and returns their total time and highest peak of memory.
@@ -96,7 +118,9 @@ func (t *trial) run(ctx context.Context, cluster *testcluster.Cluster, j job) (f
 		var output bytes.Buffer
 		cmd := exec.CommandContext(ctx, filepath.Join(t.work, "measure"), append([]string{file}, args...)...)
 		// Nothing of the user's environment may point a tool at another cluster.
-		cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + t.dir, "KUBECONFIG=" + cluster.Kubeconfig, "KUBECTL_APPLYSET=true"}
+		cmd.Env = append([]string{
+			"PATH=" + os.Getenv("PATH"), "HOME=" + t.dir, "KUBECONFIG=" + cluster.Kubeconfig, "KUBECTL_APPLYSET=true", "HELMFILE_UPGRADE_NOTICE_DISABLED=1",
+		}, t.env...)
 		cmd.Stdout, cmd.Stderr, cmd.WaitDelay = &output, &output, time.Second
 		err := cmd.Run()
 		if cmd.ProcessState.ExitCode() != j.exitCode || !bytes.Contains(output.Bytes(), []byte(j.output)) {

@@ -119,7 +119,7 @@ func (l *Loader) runTemplate(ctx context.Context, f File, d *Document) (err erro
 	if slices.ContainsFunc(secrets, func(s Scalar) bool { return s.Value == true || s.Value == false }) {
 		negated = treeIn(Negated)
 	}
-	d.Tree = markDependent(d.Tree, treeIn(Varied), negated, secrets)
+	d.Tree = markDependent(d.Tree, treeIn(Varied), treeIn(lengthened), negated, secrets)
 	return context.Cause(ctx)
 }
 

@@ -113,11 +113,14 @@ func markDecrypted(plain, encrypted map[string]any) map[string]any {
 	}).(map[string]any)
 }
 
-// markDependent marks the leaves of a template's output that are others, or missing, once the secrets are varied.
+// markDependent marks the leaves of a template's output that are others, or missing, once the secrets are varied or longer.
 // Of what a secret boolean changes only that counts which spells a boolean, since it may switch whole parts on.
-func markDependent(plain, varied, negated map[string]any, secrets []Scalar) map[string]any {
+func markDependent(plain, varied, longer, negated map[string]any, secrets []Scalar) map[string]any {
 	return MapLeaves(plain, func(path Path, leaf any) any {
 		scalar, other := AsScalar(leaf), path.in(varied)
+		if same(leaf, other) {
+			other = path.in(longer)
+		}
 		if same(leaf, other) {
 			other = path.in(negated)
 			if other == nil || same(leaf, other) || !strings.Contains(scalar.Text, "true") && !strings.Contains(scalar.Text, "false") {

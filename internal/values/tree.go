@@ -61,6 +61,22 @@ func Varied(s Scalar) any {
 	return cmp.Or(s.Other, redact.Vary(s.Text).(string))
 }
 
+// lengthened gives longer values in place of the secret ones, whose lengths Varied keeps.
+func lengthened(s Scalar) any {
+	if !s.Secret {
+		return s.Value
+	}
+	switch value := s.Value.(type) {
+	case string:
+		return value + value
+	case int:
+		return value * 10
+	case float64:
+		return value * 10
+	}
+	return s.Value
+}
+
 // Negated gives the opposite of the secret booleans.
 func Negated(s Scalar) any {
 	if s.Secret {

@@ -111,6 +111,9 @@ func TestWhatDependsOnASecretIsMasked(t *testing.T) {
 	write(t, "deployer.yaml", oneApp, "vars.yaml", vars, "v.yaml.gotmpl", `
 cut: {{ .Values.password | trunc 3 }}
 hashed: {{ .Values.password | sha256sum | trunc 6 | quote }}
+length: {{ len .Values.password }}
+digits: {{ .Values.pin | toString | len }}
+stars: "{{ repeat (len .Values.password) "*" }}"
 sum: {{ add .Values.pin 1 }}
 flag: {{ .Values.flag }}
 reference: ref+sops://vars.yaml#/pin

@@ -74,10 +74,8 @@ func (c *choice) checkApps() {
 	for _, name := range slices.Concat(c.Apps, c.SkipApps) {
 		c.file.CheckApp(file.Text{Value: name}, apps, c.Environment)
 	}
-	for i, selector := range c.selectors {
-		if !slices.ContainsFunc(apps, func(spec file.App) bool { return c.isNamed(spec) && selector.Matches(labelsOf(spec)) }) {
-			c.file.Addf(0, "%s %s chooses no app of the environment %s", option.Labels, c.Labels[i], c.Environment)
-		}
+	if len(c.Labels) > 0 && !slices.ContainsFunc(apps, c.isWanted) {
+		c.file.Addf(0, "%s %s chooses no app of the environment %s", option.Labels, strings.Join(c.Labels, " or "), c.Environment)
 	}
 }
 

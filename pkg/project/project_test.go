@@ -29,6 +29,7 @@ func TestChoosingApps(t *testing.T) {
 		"db cache":   {Labels: []string{"tier=data"}, Vars: []string{"cache={enabled: true, version: 2}"}},
 		"job":        {Labels: []string{"owner=platform,tier!=data"}},
 		"web job":    {Labels: []string{"owner=web", "name=job"}},
+		"web":        {Labels: []string{"tier=none", "owner=web"}},
 		"db web":     {Labels: []string{"owner=web"}, IncludeNeeds: true},
 		"db":         {Labels: []string{"owner=platform"}, Apps: []string{"db", "web"}},
 	} {

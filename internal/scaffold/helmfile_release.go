@@ -18,6 +18,8 @@ type entry struct {
 	// name is as the project file writes it, and namespace as the cluster has it.
 	name, namespace string
 	fields          map[string]any
+	// enabledBy is the release's key whose variable the app's `enabled` follows, if any.
+	enabledBy string
 	// after are the releases that helmfile installs before this one.
 	after []*entry
 	// todo keeps the app from being deployed, and notes do not.
@@ -49,11 +51,9 @@ func (e *entry) identify() {
 	installed, byCondition := e.Node.At("installed"), strings.Contains(e.Condition, ".") && hasName(&helmfile.Variable{Name: e.Condition})
 	switch {
 	case byCondition && *cmp.Or(e.Installed, new(true)):
-		if e.fields["enabled"] = "${" + e.Condition + "}"; installed != nil && installed.Whole != nil {
-			e.note("%s", settled("installed", installed.Whole))
-		}
+		e.fields["enabled"], e.enabledBy = "${"+e.Condition+"}", "condition"
 	case installed != nil && installed.Whole != nil && hasName(installed.Whole) && e.Condition == "":
-		e.fields["enabled"] = e.target.scalar(installed, *e.Installed)
+		e.fields["enabled"], e.enabledBy = e.target.scalar(installed, *e.Installed), "installed"
 	}
 }
 
@@ -81,35 +81,52 @@ func (e *entry) convert() {
 	for _, key := range unused(e.State.Rest) {
 		e.block("not carried over: the helmfile's %s", key)
 	}
-	e.Node.Walk(e.reportUntraced)
-	e.Node.Walk(e.reportDefaults)
-}
-
-// reportDefaults tells of an environment variable with several defaults. The project has one, which the check cannot see while the variable is set.
-func (e *entry) reportDefaults(_ []string, n *helmfile.Node) {
-	for _, v := range n.Variables() {
-		if len(v.Defaults) > 1 {
-			e.block("the helmfile has several defaults for %s, and the project only the one in vars/", describe(v))
+	e.Node.Walk(func(path []string, n *helmfile.Node) {
+		e.reportUntraced(cmp.Or(visiblePath(e.Node, path), "the release"), n)
+	})
+	for _, key := range slices.Sorted(maps.Keys(fixedKeys)) {
+		if n := e.State.Root.At("helmDefaults", key); n != nil && e.Node.At(key) == nil {
+			e.reportUntraced(key, n)
 		}
 	}
 }
 
-// reportUntraced tells of a value that depends on a variable in a way that the project file cannot say.
-func (e *entry) reportUntraced(path []string, n *helmfile.Node) {
+// fixedKeys are written as they came out, and follow no variable. Each has the app's key that would show a private value.
+var fixedKeys = map[string]string{
+	"timeout": "waitTimeout", "historyMax": "historyMax", "wait": "wait", "createNamespace": "createNamespace", "atomic": "rollbackOnFailure",
+	"rollbackOnFailure": "rollbackOnFailure", "plainHttp": "plainHTTP", "skipCRDs": "skipCRDs", "skipSchemaValidation": "skipSchemaValidation",
+	"verify": "", "installed": "", "condition": "",
+}
+
+// reportUntraced tells of a value that depends on a variable in a way that the project file cannot say. A private one blocks
+// the app, since it may be another at the next run. Any other changes only when someone edits a file.
+func (e *entry) reportUntraced(where string, n *helmfile.Node) {
+	for _, v := range n.Variables() {
+		// The check cannot see this while the variable is set.
+		if len(v.Defaults) > 1 {
+			e.block("the helmfile has several defaults for %s, and the project only the one in vars/", describe(v))
+		}
+	}
+	key, _, _ := strings.Cut(where, ".")
+	field, fixed := fixedKeys[key]
 	causes := n.DecidedBy
-	if mustWithhold(n) {
+	if mustWithhold(n) || fixed && key != e.enabledBy {
 		causes = slices.Concat(causes, n.Variables())
 	}
-	where := cmp.Or(visiblePath(e.Node, path), "the release")
-	key, _, _ := strings.Cut(where, ".")
-	private := slices.IndexFunc(causes, isPrivate)
-	switch {
+	switch private := slices.IndexFunc(causes, isPrivate); {
 	case len(causes) == 0 || key == "hooks" || slices.Contains(spentKeys, key):
-	case private >= 0 && !slices.Contains([]string{"needs", "timeout", "historyMax"}, key):
-		e.block("%s depends on %s in a way that a project file cannot say; a *.gotmpl values file can", where, describe(causes[private]))
-	default:
+	case private < 0 || key == "needs" && e.needsSwitched(n):
 		e.note("%s", settled(key, causes[0]))
+	default:
+		delete(e.fields, field)
+		e.block("%s depends on %s in a way that a project file cannot say; a *.gotmpl values file can", where, describe(causes[private]))
 	}
+}
+
+// needsSwitched reports whether an item of needs names an app that can be switched off, which also ends the need.
+func (e *entry) needsSwitched(item *helmfile.Node) bool {
+	need := e.find(fmt.Sprint(item.Value))
+	return need != nil && need.enabledBy != ""
 }
 
 // spentKeys need no counterpart: the build has used them up, they only steer helmfile's own commands, or deployer always does as they say.

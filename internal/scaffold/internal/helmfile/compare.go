@@ -165,6 +165,10 @@ func (n *Node) addParts(variables []*Variable, offsets []int, length int) {
 
 // decides notes a difference that no variable's value accounts for.
 func (c *comparison) decides(n *Node) {
+	// A value in which an earlier build has found the variable follows it.
+	if len(c.changes) == 1 && slices.Contains(n.Variables(), c.changes[0].Variable) {
+		return
+	}
 	c.unexplained = true
 	c.found = append(c.found, func() { n.DecidedBy = append(n.DecidedBy, c.changes[0].Variable) })
 }

@@ -71,6 +71,8 @@ func (p *Program) run(ctx context.Context, environment string, env []string, arg
 var (
 	errorLine   = regexp.MustCompile(`(?m)^(in |err: |Error: |panic: ).*`)
 	repeatedKey = regexp.MustCompile(`line \d+: mapping key "[^"]*" already defined at line \d+`)
+	// badKey matches those of the parser's complaints that quote no value.
+	badKey = regexp.MustCompile(`line \d+: (field \S+ not found|cannot unmarshal !!\w+)`)
 	// quotesValue matches where helmfile's YAML parser or a hook's failure goes on with text that may be secret.
 	quotesValue = regexp.MustCompile(`(?: yaml: (?:line \d+|unmarshal errors)?|exited with non-zero status|: \[\d+:\d+\])(.*)`)
 )
@@ -82,7 +84,10 @@ func cause(stderr string) string {
 	}
 	line := errorLine.FindString(stderr)
 	if at := quotesValue.FindStringSubmatchIndex(line); at != nil {
-		return strings.TrimRight(line[:at[2]], ": ")
+		line = strings.TrimRight(line[:at[2]], ": ")
+	}
+	if keys := badKey.FindAllString(stderr, 5); keys != nil {
+		line += ": " + strings.Join(keys, "; ") + " (helmfile counts from the last ---, in what a template has printed)"
 	}
 	return line
 }

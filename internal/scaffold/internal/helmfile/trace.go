@@ -28,9 +28,6 @@ type tracer struct {
 // maxBuilds bounds the time for a large helmfile. The variables that it does not reach are written as they came out.
 const maxBuilds = 100
 
-// opaque matches the calls whose results a build with other variables does not show.
-var opaque = regexp.MustCompile(`(?:^|[\s(|])(exec|envExec|fetchSecretValue|expandSecretRefs|readFile|expandenv|env|requiredEnv|rand[A-Z]\w*|uuidv4|now|gen[A-Z]\w*)\b`)
-
 // Trace fills in the nodes of built states. It returns what the helmfiles read and the nodes may not show: the variables that
 // changed nothing, and a call such as exec.
 func (p *Program) Trace(ctx context.Context, environment string, states []*State) ([]*Variable, error) {
@@ -54,25 +51,31 @@ func (p *Program) Trace(ctx context.Context, environment string, states []*State
 		t.traceEnv(ctx, v)
 	}
 	var private, public []*Variable
+	known := source + " true false nil map 0 " + environment
 	for _, v := range variablesOf(states, environment) {
+		for _, r := range Releases(states) {
+			if r.Condition == v.Name {
+				r.Node.At("condition").Whole = v
+			}
+		}
 		if v.Private {
 			private = append(private, v)
 			continue
 		} else if v.isNamedIn(code) {
 			public = append(public, v)
 		}
-		source += fmt.Sprintln(v.path, v.Value)
+		known += fmt.Sprintln("", v.path, v.Value)
 	}
 	t.trace(ctx, private)
 	t.tracePublic(ctx, public, code)
-	var calls []*Variable
-	if call := opaque.FindStringSubmatch(readsEnv.ReplaceAllString(code, "")); call != nil {
-		calls = []*Variable{{Name: call[1], Private: true}}
+	for _, v := range slices.Concat(fromEnv, private) {
+		t.traceConditions(ctx, v, actions)
 	}
+	calls := t.locateUntraced(source)
 	idle := slices.Concat(fromEnv, slices.DeleteFunc(public, func(v *Variable) bool { return !strings.Contains(code, v.Name) }))
-	known := sets.New(word.FindAllString(source+" true false nil map 0 "+environment, -1)...)
+	words := sets.New(word.FindAllString(known, -1)...)
 	for _, s := range states {
-		withhold(s.Root, nil, slices.Concat(t.untraced, calls), known)
+		withhold(s.Root, nil, slices.Concat(t.untraced, calls), words)
 		s.Root.Walk(func(_ []string, n *Node) {
 			for _, used := range slices.Concat(n.Variables(), n.DecidedBy) {
 				idle = slices.DeleteFunc(idle, func(v *Variable) bool { return v.Name == used.Name })
@@ -86,11 +89,10 @@ func (p *Program) Trace(ctx context.Context, environment string, states []*State
 func (t *tracer) traceEnv(ctx context.Context, v *Variable) {
 	accepted := false
 	for i, other := range []any{placeholder(0), true, false} {
-		states, err := t.build(ctx, t.environment, []string{fmt.Sprint(v.Name, "=", other)})
-		if err != nil || len(states) != len(t.states) {
+		c, err := t.try(ctx, change{v, other})
+		if err != nil {
 			continue
 		}
-		c := compare(t.states, states, []change{{v, other}})
 		if c.keep(); len(c.found) > 0 {
 			return
 		}
@@ -98,6 +100,35 @@ func (t *tracer) traceEnv(ctx context.Context, v *Variable) {
 	}
 	if !accepted {
 		t.untraced = append(t.untraced, v)
+	}
+}
+
+var (
+	condition = regexp.MustCompile(`(^|[ (|])(if|with|eq|ne|empty|ternary|contains|has\w*)\b`)
+	errNested = errors.New("other helmfiles have run")
+)
+
+// traceConditions tries what a placeholder does not reach: no value, and each text that a condition compares the variable with.
+func (t *tracer) traceConditions(ctx context.Context, v *Variable, actions []string) {
+	if _, isText := v.Value.(string); !isText {
+		return
+	}
+	assigned := slices.ContainsFunc(actions, func(text string) bool { return strings.HasPrefix(text, "$") && names(text, v.Name) })
+	others := sets.New[string]()
+	for _, text := range actions {
+		if condition.MatchString(text) && (names(text, v.Name) || assigned && strings.Contains(text, "$")) {
+			others.Insert("")
+			for _, found := range quoted.FindAllStringSubmatch(text, -1) {
+				others.Insert(found[1])
+			}
+		}
+	}
+	for _, other := range sets.List(others.Delete(v.Name)) {
+		if c, err := t.try(ctx, change{v, other}); err == nil {
+			c.keep()
+		} else if errors.Is(err, errNested) {
+			t.untraced = append(t.untraced, v)
+		}
 	}
 }
 
@@ -129,7 +160,7 @@ func (t *tracer) trace(ctx context.Context, variables []*Variable) {
 			return
 		}
 	}
-	c, err := t.buildWith(ctx, variables)
+	c, err := t.try(ctx, changesOf(variables)...)
 	switch {
 	case err == nil && (len(variables) == 1 || !c.unexplained):
 		c.keep()
@@ -141,9 +172,7 @@ func (t *tracer) trace(ctx context.Context, variables []*Variable) {
 	}
 }
 
-func (t *tracer) buildWith(ctx context.Context, variables []*Variable) (*comparison, error) {
-	var changes []change
-	values := map[string]any{}
+func changesOf(variables []*Variable) (changes []change) {
 	for i, v := range variables {
 		var other any = placeholder(slices.IndexFunc(variables[:i+1], func(first *Variable) bool { return first.Name == v.Name }))
 		switch value := v.Value.(type) {
@@ -152,21 +181,32 @@ func (t *tracer) buildWith(ctx context.Context, variables []*Variable) (*compari
 		case []any:
 			other = []any{other}
 		}
-		if err := unstructured.SetNestedField(values, other, v.path...); err != nil {
+		changes = append(changes, change{v, other})
+	}
+	return changes
+}
+
+// try builds with the changes, and compares.
+func (t *tracer) try(ctx context.Context, changes ...change) (*comparison, error) {
+	var env []string
+	values := map[string]any{}
+	for _, c := range changes {
+		if c.Action != "" {
+			env = append(env, fmt.Sprint(c.Name, "=", c.other))
+		} else if err := unstructured.SetNestedField(values, c.other, c.path...); err != nil {
 			return nil, err
 		}
-		changes = append(changes, change{v, other})
 	}
 	path := t.scratch + "/variables.yaml"
 	text, err := yaml.Marshal(values)
 	if err = errors.Join(err, os.WriteFile(path, text, 0o600)); err != nil {
 		return nil, err
 	}
-	states, err := t.build(ctx, t.environment, nil, "--state-values-file", path)
+	states, err := t.build(ctx, t.environment, env, "--state-values-file", path)
 	if err != nil {
 		return nil, err
 	} else if len(states) != len(t.states) {
-		return nil, errors.New("other helmfiles have run")
+		return nil, errNested
 	}
 	return compare(t.states, states, changes), nil
 }

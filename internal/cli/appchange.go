@@ -27,13 +27,13 @@ func (s *session) appChangeListCommand() *cobra.Command {
 		Example: s.examples("app-change list -a web --after 2024-03-01"),
 	}
 	var before, after time.Time
-	target := s.addAppFlags(cmd)
+	s.addAppFlags(cmd)
 	timeFlag(cmd.Flags(), &before, "before", "Only changes that started before this time (RFC 3339 or YYYY-MM-DD)")
 	timeFlag(cmd.Flags(), &after, "after", "Only changes that started after this time")
 	s.addOutputFlag(cmd)
 
 	cmd.RunE = s.run(func(ctx context.Context) error {
-		r, err := s.findRecord(ctx, target)
+		r, err := s.findRecord(ctx)
 		if err != nil {
 			return err
 		}
@@ -56,11 +56,11 @@ func (s *session) appChangeCollectCommand() *cobra.Command {
 		Example: s.examples("app-change gc -a web --max 20"),
 	}
 	keep := 200
-	target := s.addAppFlags(cmd)
+	s.addAppFlags(cmd)
 	countFlag(cmd.Flags(), "max", "200", "App changes to keep", func(n int) { keep = n })
 
 	cmd.RunE = s.run(func(ctx context.Context) error {
-		r, err := s.findRecord(ctx, target)
+		r, err := s.findRecord(ctx)
 		if err != nil {
 			return err
 		}

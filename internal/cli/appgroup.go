@@ -18,7 +18,6 @@ import (
 	"github.com/deployer/deployer/internal/manifest/names"
 	"github.com/deployer/deployer/pkg/app"
 	"github.com/deployer/deployer/pkg/appset"
-	conn "github.com/deployer/deployer/pkg/connection"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
@@ -27,8 +26,6 @@ func (s *session) addGroupFlags(cmd *cobra.Command) *string {
 	s.addStateNamespaceFlag(cmd)
 	return cmd.Flags().StringP("group", "g", "", "The group's `name`")
 }
-
-func (s *session) groupApp(name string) *appFlags { return &appFlags{name, s.app.stateNamespace} }
 
 func (s *session) appGroupCommand() *cobra.Command {
 	return parent(&cobra.Command{
@@ -81,12 +78,12 @@ func (s *session) appGroupDeployCommand() *cobra.Command {
 			makePlan := func(target *app.App, ctx context.Context, options app.PlanOptions) (*app.Plan, error) {
 				return g.Plan(ctx, a, target, options)
 			}
-			if a.Left {
-				err = s.deleteGroupApp(ctx, flagsFor(a.App), remove, makePlan)
+			if s.app.name = a.App.Name; a.Left {
+				err = s.deleteGroupApp(ctx, remove, makePlan)
 				continue
 			}
 			s.ui.Notice(fmt.Sprintf("--- deploying app '%s' (namespace: %s) from %s", a.App.Name, a.App.StateNamespace, folders[a.App.Name]))
-			err = s.change(ctx, deploy, s.oneApp(flagsFor(a.App), makePlan))
+			err = s.change(ctx, deploy, s.oneApp(makePlan))
 		}
 		deploy.changed = deploy.changed || remove.changed
 		if err = deploy.exit(err); err != nil {
@@ -111,8 +108,8 @@ func (s *session) appGroupDeleteCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		for _, name := range apps {
-			if err := s.deleteGroupApp(ctx, s.groupApp(name), c, (*app.App).PlanDelete); err != nil {
+		for _, s.app.name = range apps {
+			if err := s.deleteGroupApp(ctx, c, (*app.App).PlanDelete); err != nil {
 				return err
 			}
 		}
@@ -156,22 +153,21 @@ func (s *session) groupApps(ctx context.Context, group string) ([]string, error)
 	if err := s.connect(ctx); err != nil {
 		return nil, err
 	}
-	return s.appNames(ctx, &s.app, selector)
+	return s.appNames(ctx, s.stateNamespace(), selector)
 }
 
 func (s *session) newGroup(folders map[string]string, stale []string, deploy, remove *change) (*appset.Group, error) {
 	var apps []*appset.App
 	for _, name := range slices.Sorted(maps.Keys(folders)) {
 		input := func([]*resources.Object) app.Input { return app.Input{Paths: []string{folders[name]}} }
-		apps = append(apps, &appset.App{Ref: s.refOf(s.groupApp(name)), Input: input})
+		apps = append(apps, &appset.App{Ref: s.ref(name), Input: input})
 	}
-	left := lists.Map(stale, func(name string) app.Ref { return s.refOf(s.groupApp(name)) })
 	deployOptions, deployErr := s.planOptions(deploy.plan)
 	removeOptions, removeErr := s.planOptions(remove.plan)
-	return appset.NewGroup((*conn.Connection)(s.client), apps, left, deployOptions, removeOptions), cmp.Or(deployErr, removeErr)
+	return appset.NewGroup(s.conn(), apps, lists.Map(stale, s.ref), deployOptions, removeOptions), cmp.Or(deployErr, removeErr)
 }
 
-func (s *session) deleteGroupApp(ctx context.Context, f *appFlags, c *change, makePlan appPlanner) error {
-	s.ui.Notice(fmt.Sprintf("--- deleting app '%s' (namespace: %s)", f.name, s.stateNamespace(f)))
-	return s.deleteApp(ctx, f, c, makePlan)
+func (s *session) deleteGroupApp(ctx context.Context, c *change, makePlan appPlanner) error {
+	s.ui.Notice(fmt.Sprintf("--- deleting app '%s' (namespace: %s)", s.app.name, s.stateNamespace()))
+	return s.deleteApp(ctx, c, makePlan)
 }

@@ -26,14 +26,14 @@ type applying struct {
 }
 
 // apply runs a plan while showing its progress and its pods' logs.
-func (s *session) apply(ctx context.Context, plan *appset.Plan, c *change) ([]ui.AppOutcome, error) {
+func (s *session) apply(ctx context.Context, plan *appset.Plan, c *change) ([]ui.Outcome, error) {
 	started, r := time.Now(), &applying{s: s, c: c}
-	outcomes, ends := make([]ui.AppOutcome, len(plan.Apps)), make([]func(appset.Outcome), len(plan.Apps))
+	outcomes, ends := make([]ui.Outcome, len(plan.Apps)), make([]func(appset.Outcome), len(plan.Apps))
 	options := appset.ApplyOptions{
 		App: c.apply.options,
 		OnStart: func(a *appset.AppPlan, options *app.ApplyOptions) {
 			i := slices.Index(plan.Apps, a)
-			ends[i] = r.watch(ctx, a, options, &outcomes[i].Details)
+			ends[i] = r.watch(ctx, a, options, &outcomes[i])
 		},
 		OnEnd: func(outcome appset.Outcome) { ends[slices.Index(plan.Apps, outcome.App)](outcome) },
 	}
@@ -107,7 +107,7 @@ func (r *applying) watch(ctx context.Context, a *appset.AppPlan, options *app.Ap
 		if stop(); r.lines != nil {
 			r.lines.End(outcome)
 		}
-		if details.Result, details.Err = outcome.Result, outcome.Err; outcome.Err != nil {
+		if outcome.Err != nil {
 			diagnose()
 		}
 		if outcome.Err != nil && outcome.Previous > 0 && outcome.Revision > 0 && !r.c.deletes {
@@ -120,11 +120,17 @@ func (r *applying) watch(ctx context.Context, a *appset.AppPlan, options *app.Ap
 
 // showProgress displays the apply of one of an app's plans until stop is called.
 func (r *applying) showProgress(ctx context.Context, a *appset.AppPlan, plan *app.Plan, doing string, limit blockLimit) (progress *ui.Progress, stop func()) {
-	if r.lines == nil {
-		return r.s.showProgress(ctx, plan, limit)
+	if r.lines != nil {
+		progress = r.lines.Begin(a, doing, len(plan.Steps))
+	} else if progress = r.s.ui.StartProgress(plan.App.Name, len(plan.Steps)); r.s.rounds {
+		_, next := plan.Order()
+		progress.InRounds(plan.Steps, next)
 	}
-	progress = r.lines.Begin(a, doing, len(plan.Steps))
-	return progress, r.s.on(a).inspectWaits(ctx, progress, limit)
+	stopLookups := r.s.on(a).inspectWaits(ctx, progress, limit)
+	return progress, func() {
+		stopLookups()
+		progress.Stop() // In a project this does nothing, since the display is that of all apps.
+	}
 }
 
 // approveAgain shows and confirms a plan that replaces an approved one.

@@ -49,9 +49,9 @@ type (
 )
 
 // oneApp returns the planner of a set that has only the app which the flags name.
-func (s *session) oneApp(f *appFlags, makePlan appPlanner) planner {
+func (s *session) oneApp(makePlan appPlanner) planner {
 	return func(ctx context.Context, options app.PlanOptions) (*appset.Plan, error) {
-		target, err := s.open(ctx, f)
+		target, err := s.open(ctx)
 		if err != nil {
 			return nil, err
 		}
@@ -79,13 +79,16 @@ func (s *session) change(ctx context.Context, c *change, makePlan planner) error
 	if err := s.show(plan, c); err != nil {
 		return err
 	}
-	var outcomes []ui.AppOutcome
+	var outcomes []ui.Outcome
 	if err = plan.Refusal; err == nil && !c.view.dryRun {
 		if err = s.approve(ctx, plan, c); err == nil {
 			outcomes, err = s.apply(ctx, plan, c)
 		}
-	} else if one := plan.Alone(); err == nil && one != nil && s.concludesDiffs {
-		err = s.writeMetadataIfAny(ctx, flagsFor(one.App), c.apply.metadataPath)
+	} else if err == nil && plan.Alone() != nil && s.concludesDiffs {
+		// After --diff-run a new app has no record.
+		if err = s.writeMetadata(ctx, c.apply.metadataPath); errors.Is(err, app.ErrNotFound) {
+			err = nil
+		}
 	}
 	if s.format == formatJSON {
 		return cmp.Or(err, s.ui.SetJSON(plan, c.view.View, outcomes, err))
@@ -105,7 +108,7 @@ func (s *session) makePlan(ctx context.Context, flags *planFlags, view *viewFlag
 	}
 	if err == nil && plan.Alone() == nil {
 		for _, a := range plan.Apps {
-			s.on(a).secrets.addApp(a)
+			s.on(a).secrets.apps = append(s.on(a).secrets.apps, a)
 		}
 	}
 	return plan, err

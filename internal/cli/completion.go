@@ -1,14 +1,13 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"maps"
 	"slices"
 	"strconv"
 	"time"
-
-	conn "github.com/deployer/deployer/pkg/connection"
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/labels"
@@ -66,12 +65,8 @@ func (s *session) completeFromCluster(list func(context.Context) ([]string, erro
 }
 
 func (s *session) completeContexts(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
-	var contexts []string
-	if loader, err := s.kubeconfigLoader(); err == nil {
-		config, _ := loader.RawConfig()
-		contexts = slices.Sorted(maps.Keys(config.Contexts))
-	}
-	return contexts, cobra.ShellCompDirectiveNoFileComp
+	raw, _ := s.rawKubeconfig()
+	return slices.Sorted(maps.Keys(raw.Contexts)), cobra.ShellCompDirectiveNoFileComp
 }
 
 func (s *session) namespaceNames(ctx context.Context) ([]string, error) {
@@ -79,17 +74,20 @@ func (s *session) namespaceNames(ctx context.Context) ([]string, error) {
 	return lists.Map(list.Items, (*resources.Object).GetName), err
 }
 
-func (s *session) completeApps(f *appFlags) cobra.CompletionFunc {
-	return s.completeFromCluster(func(ctx context.Context) ([]string, error) { return s.appNames(ctx, f, labels.Everything()) })
+// completeApps completes with the apps of a namespace, or of -n while that is empty.
+func (s *session) completeApps(namespace *string) cobra.CompletionFunc {
+	return s.completeFromCluster(func(ctx context.Context) ([]string, error) {
+		return s.appNames(ctx, cmp.Or(*namespace, s.namespace), labels.Everything())
+	})
 }
 
-func (s *session) appNames(ctx context.Context, f *appFlags, selector labels.Selector) ([]string, error) {
-	apps, err := app.List(ctx, (*conn.Connection)(s.client), s.stateNamespace(f), selector.String(), s.ui.Warn)
+func (s *session) appNames(ctx context.Context, namespace string, selector labels.Selector) ([]string, error) {
+	apps, err := app.List(ctx, s.conn(), namespace, selector.String(), s.ui.Warn)
 	return lists.Map(apps, func(a app.Info) string { return a.Name }), err
 }
 
-func (s *session) revisionNumbers(ctx context.Context, f *appFlags) ([]string, error) {
-	target, err := s.open(ctx, f)
+func (s *session) revisionNumbers(ctx context.Context) ([]string, error) {
+	target, err := s.open(ctx)
 	if err != nil {
 		return nil, err
 	}

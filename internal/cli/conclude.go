@@ -20,7 +20,7 @@ import (
 )
 
 // conclude reports an apply: the charts' notes, the metadata file, and either the summary or the command's error.
-func (s *session) conclude(ctx context.Context, plan *appset.Plan, c *change, outcomes []ui.AppOutcome, err error, took time.Duration) error {
+func (s *session) conclude(ctx context.Context, plan *appset.Plan, c *change, outcomes []ui.Outcome, err error, took time.Duration) error {
 	for _, o := range outcomes {
 		if o.Started && o.Err == nil {
 			s.showNotes(o.App)
@@ -28,7 +28,7 @@ func (s *session) conclude(ctx context.Context, plan *appset.Plan, c *change, ou
 	}
 	one := plan.Alone()
 	if one == nil && err != nil {
-		return projectFailure{err, outcomes, s.goOn(plan)}
+		return failure{err, func() { s.ui.ExplainProject(outcomes, s.goOn(plan)) }}
 	} else if one == nil {
 		if plan.Run != "" {
 			s.ui.ChangedApps(outcomes)
@@ -36,10 +36,9 @@ func (s *session) conclude(ctx context.Context, plan *appset.Plan, c *change, ou
 		s.summary = append(s.summary, summarizeProject(plan, took))
 		return nil
 	}
-	metadataErr := s.writeMetadata(ctx, flagsFor(one.App), c.apply.metadataPath)
-	if details := &outcomes[0].Details; err != nil {
-		details.Err = err
-		return failure{details}
+	metadataErr := s.writeMetadata(ctx, c.apply.metadataPath)
+	if outcomes[0].Err = err; err != nil {
+		return failure{err, func() { s.ui.Explain(&outcomes[0]) }}
 	}
 	s.summary = append(s.summary, c.summarize(one, outcomes[0].Revision, took))
 	return metadataErr
@@ -55,25 +54,16 @@ func (s *session) showNotes(a *appset.AppPlan) {
 	}
 }
 
-func (s *session) writeMetadata(ctx context.Context, f *appFlags, path string) error {
+func (s *session) writeMetadata(ctx context.Context, path string) error {
 	if path == "" {
 		return nil
 	}
-	r, err := s.findRecord(ctx, f)
+	r, err := s.findRecord(ctx)
 	if err != nil {
 		return fmt.Errorf("--app-metadata-file-output: %w", err)
 	}
 	return os.WriteFile(path, []byte(manifest.String(r.ConfigMap.Object, "data", "spec")), 0o644)
 }
-
-// projectFailure is the error of a project's apply, with what became of each app.
-type projectFailure struct {
-	error
-	outcomes []ui.AppOutcome
-	goOn     string
-}
-
-func (f projectFailure) Unwrap() error { return f.error }
 
 func (c *change) summarize(plan *app.Plan, revision int, took time.Duration) string {
 	if c.tests {

@@ -19,13 +19,13 @@ func (s *session) configMapCommand() *cobra.Command {
 		Short:   "List the keys of an app's ConfigMaps",
 		Example: s.examples("config-map list -a web --values"),
 	}
-	target := s.addAppFlags(list)
+	s.addAppFlags(list)
 	values := list.Flags().Bool("values", false, "Show the values too")
 	mask := list.Flags().Bool("diff-mask", true, "Hide decrypted and random values")
 	s.addOutputFlag(list)
 
 	list.RunE = s.run(func(ctx context.Context) error {
-		members, err := s.members(ctx, target, s.newPlanFlags(), *values)
+		members, err := s.members(ctx, s.newPlanFlags(), *values)
 		if err != nil {
 			return err
 		}
@@ -33,7 +33,7 @@ func (s *session) configMapCommand() *cobra.Command {
 		for i := 0; *values && *mask && i < len(members); i++ {
 			objects[i] = members[i].Redacted()
 		}
-		return s.ui.ConfigItems("Config maps in app '"+target.name+"'", configItems(objects, *values), *values)
+		return s.ui.ConfigItems("Config maps in app '"+s.app.name+"'", configItems(objects, *values), *values)
 	})
 	return parent(&cobra.Command{
 		Use:     "config-map",

@@ -18,9 +18,11 @@ import (
 	_ "k8s.io/client-go/plugin/pkg/client/auth/oidc" // kubeconfigs may name this provider, as for kubectl.
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
+	"k8s.io/client-go/tools/clientcmd/api"
 
 	"github.com/deployer/deployer/internal/cluster"
 	"github.com/deployer/deployer/internal/ui"
+	conn "github.com/deployer/deployer/pkg/connection"
 	"github.com/deployer/deployer/pkg/project"
 	"github.com/deployer/deployer/pkg/resources"
 )
@@ -191,4 +193,20 @@ func (t tracer) RoundTrip(request *http.Request) (*http.Response, error) {
 	}
 	t.ui.Trace(fmt.Sprintf("%s %s: %s (%s)", request.Method, request.URL.RequestURI(), outcome, time.Since(started).Round(time.Millisecond)))
 	return response, err
+}
+
+// conn is the client as the public packages take it.
+func (c *connection) conn() *conn.Connection { return (*conn.Connection)(c.client) }
+
+// rawKubeconfig returns the kubeconfig as it is written, for its contexts.
+func (s *session) rawKubeconfig() (api.Config, error) {
+	loader, err := s.kubeconfigLoader()
+	if err != nil {
+		return api.Config{}, err
+	}
+	raw, err := loader.RawConfig()
+	if err != nil {
+		return raw, kubeconfigError(err)
+	}
+	return raw, nil
 }

@@ -17,14 +17,14 @@ func (s *session) deleteCommand() *cobra.Command {
 		Short:   "Delete an app with its objects and its history",
 		Example: s.examples("delete -a web", "delete -a web --orphan", "delete -e staging"),
 	}
-	target := s.addAppFlags(cmd)
+	s.addAppFlags(cmd)
 	s.addSkipAppFlag(cmd)
 	c := s.addDeleteFlags(cmd, prevAppFlag, filterFlags)
 	cmd.RunE = s.run(func(ctx context.Context) error {
 		if s.usesProject() {
 			return c.exit(s.change(ctx, c, s.projectPlanner(project.Options{SkipSources: true}, (*appset.Set).PlanDelete)))
 		}
-		return c.exit(s.deleteApp(ctx, target, c, (*app.App).PlanDelete))
+		return c.exit(s.deleteApp(ctx, c, (*app.App).PlanDelete))
 	})
 	return cmd
 }
@@ -38,14 +38,14 @@ func (s *session) addDeleteFlags(cmd *cobra.Command, more ...planGroup) *change 
 }
 
 // deleteApp counts a missing app as deleted.
-func (s *session) deleteApp(ctx context.Context, f *appFlags, c *change, makePlan appPlanner) error {
-	err := s.change(ctx, c, s.oneApp(f, makePlan))
+func (s *session) deleteApp(ctx context.Context, c *change, makePlan appPlanner) error {
+	err := s.change(ctx, c, s.oneApp(makePlan))
 	if !errors.Is(err, app.ErrNotFound) {
 		return err
 	}
 	s.ui.Notice(err.Error())
 	if s.format == formatJSON {
-		return s.ui.PlanJSON(&app.Plan{App: app.Ref{Name: f.name, Namespace: s.stateNamespace(f)}}, c.view.View, nil)
+		return s.ui.PlanJSON(&app.Plan{App: app.Ref{Name: s.app.name, Namespace: s.stateNamespace()}}, c.view.View, nil)
 	}
 	return nil
 }

@@ -22,7 +22,7 @@ func (s *session) deployCommand() *cobra.Command {
 			"deploy --plan web.plan -y"),
 	}
 	var planPath string
-	target := s.addAppFlags(cmd)
+	s.addAppFlags(cmd)
 	s.addSelectionFlags(cmd)
 	from := addSourceFlags(cmd)
 	cmd.Flags().StringVar(&planPath, "plan", "", "Apply the plan that diff --out saved in this `file`, or refuse if the cluster has moved")
@@ -35,7 +35,7 @@ func (s *session) deployCommand() *cobra.Command {
 			return err
 		}
 		if planPath != "" {
-			resume, _, err := s.openSaved(planPath, target, c.plan)
+			resume, _, err := s.openSaved(planPath, c.plan)
 			if err != nil {
 				return err
 			}
@@ -52,7 +52,7 @@ func (s *session) deployCommand() *cobra.Command {
 			return errNoInput
 		}
 		c.view.Paths, c.concludesDiff = input.Paths, s.concludesDiffs
-		return c.exit(s.change(ctx, c, s.oneApp(target, planInput(input))))
+		return c.exit(s.change(ctx, c, s.oneApp(planInput(input))))
 	})
 	return cmd
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -10,9 +11,9 @@ import (
 	"syscall"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/client-go/rest"
 
 	"github.com/deployer/deployer/internal/cluster"
-	"github.com/deployer/deployer/internal/ui"
 )
 
 var errClosedPipe = errors.New("the output's pipe was closed")
@@ -37,11 +38,13 @@ func kappExit(doing, noun string, changed bool) exitStatus {
 	return exitStatus{code, fmt.Sprintf("Exiting after %s with %s (exit status %d)", doing, noun, code)}
 }
 
-// failure is an error that carries an outcome, so that report can explain its causes.
-type failure struct{ *ui.Outcome }
+// failure is the error of an apply or a status. explain prints its causes, and what became of the steps or apps.
+type failure struct {
+	error
+	explain func()
+}
 
-func (f failure) Error() string { return f.Err.Error() }
-func (f failure) Unwrap() error { return f.Err }
+func (f failure) Unwrap() error { return f.error }
 
 // finish prints the error, if any, and returns the exit code.
 func (s *session) finish(ctx context.Context, err error) int {
@@ -73,35 +76,29 @@ func (s *session) finish(ctx context.Context, err error) int {
 }
 
 func (s *session) report(ctx context.Context, err error) {
-	if failed, ok := errors.AsType[projectFailure](err); ok {
-		s.ui.Error(err)
-		s.ui.ExplainProject(failed.outcomes, failed.goOn)
-		return
-	}
-	// A project's errors already name their cluster, and this session has no host to advise about.
-	if !s.explain || s.project.clusters != nil && s.config == nil && ctx.Err() == nil && !errors.As(err, new(failure)) {
-		s.ui.Error(errors.New(s.secrets.text(err.Error())))
-		return
-	}
 	failed, applying := errors.AsType[failure](err)
-	var host string
-	if s.config != nil {
-		host = s.config.Host
-	}
-	sentence, next := advise(err, host)
-	switch {
-	case !applying && ctx.Err() != nil:
+	// A project's errors already name their cluster, and this session has no host to advise about.
+	ofProject := s.project.clusters != nil && s.config == nil
+	if s.explain && !applying && ctx.Err() != nil {
 		err = fmt.Errorf("Stopped: %w", context.Cause(ctx))
-	case sentence == "":
-	case applying || strings.Contains(err.Error(), "\n"):
-		// Keep the original error, since the reworded one would not name the failed objects or the other errors.
-		err = fmt.Errorf("%w\n%s", err, next)
-	default:
-		err = errors.New(sentence + "\n" + next)
+	} else if s.explain && !ofProject {
+		err = withAdvice(err, cmp.Or(s.config, &rest.Config{}).Host, applying)
 	}
 	s.ui.Error(errors.New(s.secrets.text(err.Error())))
-	if applying {
-		s.ui.Explain(failed.Outcome)
+	if applying && (s.explain || ofProject) {
+		failed.explain()
+	}
+}
+
+func withAdvice(err error, host string, applying bool) error {
+	switch sentence, next := advise(err, host); {
+	case sentence == "":
+		return err
+	case applying || strings.Contains(err.Error(), "\n"):
+		// Keep the original error, since the reworded one would not name the failed objects or the other errors.
+		return fmt.Errorf("%w\n%s", err, next)
+	default:
+		return errors.New(sentence + "\n" + next)
 	}
 }
 

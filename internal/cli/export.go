@@ -27,7 +27,8 @@ func (s *session) exportCommand() *cobra.Command {
 	var toHelm, dryRun bool
 	var from chart.Source
 	var options app.ApplyOptions
-	target, flags := s.addAppFlags(cmd), cmd.Flags()
+	flags := cmd.Flags()
+	s.addAppFlags(cmd)
 	s.addSelectionFlags(cmd)
 	flags.BoolVar(&toHelm, "to-helm", false, "Make the app a Helm release, and forget the app")
 	onceFlag(flags, &from.Ref, "chart", "", "Where the app's `chart` is (default: where its last deploy found it)")
@@ -41,7 +42,7 @@ func (s *session) exportCommand() *cobra.Command {
 		if !toHelm {
 			return errors.New("Say where the app goes, with --to-helm")
 		}
-		exports, err := s.planExports(ctx, target, &from)
+		exports, err := s.planExports(ctx, &from)
 		if err != nil {
 			return err
 		}
@@ -65,7 +66,7 @@ func (s *session) exportCommand() *cobra.Command {
 	return cmd
 }
 
-func (s *session) planExports(ctx context.Context, f *appFlags, from *chart.Source) ([]appset.Export, error) {
+func (s *session) planExports(ctx context.Context, from *chart.Source) ([]appset.Export, error) {
 	if s.usesProject() {
 		p, err := s.loadProject(ctx, project.Options{SkipSources: true, Progress: s.ui.Notice}, false)
 		if err != nil {
@@ -78,7 +79,7 @@ func (s *session) planExports(ctx context.Context, f *appFlags, from *chart.Sour
 	} else if from.Repo != "" {
 		return nil, errors.New("--repo needs --chart")
 	}
-	target, err := s.open(ctx, f)
+	target, err := s.open(ctx)
 	if err != nil {
 		return nil, err
 	}

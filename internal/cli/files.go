@@ -11,9 +11,9 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/deployer/deployer/internal/kapp/filter"
 	"github.com/deployer/deployer/internal/lists"
 	"github.com/deployer/deployer/pkg/app"
+	"github.com/deployer/deployer/pkg/appset"
 	"github.com/deployer/deployer/pkg/clusterapply"
 	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/resources"
@@ -53,23 +53,18 @@ func (s *session) loadFiles(ctx context.Context, paths []string) ([]*resources.O
 		files.Tolerate = s.warn
 	}
 	read, err := files.Render(ctx, source.Target{})
-	s.secrets.addDecrypted(read.Secrets)
+	s.secrets.decrypted = append(s.secrets.decrypted, read.Secrets...)
 	return read.Objects, err
 }
 
-func (s *session) compareFiles(ctx context.Context, oldPaths, newPaths []string, f *planFlags, view *viewFlags) (*app.Plan, error) {
+func (s *session) compareFiles(ctx context.Context, oldPaths, newPaths []string, f *planFlags, view *viewFlags) (*appset.Plan, error) {
 	if slices.Contains(oldPaths, "-") && slices.Contains(newPaths, "-") {
 		return nil, errors.New("-f and --file2 cannot both read stdin")
 	}
-	selected, err := filter.ParseChanges(f.kapp.DiffFilter)
+	filters, err := f.kapp.Filters(time.Now())
 	if err != nil {
 		return nil, err
 	}
-	only, err := f.kapp.Filter.Compile()
-	if err != nil {
-		return nil, err
-	}
-	passes := func(o *resources.Object) bool { return o != nil && only.Matches(o, time.Now()) }
 	before, beforeErr := s.loadFiles(ctx, oldPaths)
 	after, afterErr := s.loadFiles(ctx, newPaths)
 	if err := errors.Join(beforeErr, afterErr); err != nil {
@@ -77,15 +72,23 @@ func (s *session) compareFiles(ctx context.Context, oldPaths, newPaths []string,
 	}
 	// Filter after comparing, so that a filter cannot drop a Config and with it the diffMaskRules.
 	changes, err := app.CompareFiles(before, after, true)
-	if err == nil && !view.showSecrets {
-		err = s.maskChanges(changes, slices.Concat(before, after))
+	if err != nil {
+		return nil, err
 	}
-	return comparison(slices.DeleteFunc(changes, func(c *diff.Change) bool {
-		return !passes(c.Desired) && !passes(c.Live) || !selected.Matches(string(c.Op), c.Desired, c.Live)
-	})), err
+	if !view.showSecrets {
+		masker, err := s.fileMasker(slices.Concat(before, after))
+		if err != nil {
+			return nil, err
+		}
+		for _, change := range changes {
+			masker.Change(change)
+		}
+	}
+	passes := func(o *resources.Object) bool { return o != nil && filters.Object(o) }
+	return comparison(slices.DeleteFunc(changes, func(c *diff.Change) bool { return !passes(c.Desired) && !passes(c.Live) || !filters.Change(c) })), nil
 }
 
 // comparison wraps changes in a plan that is only printed, never applied.
-func comparison(changes []*diff.Change) *app.Plan {
-	return &app.Plan{Steps: lists.Map(changes, func(c *diff.Change) *clusterapply.Step { return &clusterapply.Step{Change: c} })}
+func comparison(changes []*diff.Change) *appset.Plan {
+	return appset.Of(nil, &app.Plan{Steps: lists.Map(changes, func(c *diff.Change) *clusterapply.Step { return &clusterapply.Step{Change: c} })})
 }

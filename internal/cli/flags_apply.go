@@ -34,11 +34,7 @@ func addViewFlags(cmd *cobra.Command, prefix string, diffs, masked bool) *viewFl
 
 func addDiffLayoutFlags(flags *pflag.FlagSet, f *viewFlags, prefix string, diffs, masked bool) {
 	f.Diff, f.DiffByDefault = diffs, true
-	flags.VarPF(&setter{kind: "bool", set: func(text string) (err error) {
-		f.Diff, err = strconv.ParseBool(text)
-		f.DiffByDefault = false
-		return err
-	}}, prefix+"changes", "c", "Show each object's full line diff too").NoOptDefVal = "true"
+	boolFlag(flags, prefix+"changes", "c", false, "Show each object's full line diff too", func(b bool) { f.Diff, f.DiffByDefault = b, false })
 	flags.BoolVar(&f.Table, prefix+"summary", true, "Show the summary, or the table of changes")
 	// A flag for the layout of line diffs counts as asking for them, so it clears DiffByDefault.
 	f.Context, f.LineNumbers = 2, true
@@ -47,13 +43,13 @@ func addDiffLayoutFlags(flags *pflag.FlagSet, f *viewFlags, prefix string, diffs
 		f.DiffByDefault = false
 		return err
 	}}, prefix+"context", "Lines to show around a change; negative shows all")
-	boolFlag(flags, prefix+"line-numbers", true, "Number the lines of a diff", func(b bool) { f.LineNumbers, f.DiffByDefault = b, false })
+	boolFlag(flags, prefix+"line-numbers", "", true, "Number the lines of a diff", func(b bool) { f.LineNumbers, f.DiffByDefault = b, false })
 	addMaskFlag(flags, &f.showSecrets, prefix, masked)
 }
 
 func addMaskFlag(flags *pflag.FlagSet, showSecrets *bool, prefix string, masked bool) {
 	*showSecrets = !masked
-	boolFlag(flags, prefix+"mask", masked, "Hide secret values", func(mask bool) { *showSecrets = !mask })
+	boolFlag(flags, prefix+"mask", "", masked, "Hide secret values", func(mask bool) { *showSecrets = !mask })
 }
 
 // applyFlags are the flags that control an apply.

@@ -9,7 +9,6 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/deployer/deployer/internal/kapp"
-	"github.com/deployer/deployer/internal/kapp/filter"
 	"github.com/deployer/deployer/pkg/app"
 )
 
@@ -40,7 +39,7 @@ func (s *session) addPlanFlags(cmd *cobra.Command, groups ...planGroup) *planFla
 		case "into-ns", "allow-ns", "filter-ns":
 			complete(cmd, flag.Name, s.completeFromCluster(s.namespaceNames))
 		case "adopt-from", "prev-app":
-			complete(cmd, flag.Name, s.completeApps(&appFlags{}))
+			complete(cmd, flag.Name, s.completeApps(new("")))
 		}
 	})
 	return f
@@ -127,9 +126,8 @@ func hooksFlag(f *planFlags, flags *pflag.FlagSet) {
 	flags.BoolVar(&f.options.NoHooks, "no-hooks", false, "Leave out Helm's hooks")
 }
 
-func filterFlags(f *planFlags, flags *pflag.FlagSet) { addFilterFlags(flags, &f.kapp.Filter) }
-
-func addFilterFlags(flags *pflag.FlagSet, f *filter.Flags) {
+func filterFlags(plan *planFlags, flags *pflag.FlagSet) {
+	f := &plan.kapp.Filter
 	flags.StringSliceVar(&f.Kinds, "filter-kind", nil, "Only objects of this `kind`; % or * at either end matches any text")
 	flags.StringSliceVar(&f.Namespaces, "filter-ns", nil, "Only objects in this `namespace`; takes wildcards")
 	flags.StringSliceVar(&f.Names, "filter-name", nil, "Only objects with this `name`; takes wildcards")

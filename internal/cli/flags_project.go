@@ -2,18 +2,13 @@ package cli
 
 import (
 	"cmp"
-	"context"
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/deployer/deployer/internal/lists"
-	conn "github.com/deployer/deployer/pkg/connection"
 	"github.com/deployer/deployer/pkg/project"
 )
 
@@ -82,48 +77,6 @@ func (s *session) completeFromProject(pick func(project.Names) []string, otherwi
 	}
 }
 
-// single is a string flag for which the last of several values must not win in silence.
-type single struct {
-	value *string
-	// given, if not nil, is set with the value.
-	given *bool
-	times int
-}
-
-func (f *single) String() string { return *f.value }
-
-func (*single) Type() string { return "string" }
-
-// Set leaves the error to refuseRepeats, since cobra parses the flags twice to complete one.
-func (f *single) Set(text string) error {
-	if *f.value, f.times = text, f.times+1; f.given != nil {
-		*f.given = true
-	}
-	return nil
-}
-
-func refuseRepeats(flags *pflag.FlagSet) (err error) {
-	flags.Visit(func(flag *pflag.Flag) {
-		if f, ok := flag.Value.(*single); ok && f.times > 1 {
-			err = fmt.Errorf("--%s was given %d times, and takes one value; run the command once for each", flag.Name, f.times)
-		}
-	})
-	return err
-}
-
-// listed wraps a single-valued flag and collects all its repeated and comma-separated values. Only a project uses them.
-type listed struct {
-	pflag.Value
-	all *[]string
-}
-
-func (l listed) Set(text string) error {
-	*l.all = append(*l.all, strings.Split(text, ",")...)
-	return l.Value.Set(text)
-}
-
-func listValues(flag *pflag.Flag, all *[]string) { flag.Value = listed{flag.Value, all} }
-
 // projectDecides are the flags that a project refuses: its file already sets them, or they would send all its contexts
 // to the same cluster or file.
 var projectDecides = strings.Fields(`file file2 kustomize chart repo version values set set-string set-file set-json set-literal
@@ -137,56 +90,4 @@ func (s *session) refuseFlags(names []string, reason string) error {
 		}
 	}
 	return nil
-}
-
-// loadProject loads the project file, with the environment, apps and contexts that the flags select.
-func (s *session) loadProject(ctx context.Context, options project.Options, offline bool) (*project.Project, error) {
-	options, err := s.projectOptions(options, offline)
-	if err != nil {
-		return nil, err
-	}
-	return project.LoadContext(ctx, s.project.file(), options)
-}
-
-// projectOptions adds what the flags select.
-func (s *session) projectOptions(options project.Options, offline bool) (_ project.Options, err error) {
-	f := &s.project
-	if err := s.refuseFlags(projectDecides, "a project, whose file says what goes where"); err != nil {
-		return options, err
-	}
-	if err := s.checkChartOrCluster(); err != nil {
-		return options, err
-	}
-	if f.environment == "" {
-		names, err := project.ReadNames(f.file(), "")
-		if err != nil {
-			return options, err
-		}
-		return options, fmt.Errorf("Expected an environment; pass -e with one of %s", strings.Join(names.Environments, ", "))
-	}
-	options.Environment, options.Apps, options.Contexts, options.Warn = f.environment, f.apps, f.contexts, s.ui.Warn
-	options.SkipApps, options.IncludeNeeds, options.Labels, options.Vars = f.skipApps, f.includeNeeds, f.labels, f.vars
-	if !offline {
-		options.Kubeconfig, err = s.projectKubeconfig()
-	}
-	return options, err
-}
-
-func (s *session) projectKubeconfig() (*project.Kubeconfig, error) {
-	loader, err := s.kubeconfigLoader()
-	if err != nil {
-		return nil, err
-	}
-	raw, err := loader.RawConfig()
-	if err != nil {
-		return nil, kubeconfigError(err)
-	}
-	s.project.clusters = map[string]*session{}
-	return &project.Kubeconfig{Contexts: slices.Sorted(maps.Keys(raw.Contexts)), Connect: func(context string) (*conn.Connection, error) {
-		// Each context gets its own session, so that the code for a single cluster, such as diagnose, works unchanged.
-		one := &session{persona: s.persona, connection: s.connection, ui: s.ui, flags: s.flags, debug: s.debug, format: s.format}
-		one.projectContext, s.project.clusters[context] = context, one
-		err := one.loadConfig()
-		return (*conn.Connection)(one.client), err
-	}}, nil
 }

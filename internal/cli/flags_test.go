@@ -27,10 +27,11 @@ func parse(t *testing.T, p persona, args ...string) (*session, *appFlags, *chang
 	s := &session{persona: p, ui: ui.New(io.Discard, io.Discard, p.style)}
 	cmd := &cobra.Command{}
 	s.addGlobalFlags(cmd)
-	target, c := s.addAppFlags(cmd), s.addDeployFlags(cmd)
+	s.addAppFlags(cmd)
+	c := s.addDeployFlags(cmd)
 	require.NoError(t, cmd.ParseFlags(args))
 	require.NoError(t, s.begin(cmd))
-	return s, target, c
+	return s, &s.app, c
 }
 
 func TestPlanOptions(t *testing.T) {
@@ -112,18 +113,18 @@ func TestConnectionSettings(t *testing.T) {
 func TestRollbackLine(t *testing.T) {
 	s, target, _ := parse(t, personaOf("kubectl-deployer"), "-a=web", "--context=it's $prod", "--token=secret", "--as-group=a", "--as-group=b")
 	s.namespace = "shop"
-	assert.Equal(t, `kubectl deployer rollback -a web -n shop --to 3 --context 'it'\''s $prod' --as-group a --as-group b`, s.rollbackLine(s.refOf(target), 3))
+	assert.Equal(t, `kubectl deployer rollback -a web -n shop --to 3 --context 'it'\''s $prod' --as-group a --as-group b`, s.rollbackLine(s.ref(target.name), 3))
 }
 
 func TestAimAtASavedPlan(t *testing.T) {
 	planned := app.Ref{Name: "web", Namespace: "shop"}
 	s, target, _ := parse(t, asDeployer, "-a=web")
-	require.NoError(t, s.aimAt(planned, target))
+	require.NoError(t, s.aimAt(planned))
 	assert.Equal(t, &appFlags{"web", "shop"}, target)
 	assert.Equal(t, "shop", s.overrides.Context.Namespace)
 
-	s, target, _ = parse(t, asDeployer, "-n=other")
-	assert.EqualError(t, s.aimAt(planned, target), "The plan was made with --namespace shop, not other")
+	s, _, _ = parse(t, asDeployer, "-n=other")
+	assert.EqualError(t, s.aimAt(planned), "The plan was made with --namespace shop, not other")
 }
 
 func TestSplitPaths(t *testing.T) {

@@ -35,13 +35,13 @@ func (s *session) getPartCommand(part, short string, needsChart bool, show func(
 	cmd := &cobra.Command{Use: part, Short: short, Example: s.examples("get "+part+" -a web", "get "+part+" -a web --revision 3")}
 	var revision int
 	var showSecrets bool
-	f := s.addAppFlags(cmd)
-	s.addRevisionFlag(cmd, f, &revision, "revision", "Print that of this revision (default: the newest)")
+	s.addAppFlags(cmd)
+	s.addRevisionFlag(cmd, &revision, "revision", "Print that of this revision (default: the newest)")
 	addMaskFlag(cmd.Flags(), &showSecrets, "diff-", true)
 	s.addOutputFlag(cmd)
 
 	cmd.RunE = s.run(func(ctx context.Context) error {
-		target, err := s.open(ctx, f)
+		target, err := s.open(ctx)
 		if err != nil {
 			return err
 		}
@@ -50,9 +50,9 @@ func (s *session) getPartCommand(part, short string, needsChart bool, show func(
 		case err != nil:
 			return err
 		case needsChart && contents.Chart == "":
-			return fmt.Errorf("app '%s' was not deployed from a chart, so it has no %s", f.name, part)
+			return fmt.Errorf("app '%s' was not deployed from a chart, so it has no %s", s.app.name, part)
 		case !needsChart && contents.Revision == 0:
-			return fmt.Errorf("app '%s' keeps no revisions, so its manifests are not stored", f.name)
+			return fmt.Errorf("app '%s' keeps no revisions, so its manifests are not stored", s.app.name)
 		}
 		return show(contents)
 	})

@@ -32,7 +32,7 @@ func (s *session) addHelp(root *cobra.Command) {
 	var help, all bool
 	// cobra looks for a flag named help, so --help-all sets the same variable.
 	root.PersistentFlags().BoolVarP(&help, "help", "h", false, "Show help")
-	boolFlag(root.PersistentFlags(), helpAllFlag, false, "Show help with every flag", func(b bool) { all, help = b, help || b })
+	boolFlag(root.PersistentFlags(), helpAllFlag, "", false, "Show help with every flag", func(b bool) { all, help = b, help || b })
 
 	fullHelp := root.HelpFunc()
 	root.SetHelpFunc(func(cmd *cobra.Command, args []string) {

@@ -8,7 +8,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/deployer/deployer/pkg/appset"
 	"github.com/deployer/deployer/pkg/history"
 	"github.com/deployer/deployer/pkg/project"
 )
@@ -22,8 +21,8 @@ func (s *session) historyCommand() *cobra.Command {
 	}
 	cmd.Annotations[wholeWithoutApp] = "true"
 	var revision int
-	f := s.addAppFlags(cmd)
-	s.addRevisionFlag(cmd, f, &revision, "revision", "Show what this revision changed")
+	s.addAppFlags(cmd)
+	s.addRevisionFlag(cmd, &revision, "revision", "Show what this revision changed")
 	view := &viewFlags{}
 	addDiffLayoutFlags(cmd.Flags(), view, "diff-", true, true)
 	// People look a revision up to see its line diffs, so they follow its summary even without -c.
@@ -34,7 +33,7 @@ func (s *session) historyCommand() *cobra.Command {
 		if s.onEnvironment() {
 			return s.listRuns(ctx)
 		}
-		target, err := s.open(ctx, f)
+		target, err := s.open(ctx)
 		if err != nil {
 			return err
 		}
@@ -43,7 +42,7 @@ func (s *session) historyCommand() *cobra.Command {
 			return err
 		}
 		if revision == 0 {
-			return s.ui.History(f.name, revisions)
+			return s.ui.History(s.app.name, revisions)
 		}
 		changes, err := target.RevisionChanges(ctx, revision, view.showSecrets)
 		if err != nil {
@@ -52,7 +51,7 @@ func (s *session) historyCommand() *cobra.Command {
 		if i := slices.IndexFunc(revisions, func(r history.Revision) bool { return r.Number == revision }); i >= 0 {
 			s.ui.RevisionHeading(revisions[i])
 		}
-		return s.showDiff(appset.Of(nil, comparison(changes)), view)
+		return s.showDiff(comparison(changes), view)
 	})
 	return cmd
 }
@@ -79,10 +78,10 @@ func parseRevision(text string) (int, error) {
 	return 0, errors.New("expected a revision number, 1 or more")
 }
 
-func (s *session) addRevisionFlag(cmd *cobra.Command, f *appFlags, revision *int, name, usage string) {
+func (s *session) addRevisionFlag(cmd *cobra.Command, revision *int, name, usage string) {
 	cmd.Flags().Var(&setter{kind: "int", set: func(text string) (err error) {
 		*revision, err = parseRevision(text)
 		return err
 	}}, name, usage)
-	complete(cmd, name, s.completeFromCluster(func(ctx context.Context) ([]string, error) { return s.revisionNumbers(ctx, f) }))
+	complete(cmd, name, s.completeFromCluster(s.revisionNumbers))
 }

@@ -14,13 +14,11 @@ import (
 	"github.com/deployer/deployer/internal/record"
 	"github.com/deployer/deployer/internal/ui"
 	"github.com/deployer/deployer/pkg/app"
-	conn "github.com/deployer/deployer/pkg/connection"
 	"github.com/deployer/deployer/pkg/source"
 	"github.com/deployer/deployer/pkg/source/chart"
 )
 
 type importFlags struct {
-	target                           *appFlags
 	all, allNamespaces, removeRecord bool
 	view                             viewFlags
 	// apps are the records in which to find a release's app, which may have another name.
@@ -37,7 +35,8 @@ func (s *session) importCommand() *cobra.Command {
 			"import --all -A --remove-helm-record"),
 		Annotations: fullOutput(),
 	}
-	f, flags := &importFlags{target: s.addAppFlags(cmd)}, cmd.Flags()
+	f, flags := &importFlags{}, cmd.Flags()
+	s.addAppFlags(cmd)
 	flags.BoolVar(&f.all, "all", false, "Import every release in the namespace")
 	flags.BoolVarP(&f.allNamespaces, "all-namespaces", "A", false, "With --all, import those of every namespace")
 	flags.BoolVar(&f.removeRecord, "remove-helm-record", false, "Delete Helm's records, instead of setting them aside")
@@ -76,11 +75,11 @@ func changesOwner(i ui.Import) bool {
 
 func (s *session) findReleases(ctx context.Context, f *importFlags) ([]*source.HelmRelease, error) {
 	switch {
-	case f.all == (f.target.name != ""):
+	case f.all == (s.app.name != ""):
 		return nil, errors.New("Name one Helm release with -a, or pass --all")
 	case f.all && s.releaseName != "":
 		return nil, errors.New("--release-name needs -a")
-	case f.allNamespaces && (!f.all || f.target.stateNamespace != ""):
+	case f.allNamespaces && (!f.all || s.app.stateNamespace != ""):
 		return nil, errors.New("--all-namespaces needs --all, and cannot be used with --app-namespace")
 	}
 	if err := s.connect(ctx); err != nil {
@@ -90,18 +89,18 @@ func (s *session) findReleases(ctx context.Context, f *importFlags) ([]*source.H
 	if f.allNamespaces {
 		namespace, where = "", "any namespace"
 	}
-	apps, err := record.VisibleApps(ctx, s.client, s.stateNamespace(f.target))
+	apps, err := record.VisibleApps(ctx, s.client, s.stateNamespace())
 	if f.apps = apps.Records; err != nil {
 		return nil, err
 	}
-	name := f.target.name
+	name := s.app.name
 	for _, r := range f.apps {
-		if r.Name() == f.target.name && r.Namespace() == s.stateNamespace(f.target) {
+		if r.Name() == s.app.name && r.Namespace() == s.stateNamespace() {
 			name = cmp.Or(r.ReleaseName, name)
 		}
 	}
 	name = cmp.Or(s.releaseName, name)
-	releases, err := chart.HelmReleases(ctx, (*conn.Connection)(s.client), namespace, name)
+	releases, err := chart.HelmReleases(ctx, s.conn(), namespace, name)
 	if err == nil && len(releases) == 0 && !f.all {
 		err = fmt.Errorf("Helm has no installed release '%s' in %s", name, where)
 	} else if err == nil && len(releases) == 0 {
@@ -111,8 +110,8 @@ func (s *session) findReleases(ctx context.Context, f *importFlags) ([]*source.H
 }
 
 // appOf returns the app that has a release already, or else the one that it becomes.
-func (f *importFlags) appOf(release *source.HelmRelease) app.Ref {
-	ref := app.Ref{Name: cmp.Or(f.target.name, release.Name), Namespace: release.Namespace, StateNamespace: cmp.Or(f.target.stateNamespace, release.Namespace)}
+func (s *session) appOf(release *source.HelmRelease, f *importFlags) app.Ref {
+	ref := app.Ref{Name: cmp.Or(s.app.name, release.Name), Namespace: release.Namespace, StateNamespace: cmp.Or(s.app.stateNamespace, release.Namespace)}
 	for _, r := range f.apps {
 		named := r.ReleaseName == release.Name && r.Namespace() == ref.StateNamespace && slices.Contains(r.KnownNamespaces(), release.Namespace)
 		if named || r.HelmRecords == helmstore.ReleaseOf(release.Newest().Record).String() && r.Namespace() == ref.StateNamespace {
@@ -125,7 +124,7 @@ func (f *importFlags) appOf(release *source.HelmRelease) app.Ref {
 func (s *session) planImports(ctx context.Context, f *importFlags, releases []*source.HelmRelease) ([]ui.Import, error) {
 	imports := make([]ui.Import, len(releases))
 	return imports, cluster.Each(releases, func(i int, release *source.HelmRelease) error {
-		target, err := app.On((*conn.Connection)(s.client), f.appOf(release), s.ui.Warn)
+		target, err := app.On(s.conn(), s.appOf(release, f), s.ui.Warn)
 		var plan *app.Plan
 		if err == nil {
 			plan, err = target.PlanImport(ctx, release, app.PlanOptions{SSA: s.ssa})
@@ -154,7 +153,7 @@ func (s *session) applyImports(ctx context.Context, f *importFlags, imports []ui
 	err := cluster.Each(imports, func(_ int, i ui.Import) error {
 		_, err := i.App.Apply(ctx, i.Plan, f.apply)
 		if err == nil && f.removeRecord {
-			err = chart.RemoveHelmRecords(ctx, (*conn.Connection)(s.client), i.Release)
+			err = chart.RemoveHelmRecords(ctx, s.conn(), i.Release)
 		}
 		if err != nil {
 			return fmt.Errorf("release %s/%s: %w", i.Release.Namespace, i.Release.Name, err)

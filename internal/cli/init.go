@@ -70,11 +70,7 @@ func (s *session) initCommand() *cobra.Command {
 
 // contexts returns that of --context, or else the kubeconfig's if there is one, and the namespaces of all.
 func (s *session) contexts() (current string, namespaces map[string]string) {
-	loader, err := s.kubeconfigLoader()
-	if err != nil {
-		return "", nil
-	}
-	raw, _ := loader.RawConfig()
+	raw, _ := s.rawKubeconfig()
 	namespaces = map[string]string{}
 	for name, context := range raw.Contexts {
 		namespaces[name] = context.Namespace

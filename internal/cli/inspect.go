@@ -25,7 +25,7 @@ func (s *session) inspectCommand() *cobra.Command {
 		Example: s.examples("inspect -a web --tree", "inspect -a web --owners --filter-kind Deployment", "inspect -a web --raw"),
 	}
 	var raw rawFlags
-	target := s.addAppFlags(cmd)
+	s.addAppFlags(cmd)
 	planning := s.addPlanFlags(cmd, filterFlags, searchFlags)
 	s.addRawFlags(cmd, &raw)
 	cmd.Flags().BoolVar(&raw.managedFields, "managed-fields", false, "Keep managedFields under --raw")
@@ -35,16 +35,16 @@ func (s *session) inspectCommand() *cobra.Command {
 	s.addOutputFlag(cmd)
 
 	cmd.RunE = s.run(func(ctx context.Context) error {
-		members, err := s.members(ctx, target, planning, raw.showSecrets)
+		members, err := s.members(ctx, planning, raw.showSecrets)
 		if err != nil {
 			return err
 		}
-		title := "Resources in app '" + target.name + "'"
+		title := "Resources in app '" + s.app.name + "'"
 		switch {
 		case raw.enabled:
 			return s.printRaw(objectsOf(members), raw)
 		case *owners:
-			return s.ui.Owners("Fields in app '"+target.name+"'", objectsOf(members))
+			return s.ui.Owners("Fields in app '"+s.app.name+"'", objectsOf(members))
 		case *status:
 			return s.ui.Statuses(title, objectsOf(members))
 		case *tree:

@@ -11,7 +11,6 @@ import (
 	"github.com/deployer/deployer/internal/kapp"
 	"github.com/deployer/deployer/internal/kapp/preflight"
 	"github.com/deployer/deployer/internal/lists"
-	"github.com/deployer/deployer/internal/record"
 	"github.com/deployer/deployer/internal/ui"
 	"github.com/deployer/deployer/pkg/app"
 )
@@ -63,19 +62,4 @@ func (s *session) tellHiddenPods(ctx context.Context, plan *app.Plan, f *applyFl
 				strings.Join(hidden, `", "`)))
 		}
 	}
-}
-
-// writeMetadataIfAny writes the metadata file only if the app has a record. After --diff-run a new app has none.
-func (s *session) writeMetadataIfAny(ctx context.Context, f *appFlags, path string) error {
-	if path == "" {
-		return nil
-	}
-	ref, err := s.ref(ctx, f)
-	if err != nil {
-		return err
-	}
-	if lookup, err := record.Find(ctx, s.client, ref.StateNamespace, ref.Name); err != nil || lookup.Record == nil {
-		return err
-	}
-	return s.writeMetadata(ctx, f, path)
 }

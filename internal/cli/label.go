@@ -15,13 +15,13 @@ func (s *session) labelCommand() *cobra.Command {
 		Short:   "Print the label that an app's objects carry",
 		Example: s.examples(`kubectl get all -l "$(%s label -a web)"`),
 	}
-	target := s.addAppFlags(cmd)
+	s.addAppFlags(cmd)
 	s.addOutputFlag(cmd)
 
 	cmd.RunE = s.run(func(ctx context.Context) error {
-		selector, labelled := strings.CutPrefix(target.name, names.LabelledApp)
+		selector, labelled := strings.CutPrefix(s.app.name, names.LabelledApp)
 		if !labelled {
-			r, err := s.findRecord(ctx, target)
+			r, err := s.findRecord(ctx)
 			if err != nil {
 				return err
 			}

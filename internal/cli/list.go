@@ -2,18 +2,21 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
 
-	conn "github.com/deployer/deployer/pkg/connection"
-
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/deployer/deployer/internal/cluster"
 	"github.com/deployer/deployer/internal/kapp/filter"
+	"github.com/deployer/deployer/internal/ui"
 	"github.com/deployer/deployer/pkg/app"
+	"github.com/deployer/deployer/pkg/appset"
+	"github.com/deployer/deployer/pkg/project"
 )
 
 func (s *session) listCommand() *cobra.Command {
@@ -50,7 +53,7 @@ func (s *session) listCommand() *cobra.Command {
 		if *all {
 			namespace = ""
 		}
-		apps, err := app.List(ctx, (*conn.Connection)(s.client), namespace, selector.String(), s.ui.Warn)
+		apps, err := app.List(ctx, s.conn(), namespace, selector.String(), s.ui.Warn)
 		if err != nil {
 			return err
 		}
@@ -68,8 +71,69 @@ func (s *session) listCommand() *cobra.Command {
 // readCharts only warns of a failure, since the list is of use without them.
 func (s *session) readCharts(ctx context.Context, apps []*app.Info) {
 	if s.ui.ShowsCharts() {
-		if err := app.ReadCharts(ctx, (*conn.Connection)(s.client), apps); err != nil {
+		if err := app.ReadCharts(ctx, s.conn(), apps); err != nil {
 			s.warn(err)
 		}
 	}
+}
+
+// listInstances lists those of an environment that has them, unless the flags ask about the apps of one.
+func (s *session) listInstances(ctx context.Context) (listed bool, _ error) {
+	if f := s.project; len(f.vars)+len(f.apps)+len(f.labels)+len(f.skipApps) > 0 {
+		return false, nil
+	}
+	options, err := s.projectOptions(project.Options{}, false)
+	if err != nil {
+		return false, err
+	}
+	instances, has, err := project.Instances(ctx, s.project.file(), options)
+	if !has || err != nil {
+		return false, err
+	}
+	return true, s.ui.Instances(options.Environment, instances)
+}
+
+// listProject is list -e.
+func (s *session) listProject(ctx context.Context) error {
+	if err := s.refuseFlags([]string{"filter-age", "filter-labels"}, "a project; narrow it with -a and --context"); err != nil {
+		return err
+	}
+	if listed, err := s.listInstances(ctx); listed || err != nil {
+		return err
+	}
+	p, err := s.loadProject(ctx, project.Options{SkipSources: true}, false)
+	if err != nil {
+		return err
+	}
+	if err := p.CheckApps(ctx); err != nil {
+		return err
+	}
+	apps, err := p.Apps(ctx)
+	if err != nil {
+		return err
+	}
+	listed := make([]ui.ListedApp, len(apps))
+	err = cluster.Each(apps, func(i int, a *appset.AppPlan) error {
+		target, err := app.On(s.on(a).conn(), a.App, s.ui.Warn)
+		if listed[i].AppPlan = a; err == nil {
+			listed[i].Info, err = target.Info(ctx)
+		}
+		if err != nil && !errors.Is(err, app.ErrNotFound) {
+			return fmt.Errorf("app %s on %s: %w", a.App.Name, a.Context, err)
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	deployed := map[*session][]*app.Info{}
+	for i, a := range listed {
+		if a.Info.Name != "" {
+			deployed[s.on(a.AppPlan)] = append(deployed[s.on(a.AppPlan)], &listed[i].Info)
+		}
+	}
+	for on, infos := range deployed {
+		on.readCharts(ctx, infos)
+	}
+	return s.ui.ProjectApps(p, listed)
 }

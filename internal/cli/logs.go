@@ -16,7 +16,7 @@ func (s *session) logsCommand() *cobra.Command {
 		Example: s.examples("logs -a web", "logs -a web -f -m 'api-*' -c server"),
 	}
 	var options logs.Options
-	target := s.addAppFlags(cmd)
+	s.addAppFlags(cmd)
 	flags := cmd.Flags()
 	flags.BoolVarP(&options.Follow, "follow", "f", false, "Keep printing, also from pods that start later")
 	flags.IntVar(&options.Lines, "lines", 10, "Earlier lines to show of each container; -1 shows all")
@@ -29,7 +29,7 @@ func (s *session) logsCommand() *cobra.Command {
 		if options.Lines < -1 || options.Lines == 0 && !options.Follow {
 			return errors.New("Expected --lines to be greater than zero, or -1 for all; 0 needs --follow")
 		}
-		members, err := s.members(ctx, target, s.newPlanFlags(), true)
+		members, err := s.members(ctx, s.newPlanFlags(), true)
 		if err != nil {
 			return err
 		}

@@ -18,7 +18,7 @@ func (s *session) renameCommand() *cobra.Command {
 		Example: s.examples("rename -a web --new-name shop"),
 	}
 	var applyOptions app.ApplyOptions
-	f := s.addAppFlags(cmd)
+	s.addAppFlags(cmd)
 	newName := cmd.Flags().String("new-name", "", "The app's new `name`")
 	newNamespace := cmd.Flags().String("new-namespace", "", "The new `namespace` of the app's state")
 	complete(cmd, "new-namespace", s.completeFromCluster(s.namespaceNames))
@@ -32,7 +32,7 @@ func (s *session) renameCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		from, err := s.findRecord(ctx, f)
+		from, err := s.findRecord(ctx)
 		if err != nil {
 			return err
 		}
@@ -41,7 +41,7 @@ func (s *session) renameCommand() *cobra.Command {
 		if err := s.confirm(ctx); err != nil {
 			return err
 		}
-		target, err := s.open(ctx, f)
+		target, err := s.open(ctx)
 		if err != nil {
 			return err
 		}

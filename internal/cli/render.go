@@ -32,7 +32,8 @@ func (s *session) renderCommand() *cobra.Command {
 	}
 	var offline bool
 	var planning planFlags
-	target, from := s.addAppFlags(cmd), addSourceFlags(cmd)
+	s.addAppFlags(cmd)
+	from := addSourceFlags(cmd)
 	s.addSelectionFlags(cmd)
 	cmd.Flags().BoolVar(&offline, "offline", false, "Use no cluster, and render as for a new app")
 	from.addChartFlags(cmd, func(flags *pflag.FlagSet) {
@@ -55,8 +56,8 @@ func (s *session) renderCommand() *cobra.Command {
 		if isEmpty(input) {
 			return errNoInput
 		}
-		target.name = cmp.Or(target.name, defaultRelease)
-		objects, err := s.render(ctx, target, input, planning.options, offline)
+		s.app.name = cmp.Or(s.app.name, defaultRelease)
+		objects, err := s.render(ctx, input, planning.options, offline)
 		if err != nil {
 			return err
 		}
@@ -69,14 +70,14 @@ func (s *session) renderCommand() *cobra.Command {
 	return cmd
 }
 
-func (s *session) render(ctx context.Context, f *appFlags, input app.Input, options app.PlanOptions, offline bool) ([]*resources.Object, error) {
+func (s *session) render(ctx context.Context, input app.Input, options app.PlanOptions, offline bool) ([]*resources.Object, error) {
 	if offline {
 		if s.flags.Changed("reuse-values") || s.flags.Changed("reset-then-reuse-values") {
 			return nil, errors.New("the last deploy's values are in the cluster, so --offline cannot reuse them")
 		}
-		return app.RenderOffline(ctx, app.Ref{Name: f.name, Namespace: s.offlineNamespace()}, input, options, s.ui.Warn)
+		return app.RenderOffline(ctx, app.Ref{Name: s.app.name, Namespace: s.offlineNamespace()}, input, options, s.ui.Warn)
 	}
-	target, err := s.open(ctx, f)
+	target, err := s.open(ctx)
 	if err != nil {
 		return nil, err
 	}

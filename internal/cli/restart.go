@@ -14,11 +14,11 @@ func (s *session) restartCommand() *cobra.Command {
 		Short:   "Roll an app's workloads once",
 		Example: s.examples("restart -a web", "restart -a web --filter-kind-name Deployment/api"),
 	}
-	target := s.addAppFlags(cmd)
+	s.addAppFlags(cmd)
 	c := s.addChangeFlags(cmd, filterFlags, forecastFlag, searchFlags, waitFlag(""))
 	addFailAfterFlag(cmd.Flags(), &c.apply.failAfter)
 	cmd.RunE = s.run(func(ctx context.Context) error {
-		return c.exit(s.change(ctx, c, s.oneApp(target, (*app.App).PlanRestart)))
+		return c.exit(s.change(ctx, c, s.oneApp((*app.App).PlanRestart)))
 	})
 	return cmd
 }

@@ -19,11 +19,11 @@ func (s *session) rollbackCommand() *cobra.Command {
 		Example: s.examples("rollback -a web", "rollback -a web --to 3 -c", "rollback -e production"),
 	}
 	var to string
-	target := s.addAppFlags(cmd)
+	s.addAppFlags(cmd)
 	s.addSkipAppFlag(cmd)
 	cmd.Annotations = map[string]string{wholeWithoutApp: "true"}
 	cmd.Flags().StringVar(&to, "to", "", "Go back to this `revision` (default: the newest successful one before the current); without -a, to this run")
-	complete(cmd, "to", s.completeFromCluster(func(ctx context.Context) ([]string, error) { return s.revisionNumbers(ctx, target) }))
+	complete(cmd, "to", s.completeFromCluster(s.revisionNumbers))
 	c := s.addDeployFlags(cmd)
 
 	cmd.RunE = s.run(func(ctx context.Context) (err error) {
@@ -43,7 +43,7 @@ func (s *session) rollbackCommand() *cobra.Command {
 				return fmt.Errorf("invalid argument %q for \"--to\" flag: %w", to, err)
 			}
 		}
-		return c.exit(s.change(ctx, c, s.oneApp(target, func(target *app.App, ctx context.Context, options app.PlanOptions) (*app.Plan, error) {
+		return c.exit(s.change(ctx, c, s.oneApp(func(target *app.App, ctx context.Context, options app.PlanOptions) (*app.Plan, error) {
 			return target.PlanRollback(ctx, revision, options)
 		})))
 	})

@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/spf13/pflag"
@@ -47,67 +48,39 @@ func (k *planKeys) check(outPath, planPath string) error {
 	return nil
 }
 
-// writePlanFile writes a temporary file and renames it, so that the plan never inherits an old file's permissions and
-// is never left half written.
-func (s *session) writePlanFile(path string, save func(io.Writer) error) error {
-	if info, err := os.Lstat(path); path == "-" || err == nil && !info.Mode().IsRegular() {
-		return fmt.Errorf("--out: %s is not a regular file; a plan holds Secrets, so it goes to no link or stream", path)
-	}
-	file, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+".*")
-	if err != nil {
-		return fmt.Errorf("saving the plan: %w", err)
-	}
-	defer os.Remove(file.Name())
-	if err = errors.Join(s.planKeys.recipients.Write(file, save), file.Close()); err == nil {
-		err = os.Rename(file.Name(), path)
-	}
-	if err != nil {
-		return fmt.Errorf("saving the plan: %w", err)
-	}
-	return nil
-}
-
-func (s *session) readPlanFile(path string, load func(io.Reader) error) error {
-	file, err := os.Open(path)
-	if err != nil {
-		return fmt.Errorf("reading the plan: %w", err)
-	}
-	defer file.Close()
-	plain, err := encrypt.Open(file, s.planKeys.identityFiles)
-	if err == nil {
-		err = load(plain)
-	}
-	if err != nil {
-		return fmt.Errorf("%s: %w", path, err)
-	}
-	return nil
-}
-
 // openSaved reads a saved plan, which is either one app's or a whole project's. It returns the planner that makes it
 // again, and the plan as it was shown. For one app's, it sets the flags to name that app.
-func (s *session) openSaved(path string, target *appFlags, flags *planFlags) (resume planner, reviewed func() *appset.Plan, err error) {
-	for _, name := range flags.names {
-		if s.flags.Changed(name) && name != "wait" && name != "ignore-forecast" {
-			return nil, nil, fmt.Errorf("--%s cannot be used with --plan; give it to the diff that saves the plan", name)
-		}
+func (s *session) openSaved(path string, flags *planFlags) (resume planner, reviewed func() *appset.Plan, err error) {
+	decided := slices.DeleteFunc(slices.Clone(flags.names), func(name string) bool { return name == "wait" || name == "ignore-forecast" })
+	if err := s.refuseFlags(decided, "--plan; give it to the diff that saves the plan"); err != nil {
+		return nil, nil, err
 	}
-	var saved *app.SavedPlan
-	var whole *appset.SavedPlan
-	err = s.readPlanFile(path, func(r io.Reader) (err error) {
-		var read bytes.Buffer
-		if whole, err = appset.LoadPlan(io.TeeReader(r, &read)); errors.Is(err, appset.ErrNotAProjectPlan) {
-			saved, err = app.LoadPlan(io.MultiReader(&read, r))
-		}
-		return err
-	})
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, nil, fmt.Errorf("reading the plan: %w", err)
+	}
+	defer file.Close()
+	saved, whole, err := s.loadPlan(file)
 	switch {
 	case err != nil:
-		return nil, nil, err
+		return nil, nil, fmt.Errorf("%s: %w", path, err)
 	case whole != nil:
 		return s.resumeProject(whole), whole.Reviewed, s.checkProjectPlanFlags(whole)
 	}
 	reviewed = func() *appset.Plan { return appset.Of(nil, saved.Reviewed()) }
-	return s.oneApp(target, resumeApp(saved)), reviewed, cmp.Or(s.refuseFlags([]string{"env", "project"}, "the plan of one app"), s.aimAt(saved.App, target))
+	return s.oneApp(resumeApp(saved)), reviewed, cmp.Or(s.refuseFlags([]string{"env", "project"}, "the plan of one app"), s.aimAt(saved.App))
+}
+
+func (s *session) loadPlan(file io.Reader) (one *app.SavedPlan, whole *appset.SavedPlan, err error) {
+	plain, err := encrypt.Open(file, s.planKeys.identityFiles)
+	if err != nil {
+		return nil, nil, err
+	}
+	var read bytes.Buffer
+	if whole, err = appset.LoadPlan(io.TeeReader(plain, &read)); errors.Is(err, appset.ErrNotAProjectPlan) {
+		one, err = app.LoadPlan(io.MultiReader(&read, plain))
+	}
+	return one, whole, err
 }
 
 func resumeApp(saved *app.SavedPlan) appPlanner {
@@ -121,16 +94,16 @@ func resumeApp(saved *app.SavedPlan) appPlanner {
 }
 
 // aimAt sets the flags that name an app to those of a saved plan. Any that were given must agree.
-func (s *session) aimAt(ref app.Ref, f *appFlags) error {
-	f.name = strings.TrimSuffix(f.name, record.Suffix)
+func (s *session) aimAt(ref app.Ref) error {
+	s.app.name = strings.TrimSuffix(s.app.name, record.Suffix)
 	for _, flag := range []struct {
 		name    string
 		value   *string
 		planned string
 	}{
-		{"app", &f.name, ref.Name},
+		{"app", &s.app.name, ref.Name},
 		{"namespace", &s.overrides.Context.Namespace, ref.Namespace},
-		{"app-namespace", &f.stateNamespace, cmp.Or(ref.StateNamespace, ref.Namespace)},
+		{"app-namespace", &s.app.stateNamespace, cmp.Or(ref.StateNamespace, ref.Namespace)},
 	} {
 		if *flag.value != "" && *flag.value != flag.planned {
 			return fmt.Errorf("The plan was made with --%s %s, not %s", flag.name, flag.planned, *flag.value)
@@ -138,4 +111,51 @@ func (s *session) aimAt(ref app.Ref, f *appFlags) error {
 		*flag.value = flag.planned
 	}
 	return nil
+}
+
+// savePlan does nothing for an empty path. It writes a temporary file and renames it, so that the plan never inherits an
+// old file's permissions and is never left half written.
+func (s *session) savePlan(ctx context.Context, path string, plan *appset.Plan) error {
+	if path == "" {
+		return nil
+	}
+	if plan.NeedsEncryption() && len(s.planKeys.publicKeys) == 0 {
+		return errors.New("The plan was not saved, because it holds values that were decrypted, generated by a chart or looked up in a Secret.\n" +
+			"Add --encrypt-to with an age or SSH public key, and give deploy --plan the private key with --identity.")
+	}
+	if info, err := os.Lstat(path); path == "-" || err == nil && !info.Mode().IsRegular() {
+		return fmt.Errorf("--out: %s is not a regular file; a plan holds Secrets, so it goes to no link or stream", path)
+	}
+	file, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+".*")
+	if err == nil {
+		defer os.Remove(file.Name())
+		err = errors.Join(s.planKeys.recipients.Write(file, func(w io.Writer) error { return plan.SaveWithSecrets(ctx, w) }), file.Close())
+	}
+	if err == nil {
+		err = os.Rename(file.Name(), path)
+	}
+	if err != nil {
+		return fmt.Errorf("saving the plan: %w", err)
+	}
+	s.ui.Notice("Saved the plan in " + path)
+	return nil
+}
+
+func (s *session) checkProjectPlanFlags(saved *appset.SavedPlan) error {
+	if s.flags.Changed("env") && s.project.environment != saved.Environment {
+		return fmt.Errorf("The plan was made with -e %s, not %s", saved.Environment, s.project.environment)
+	}
+	decided := append([]string{"app", "skip-app", "selector", "var", "include-needs", "context", "kubeconfig-context", "project", "ssa", "ssa-enabled"}, projectDecides...)
+	return s.refuseFlags(decided, "the plan of a project; give it to the diff that saves the plan")
+}
+
+// resumeProject returns the planner for a project's saved plan, as given with --plan.
+func (s *session) resumeProject(saved *appset.SavedPlan) planner {
+	return func(ctx context.Context, options app.PlanOptions) (*appset.Plan, error) {
+		kubeconfig, err := s.projectKubeconfig()
+		if err != nil {
+			return nil, err
+		}
+		return saved.Resume(ctx, kubeconfig, options, s.ui.Warn)
+	}
 }

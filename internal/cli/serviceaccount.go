@@ -18,15 +18,15 @@ func (s *session) serviceAccountCommand() *cobra.Command {
 		Short:   "List an app's ServiceAccounts with their bindings and roles",
 		Example: s.examples("service-account list -a web"),
 	}
-	target := s.addAppFlags(list)
+	s.addAppFlags(list)
 	s.addOutputFlag(list)
 
 	list.RunE = s.run(func(ctx context.Context) error {
-		members, err := s.members(ctx, target, s.newPlanFlags(), true)
+		members, err := s.members(ctx, s.newPlanFlags(), true)
 		if err != nil {
 			return err
 		}
-		return s.ui.Grants("Service accounts in app '"+target.name+"'", grants(objectsOf(members)))
+		return s.ui.Grants("Service accounts in app '"+s.app.name+"'", grants(objectsOf(members)))
 	})
 	return parent(&cobra.Command{
 		Use:     "service-account",

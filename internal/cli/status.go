@@ -2,11 +2,15 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/deployer/deployer/internal/cluster"
+	"github.com/deployer/deployer/internal/inspect"
 	"github.com/deployer/deployer/internal/ui"
 	"github.com/deployer/deployer/pkg/app"
 	"github.com/deployer/deployer/pkg/appset"
@@ -22,7 +26,7 @@ func (s *session) statusCommand() *cobra.Command {
 	}
 	var wait bool
 	var apply applyFlags
-	f := s.addAppFlags(cmd)
+	s.addAppFlags(cmd)
 	s.addSelectionFlags(cmd)
 	planning := s.addPlanFlags(cmd, filterFlags, searchFlags)
 	cmd.Flags().BoolVar(&wait, "wait", false, "Wait until every object is ready")
@@ -31,7 +35,7 @@ func (s *session) statusCommand() *cobra.Command {
 	s.addOutputFlag(cmd)
 
 	cmd.RunE = s.run(func(ctx context.Context) error {
-		makePlan := s.oneApp(f, (*app.App).PlanStatus)
+		makePlan := s.oneApp((*app.App).PlanStatus)
 		if s.usesProject() {
 			p, err := s.loadProject(ctx, project.Options{SkipSources: true}, false)
 			if err != nil {
@@ -65,7 +69,35 @@ func (s *session) reportStatus(ctx context.Context, plan *app.Plan, waitErr erro
 	}
 	err := fmt.Errorf("App '%s' has %s not ready, of %d", plan.App.Name, ui.Count(len(stuck), "object"), len(plan.Steps))
 	if waitErr != nil {
-		err = fmt.Errorf("%w\n%s", err, waitErr.Error()) // Not %w, or the report would list the waits as applied steps.
+		err = fmt.Errorf("%w\n%s", err, waitErr.Error()) // Not %w, since the status is the failure, whatever ended the wait.
 	}
-	return failure{&ui.Outcome{Err: err, Findings: findings}}
+	return failure{err, func() { s.ui.Why(findings) }}
+}
+
+// reportProjectStatus needs no error of a wait, since the table says which apps are not ready.
+func (s *session) reportProjectStatus(ctx context.Context, plan *appset.Plan) error {
+	statuses := make([]ui.AppStatus, len(plan.Apps))
+	_ = cluster.Each(plan.Apps, func(i int, a *appset.AppPlan) error {
+		stuck := a.Unready()
+		statuses[i] = ui.AppStatus{AppPlan: a, Unready: len(stuck), Findings: s.on(a).diagnose(ctx, a.Plan, stuck)}
+		return nil
+	})
+	if err := s.ui.ProjectStatus(plan, statuses); err != nil {
+		return err
+	}
+	var names []string
+	var findings []inspect.Finding
+	for _, status := range statuses {
+		if !status.Ready() {
+			names = append(names, status.App.Name+" on "+status.Context)
+		}
+		for _, finding := range status.Findings {
+			finding.Object = status.Context + ": " + finding.Object
+			findings = append(findings, finding)
+		}
+	}
+	if len(names) == 0 {
+		return nil
+	}
+	return failure{errors.New("Not ready: " + strings.Join(names, ", ")), func() { s.ui.Why(findings) }}
 }

@@ -19,12 +19,12 @@ func (s *session) testCommand() *cobra.Command {
 		Short:   "Run the test hooks of an app's chart, and show the logs of one that fails",
 		Example: s.examples("test -a web", "test -a web --filter-name web-connection --logs"),
 	}
-	target := s.addAppFlags(cmd)
+	s.addAppFlags(cmd)
 	c := s.addChangeFlags(cmd, filterFlags, dataLossFlag)
 	c.tests = true
 	cmd.Flags().BoolVar(&c.apply.allLogs, "logs", false, "Show the logs of every test")
 	cmd.RunE = s.run(func(ctx context.Context) error {
-		return c.exit(s.change(ctx, c, s.oneApp(target, (*app.App).PlanTest)))
+		return c.exit(s.change(ctx, c, s.oneApp((*app.App).PlanTest)))
 	})
 	return cmd
 }

@@ -7,12 +7,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/deployer/deployer/internal/kapp/filter"
 	"github.com/deployer/deployer/internal/lists"
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/ui"
 	"github.com/deployer/deployer/pkg/app"
-	"github.com/deployer/deployer/pkg/appset"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
@@ -32,10 +30,10 @@ func (s *session) toolsInspectCommand() *cobra.Command {
 		Example: s.examples("tools inspect -f manifests/"),
 	}
 	var paths []string
-	var only filter.Flags
+	var planning planFlags
 	var raw rawFlags
 	sorted := addFileFlags(cmd.Flags(), &paths)
-	addFilterFlags(cmd.Flags(), &only)
+	filterFlags(&planning, cmd.Flags())
 	s.addRawFlags(cmd, &raw)
 	s.addOutputFlag(cmd)
 
@@ -43,7 +41,7 @@ func (s *session) toolsInspectCommand() *cobra.Command {
 		if len(paths) == 0 {
 			return errNoFiles
 		}
-		selected, err := only.Compile()
+		selected, err := planning.kapp.Filter.Compile()
 		if err != nil {
 			return err
 		}
@@ -105,10 +103,10 @@ func (s *session) toolsDiffCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if err := s.showDiff(appset.Of(nil, plan), view); err != nil {
+		if err := s.showDiff(plan, view); err != nil {
 			return err
 		}
-		return view.exit(len(plan.Steps) > 0)
+		return view.exit(hasSteps(plan))
 	})
 	return cmd
 }

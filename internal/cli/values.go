@@ -1,94 +1,74 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
-	"strconv"
+	"reflect"
+	"slices"
 	"strings"
-	"time"
 
-	"github.com/spf13/pflag"
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/deployer/deployer/internal/lists"
+	"github.com/deployer/deployer/pkg/project"
 )
 
-// setter is a pflag.Value that passes its text to a function, for options whose type pflag does not have.
-type setter struct {
-	kind, text string
-	set        func(string) error
-}
-
-func (v *setter) Type() string   { return v.kind }
-func (v *setter) String() string { return v.text }
-
-func (v *setter) Set(text string) error {
-	v.text = text
-	return v.set(text)
-}
-
-func boolFlag(flags *pflag.FlagSet, name string, byDefault bool, usage string, set func(bool)) {
-	value := &setter{kind: "bool", set: func(text string) error {
-		b, err := strconv.ParseBool(text)
-		set(b)
-		return err
-	}}
-	if byDefault {
-		value.text = "true"
+func (s *session) valuesCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:         "values",
+		Short:       "Print the values that a project gives an app's chart",
+		Example:     s.examples("values -e production -a db", "values -e production -a db --explain", "values -e preview --var branch=main -a db -o json"),
+		Annotations: labels.Set{wholeProject: "true"},
 	}
-	flags.VarPF(value, name, "", usage).NoOptDefVal = "true"
-}
+	var showSecrets bool
+	explain := cmd.Flags().Bool("explain", false, "Give each value with its file and line")
+	cmd.Flags().StringSliceVarP(&s.project.apps, "app", "a", nil, "The app's `name`")
+	complete(cmd, "app", s.completeFromProject(func(names project.Names) []string { return names.Apps }, nil))
+	s.addProjectFlags(cmd)
+	addMaskFlag(cmd.Flags(), &showSecrets, "diff-", true)
+	s.addOutputFlag(cmd)
 
-// optionalBool leaves the option nil unless the flag is given.
-func optionalBool(flags *pflag.FlagSet, option **bool, name string, byDefault bool, usage string) {
-	boolFlag(flags, name, byDefault, usage, func(b bool) { *option = &b })
-}
-
-// negatedBool is a flag that is on by default, for an option that says the opposite.
-func negatedBool(flags *pflag.FlagSet, option *bool, name, usage string) {
-	boolFlag(flags, name, true, usage, func(b bool) { *option = !b })
-}
-
-func countFlag(flags *pflag.FlagSet, name, byDefault, usage string, set func(int)) {
-	flags.Var(&setter{kind: "int", text: byDefault, set: func(text string) error {
-		n, err := strconv.Atoi(text)
-		if err != nil || n < 0 {
-			return errors.New("expected a whole number, 0 or more")
+	cmd.RunE = s.run(func(ctx context.Context) error {
+		values, err := s.projectValues(ctx, showSecrets)
+		if err != nil {
+			return err
 		}
-		set(n)
-		return nil
-	}}, name, usage)
-}
-
-// optionalCount leaves the option nil unless the flag is given.
-func optionalCount(flags *pflag.FlagSet, option **int, name, byDefault, usage string) {
-	countFlag(flags, name, byDefault, usage, func(n int) { *option = &n })
-}
-
-// pairsFlag collects KEY=VALUE pairs, from repeats and from commas.
-func pairsFlag(flags *pflag.FlagSet, option *map[string]string, name, usage string) {
-	flags.Var(&setter{kind: "pairs", set: func(text string) error {
-		for pair := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == ',' }) {
-			key, value, found := strings.Cut(pair, "=")
-			if !found || key == "" {
-				return fmt.Errorf("expected %q to have the form KEY=VALUE", pair)
-			}
-			if *option == nil {
-				*option = map[string]string{}
-			}
-			(*option)[key] = value
+		if *explain {
+			return s.ui.ExplainedValues(values.Explain())
 		}
-		return nil
-	}}, name, usage)
-}
-
-// timeFlag takes RFC 3339 or a date.
-func timeFlag(flags *pflag.FlagSet, option *time.Time, name, usage string) {
-	flags.Var(&setter{kind: "time", set: func(text string) (err error) {
-		for _, layout := range []string{time.RFC3339, time.DateOnly} {
-			if *option, err = time.Parse(layout, text); err == nil {
-				return nil
-			}
+		if values.Masked {
+			s.ui.Warn(valuesAreMasked)
 		}
-		return errors.New("expected a time such as 2024-03-01T15:04:05Z or 2024-03-01")
-	}}, name, usage)
+		return s.ui.Values(values.Values)
+	})
+	return cmd
 }
 
-const noEffect = "Accepted for kapp's sake; has no effect"
+var errOneApp = errors.New("With -e, this command works on one app; name it with -a NAME or -a NAMESPACE/NAME")
+
+const valuesAreMasked = "secret values are masked, so this cannot be used as a values file; --diff-mask=false shows them"
+
+// projectValues returns the values of the app of -a, if they are the same on all chosen clusters.
+func (s *session) projectValues(ctx context.Context, showSecrets bool) (*project.AppValues, error) {
+	options, err := s.projectOptions(project.Options{}, true)
+	if err != nil {
+		return nil, err
+	} else if len(options.Apps) != 1 {
+		return nil, errOneApp
+	}
+	all, err := project.Values(ctx, s.project.file(), options, showSecrets)
+	switch {
+	case err != nil:
+		return nil, err
+	case len(all) == 0:
+		return nil, fmt.Errorf("The app %s has no chart on the chosen clusters, so it has no values", options.Apps[0])
+	case slices.ContainsFunc(all, func(v project.AppValues) bool { return v.App != all[0].App }):
+		return nil, errOneApp
+	case slices.ContainsFunc(all, func(v project.AppValues) bool { return !reflect.DeepEqual(v.Values, all[0].Values) }):
+		contexts := lists.Map(all, func(v project.AppValues) string { return v.Context })
+		return nil, errors.New("The app's values differ between " + strings.Join(contexts, ", ") + "; choose one with --context")
+	}
+	return &all[0], nil
+}

@@ -8,8 +8,10 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/deployer/deployer/internal/cluster"
+	"github.com/deployer/deployer/internal/lists"
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/pkg/resources"
 )
@@ -19,62 +21,47 @@ import (
 // The roots are not part of the answer, and forbidden kinds are skipped.
 // ConfigMaps, Secrets and ControllerRevisions come with their metadata only.
 func Descendants(ctx context.Context, c *cluster.Client, roots []*resources.Object) ([]*resources.Object, error) {
-	search := search{listed: map[cluster.Query]bool{}, children: map[types.UID][]*resources.Object{}, seen: map[types.UID]bool{}}
-	for _, root := range roots {
-		search.seen[root.GetUID()] = true
-	}
+	listed, children := sets.New[cluster.Query](), map[types.UID][]*resources.Object{}
+	seen := sets.New(lists.Map(roots, (*resources.Object).GetUID)...)
 	var found []*resources.Object
 	for parents := roots; len(parents) > 0; {
-		if err := search.listFor(ctx, c, parents); err != nil {
+		objects, err := listAll(ctx, c, childQueries(parents, listed)...)
+		if err != nil {
 			return nil, err
 		}
-		parents = search.unseenChildren(parents)
-		found = append(found, parents...)
+		for _, o := range objects {
+			for _, owner := range o.GetOwnerReferences() {
+				children[owner.UID] = append(children[owner.UID], o)
+			}
+		}
+		known := len(found)
+		for _, parent := range parents {
+			for _, child := range children[parent.GetUID()] {
+				if !seen.Has(child.GetUID()) {
+					seen.Insert(child.GetUID())
+					found = append(found, child)
+				}
+			}
+		}
+		parents = found[known:]
 	}
 	return found, nil
 }
 
-// search is what Descendants has learnt so far.
-type search struct {
-	listed   map[cluster.Query]bool
-	children map[types.UID][]*resources.Object
-	seen     map[types.UID]bool
-}
-
-// listFor reads every object that could be a child of these parents. A
-// cluster-scoped parent may have children in any namespace.
-func (s search) listFor(ctx context.Context, c *cluster.Client, parents []*resources.Object) error {
-	var queries []cluster.Query
+// childQueries returns the queries for every object that could be a child of these parents, but for those that are
+// listed already, and adds them to listed. A cluster-scoped parent may have children in any namespace.
+func childQueries(parents []*resources.Object, listed sets.Set[cluster.Query]) (queries []cluster.Query) {
 	for _, parent := range parents {
 		for _, kind := range childKinds(parent) {
 			query := queryFor(kind, parent.GetNamespace())
 			query.MetadataOnly = kind == manifest.Secret || kind == manifest.ConfigMap || kind == controllerRevision
-			if !s.listed[query] {
-				s.listed[query] = true
+			if !listed.Has(query) {
+				listed.Insert(query)
 				queries = append(queries, query)
 			}
 		}
 	}
-	objects, err := listAll(ctx, c, queries...)
-	for _, o := range objects {
-		for _, owner := range o.GetOwnerReferences() {
-			s.children[owner.UID] = append(s.children[owner.UID], o)
-		}
-	}
-	return err
-}
-
-func (s search) unseenChildren(parents []*resources.Object) []*resources.Object {
-	var unseen []*resources.Object
-	for _, parent := range parents {
-		for _, child := range s.children[parent.GetUID()] {
-			if uid := child.GetUID(); !s.seen[uid] {
-				s.seen[uid] = true
-				unseen = append(unseen, child)
-			}
-		}
-	}
-	return unseen
+	return queries
 }
 
 // queryFor selects a built-in kind at v1, the version of every kind that it is called with.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/deployer/deployer/internal/cluster"
 	"github.com/deployer/deployer/internal/hooks"
+	"github.com/deployer/deployer/internal/lists"
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/pkg/resources"
 )
@@ -128,22 +129,13 @@ func newFinding(group []cause) Finding {
 
 // merge groups the causes that describe the same problem, in the order of their first appearance.
 func merge(causes []cause) [][]cause {
-	var groups [][]cause
-	positions := map[[4]string]int{}
-	for _, c := range causes {
-		key := [4]string{c.object.GetKind(), c.reason, c.container, c.message}
+	return lists.GroupBy(causes, func(c cause) [4]string {
 		// Messages about the pods of one controller differ in names and addresses, so group those by controller instead.
 		if controller := controllerOf(c.object).UID; controller != "" && manifest.Kind(c.object) == manifest.Pod {
-			key[3] = string(controller)
+			c.message = string(controller)
 		}
-		if i, found := positions[key]; found {
-			groups[i] = append(groups[i], c)
-		} else {
-			positions[key] = len(groups)
-			groups = append(groups, []cause{c})
-		}
-	}
-	return groups
+		return [4]string{c.object.GetKind(), c.reason, c.container, c.message}
+	})
 }
 
 func lastLines(ctx context.Context, c *cluster.Client, of cause, count int) []string {

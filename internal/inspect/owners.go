@@ -5,7 +5,9 @@ import (
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/deployer/deployer/internal/lists"
 	"github.com/deployer/deployer/internal/manifest/fields"
 	"github.com/deployer/deployer/pkg/resources"
 )
@@ -27,12 +29,7 @@ func Owners(o *resources.Object) ([]Ownership, error) {
 	}
 	var owners []Ownership
 	for _, path := range fields.Paths(entries.Union().Leaves()) {
-		var managers []string
-		for _, entry := range entries.Owning(path) {
-			managers = append(managers, describeManager(entry))
-		}
-		slices.Sort(managers)
-		owners = append(owners, Ownership{path.String(), slices.Compact(managers)})
+		owners = append(owners, Ownership{path.String(), sets.List(sets.New(lists.Map(entries.Owning(path), describeManager)...))})
 	}
 	slices.SortFunc(owners, func(a, b Ownership) int { return strings.Compare(a.Field, b.Field) })
 	return owners, nil

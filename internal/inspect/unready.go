@@ -24,8 +24,7 @@ func whyNotReady(ctx context.Context, c *cluster.Client, roots ...*resources.Obj
 		families[i] = current(roots[i], own, c.Now())
 		slices.Reverse(families[i])
 	}
-	all := slices.Concat(families...)
-	claims := listClaims(ctx, c, all)
+	claims := listClaims(ctx, c, slices.Concat(families...))
 	for i, family := range families {
 		families[i] = append(awaitedClaims(claims, family), family...)
 	}

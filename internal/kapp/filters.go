@@ -14,7 +14,7 @@ import (
 // Filters are --filter and --diff-filter, compiled.
 type Filters struct {
 	objects *filter.Objects
-	changes *filter.Changes
+	changes filter.Changes
 	now     time.Time
 }
 

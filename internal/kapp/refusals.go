@@ -10,6 +10,7 @@ import (
 	"github.com/deployer/deployer/internal/cluster"
 	"github.com/deployer/deployer/internal/config"
 	"github.com/deployer/deployer/internal/kapp/preflight"
+	"github.com/deployer/deployer/internal/lists"
 	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/resources"
 )
@@ -31,11 +32,9 @@ func (c Checks) Preflight(ctx context.Context, changes ...*diff.Change) error {
 	if checks == nil {
 		checks = c.Config.Preflights()
 	}
-	planned := make([]*preflight.Change, len(changes))
-	for i, change := range changes {
-		planned[i] = &preflight.Change{Change: change, Write: change.Requests()}
-	}
-	return preflight.Run(ctx, c.Client, checks, planned)
+	return preflight.Run(ctx, c.Client, checks, lists.Map(changes, func(change *diff.Change) *preflight.Change {
+		return &preflight.Change{Change: change, Write: change.Requests()}
+	}))
 }
 
 // Reword rewords the errors of a change set.

@@ -1,6 +1,7 @@
 package ui
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 
@@ -45,19 +46,17 @@ func newAppJSON(info app.Info) appJSON {
 // Apps lists the apps of a namespace, or of all if it is empty.
 func (u *UI) Apps(namespace string, apps []app.Info) error {
 	t := table{title: "Apps in namespace '" + namespace + "'", content: "apps", columns: []column{
-		{key: "namespace", title: "Namespace"},
-		{key: "name", title: "Name"},
-		{key: "label", title: "Label", hidden: true},
-		{key: "namespaces", title: "Namespaces", multiline: u.style.KappTables},
+		{title: "Namespace", hidden: namespace != ""},
+		{title: "Name"},
+		{title: "Label", hidden: true},
+		{title: "Namespaces", multiline: u.style.KappTables},
 		{key: "last_change_successful", title: "Lcs", colored: true},
 		{key: "last_change_age", title: "Lca"},
-		chartColumn(u, apps, func(a app.Info) string { return a.Chart }),
+		u.chartColumn(),
 	}}
 	t.legend = []string{"Lcs: Last Change Successful", "Lca: Last Change Age"}
 	if namespace == "" {
 		t.title = "Apps in all namespaces"
-	} else {
-		t.columns[0].hidden = true
 	}
 	return list(u, "apps", lists.Map(apps, newAppJSON), t, func(a appJSON) []string {
 		if a.last.Successful == nil {
@@ -83,12 +82,12 @@ func (u *UI) namespaceList(namespaces []string) string {
 // AppChanges lists the records that kapp and deployer both keep of deploys.
 func (u *UI) AppChanges(changes []record.StoredChange) error {
 	t := table{title: "App changes", content: "app changes", columns: []column{
-		{key: "name", title: "Name"},
-		{key: "started_at", title: "Started At"},
-		{key: "finished_at", title: "Finished At", minor: true},
-		{key: "successful", title: "Successful", colored: true},
-		{key: "description", title: "Description"},
-		{key: "namespaces", title: "Namespaces", hidden: true},
+		{title: "Name"},
+		{title: "Started At"},
+		{title: "Finished At", minor: true},
+		{title: "Successful", colored: true},
+		{title: "Description"},
+		{title: "Namespaces", hidden: true},
 	}}
 	items := lists.Map(changes, func(c record.StoredChange) *appChangeJSON {
 		return newAppChangeJSON(c.ConfigMap.GetName(), app.Change(c.Change))
@@ -103,4 +102,15 @@ func boolText(b *bool) string {
 		return ""
 	}
 	return strconv.FormatBool(*b)
+}
+
+// ShowsCharts reports whether a list of apps may show their charts, which cost a request.
+func (u *UI) ShowsCharts() bool {
+	asked := slices.ContainsFunc(u.options.Columns, func(name string) bool { return strings.EqualFold(name, "chart") })
+	return asked || u.forPeople() || u.options.Machine
+}
+
+// chartColumn is for people, and only if an app has a chart. Scripts get it by asking.
+func (u *UI) chartColumn() column {
+	return column{title: "Chart", hidden: !u.forPeople(), sparse: true}
 }

@@ -36,7 +36,7 @@ func newDifferenceJSON(d appset.Difference) differenceJSON {
 	s := summary.Of(d.Plan)
 	item := differenceJSON{
 		App: d.App.Name, Namespace: d.App.Namespace, FromContext: d.FromContext, OnlyIn: d.OnlyIn, Chart: clean(d.Chart), Previous: clean(d.PreviousChart),
-		Images: []imageChange{}, Sections: append([]sectionJSON{}, lists.Map(s.Sections, newSectionJSON)...), summary: s,
+		Images: []imageChange{}, Sections: lists.Map(s.Sections, newSectionJSON), summary: s,
 	}
 	for _, section := range s.Sections {
 		for _, group := range section.Groups {

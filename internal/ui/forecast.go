@@ -53,16 +53,9 @@ func projectForecast(plan *appset.Plan) []string {
 	})
 }
 
-func shortForecast(lines []string) []string {
-	if len(lines) <= forecastLimit {
-		return lines
-	}
-	return append(lines[:forecastLimit:forecastLimit], fmt.Sprintf("and %d more", len(lines)-forecastLimit))
-}
-
 func (u *UI) forecast(lines []string) {
 	if len(lines) > 0 {
-		u.lines(u.results, paragraph, span{bold, "Forecast\n"}, span{yellow, indent(strings.Join(shortForecast(lines), "\n"), "  ")})
+		u.lines(u.results, paragraph, span{bold, "Forecast\n"}, span{yellow, indent("  ", firstFew(lines, forecastLimit)...)})
 	}
 }
 
@@ -70,6 +63,6 @@ func markdownForecast(lines []string) string {
 	if len(lines) == 0 {
 		return ""
 	}
-	lines = lists.Map(shortForecast(lines), func(line string) string { return truncate(line, forecastWidth) })
+	lines = lists.Map(firstFew(lines, forecastLimit), func(line string) string { return truncate(line, forecastWidth) })
 	return "\n**Forecast:**\n\n" + fence("text", strings.Join(lines, "\n"))
 }

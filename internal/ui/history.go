@@ -2,7 +2,6 @@ package ui
 
 import (
 	"fmt"
-	"slices"
 	"strconv"
 
 	"github.com/deployer/deployer/internal/lists"
@@ -20,6 +19,11 @@ type revisionJSON struct {
 	Description string         `json:"description"`
 	Damaged     bool           `json:"damaged,omitempty"`
 	Chart       string         `json:"chart,omitempty"`
+	originJSON
+}
+
+// originJSON is where a revision or a run came from.
+type originJSON struct {
 	commitJSON
 	CIRun   string `json:"ciRun,omitempty"`
 	Account string `json:"account,omitempty"`
@@ -28,46 +32,47 @@ type revisionJSON struct {
 	shortCommit string
 }
 
+func newOriginJSON(o history.Origin) originJSON {
+	return originJSON{newCommitJSON(o.Commit), clean(o.CIRun), clean(o.Account), clean(o.Message), o.Commit.String()}
+}
+
 func newRevisionJSON(r history.Revision) revisionJSON {
 	return revisionJSON{
 		Revision: r.Number, Time: timestamp(r.Time), User: clean(r.User), Mode: r.Mode, Result: r.Result, Description: clean(r.Description),
-		Damaged: r.Damaged, Chart: clean(r.Chart), commitJSON: newCommitJSON(r.Commit), shortCommit: r.Commit.String(),
-		CIRun: clean(r.CIRun), Account: clean(r.Account), Message: clean(r.Message),
+		Damaged: r.Damaged, Chart: clean(r.Chart), originJSON: newOriginJSON(r.Origin),
 	}
 }
 
-// listedMessage is how many characters of a revision's message the table for people shows.
-const listedMessage = 72
+// listedMessage cuts a message to what the table for people has room for.
+func (u *UI) listedMessage(message string) string {
+	if u.forPeople() {
+		return truncate(escape.Line(message), 72)
+	}
+	return message
+}
 
 // History lists an app's revisions.
 func (u *UI) History(name string, revisions []history.Revision) error {
-	items := lists.Map(revisions, newRevisionJSON)
 	// Scripts rely on the first six columns, so they get the others only through --column.
-	ifKnown := func(c column, value func(revisionJSON) string) column {
-		c.hidden = !u.forPeople() || !slices.ContainsFunc(items, func(r revisionJSON) bool { return value(r) != "" })
-		return c
-	}
+	forScripts := !u.forPeople()
 	t := table{title: "Revisions of app '" + name + "'", content: "revisions", columns: []column{
-		{key: "revision", title: "Revision"},
-		{key: "time", title: "Time"},
-		{key: "user", title: "User"},
-		{key: "mode", title: "Mode", minor: true},
-		{key: "result", title: "Result", colored: true},
-		{key: "description", title: "Description", minor: true},
-		ifKnown(column{key: "chart", title: "Chart", minor: true}, func(r revisionJSON) string { return r.Chart }),
-		ifKnown(column{key: "commit", title: "Commit"}, func(r revisionJSON) string { return r.Commit }),
-		ifKnown(column{key: "message", title: "Message"}, func(r revisionJSON) string { return r.Message }),
-		ifKnown(column{key: "ci_run", title: "CI run", minor: true}, func(r revisionJSON) string { return r.CIRun }),
+		{title: "Revision"},
+		{title: "Time"},
+		{title: "User"},
+		{title: "Mode", minor: true},
+		{title: "Result", colored: true},
+		{title: "Description", minor: true},
+		{title: "Chart", minor: true, hidden: forScripts, sparse: true},
+		{title: "Commit", hidden: forScripts, sparse: true},
+		{title: "Message", hidden: forScripts, sparse: true},
+		{title: "CI run", minor: true, hidden: forScripts, sparse: true},
 	}}
-	return list(u, "revisions", items, t, func(r revisionJSON) []string {
+	return list(u, "revisions", lists.Map(revisions, newRevisionJSON), t, func(r revisionJSON) []string {
 		if r.Damaged {
 			r.Result = "damaged"
 		}
-		if u.forPeople() {
-			r.Message = truncate(escape.Line(r.Message), listedMessage)
-		}
 		return []string{
-			strconv.Itoa(r.Revision), r.Time, r.User, string(r.Mode), string(r.Result), r.Description, r.Chart, r.shortCommit, r.Message, r.CIRun,
+			strconv.Itoa(r.Revision), r.Time, r.User, string(r.Mode), string(r.Result), r.Description, r.Chart, r.shortCommit, u.listedMessage(r.Message), r.CIRun,
 		}
 	})
 }

@@ -28,8 +28,8 @@ type ConfigItem struct {
 // ConfigItems lists the keys of ConfigMaps.
 func (u *UI) ConfigItems(title string, items []ConfigItem, values bool) error {
 	t := table{title: title, content: "config map items", columns: []column{
-		{key: "namespace", title: "Namespace"}, {key: "name", title: "Name"}, {key: "key", title: "Key"},
-		{key: "value", title: "Value", hidden: !values, multiline: true},
+		{title: "Namespace"}, {title: "Name"}, {title: "Key"},
+		{title: "Value", hidden: !values, multiline: true},
 	}}
 	return list(u, "items", items, t, func(item ConfigItem) []string {
 		return []string{item.Namespace, item.Name, item.Key, ptr.Deref(item.Value, "")}
@@ -47,10 +47,7 @@ type Grant struct {
 
 // Grants lists ServiceAccounts with their bindings.
 func (u *UI) Grants(title string, grants []Grant) error {
-	t := table{title: title, content: "service accounts", columns: []column{
-		{key: "namespace", title: "Namespace"}, {key: "name", title: "Name"},
-		{key: "binding_role_namespace", title: "Binding/Role namespace"}, {key: "binding", title: "Binding"}, {key: "role", title: "Role"},
-	}}
+	t := table{title: title, content: "service accounts", columns: titled("Namespace", "Name", "Binding/Role namespace", "Binding", "Role")}
 	return list(u, "serviceAccounts", grants, t, func(g Grant) []string {
 		if g.Binding != "" && g.BindingNamespace == "" {
 			g.BindingNamespace = "(cluster)"
@@ -69,7 +66,7 @@ type LabelCount struct {
 // LabelCounts lists labels.
 func (u *UI) LabelCounts(counts []LabelCount, values bool) error {
 	t := table{title: "Labels", content: "labels", columns: []column{
-		{key: "name", title: "Name"}, {key: "value", title: "Value", hidden: !values}, {key: "resources", title: "Resources"},
+		{title: "Name"}, {title: "Value", hidden: !values}, {title: "Resources"},
 	}}
 	return list(u, "labels", counts, t, func(c LabelCount) []string { return []string{c.Name, c.Value, strconv.Itoa(c.Objects)} })
 }

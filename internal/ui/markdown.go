@@ -50,36 +50,45 @@ func (u *UI) tableMarkdown(page *strings.Builder, plan *app.Plan, view View) {
 		counts := u.countOps(plan.Steps)
 		fmt.Fprintf(page, "**%d to create, %d to update, %d to delete**\n", counts.Create, counts.Update, counts.Delete)
 	}
-	page.WriteString(markdownRefusal(plan) + markdownForecast(forecastOf(plan)))
+	page.WriteString(markdownRefusal(plan.Refusal) + markdownForecast(forecastOf(plan)))
 	if view.Table && len(plan.Steps) > 0 {
 		page.WriteString(markdownTable(plan.Steps))
 	}
 }
 
-func markdownRefusal(plan *app.Plan) string {
-	if plan.Refusal == nil {
+func markdownRefusal(refusal error) string {
+	if refusal == nil {
 		return ""
 	}
-	return "\n**A deploy would refuse:**\n\n" + fence("text", truncate(plan.Refusal.Error(), refusalLimit))
+	return "\n**A deploy would refuse:**\n\n" + fence("text", truncate(refusal.Error(), refusalLimit))
 }
 
 func markdownTable(steps []*clusterapply.Step) string {
-	var table strings.Builder
-	table.WriteString("\n| Op | Kind | Namespace | Name | Marks |\n| --- | --- | --- | --- | --- |\n")
-	for i, step := range steps {
-		if table.Len() > tableLimit {
-			fmt.Fprintf(&table, "\nLeft out for length: %s.\n", Count(len(steps)-i, "row"))
-			break
-		}
+	rows := lists.Map(steps, func(step *clusterapply.Step) string {
 		o, words := step.Object(), marks(step)
 		if step.Strategy != "" {
 			words = append(words, strategyText(step.Change))
 		}
 		cells := []string{string(step.Op), o.GetKind(), o.GetNamespace(), o.GetName(), strings.Join(words, ", ")}
-		fmt.Fprintf(&table, "| %s |\n", strings.Join(lists.Map(cells, markdownText), " | "))
-	}
-	return table.String()
+		return "| " + strings.Join(lists.Map(cells, markdownText), " | ") + " |"
+	})
+	const head = "\n| Op | Kind | Namespace | Name | Marks |\n| --- | --- | --- | --- | --- |\n"
+	return head + linesWithin(tableLimit-len(head), rows, "row")
 }
+
+// linesWithin joins lines until they pass a limit of bytes, and then counts the rest.
+func linesWithin(limit int, lines []string, noun string) string {
+	var text strings.Builder
+	for i, line := range lines {
+		if text.Len() > limit {
+			return text.String() + leftOut(Count(len(lines)-i, noun))
+		}
+		text.WriteString(line + "\n")
+	}
+	return text.String()
+}
+
+func leftOut(what string) string { return "\nLeft out for length: " + what + ".\n" }
 
 func markdownDiffs(page *strings.Builder, steps []*clusterapply.Step, view View) error {
 	omitted := 0
@@ -89,7 +98,7 @@ func markdownDiffs(page *strings.Builder, steps []*clusterapply.Step, view View)
 			return err
 		}
 		if notes := remarks(step.Change); len(notes) > 0 {
-			body = indent(strings.Join(notes, "\n"), "! ") + "\n" + body
+			body = indent("! ", notes...) + "\n" + body
 		}
 		if body == "" {
 			continue
@@ -107,7 +116,7 @@ func markdownDiffs(page *strings.Builder, steps []*clusterapply.Step, view View)
 		}
 	}
 	if omitted > 0 {
-		fmt.Fprintf(page, "\nLeft out for length: %s.\n", Count(omitted, "diff"))
+		page.WriteString(leftOut(Count(omitted, "diff")))
 	}
 	return nil
 }
@@ -115,14 +124,10 @@ func markdownDiffs(page *strings.Builder, steps []*clusterapply.Step, view View)
 // fence wraps text in a code block whose fence is longer than any run of backticks in the text.
 func fence(language, text string) string {
 	text = noCommands(strings.TrimSuffix(clean(text), "\n"))
-	longest, run := 2, 0
-	for _, r := range text {
-		if run++; r != '`' {
-			run = 0
-		}
-		longest = max(longest, run)
+	ticks := "```"
+	for _, run := range strings.FieldsFunc(text, func(r rune) bool { return r != '`' }) {
+		ticks = max(ticks, run+"`")
 	}
-	ticks := strings.Repeat("`", longest+1)
 	return ticks + language + "\n" + text + "\n" + ticks + "\n"
 }
 

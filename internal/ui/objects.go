@@ -7,7 +7,6 @@ import (
 	"github.com/deployer/deployer/internal/inspect"
 	"github.com/deployer/deployer/internal/lists"
 	"github.com/deployer/deployer/internal/manifest"
-	"github.com/deployer/deployer/internal/redact"
 	"github.com/deployer/deployer/pkg/app"
 	"github.com/deployer/deployer/pkg/clusterapply"
 	"github.com/deployer/deployer/pkg/resources"
@@ -40,10 +39,10 @@ func newObjectJSON(row Row) objectJSON {
 // Objects lists objects with their owner and state.
 func (u *UI) Objects(title string, rows []Row) error {
 	t := table{title: title, content: "resources", columns: append(identityColumns(),
-		column{key: "owner", title: "Owner", minor: true},
+		column{title: "Owner", minor: true},
 		column{key: "reconcile_state", title: "Rs", colored: true},
 		column{key: "reconcile_info", title: "Ri", multiline: true},
-		column{key: "age", title: "Age", minor: true},
+		column{title: "Age", minor: true},
 	)}
 	t.legend = []string{"Rs: Reconcile state", "Ri: Reconcile information"}
 	return list(u, "objects", lists.Map(rows, newObjectJSON), t, func(o objectJSON) []string {
@@ -97,22 +96,6 @@ func newAppStatusJSON(plan *app.Plan, ready bool, findings []inspect.Finding) ap
 	return appStatusJSON{plan.App.Name, stateNamespace(plan), clean(plan.Chart), ready, lists.Map(statusRows(plan), newObjectJSON), lists.Map(findings, newFindingJSON)}
 }
 
-// Manifests prints whole objects as a YAML stream.
-func (u *UI) Manifests(objects []*resources.Object) error {
-	objects = lists.Map(objects, redact.Unappliable)
-	if u.options.Machine {
-		return list(u, "objects", lists.Map(objects, func(o *resources.Object) map[string]any { return o.Object }), table{}, nil)
-	}
-	for _, o := range objects {
-		text, err := yamlText(o.Object)
-		if err != nil {
-			return err
-		}
-		u.Block("---\n" + text)
-	}
-	return nil
-}
-
 // Statuses prints the status field of each object.
 func (u *UI) Statuses(title string, objects []*resources.Object) error {
 	type statusJSON struct {
@@ -128,7 +111,7 @@ func (u *UI) Statuses(title string, objects []*resources.Object) error {
 			return err
 		}
 	}
-	t := table{title: title, content: "resources", transpose: true, columns: append(identityColumns(), column{key: "status", title: "Status", multiline: true})}
+	t := table{title: title, content: "resources", transpose: true, columns: append(identityColumns(), column{title: "Status", multiline: true})}
 	return list(u, "objects", items, t, func(s statusJSON) []string { return append(s.cells(), strings.TrimSpace(s.text)) })
 }
 
@@ -150,6 +133,6 @@ func (u *UI) Owners(title string, objects []*resources.Object) error {
 		}
 	}
 	t := table{title: title, content: "fields", columns: append(identityColumns(),
-		column{key: "managers", title: "Managers"}, column{key: "field", title: "Field"})}
+		column{title: "Managers"}, column{title: "Field"})}
 	return list(u, "fields", items, t, func(f fieldJSON) []string { return append(f.cells(), strings.Join(f.Managers, ", "), f.Field) })
 }

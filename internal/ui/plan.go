@@ -39,7 +39,7 @@ func (u *UI) Plan(plan *app.Plan, view View) error {
 		return u.summaryPlan(plan, view)
 	}
 	// Scripts parse what follows, so here the forecast goes where warnings go.
-	for _, line := range shortForecast(forecastOf(plan)) {
+	for _, line := range firstFew(forecastOf(plan), forecastLimit) {
 		u.Warn(line)
 	}
 	if u.style.Remarks && plan.Mode != "" {
@@ -97,10 +97,10 @@ func stateNamespace(plan *app.Plan) string {
 // change prints the diff of one object. Remarks are shown even where diffs are not.
 func (u *UI) change(change *diff.Change, notes []string, view View) error {
 	if view.Diff || len(notes) > 0 {
-		u.lines(u.results, flowing, span{cyan, header(change)})
+		u.lines(u.results, flowing, span{cyan, oneLine(fmt.Sprintf("@@ %s %s @@", change.Op, change.Object()))})
 	}
 	for _, note := range notes {
-		u.lines(u.results, flowing, span{yellow, indent(note, "! ")})
+		u.lines(u.results, flowing, span{yellow, indent("! ", note)})
 	}
 	if !view.Diff {
 		return nil
@@ -111,10 +111,6 @@ func (u *UI) change(change *diff.Change, notes []string, view View) error {
 	}
 	u.block(u.results, lines...)
 	return nil
-}
-
-func header(change *diff.Change) string {
-	return oneLine(fmt.Sprintf("@@ %s %s @@", change.Op, change.Object()))
 }
 
 func (u *UI) sentYAML(steps []*clusterapply.Step) error {
@@ -142,13 +138,13 @@ func (u *UI) sentYAML(steps []*clusterapply.Step) error {
 func (u *UI) changeTable(steps []*clusterapply.Step) table {
 	tally := kapp.Count(steps)
 	t := table{title: "Changes", notes: []string{"Op:      " + tally.OpsText(), "Wait to: " + tally.WaitsText()}, columns: append(identityColumns(),
-		column{key: "age", title: "Age", minor: true},
-		column{key: "op", title: "Op", colored: true},
+		column{title: "Age", minor: true},
+		column{title: "Op", colored: true},
 		column{key: "op_strategy", title: "Op st.", minor: !slices.ContainsFunc(steps, hasStrategy)},
-		column{key: "wait_to", title: "Wait to", minor: true},
+		column{title: "Wait to", minor: true},
 		column{key: "reconcile_state", title: "Rs", colored: true},
 		column{key: "reconcile_info", title: "Ri", minor: true, multiline: true},
-		column{key: "marks", title: "Marks", hidden: !u.style.Remarks || u.envelope != nil || !slices.ContainsFunc(steps, hasMarks)},
+		column{title: "Marks", hidden: !u.style.Remarks || u.envelope != nil, sparse: true},
 	)}
 	for _, step := range steps {
 		var age string
@@ -166,8 +162,6 @@ func (u *UI) changeTable(steps []*clusterapply.Step) table {
 }
 
 func hasStrategy(step *clusterapply.Step) bool { return step.Strategy != "" }
-
-func hasMarks(step *clusterapply.Step) bool { return len(marks(step)) > 0 }
 
 func strategyText(change *diff.Change) string {
 	switch change.Strategy {
@@ -210,10 +204,7 @@ func identify(o *resources.Object) identity {
 }
 
 func identityColumns() []column {
-	return []column{
-		{key: "namespace", title: "Namespace"}, {key: "name", title: "Name"}, {key: "kind", title: "Kind"},
-		{key: "version", title: "Version", hidden: true},
-	}
+	return append(titled("Namespace", "Name", "Kind"), column{title: "Version", hidden: true})
 }
 
 func (id identity) cells() []string {

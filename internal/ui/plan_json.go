@@ -126,9 +126,8 @@ func (u *UI) newPlanJSON(plan *app.Plan, view View, outcome *Outcome) (planJSON,
 			Succeeded: outcome.Err == nil, Revision: outcome.Revision, RolledBack: outcome.RolledBack,
 			Error: errorText(outcome.Err), Findings: lists.Map(outcome.Findings, newFindingJSON),
 		}
-		resultOf := outcome.stepResults()
-		for i, step := range plan.Steps {
-			doc.Changes[i].Outcome = resultOf(step)
+		for i, result := range outcome.stepResults(plan.Steps) {
+			doc.Changes[i].Outcome = result
 		}
 	}
 	return doc, nil
@@ -157,4 +156,21 @@ func errorText(err error) string {
 		return ""
 	}
 	return clean(err.Error())
+}
+
+type sectionJSON struct {
+	Effect summary.Effect `json:"effect"`
+	Groups []groupJSON    `json:"groups"`
+}
+
+type groupJSON struct {
+	Op      diff.Op         `json:"op"`
+	Objects []identity      `json:"objects"`
+	Fields  []summary.Field `json:"fields,omitempty"`
+}
+
+func newSectionJSON(section summary.Section) sectionJSON {
+	return sectionJSON{section.Effect, lists.Map(section.Groups, func(group summary.Group) groupJSON {
+		return groupJSON{group.Op, lists.Map(group.Objects, identify), group.Fields}
+	})}
 }

@@ -17,6 +17,7 @@ import (
 
 	"github.com/deployer/deployer/internal/inspect"
 	"github.com/deployer/deployer/pkg/app"
+	"github.com/deployer/deployer/pkg/appset"
 	"github.com/deployer/deployer/pkg/clusterapply"
 	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/resources"
@@ -106,11 +107,11 @@ func TestDiffContext(t *testing.T) {
 
 func failedOutcome(plan *app.Plan) *Outcome {
 	return &Outcome{
-		Result: app.Result{Revision: 4, Previous: 3}, GoBack: "deployer rollback -a shop -n default --to 3",
+		GoBack:   "deployer rollback -a shop -n default --to 3",
 		Findings: []inspect.Finding{{Object: "pod/web-1", Reason: "CrashLoopBackOff", Message: "exit code 1", LogLines: []string{"\x1b[31mpanic"}}},
-		Err: &clusterapply.Failure{
+		Outcome: appset.Outcome{Result: app.Result{Revision: 4, Previous: 3}, Err: &clusterapply.Failure{
 			Done: plan.Steps[:1], Failed: []clusterapply.StepError{{Step: plan.Steps[1], Err: errors.New("the rollout failed")}},
-		},
+		}},
 	}
 }
 

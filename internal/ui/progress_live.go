@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/deployer/deployer/internal/lists"
 	"github.com/deployer/deployer/pkg/clusterapply"
 )
 
@@ -41,13 +42,15 @@ func (p *Progress) frame(width, height int) []span {
 			lines = append(lines, span{yellow, "        " + oneLine(why)})
 		}
 	}
-	if rest := len(active) - shown; rest > 0 {
-		lines = append(lines, span{faint, fmt.Sprintf("        and %d more", rest)})
+	return fitFrame(lines, len(active)-shown, width)
+}
+
+// fitFrame ends the lines of a live display with a count of what it has no room for, and cuts them to the window.
+func fitFrame(lines []span, more, width int) []span {
+	if more > 0 {
+		lines = append(lines, span{faint, fmt.Sprintf("        and %d more", more)})
 	}
-	for i := range lines {
-		lines[i].text = truncate(lines[i].text, width-1)
-	}
-	return lines
+	return lists.Map(lines, func(line span) span { return span{line.color, truncate(line.text, width-1)} })
 }
 
 // why returns what holds a step up, or "".

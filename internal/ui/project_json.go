@@ -35,15 +35,17 @@ type blockerJSON struct {
 }
 
 // SetJSON prints a plan and, unless outcomes is nil, how its apply ended.
-func (u *UI) SetJSON(plan *appset.Plan, view View, outcomes []AppOutcome, applyErr error) (err error) {
+func (u *UI) SetJSON(plan *appset.Plan, view View, outcomes []Outcome, applyErr error) (err error) {
 	if one := plan.Alone(); one != nil && outcomes != nil {
-		return u.PlanJSON(one, view, &outcomes[0].Details)
+		return u.PlanJSON(one, view, &outcomes[0])
 	} else if one != nil {
 		return u.PlanJSON(one, view, nil)
 	}
 	doc := projectJSON{
 		Project: plan.Project, Environment: plan.Environment, Run: plan.Run, TakesBack: plan.TakesBack, HasChanges: SetHasChanges(plan),
-		Instance: plan.Instance, Namespaces: lists.Map(plan.Namespaces, newNamespaceJSON),
+		Instance: plan.Instance, Namespaces: lists.Map(plan.Namespaces, func(n *appset.Namespace) namespaceJSON {
+			return namespaceJSON{n.Context, n.Name, n.Removed, errorText(n.Kept)}
+		}),
 		Summary: u.countOps(wholePlan(plan).Steps), Refusal: errorText(plan.Refusal), Apps: make([]projectAppJSON, len(plan.Apps)),
 	}
 	if outcomes != nil {
@@ -57,7 +59,7 @@ func (u *UI) SetJSON(plan *appset.Plan, view View, outcomes []AppOutcome, applyE
 				return blockerJSON{by.Context, by.App.Name, stateNamespace(by.Plan)}
 			})
 			if outcomes[i].Started {
-				details = &outcomes[i].Details
+				details = &outcomes[i]
 			}
 		}
 		view.Target = Target{Context: a.Context, Server: a.Server}
@@ -67,4 +69,11 @@ func (u *UI) SetJSON(plan *appset.Plan, view View, outcomes []AppOutcome, applyE
 		doc.Apps[i] = entry
 	}
 	return u.document(doc)
+}
+
+type namespaceJSON struct {
+	Context string `json:"context"`
+	Name    string `json:"name"`
+	Removed bool   `json:"removed,omitempty"`
+	Kept    string `json:"kept,omitempty"`
 }

@@ -25,9 +25,9 @@ func (u *UI) SetMarkdown(plan *appset.Plan, view View) error {
 	var page strings.Builder
 	fmt.Fprintf(&page, "## %s\n\n%s", markdownText(projectHeading(plan)), bullets(waveLines(plan), "wave"))
 	// The names of the deleted apps may be cut, and the counts after them may not.
-	counts := ": " + totals(wholePlan(plan))
+	counts := ": " + summary.Counts(wholePlan(plan))
 	all := truncate(strings.TrimSuffix(projectTotals(plan), counts), markdownWidth) + counts
-	fmt.Fprintf(&page, "\n**%s**\n%s", markdownText(all), markdownRefusal(&app.Plan{Refusal: plan.Refusal}))
+	fmt.Fprintf(&page, "\n**%s**\n%s", markdownText(all), markdownRefusal(plan.Refusal))
 	page.WriteString(markdownForecast(projectForecast(plan)))
 	changed, unchanged := partsOf(plan)
 	if len(unchanged) > 0 {
@@ -38,7 +38,7 @@ func (u *UI) SetMarkdown(plan *appset.Plan, view View) error {
 	var others string
 	if len(rest) > 0 {
 		others = fmt.Sprintf("\n### %s\n\n", Count(len(rest), "more app")) + bullets(lists.Map(rest, func(p part) string {
-			return p.plan.App.Name + " → " + contextList(p.on) + ": " + totals(p.plan)
+			return p.plan.App.Name + " → " + contextList(p.on) + ": " + summary.Counts(p.plan)
 		}), "app")
 	}
 	headings := lists.Map(shown, part.markdownHeading)
@@ -65,48 +65,30 @@ func (p part) markdownHeading() string {
 }
 
 func bullets(lines []string, noun string) string {
-	var list strings.Builder
-	for i, line := range lines {
-		if list.Len() > bulletsLimit {
-			return list.String() + "\nLeft out for length: " + Count(len(lines)-i, noun) + ".\n"
-		}
-		list.WriteString("- " + markdownText(truncate(line, markdownWidth)) + "\n")
-	}
-	return list.String()
+	return linesWithin(bulletsLimit, lists.Map(lines, func(line string) string { return "- " + markdownText(truncate(line, markdownWidth)) }), noun)
 }
 
 // mostImportant returns, in their order, the parts whose headings fit the budget. Those that delete get room first, then those that can hurt.
 func mostImportant(parts []part, budget int) (shown, rest []part) {
-	type weighed struct {
-		index, size int
-		rank        rank
-	}
-	var all []weighed
-	for i, p := range parts {
-		one := weighed{i, len(p.markdownHeading()), otherDetail}
-		for _, block := range blocksOf(summary.Of(p.plan)) {
-			one.size += sectionOverhead
+	sizes, ranks := map[*app.Plan]int{}, map[*app.Plan]rank{}
+	for _, p := range parts {
+		blocks := blocksOf(summary.Of(p.plan))
+		sizes[p.plan], ranks[p.plan] = len(p.markdownHeading())+len(blocks)*sectionOverhead, otherDetail
+		for _, block := range blocks {
 			for _, line := range block.lines {
-				one.rank = min(one.rank, line.rank)
+				ranks[p.plan] = min(ranks[p.plan], line.rank)
 			}
 		}
 		if slices.ContainsFunc(p.plan.Steps, func(step *clusterapply.Step) bool { return step.Op == diff.Delete }) {
-			one.rank = hurtingObject - 1
-		}
-		all = append(all, one)
-	}
-	slices.SortStableFunc(all, func(a, b weighed) int { return cmp.Compare(a.rank, b.rank) })
-	fits := make([]bool, len(parts))
-	for _, one := range all {
-		budget -= one.size
-		if fits[one.index] = budget >= 0; budget < 0 {
-			rest = append(rest, parts[one.index])
+			ranks[p.plan] = hurtingObject - 1
 		}
 	}
-	for i, p := range parts {
-		if fits[i] {
-			shown = append(shown, p)
+	fits := map[*app.Plan]bool{}
+	for _, p := range slices.SortedStableFunc(slices.Values(parts), func(a, b part) int { return cmp.Compare(ranks[a.plan], ranks[b.plan]) }) {
+		budget -= sizes[p.plan]
+		if fits[p.plan] = budget >= 0; budget < 0 {
+			rest = append(rest, p)
 		}
 	}
-	return shown, rest
+	return slices.DeleteFunc(slices.Clone(parts), func(p part) bool { return !fits[p.plan] }), rest
 }

@@ -8,7 +8,6 @@ import (
 
 	"github.com/deployer/deployer/internal/lists"
 	"github.com/deployer/deployer/internal/manifest/names"
-	"github.com/deployer/deployer/internal/ui/summary"
 	"github.com/deployer/deployer/pkg/app"
 	"github.com/deployer/deployer/pkg/appset"
 	"github.com/deployer/deployer/pkg/clusterapply"
@@ -183,71 +182,4 @@ func (p part) unchangedLine() string {
 		text += "; it joins the project"
 	}
 	return oneLine(strings.Join(append([]string{text}, p.plan.Remarks...), "; "))
-}
-
-func projectHeading(plan *appset.Plan) string {
-	heading := fmt.Sprintf("Project '%s', environment %s", plan.Project, plan.Environment)
-	if plan.Instance != "" {
-		heading += ", instance " + plan.Instance
-	}
-	return heading
-}
-
-// waves returns the apps of each wave, and of each cluster in it, the lowest wave first.
-func waves(plan *appset.Plan) [][][]*appset.AppPlan {
-	clusters := lists.GroupBy(plan.Apps, func(a *appset.AppPlan) string { return a.Context })
-	slices.SortStableFunc(clusters, func(a, b []*appset.AppPlan) int { return a[0].Wave - b[0].Wave })
-	return lists.GroupBy(clusters, func(apps []*appset.AppPlan) int { return apps[0].Wave })
-}
-
-// waveLines returns lines such as "wave 2: europe (https://eu.example.com), america (https://us.example.com)".
-func waveLines(plan *appset.Plan) []string {
-	all := waves(plan)
-	return lists.Map(all, func(wave [][]*appset.AppPlan) string {
-		text := strings.Join(lists.Map(wave, func(apps []*appset.AppPlan) string { return apps[0].Context + " (" + apps[0].Server + ")" }), ", ")
-		if len(all) > 1 {
-			text = fmt.Sprintf("wave %d: %s", wave[0][0].Wave, text)
-		}
-		return oneLine(text)
-	})
-}
-
-// wholePlan holds the steps of all apps, for counting them.
-func wholePlan(plan *appset.Plan) *app.Plan {
-	whole := &app.Plan{}
-	for _, a := range plan.Apps {
-		whole.Steps, whole.Unchanged = append(whole.Steps, a.Steps...), whole.Unchanged+a.Unchanged
-	}
-	return whole
-}
-
-// projectTotals returns text such as "3 apps on 2 clusters, deleting old: 4 create, 2 delete, 60 unchanged".
-func projectTotals(plan *appset.Plan) string {
-	apps := lists.GroupBy(plan.Apps, func(a *appset.AppPlan) app.Ref { return a.App })
-	clusters := lists.GroupBy(plan.Apps, func(a *appset.AppPlan) string { return a.Context })
-	text := Count(len(apps), "app") + " on " + Count(len(clusters), "cluster")
-	verb := "deleting"
-	if slices.ContainsFunc(plan.Apps, (*appset.AppPlan).Orphans) {
-		verb = "orphaning"
-	}
-	mention := func(words string, pick func(*appset.AppPlan) bool) {
-		picked := slices.DeleteFunc(slices.Clone(apps), func(same []*appset.AppPlan) bool { return !slices.ContainsFunc(same, pick) })
-		if len(picked) > 0 {
-			text += ", " + words + " " + strings.Join(lists.Map(picked, func(same []*appset.AppPlan) string { return same[0].App.Name }), ", ")
-		}
-	}
-	mention(verb, func(a *appset.AppPlan) bool { return a.Removes })
-	mention("renaming to", (*appset.AppPlan).Renames)
-	mention("with edits by hand in", func(a *appset.AppPlan) bool { return a.Edited })
-	return text + ": " + totals(wholePlan(plan))
-}
-
-func totals(plan *app.Plan) string { return strings.TrimPrefix(summary.Of(plan).Counts(), "Total: ") }
-
-// SetHasChanges reports whether a plan changes an object's content, or in a project deletes or renames an app or has found an edit.
-func SetHasChanges(plan *appset.Plan) bool {
-	if one := plan.Alone(); one != nil {
-		return HasChanges(one)
-	}
-	return len(plan.Namespaces) > 0 || slices.ContainsFunc(plan.Apps, func(a *appset.AppPlan) bool { return a.Removes || a.Renames() || a.Edited || HasChanges(a.Plan) })
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/deployer/deployer/internal/lists"
 	"github.com/deployer/deployer/internal/ui/summary"
+	"github.com/deployer/deployer/pkg/app"
 	"github.com/deployer/deployer/pkg/appset"
 )
 
@@ -27,7 +28,7 @@ func (u *UI) SetPlan(plan *appset.Plan, view View) error {
 	u.forecast(projectForecast(plan))
 	changed, unchanged := partsOf(plan)
 	if len(unchanged) > 0 {
-		u.lines(u.results, paragraph, span{bold, "Unchanged\n"}, plain(indent(strings.Join(lists.Map(unchanged, part.unchangedLine), "\n"), "  ")))
+		u.lines(u.results, paragraph, span{bold, "Unchanged\n"}, plain(indent("  ", lists.Map(unchanged, part.unchangedLine)...)))
 	}
 	for _, p := range changed {
 		title := span{cyan, "== " + p.heading()}
@@ -39,51 +40,75 @@ func (u *UI) SetPlan(plan *appset.Plan, view View) error {
 			return err
 		}
 	}
-	for _, line := range namespaceLines(plan) {
-		u.lines(u.results, paragraph, span{red, "== " + line})
+	for _, n := range plan.Namespaces {
+		u.lines(u.results, paragraph, span{red, fmt.Sprintf(
+			"== Namespace '%s' → %s: the instance created it, so it is DELETED last if nothing else is in it", n.Name, oneLine(n.Context))})
 	}
 	u.lines(u.results, paragraph, span{bold, projectTotals(plan)})
 	return nil
 }
 
-// SetMermaid draws the steps of an app that is alone, or else the waves, their clusters, and the order of the apps on each.
-func (u *UI) SetMermaid(plan *appset.Plan) {
+func projectHeading(plan *appset.Plan) string {
+	heading := fmt.Sprintf("Project '%s', environment %s", plan.Project, plan.Environment)
+	if plan.Instance != "" {
+		heading += ", instance " + plan.Instance
+	}
+	return heading
+}
+
+// waves returns the apps of each wave, and of each cluster in it, the lowest wave first.
+func waves(plan *appset.Plan) [][][]*appset.AppPlan {
+	clusters := lists.GroupBy(plan.Apps, func(a *appset.AppPlan) string { return a.Context })
+	slices.SortStableFunc(clusters, func(a, b []*appset.AppPlan) int { return a[0].Wave - b[0].Wave })
+	return lists.GroupBy(clusters, func(apps []*appset.AppPlan) int { return apps[0].Wave })
+}
+
+// waveLines returns lines such as "wave 2: europe (https://eu.example.com), america (https://us.example.com)".
+func waveLines(plan *appset.Plan) []string {
+	all := waves(plan)
+	return lists.Map(all, func(wave [][]*appset.AppPlan) string {
+		text := strings.Join(lists.Map(wave, func(apps []*appset.AppPlan) string { return apps[0].Context + " (" + apps[0].Server + ")" }), ", ")
+		if len(all) > 1 {
+			text = fmt.Sprintf("wave %d: %s", wave[0][0].Wave, text)
+		}
+		return oneLine(text)
+	})
+}
+
+// wholePlan holds the steps of all apps, for counting them.
+func wholePlan(plan *appset.Plan) *app.Plan {
+	whole := &app.Plan{}
+	for _, a := range plan.Apps {
+		whole.Steps, whole.Unchanged = append(whole.Steps, a.Steps...), whole.Unchanged+a.Unchanged
+	}
+	return whole
+}
+
+// projectTotals returns text such as "3 apps on 2 clusters, deleting old: 4 create, 2 delete, 60 unchanged".
+func projectTotals(plan *appset.Plan) string {
+	apps := lists.GroupBy(plan.Apps, func(a *appset.AppPlan) app.Ref { return a.App })
+	clusters := lists.GroupBy(plan.Apps, func(a *appset.AppPlan) string { return a.Context })
+	text := Count(len(apps), "app") + " on " + Count(len(clusters), "cluster")
+	verb := "deleting"
+	if slices.ContainsFunc(plan.Apps, (*appset.AppPlan).Orphans) {
+		verb = "orphaning"
+	}
+	mention := func(words string, pick func(*appset.AppPlan) bool) {
+		picked := slices.DeleteFunc(slices.Clone(apps), func(same []*appset.AppPlan) bool { return !slices.ContainsFunc(same, pick) })
+		if len(picked) > 0 {
+			text += ", " + words + " " + strings.Join(lists.Map(picked, func(same []*appset.AppPlan) string { return same[0].App.Name }), ", ")
+		}
+	}
+	mention(verb, func(a *appset.AppPlan) bool { return a.Removes })
+	mention("renaming to", (*appset.AppPlan).Renames)
+	mention("with edits by hand in", func(a *appset.AppPlan) bool { return a.Edited })
+	return text + ": " + summary.Counts(wholePlan(plan))
+}
+
+// SetHasChanges reports whether a plan changes an object's content, or in a project deletes or renames an app or has found an edit.
+func SetHasChanges(plan *appset.Plan) bool {
 	if one := plan.Alone(); one != nil {
-		var labels []string
-		var next [][]int
-		if one.Mode != "" { // Files that are only compared have no order.
-			labels, next = one.Order()
-		}
-		u.Mermaid(one.Steps, labels, next)
-		return
+		return HasChanges(one)
 	}
-	var chart strings.Builder
-	chart.WriteString("flowchart TD\n")
-	for w, wave := range waves(plan) {
-		fmt.Fprintf(&chart, "  subgraph w%d[\"wave %d\"]\n", w, wave[0][0].Wave)
-		for c, apps := range wave {
-			fmt.Fprintf(&chart, "    subgraph w%dc%d[\"%s\"]\n", w, c, mermaidText(apps[0].Context))
-			for _, a := range apps {
-				label := a.App.Name + ": " + totals(a.Plan)
-				if a.Removes && !a.Orphans() {
-					label = "delete " + label
-				}
-				fmt.Fprintf(&chart, "      n%d[\"%s\"]\n", slices.Index(plan.Apps, a), mermaidText(label))
-			}
-			chart.WriteString("    end\n")
-		}
-		if chart.WriteString("  end\n"); w > 0 {
-			fmt.Fprintf(&chart, "  w%d --> w%d\n", w-1, w)
-		}
-	}
-	order := plan.Order()
-	for i, before := range order {
-		for _, j := range before {
-			// An arrow that two others imply would only clutter the chart.
-			if !slices.ContainsFunc(before, func(k int) bool { return slices.Contains(order[k], j) }) {
-				fmt.Fprintf(&chart, "  n%d --> n%d\n", j, i)
-			}
-		}
-	}
-	u.block(u.stdout, plain(chart.String()))
+	return len(plan.Namespaces) > 0 || slices.ContainsFunc(plan.Apps, func(a *appset.AppPlan) bool { return a.Removes || a.Renames() || a.Edited || HasChanges(a.Plan) })
 }

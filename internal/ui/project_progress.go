@@ -6,7 +6,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/deployer/deployer/internal/lists"
 	"github.com/deployer/deployer/pkg/appset"
 )
 
@@ -14,19 +13,15 @@ import (
 type ProjectProgress struct {
 	ui   *UI
 	live bool
-	apps []*appProgress
-}
-
-type appProgress struct {
-	*appset.AppPlan
-	// steps is nil until the app's apply has started.
-	steps *Progress
-	ended bool
+	apps []*appset.AppPlan
+	// steps has the apps whose apply has started.
+	steps map[*appset.AppPlan]*Progress
+	ended map[*appset.AppPlan]bool
 }
 
 // StartProjectProgress begins to show an apply. Stop must follow.
 func (u *UI) StartProjectProgress(plan *appset.Plan) *ProjectProgress {
-	p := &ProjectProgress{ui: u, live: u.drawsLive(), apps: lists.Map(plan.Apps, func(a *appset.AppPlan) *appProgress { return &appProgress{AppPlan: a} })}
+	p := &ProjectProgress{ui: u, live: u.drawsLive(), apps: plan.Apps, steps: map[*appset.AppPlan]*Progress{}, ended: map[*appset.AppPlan]bool{}}
 	p.Resume()
 	return p
 }
@@ -39,30 +34,25 @@ func (p *ProjectProgress) Resume() {
 	p.ui.refreshSoon()
 }
 
-func (p *ProjectProgress) find(plan *appset.AppPlan) *appProgress {
-	return p.apps[slices.IndexFunc(p.apps, func(a *appProgress) bool { return a.AppPlan == plan })]
-}
-
 // Begin returns the Progress that receives the events of an app's apply or rollback. That Progress prints nothing itself.
-func (p *ProjectProgress) Begin(plan *appset.AppPlan, doing string, steps int) *Progress {
+func (p *ProjectProgress) Begin(a *appset.AppPlan, doing string, steps int) *Progress {
 	p.ui.mu.Lock()
 	defer p.ui.mu.Unlock()
-	a := p.find(plan)
-	a.steps = p.ui.newProgress(steps)
+	p.steps[a] = p.ui.newProgress(steps)
 	// Marking it live keeps it from logging events. It is never drawn by itself: this display reads its counters.
-	a.steps.live = true
+	p.steps[a].live = true
 	if !p.live && steps > 0 {
 		p.print(a, plain(doing+", "+Count(steps, "step")))
 	}
-	return a.steps
+	return p.steps[a]
 }
 
 // End prints the final line of an app.
 func (p *ProjectProgress) End(outcome appset.Outcome) {
 	p.ui.mu.Lock()
 	defer p.ui.mu.Unlock()
-	a := p.find(outcome.App)
-	a.ended = true
+	a := outcome.App
+	p.ended[a] = true
 	line := span{green, "ready"}
 	switch {
 	case outcome.Err != nil:
@@ -77,7 +67,7 @@ func (p *ProjectProgress) End(outcome appset.Outcome) {
 		// The plan has already listed the app as unchanged.
 		return
 	}
-	line.text += " in " + p.ui.now().Sub(a.steps.started).Round(100*time.Millisecond).String()
+	line.text += " in " + p.ui.now().Sub(p.steps[a].started).Round(100*time.Millisecond).String()
 	if outcome.Revision > 0 {
 		line.text += fmt.Sprintf(" (revision %d)", outcome.Revision)
 	}
@@ -92,8 +82,8 @@ func (p *ProjectProgress) Stop() {
 	p.ui.eraseLive()
 }
 
-func (p *ProjectProgress) print(a *appProgress, line span) {
-	p.ui.writeLines(p.ui.notices, flowing, plain(p.ui.clock()+oneLine(appOn(a.AppPlan))+": "), line)
+func (p *ProjectProgress) print(a *appset.AppPlan, line span) {
+	p.ui.writeLines(p.ui.notices, flowing, plain(p.ui.clock()+oneLine(appOn(a))+": "), line)
 }
 
 func (p *ProjectProgress) tick() {
@@ -102,8 +92,8 @@ func (p *ProjectProgress) tick() {
 		return
 	}
 	for _, a := range p.apps {
-		if a.steps != nil && !a.ended {
-			if line := a.steps.dueLine(); line != "" {
+		if p.steps[a] != nil && !p.ended[a] {
+			if line := p.steps[a].dueLine(); line != "" {
 				p.print(a, plain(line))
 			}
 		}
@@ -114,31 +104,17 @@ func (p *ProjectProgress) tick() {
 func (p *ProjectProgress) frame(width, height int) []span {
 	var running, waiting []span
 	for _, a := range p.apps {
-		switch name := oneLine(appOn(a.AppPlan)); {
-		case a.ended:
-		case a.steps == nil:
+		switch name := oneLine(appOn(a)); {
+		case p.ended[a]:
+		case p.steps[a] == nil:
 			waiting = append(waiting, span{faint, fmt.Sprintf("%6s  %s: waits for its turn", "", name)})
 		default:
-			running = append(running, plain(fmt.Sprintf("%6s  %s: %s", p.ui.now().Sub(a.steps.started).Truncate(time.Second), name, a.steps.oneLine())))
+			running = append(running, plain(fmt.Sprintf("%6s  %s: %s", p.ui.now().Sub(p.steps[a].started).Truncate(time.Second), name, p.steps[a].oneLine())))
 		}
 	}
 	lines := slices.Concat(running, waiting)
 	if room := max(height-3, 1); len(lines) > room {
-		lines = append(lines[:room-1], span{faint, fmt.Sprintf("        and %d more", len(lines)-room+1)})
+		return fitFrame(lines[:room-1], len(lines)-room+1, width)
 	}
-	for i := range lines {
-		lines[i].text = truncate(lines[i].text, width-1)
-	}
-	return lines
-}
-
-// oneLine returns text such as "3 of 7 done; deployment/web: 1 of 2 pods ready".
-func (p *Progress) oneLine() string {
-	text := fmt.Sprintf("%d of %d done", p.done, max(p.total, p.begun))
-	for _, a := range p.oldestFirst() {
-		if o, why := a.event.Step.Object(), a.why(); why != "" {
-			return oneLine(fmt.Sprintf("%s; %s/%s: %s", text, strings.ToLower(o.GetKind()), o.GetName(), why))
-		}
-	}
-	return text
+	return fitFrame(lines, 0, width)
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/deployer/deployer/internal/inspect"
 	"github.com/deployer/deployer/internal/lists"
@@ -23,7 +24,7 @@ type AppStatus struct {
 func (s AppStatus) Ready() bool { return !s.Missing() && s.Unready == 0 }
 
 func placeColumns() []column {
-	return []column{{key: "context", title: "Context"}, {key: "wave", title: "Wave", minor: true}, {key: "namespace", title: "Namespace"}, {key: "name", title: "Name"}}
+	return []column{{title: "Context"}, {title: "Wave", minor: true}, {title: "Namespace"}, {title: "Name"}}
 }
 
 func placeCells(a *appset.AppPlan) []string {
@@ -49,8 +50,8 @@ func (u *UI) ProjectStatus(plan *appset.Plan, statuses []AppStatus) error {
 		})})
 	}
 	t := table{title: projectHeading(plan), content: "apps", columns: append(placeColumns(),
-		column{key: "ready", title: "Ready", colored: true}, column{key: "objects", title: "Objects"},
-		chartColumn(u, statuses, func(s AppStatus) string { return s.Chart }))}
+		column{title: "Ready", colored: true}, column{title: "Objects"},
+		u.chartColumn())}
 	for _, s := range statuses {
 		objects := fmt.Sprintf("%d of %d ready", len(s.Steps)-s.Unready, len(s.Steps))
 		if s.Missing() {
@@ -87,10 +88,24 @@ func (u *UI) ProjectApps(p *appset.Set, apps []ListedApp) error {
 		return item
 	})
 	t := table{title: projectHeading(&appset.Plan{Project: p.Name, Environment: p.Environment, Instance: p.Instance}), content: "apps", columns: append(placeColumns(),
-		column{key: "state", title: "State"}, column{key: "mode", title: "Mode", minor: true},
+		column{title: "State"}, column{title: "Mode", minor: true},
 		column{key: "last_change_successful", title: "Lcs", colored: true}, column{key: "last_change_age", title: "Lca"},
-		chartColumn(u, items, func(a listedJSON) string { return a.Chart }))}
+		u.chartColumn())}
 	return list(u, "apps", items, t, func(a listedJSON) []string {
 		return append(a.place, a.State, a.Mode, boolText(a.last.Successful), u.age(a.last.StartedAt), a.Chart)
 	})
+}
+
+// Instances lists the instances of an environment, a row for each on each cluster.
+func (u *UI) Instances(environment string, instances []appset.Instance) error {
+	type instanceJSON struct {
+		Instance string   `json:"instance"`
+		Context  string   `json:"context"`
+		Apps     []string `json:"apps"`
+	}
+	items := lists.Map(instances, func(i appset.Instance) instanceJSON {
+		return instanceJSON{i.Name, i.Context, lists.Map(i.Apps, func(ref app.Ref) string { return ref.StateNamespace + "/" + ref.Name })}
+	})
+	t := table{title: "Instances of the environment " + environment, content: "instances", columns: titled("Instance", "Context", "Apps")}
+	return list(u, "instances", items, t, func(i instanceJSON) []string { return []string{i.Instance, i.Context, strings.Join(i.Apps, ", ")} })
 }

@@ -3,7 +3,6 @@ package ui
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -28,10 +27,6 @@ var sectionTitles = map[summary.Effect]string{
 	summary.Hooks:       "Runs hooks",
 	summary.Leaves:      "Leaves alone",
 	summary.Waits:       "Waits for",
-}
-
-func sectionTitle(section summary.Section) string {
-	return fmt.Sprintf("%s (%s)", sectionTitles[section.Effect], Count(section.Objects, "object"))
 }
 
 // summaryLine is a line of a section, the same in a terminal and in Markdown.
@@ -77,7 +72,7 @@ type summaryBlock struct {
 
 func blocksOf(s *summary.Summary) []summaryBlock {
 	blocks := lists.Map(s.Sections, func(section summary.Section) summaryBlock {
-		block := summaryBlock{title: sectionTitle(section)}
+		block := summaryBlock{title: fmt.Sprintf("%s (%s)", sectionTitles[section.Effect], Count(section.Objects, "object"))}
 		for _, group := range section.Groups {
 			block.lines = append(block.lines, sectionLayout{section.Effect, s.Namespace}.group(group)...)
 		}
@@ -171,7 +166,7 @@ func (l sectionLayout) objects(objects []*resources.Object) string {
 	parts := lists.Map(objects, l.name)
 	// What is deleted is always named.
 	if len(objects) > limit && l.effect != summary.Deletes && l.effect != summary.Replaces {
-		parts = l.countByKind(objects)
+		parts = countByKind(objects)
 	}
 	if len(parts) == 1 {
 		return fmt.Sprintf("%d %s objects", len(objects), kindName(objects[0]))
@@ -187,13 +182,10 @@ func (l sectionLayout) objects(objects []*resources.Object) string {
 	return text
 }
 
-func (l sectionLayout) countByKind(objects []*resources.Object) []string {
-	kinds := map[string]int{}
-	for _, o := range objects {
-		kinds[kindName(o)]++
-	}
-	names := slices.SortedFunc(maps.Keys(kinds), func(a, b string) int { return cmp.Or(kinds[b]-kinds[a], strings.Compare(a, b)) })
-	return lists.Map(names, func(kind string) string { return fmt.Sprintf("%d %s", kinds[kind], kind) })
+func countByKind(objects []*resources.Object) []string {
+	kinds := lists.GroupBy(lists.Map(objects, kindName), func(kind string) string { return kind })
+	slices.SortFunc(kinds, func(a, b []string) int { return cmp.Or(len(b)-len(a), strings.Compare(a[0], b[0])) })
+	return lists.Map(kinds, func(same []string) string { return fmt.Sprintf("%d %s", len(same), same[0]) })
 }
 
 func (l sectionLayout) name(o *resources.Object) string {

@@ -20,20 +20,9 @@ func summaryMarkdown(page *strings.Builder, plan *app.Plan, target Target) {
 	if text := origin(plan); text != "" {
 		page.WriteString(markdownText(text) + "\n\n")
 	}
-	fmt.Fprintf(page, "**%s**\n%s", s.Totals(), markdownRefusal(plan))
+	fmt.Fprintf(page, "**%s**\n%s", s.Totals(), markdownRefusal(plan.Refusal))
 	page.WriteString(markdownForecast(forecastOf(plan)))
 	page.WriteString(markdownSections(pageLimit-page.Len(), s)[0])
-}
-
-// markdownSection is printed as a code block, so that text from a manifest is never read as markup.
-type markdownSection struct {
-	title string
-	lines []*markdownLine
-}
-
-type markdownLine struct {
-	summaryLine
-	kept bool
 }
 
 const (
@@ -46,35 +35,34 @@ const (
 // markdownSections returns the body of each summary. Together they take at most
 // budget bytes, for which the least important lines of all are left out first.
 func markdownSections(budget int, summaries ...*summary.Summary) []string {
-	sections := make([][]markdownSection, len(summaries))
-	var all []*markdownLine
-	for i, s := range summaries {
-		for _, block := range blocksOf(s) {
-			lines := lists.Map(block.lines, func(line summaryLine) *markdownLine {
-				line.text = truncate(line.text, markdownWidth)
-				return &markdownLine{summaryLine: line}
-			})
-			sections[i], all = append(sections[i], markdownSection{block.title, lines}), append(all, lines...)
-			budget -= sectionOverhead
+	blocks := lists.Map(summaries, blocksOf)
+	var all []*summaryLine
+	for _, block := range slices.Concat(blocks...) {
+		budget -= sectionOverhead
+		for i := range block.lines {
+			all = append(all, &block.lines[i])
 		}
 	}
-	slices.SortStableFunc(all, func(a, b *markdownLine) int { return cmp.Compare(a.rank, b.rank) })
+	slices.SortStableFunc(all, func(a, b *summaryLine) int { return cmp.Compare(a.rank, b.rank) })
+	fits := map[*summaryLine]bool{}
 	for _, line := range all {
+		line.text = truncate(line.text, markdownWidth)
 		// Backticks in a line can make both ends of its fence longer.
 		budget -= len(line.text) + len("\n") + 2*strings.Count(line.text, "`")
-		line.kept = budget >= 0
+		fits[line] = budget >= 0
 	}
-	return lists.Map(sections, func(sections []markdownSection) string {
-		return strings.Join(lists.Map(sections, markdownSection.String), "")
+	return lists.Map(blocks, func(blocks []summaryBlock) string {
+		return strings.Join(lists.Map(blocks, func(block summaryBlock) string { return block.markdown(fits) }), "")
 	})
 }
 
-func (s markdownSection) String() string {
+// markdown puts the lines into a code block, so that text from a manifest is never read as markup.
+func (s summaryBlock) markdown(fits map[*summaryLine]bool) string {
 	var kept []string
 	var objects, fields, details int
-	for _, line := range s.lines {
+	for i, line := range s.lines {
 		switch {
-		case line.kept:
+		case fits[&s.lines[i]]:
 			kept = append(kept, line.text)
 		case line.rank >= hurtingDetail:
 			details++
@@ -95,7 +83,7 @@ func (s markdownSection) String() string {
 		}
 	}
 	if len(lost) > 0 {
-		text += "\nLeft out for length: " + strings.Join(lost, ", ") + ".\n"
+		text += leftOut(strings.Join(lost, ", "))
 	}
 	return text
 }

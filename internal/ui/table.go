@@ -1,6 +1,7 @@
 package ui
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -26,9 +27,13 @@ type table struct {
 }
 
 type column struct {
-	key, title string
+	title string
+	// key names the column in --column and --json. It is the title in snake case unless it is given.
+	key string
 	// hidden columns are shown only when --column asks for them.
 	hidden bool
+	// sparse columns are hidden if all their cells are empty.
+	sparse bool
 	// minor columns are hidden when the window is too narrow.
 	minor bool
 	// colored columns hold the words that colorOf knows.
@@ -37,7 +42,16 @@ type column struct {
 	multiline bool
 }
 
+// titled returns ordinary columns.
+func titled(titles ...string) []column {
+	return lists.Map(titles, func(title string) column { return column{title: title} })
+}
+
 func (u *UI) table(t table) error {
+	for i, c := range t.columns {
+		t.columns[i].key = cmp.Or(c.key, uitable.KeyifyHeader(c.title))
+		t.columns[i].hidden = c.hidden || c.sparse && !slices.ContainsFunc(t.rows, func(row []string) bool { return row[i] != "" })
+	}
 	if err := t.choose(u.options.Columns); err != nil {
 		return err
 	}

@@ -88,8 +88,9 @@ func wrap(text string, width int) string {
 	return strings.Join(lines, "\n")
 }
 
-func indent(text, prefix string) string {
-	return prefix + strings.ReplaceAll(text, "\n", "\n"+prefix)
+// indent joins texts as lines, and puts a prefix before each line.
+func indent(prefix string, texts ...string) string {
+	return prefix + strings.ReplaceAll(strings.Join(texts, "\n"), "\n", "\n"+prefix)
 }
 
 func truncate(text string, width int) string {
@@ -133,4 +134,12 @@ func colorOf(word string) color {
 		return red
 	}
 	return ""
+}
+
+// firstFew replaces the items beyond a limit with their count.
+func firstFew(items []string, limit int) []string {
+	if len(items) <= limit {
+		return items
+	}
+	return append(items[:limit:limit], fmt.Sprintf("and %d more", len(items)-limit))
 }

@@ -23,7 +23,7 @@ func (c lockedChartJSON) cells(more ...string) []string {
 }
 
 func lockedChartColumns(more ...column) []column {
-	return append([]column{{key: "app", title: "App"}, {key: "chart", title: "Chart"}, {key: "repo", title: "Repo", minor: true}, {key: "range", title: "Range"}}, more...)
+	return append([]column{{title: "App"}, {title: "Chart"}, {title: "Repo", minor: true}, {title: "Range"}}, more...)
 }
 
 // LockChanges lists the entries of the lock that were added, moved or removed.
@@ -44,7 +44,7 @@ func (u *UI) LockChanges(changes []project.LockChange) error {
 		}
 		return changeJSON{newLockedChartJSON(cmp.Or(c.New, c.Old)), c.Old.Version, c.Old.Digest, c.New.Version, c.New.Digest}
 	})
-	t := table{title: "Changes in the lock", content: "charts", columns: lockedChartColumns(column{key: "was", title: "Was"}, column{key: "locked", title: "Locked"})}
+	t := table{title: "Changes in the lock", content: "charts", columns: lockedChartColumns(column{title: "Was"}, column{title: "Locked"})}
 	return list(u, "changes", items, t, func(c changeJSON) []string { return c.cells(c.PreviousVersion, c.Version) })
 }
 
@@ -58,7 +58,7 @@ func (u *UI) ChartVersions(charts []project.ChartVersions) error {
 		Outdated      bool   `json:"outdated"`
 	}
 	t := table{title: "Remote charts", content: "charts", columns: lockedChartColumns(
-		column{key: "locked", title: "Locked"}, column{key: "newest_in_range", title: "Newest in range"}, column{key: "newest", title: "Newest"})}
+		column{title: "Locked"}, column{title: "Newest in range"}, column{title: "Newest"})}
 	items := lists.Map(charts, func(c project.ChartVersions) versionsJSON {
 		item := versionsJSON{newLockedChartJSON(c.LockedChart), "", c.NewestInRange, c.Newest, c.Outdated()}
 		if c.Locked {

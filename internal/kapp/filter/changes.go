@@ -12,9 +12,7 @@ import (
 )
 
 // Changes selects changes.
-type Changes struct {
-	test predicate[change]
-}
+type Changes predicate[change]
 
 type change struct {
 	op               string
@@ -22,24 +20,24 @@ type change struct {
 }
 
 // ParseChanges reads the JSON of --diff-filter. It returns nil for empty text.
-func ParseChanges(text string) (*Changes, error) {
+func ParseChanges(text string) (Changes, error) {
 	if text == "" {
 		return nil, nil
 	}
-	test, err := parseTree(text, changeLeaf)
+	test, err := parseNode([]byte(text), changeLeaf, 1)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", option.DiffFilter, err)
 	}
-	return &Changes{test: test}, nil
+	return Changes(test), nil
 }
 
 // Matches reports whether the filter selects a change, whose op is create (or add),
 // update, delete, keep, exists or noop. Either object may be nil. A nil filter selects all.
-func (f *Changes) Matches(op string, newObj, existing *resources.Object) bool {
+func (f Changes) Matches(op string, newObj, existing *resources.Object) bool {
 	if op == "create" {
 		op = "add"
 	}
-	return f == nil || f.test(change{op: op, newObj: newObj, existing: existing})
+	return f == nil || f(change{op: op, newObj: newObj, existing: existing})
 }
 
 func changeLeaf(key string, value []byte) (predicate[change], error) {

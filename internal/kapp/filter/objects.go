@@ -2,6 +2,8 @@
 package filter
 
 import (
+	"bytes"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -30,7 +32,7 @@ type Objects struct {
 // Compile checks the flags. It returns nil when none is set.
 func (f Flags) Compile() (*Objects, error) {
 	if f.JSON != "" {
-		test, err := parseTree(f.JSON, objectLeaf)
+		test, err := parseNode([]byte(f.JSON), objectLeaf, 1)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", option.Filter, err)
 		}
@@ -78,7 +80,9 @@ type fields struct {
 
 func parseFields(value []byte) (predicate[*resources.Object], error) {
 	var f fields
-	if err := decodeStrictly(value, &f); err != nil {
+	decoder := json.NewDecoder(bytes.NewReader(value))
+	decoder.DisallowUnknownFields()
+	if err := decoder.Decode(&f); err != nil {
 		return nil, err
 	}
 	tests, err := f.compile()

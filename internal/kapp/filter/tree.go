@@ -1,7 +1,6 @@
 package filter
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -17,12 +16,8 @@ type predicate[T any] func(T) bool
 // leafParser reads a node whose key is none of "and", "or" and "not".
 type leafParser[T any] func(key string, value []byte) (predicate[T], error)
 
-// parseTree reads a JSON tree of "and", "or", "not" and leaves. It is strict,
+// parseNode reads a JSON tree of "and", "or", "not" and leaves. It is strict,
 // because a condition that is silently dropped widens a deploy or a delete.
-func parseTree[T any](text string, leaf leafParser[T]) (predicate[T], error) {
-	return parseNode([]byte(text), leaf, 1)
-}
-
 func parseNode[T any](text []byte, leaf leafParser[T], depth int) (predicate[T], error) {
 	if depth > maxDepth {
 		return nil, fmt.Errorf("nested deeper than the limit of %d levels", maxDepth)
@@ -71,12 +66,6 @@ func onlyEntry(text []byte) (key string, value []byte, err error) {
 		}
 	}
 	return "", nil, errors.New("each node must be a JSON object with exactly one key and its value")
-}
-
-func decodeStrictly[T any](text []byte, into *T) error {
-	decoder := json.NewDecoder(bytes.NewReader(text))
-	decoder.DisallowUnknownFields()
-	return decoder.Decode(into)
 }
 
 func allOf[T any](tests []predicate[T]) predicate[T] {

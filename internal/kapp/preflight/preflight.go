@@ -12,6 +12,7 @@ import (
 	"github.com/deployer/deployer/internal/cluster"
 	"github.com/deployer/deployer/internal/cluster/write"
 	"github.com/deployer/deployer/internal/config"
+	"github.com/deployer/deployer/internal/lists"
 	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/resources"
 )
@@ -69,17 +70,9 @@ func Validate(checks []string) error {
 
 // report prints each distinct problem in kapp's words, which name no object, and names the affected objects on the next line.
 func report(problems []problem) error {
-	var details []string
-	objects := map[string][]*resources.Object{}
-	for _, p := range problems {
-		if objects[p.detail] == nil {
-			details = append(details, p.detail)
-		}
-		objects[p.detail] = append(objects[p.detail], p.object)
-	}
 	var errs []error
-	for _, detail := range details {
-		first, others := objects[detail][0], len(objects[detail])-1
+	for _, same := range lists.GroupBy(problems, func(p problem) string { return p.detail }) {
+		first, others := same[0].object, len(same)-1
 		where := first.String()
 		if source := first.Source.String(); source != "" {
 			where += " (" + source + ")"
@@ -87,7 +80,7 @@ func report(problems []problem) error {
 		if others > 0 {
 			where += fmt.Sprintf(" and %d more", others)
 		}
-		errs = append(errs, fmt.Errorf("%s\n  for %s", detail, where))
+		errs = append(errs, fmt.Errorf("%s\n  for %s", same[0].detail, where))
 	}
 	return errors.Join(errs...)
 }

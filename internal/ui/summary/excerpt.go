@@ -31,7 +31,9 @@ func lineDiff(before, after any) []run {
 	if slices.Equal(was, is) {
 		was, is = linesOf(before, false), linesOf(after, false)
 	}
-	return mergeEqual(changedRuns(textdiff.Lines(was, is)))
+	return lists.Map(lists.GroupBy(changedRuns(textdiff.Lines(was, is)), run.key), func(same []run) run {
+		return run{same[0].removed, same[0].added, len(same)}
+	})
 }
 
 // describe gives a field a count of the lines that differ, and the first of them.
@@ -84,10 +86,6 @@ func linesOf(value any, layOut bool) []string {
 type run struct {
 	removed, added []string
 	times          int
-}
-
-func mergeEqual(runs []run) []run {
-	return lists.Map(lists.GroupBy(runs, run.key), func(same []run) run { return run{same[0].removed, same[0].added, len(same)} })
 }
 
 func changedRuns(lines []textdiff.Line) []run {

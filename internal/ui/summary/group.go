@@ -23,7 +23,7 @@ type entry struct {
 }
 
 // statement is a changed field or a note, with the effect that decides its section. One whose effect is Changes may
-// move to its object's section; see shared.section.
+// move to its object's section; see share.
 type statement struct {
 	Field
 	effect Effect
@@ -122,50 +122,43 @@ func worse(a, b Effect) Effect {
 	return effects[min(slices.Index(effects, a), slices.Index(effects, b))]
 }
 
-// shared is a statement with the indexes of all the entries that have it.
+// shared is a statement with the indexes of all the entries that have it. Its effect is its section.
 type shared struct {
 	statement
 	entries []int
 }
 
-func share(entries []entry) []*shared {
-	var all []*shared
-	byText := map[string]*shared{}
+func share(entries []entry) []shared {
+	var all []shared
 	for i, e := range entries {
-		for _, s := range e.statements {
-			text := fmt.Sprintf("%s %s %s", e.op, s.effect, s.identity())
-			// A hook that runs pods stands alone, with its events and images together.
-			if s.effect == Hooks && manifest.PodSpecPath(manifest.Kind(e.object)) != nil {
-				text = fmt.Sprint(text, " ", i)
-			}
-			if byText[text] == nil {
-				byText[text] = &shared{statement: s}
-				all = append(all, byText[text])
-			}
-			if known := byText[text]; len(known.entries) == 0 || known.entries[len(known.entries)-1] != i {
-				known.entries = append(known.entries, i)
-			}
+		all = append(all, lists.Map(e.statements, func(s statement) shared { return shared{s, []int{i}} })...)
+	}
+	alike := lists.GroupBy(all, func(s shared) string {
+		e := entries[s.entries[0]]
+		text := fmt.Sprintf("%s %s %s", e.op, s.effect, s.identity())
+		// A hook that runs pods stands alone, with its events and images together.
+		if s.effect == Hooks && manifest.PodSpecPath(manifest.Kind(e.object)) != nil {
+			return fmt.Sprint(text, s.entries)
 		}
-	}
-	return all
-}
-
-// section returns the statement's section. A plain change that only one object has goes to that object's section, so
-// that the object is not listed twice.
-func (s *shared) section(entries []entry) Effect {
-	if s.effect == Changes && len(s.entries) == 1 {
-		return entries[s.entries[0]].effect
-	}
-	return s.effect
+		return text
+	})
+	return lists.Map(alike, func(same []shared) shared {
+		s := shared{same[0].statement, slices.Compact(lists.Map(same, func(s shared) int { return s.entries[0] }))}
+		// A plain change that only one object has goes to that object's section, so that the object is not listed twice.
+		if s.effect == Changes && len(s.entries) == 1 {
+			s.effect = entries[s.entries[0]].effect
+		}
+		return s
+	})
 }
 
 // groupByObjects puts the statements that hold for the same set of objects into one group.
 func groupByObjects(entries []entry) map[Effect][]Group {
 	groups := map[Effect][]Group{}
 	named := make([]bool, len(entries))
-	for _, same := range lists.GroupBy(share(entries), func(s *shared) string { return fmt.Sprint(s.section(entries), s.entries) }) {
-		first, effect := same[0], same[0].section(entries)
-		group := Group{Op: entries[first.entries[0]].op, Fields: lists.Map(same, func(s *shared) Field { return s.Field })}
+	for _, same := range lists.GroupBy(share(entries), func(s shared) string { return fmt.Sprint(s.effect, s.entries) }) {
+		first, effect := same[0], same[0].effect
+		group := Group{Op: entries[first.entries[0]].op, Fields: lists.Map(same, func(s shared) Field { return s.Field })}
 		for _, i := range first.entries {
 			group.Objects = append(group.Objects, entries[i].object)
 			named[i] = named[i] || entries[i].effect == effect

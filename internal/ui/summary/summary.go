@@ -88,17 +88,23 @@ func (s *Summary) Totals() string {
 	updates := slices.ContainsFunc(s.plan.Steps, func(step *clusterapply.Step) bool {
 		return (step.Op == diff.Update || step.Strategy == diff.Orphan) && !step.Hook
 	})
-	if updates && !slices.ContainsFunc(s.plan.Steps, mayDelete) {
-		return s.Counts() + "; nothing is deleted"
+	text := Counts(s.plan)
+	if !strings.HasPrefix(text, noChanges) {
+		text = "Total: " + text
 	}
-	return s.Counts()
+	if updates && !slices.ContainsFunc(s.plan.Steps, mayDelete) {
+		text += "; nothing is deleted"
+	}
+	return text
 }
 
-// Counts is as in "Total: 1 create, 74 update, 1 delete, 62 unchanged", in the words of the history.
-func (s *Summary) Counts() string {
+const noChanges = "No changes"
+
+// Counts is as in "1 create, 74 update, 1 delete, 62 unchanged", in the words of the history.
+func Counts(plan *app.Plan) string {
 	ops := map[diff.Op]int{}
 	hooks, orphans := map[resources.Key]bool{}, 0
-	for _, step := range s.plan.Steps {
+	for _, step := range plan.Steps {
 		switch {
 		case step.Hook:
 			hooks[step.Object().Key()] = true
@@ -120,12 +126,10 @@ func (s *Summary) Counts() string {
 	add(orphans, "orphan")
 	add(len(hooks), plural(len(hooks), "hook"))
 	if len(parts) == 0 {
-		parts = []string{"No changes"}
-	} else {
-		parts[0] = "Total: " + parts[0]
+		parts = []string{noChanges}
 	}
 	add(ops[diff.Noop]+ops[diff.Exists], "to wait for")
-	add(s.plan.Unchanged, "unchanged")
+	add(plan.Unchanged, "unchanged")
 	return strings.Join(parts, ", ")
 }
 

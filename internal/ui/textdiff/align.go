@@ -1,6 +1,8 @@
 package textdiff
 
-import "github.com/k14s/difflib"
+import (
+	"github.com/k14s/difflib"
+)
 
 const (
 	// maxPairs bounds difflib.Diff, which takes 8 bytes for each pair of lines.
@@ -116,4 +118,19 @@ func alignWindow(a, b []string, at match) []match {
 		}
 	}
 	return found
+}
+
+// changedLines marks the lines that the anchored diff removes and adds. Its records of unchanged lines are not used,
+// since it omits those far from a change.
+func changedLines(a, b []string) (removed, added []bool) {
+	removed, added = make([]bool, len(a)), make([]bool, len(b))
+	for _, record := range difflib.AnchoredDiff(a, b) {
+		if record.Delta == difflib.LeftOnly {
+			removed[record.LineLeft] = true
+		}
+		if record.Delta == difflib.RightOnly {
+			added[record.LineRight] = true
+		}
+	}
+	return removed, added
 }

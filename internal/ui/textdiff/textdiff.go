@@ -74,3 +74,17 @@ func linesAround(matches []match, before, after []string) []Line {
 	}
 	return lines
 }
+
+// anchoredFrom is the length above which kapp's --diff-anchored takes effect.
+const anchoredFrom = 500
+
+// Anchored is Objects as kapp's --diff-anchored has it: in a long object, only the lines
+// that occur once on each side, and their unchanged neighbours, count as unchanged.
+func Anchored(before, after map[string]any) ([]Line, error) {
+	return compare(before, after, func(a, b []string) []match {
+		if max(len(a), len(b)) <= anchoredFrom {
+			return align(a, b)
+		}
+		return alignAtAnchors(a, b, false)
+	})
+}

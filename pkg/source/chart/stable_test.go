@@ -43,6 +43,24 @@ func TestRandomValuesAreReplayed(t *testing.T) {
 	}
 }
 
+func TestAValueThatChangesNoObjectKeepsTheRevision(t *testing.T) {
+	for _, text := range []string{
+		"fixed", "{{ now }}", "{{ .Release.Revision }}", "{{ with .Release }}{{ .Revision }}{{ end }}", `{{ index . "Release" "Revision" }}`,
+		"{{ toJson .Release | sha256sum }}", "{{ tpl .Values.text . }}",
+	} {
+		folder := files{"templates/c.yaml": configMap("c", `v: "`+text+`", x: "{{ .Values.x }}"`)}
+		if strings.Contains(text, "tpl") {
+			folder["values.yaml"] = `text: "{{ .Release.Revision }}"`
+		}
+		a, ref := &app{t: t}, folder.write(t)
+		a.deploy(with(ref))
+		second := a.deploy(with(ref, "x=1"))
+		third := a.deploy(with(ref, "x=1,unused=1"))
+		assert.Equal(t, second.data("c"), third.data("c"), text)
+		assert.Equal(t, []int{2, 2}, []int{second.Release.Revision, third.Release.Revision}, text)
+	}
+}
+
 // Releases in users' clusters name their calls as this one does, so the fixture must never change.
 func TestAStoredReleaseOfFormat1IsReplayed(t *testing.T) {
 	stored, err := os.ReadFile("testdata/format-1/release.json")

@@ -24,6 +24,8 @@ type field struct {
 	// place fingerprints the object and the path.
 	place string
 	manifest.Scalar
+	// other is its text with other results for all calls, if that is known.
+	other string
 	parts []part
 	// found holds what the cluster has for each part, once that is needed.
 	found []string
@@ -63,7 +65,7 @@ func (s *settler) trace(ctx context.Context, recorder *Recorder, objects []*reso
 	shown := slices.DeleteFunc(slices.Clone(recorder.made), func(c *call) bool { return !seen.Has(c) })
 	if len(recorder.made) == 1 {
 		suspects{recorder.made, all}.convict()
-	} else {
+	} else if !convictBySpelling(hidden, all) {
 		s.bisect(ctx, t, suspects{hidden, all}, suspects{shown, unexplained})
 	}
 	for _, f := range slices.DeleteFunc(all, func(f *field) bool { return len(f.calls) == 0 }) {
@@ -120,12 +122,12 @@ func (t *trace) dependentFields(results finder) (fields []*field) {
 		}
 		scalars := manifest.Scalars(o)
 		for _, path := range slices.Sorted(maps.Keys(scalars)) {
-			f := &field{object: o, index: i, path: path, Scalar: scalars[path]}
 			other, found := others[path]
-			if f.Text == other.Text || IsPodAnnotation(o, path) {
+			f := &field{object: o, index: i, path: path, Scalar: scalars[path], other: other.Text}
+			if f.Text == f.other || IsPodAnnotation(o, path) {
 				continue
 			}
-			f.parts = results.split(f.Text, other.Text, found)
+			f.parts = results.split(f.Text, f.other, found)
 			for _, p := range f.parts {
 				if p.call != nil {
 					f.calls = append(f.calls, p.call)
@@ -157,6 +159,26 @@ func (g suspects) convict() {
 	for _, f := range g.fields {
 		f.calls = distinct(append(f.calls, g.calls...))
 	}
+}
+
+// convictBySpelling spares the renders where each field differs in the probe by just the text of one of the calls,
+// in any case and however short, as with `randAlphaNum 5 | lower`. Otherwise it changes nothing, and reports false.
+func convictBySpelling(calls []*call, fields []*field) bool {
+	var found []suspects
+	for _, f := range fields {
+		spelt := slices.DeleteFunc(slices.Clone(calls), func(c *call) bool {
+			text := strings.ToLower(textOf(c.Call))
+			return !isText(c.Function) || strings.ReplaceAll(strings.ToLower(f.Text), text, strings.Map(otherCharacter, text)) != strings.ToLower(f.other)
+		})
+		if len(spelt) != 1 {
+			return false
+		}
+		found = append(found, suspects{spelt, []*field{f}})
+	}
+	for _, g := range found {
+		g.convict()
+	}
+	return true
 }
 
 // bisect finds out which fields depend on which calls. Groups that have no field in common are tried in

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/Masterminds/sprig/v3"
@@ -21,6 +22,7 @@ func TestRendersGrowWithTheLogarithmOfTheCalls(t *testing.T) {
 		renders int
 	}{
 		"shown":  {func(text string) string { return text }, 2},
+		"upper":  {func(text string) string { return "X-" + strings.ToUpper(text) }, 2},
 		"hashed": {func(text string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(text))) }, 2 + 1 + 2*9},
 	} {
 		renders := 0

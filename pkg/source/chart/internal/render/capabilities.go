@@ -13,9 +13,8 @@ import (
 	"github.com/deployer/deployer/pkg/resources"
 )
 
-// capabilities describes a cluster once it has the given CRDs. Without a
-// cluster it assumes what helm template does.
-func (in *Input) capabilities(ctx context.Context, client *cluster.Client, crds []*resources.Object) (*common.Capabilities, error) {
+// capabilities describes a cluster. Without one it assumes what helm template does.
+func (in *Input) capabilities(ctx context.Context, client *cluster.Client) (*common.Capabilities, error) {
 	capabilities := common.DefaultCapabilities.Copy()
 	served := sets.New(in.APIVersions...)
 	if client == nil {
@@ -32,11 +31,6 @@ func (in *Input) capabilities(ctx context.Context, client *cluster.Client, crds 
 		}
 		served = served.Union(kinds.Names)
 	}
-	for _, crd := range crds {
-		if manifest.Kind(crd) == manifest.CRD {
-			served.Insert(servedBy(crd)...)
-		}
-	}
 	capabilities.APIVersions = sets.List(served)
 	if in.KubeVersion != "" {
 		version, err := common.ParseKubeVersion(in.KubeVersion)
@@ -48,18 +42,21 @@ func (in *Input) capabilities(ctx context.Context, client *cluster.Client, crds 
 	return capabilities, nil
 }
 
-// servedBy returns the names that discovery gains by a CRD.
-func servedBy(crd *resources.Object) (names []string) {
-	kind := manifest.DefinedKind(crd)
-	for _, version := range manifest.Maps(crd.Object, "spec", "versions") {
-		if version["served"] != true {
-			continue
-		}
-		groupVersion := kind.Group + "/" + manifest.String(version, "name")
-		names = append(names, groupVersion, groupVersion+"/"+kind.Kind)
-		if manifest.Map(version, "subresources", "scale") != nil {
-			names = append(names, groupVersion+"/Scale")
+// addServed adds the names that discovery gains by the CRDs among some objects.
+func addServed(capabilities *common.Capabilities, objects []*resources.Object) {
+	served := sets.New(capabilities.APIVersions...)
+	for _, crd := range objects {
+		kind := manifest.DefinedKind(crd)
+		for _, version := range manifest.Maps(crd.Object, "spec", "versions") {
+			if manifest.Kind(crd) != manifest.CRD || version["served"] != true {
+				continue
+			}
+			groupVersion := kind.Group + "/" + manifest.String(version, "name")
+			served.Insert(groupVersion, groupVersion+"/"+kind.Kind)
+			if manifest.Map(version, "subresources", "scale") != nil {
+				served.Insert(groupVersion + "/Scale")
+			}
 		}
 	}
-	return names
+	capabilities.APIVersions = sets.List(served)
 }

@@ -38,7 +38,7 @@ func (r *renderer) settle(ctx context.Context, p pass, in generated.Input) (out 
 		_, objects, err := render(ctx, recorder, later)
 		return objects, err
 	}
-	in.Existing, in.Namespace, in.CountsRevisions, in.Now = r.existing(ctx, in.Last), r.target.Namespace, r.mentions("Release.Revision"), time.Now()
+	in.Existing, in.Namespace, in.CountsRevisions, in.Now = r.existing(ctx, in.Last), r.target.Namespace, r.reads().revision, time.Now()
 	result, err := generated.Settle(ctx, in)
 	return out, result, err
 }

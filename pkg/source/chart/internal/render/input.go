@@ -8,13 +8,14 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 
-	"k8s.io/apimachinery/pkg/util/validation"
-
+	"golang.org/x/sync/errgroup"
 	helmchart "helm.sh/helm/v4/pkg/chart/v2"
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
 	chartutil "helm.sh/helm/v4/pkg/chart/v2/util"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/deployer/deployer/internal/chartstate"
 	"github.com/deployer/deployer/internal/redact"
@@ -123,20 +124,25 @@ func (in *Input) newRenderer(ctx context.Context, target source.Target, values V
 	r.origin = describe(r.chart.Metadata)
 	r.origin.Ref, r.origin.Repo = fetch.WithoutCredentials(in.Ref), fetch.WithoutCredentials(in.Repo)
 
-	var err error
-	if r.crds, err = readCRDs(ctx, r.chart, r.folder); err != nil {
-		return nil, err
-	}
-	upcoming := target.CRDs
-	// Helm installs crds/ before it asks what the cluster serves.
-	if target.Cluster != nil && !in.SkipCRDs {
-		upcoming = slices.Concat(r.crds, upcoming)
-	}
-	if r.capabilities, err = in.capabilities(ctx, target.Cluster, upcoming); err != nil {
-		return nil, err
-	}
+	r.reads = sync.OnceValue(r.findReleaseReads)
 	r.live = newLiveObjects(target.Cluster, target.Namespace)
 	r.live.foresee, r.live.asUnderHelm = target.Foresee, target.AsUnderHelm
+
+	var reading errgroup.Group
+	if last != nil && last.Output != nil {
+		reading.Go(func() error { r.live.readAhead(ctx, last.Output.Queries); return nil })
+	}
+	reading.Go(func() (err error) { r.capabilities, err = in.capabilities(ctx, target.Cluster); return err })
+	var err error
+	r.crds, err = readCRDs(ctx, r.chart, r.folder)
+	if err := cmp.Or(err, reading.Wait()); err != nil {
+		return nil, err
+	}
+	// Helm installs crds/ before it asks what the cluster serves.
+	if target.Cluster != nil && !in.SkipCRDs {
+		addServed(r.capabilities, r.crds)
+	}
+	addServed(r.capabilities, target.CRDs)
 	return r, nil
 }
 

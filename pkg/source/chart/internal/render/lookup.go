@@ -17,6 +17,7 @@ import (
 	"github.com/deployer/deployer/internal/chartstate"
 	"github.com/deployer/deployer/internal/cluster"
 	"github.com/deployer/deployer/internal/manifest"
+	"github.com/deployer/deployer/internal/manifest/digest"
 	"github.com/deployer/deployer/internal/manifest/names"
 	"github.com/deployer/deployer/pkg/resources"
 )
@@ -99,6 +100,17 @@ func (l *liveObjects) find(ctx context.Context, ref cluster.Ref) ([]*resources.O
 	return found, nil
 }
 
+// readAhead reads all at once what the templates will most likely ask for one by one. They get any error then.
+func (l *liveObjects) readAhead(ctx context.Context, queries []chartstate.Query) {
+	_ = cluster.Each(queries, func(_ int, q chartstate.Query) error {
+		ref, served, err := l.locate(ctx, cluster.Ref{Kind: schema.FromAPIVersionAndKind(q.APIVersion, q.Kind), Namespace: q.Namespace, Name: q.Name})
+		if served {
+			_, err = l.find(ctx, ref)
+		}
+		return err
+	})
+}
+
 // refIn names the object of a rendered manifest, which may leave its namespace out.
 func refIn(namespace string, o *resources.Object) cluster.Ref {
 	return cluster.Ref{Kind: o.GroupVersionKind(), Namespace: cmp.Or(o.GetNamespace(), namespace), Name: o.GetName()}
@@ -160,6 +172,14 @@ func (a *lookupAnswers) lookup(ctx context.Context, apiVersion, kind, namespace,
 		return map[string]any{}, nil
 	}
 	return items[0].(map[string]any), nil
+}
+
+// repeat makes the lookups of another render, and reports whether all get the same answers.
+func (a *lookupAnswers) repeat(ctx context.Context, queries []chartstate.Query) bool {
+	return !slices.ContainsFunc(queries, func(q chartstate.Query) bool {
+		found, err := a.lookup(ctx, q.APIVersion, q.Kind, q.Namespace, q.Name)
+		return err != nil || digest.Of(found) != q.Digest
+	})
 }
 
 // replay undoes what the last deploy itself did to the objects that were

@@ -70,14 +70,13 @@ func valuesOf(objects []*resources.Object) []redact.Value {
 // The app stores what it masks, and must not copy each Secret that a chart merely lists.
 func (a *lookupAnswers) printedSecrets(files map[string]string, notes string, calls map[string]chartstate.Call) []redact.Value {
 	values, recorded := a.secrets(), generated.Secrets(calls)
-	// Only a second render tells where a short one has landed.
-	values = slices.DeleteFunc(values, func(value redact.Value) bool { return len(value.Text) < redact.MinLength })
+	values = slices.DeleteFunc(values, func(value redact.Value) bool {
+		// Only a second render tells where a short one has landed.
+		return len(value.Text) < redact.MinLength || slices.ContainsFunc(recorded, func(other redact.Value) bool { return other.Text == value.Text })
+	})
 	all := redact.New(values)
 	texts := slices.DeleteFunc(append(slices.Collect(maps.Values(files)), notes), func(text string) bool { return all.Text(text) == text })
 	return slices.DeleteFunc(values, func(value redact.Value) bool {
-		if slices.ContainsFunc(recorded, func(other redact.Value) bool { return other.Text == value.Text }) {
-			return true
-		}
 		one := redact.New([]redact.Value{value})
 		return !slices.ContainsFunc(texts, func(text string) bool { return one.Text(text) != text })
 	})

@@ -42,6 +42,7 @@ type renderer struct {
 	skipSchema   bool
 	capabilities *common.Capabilities
 	live         *liveObjects
+	reads        func() releaseReads
 }
 
 // pass is what may differ between two renders of a chart.

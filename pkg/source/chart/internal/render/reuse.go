@@ -25,15 +25,13 @@ import (
 // reuseOutput returns the last release's objects, or nil if the chart has to be rendered.
 // A failure here only means that: the render reports it.
 func (r *renderer) reuseOutput(ctx context.Context, last *chartstate.Release) *source.Rendered {
-	if last == nil || last.Output == nil || r.target.Retry || r.target.AlwaysRender ||
+	if last.Output == nil || r.target.Retry || r.target.AlwaysRender ||
 		last.Output.Input != r.inputDigest(r.values.Given) || generated.Expiring(last, time.Now()) {
 		return nil
 	}
 	answers := r.live.answers(last.Lookups)
-	for _, q := range last.Output.Queries {
-		if found, err := answers.lookup(ctx, q.APIVersion, q.Kind, q.Namespace, q.Name); err != nil || digest.Of(found) != q.Digest {
-			return nil
-		}
+	if !answers.repeat(ctx, last.Output.Queries) {
+		return nil
 	}
 	if altered, err := r.live.alteredByOthers(ctx, last.Lookups); err != nil || len(altered) > 0 {
 		return nil

@@ -40,11 +40,6 @@ func (r *renderer) renderStable(ctx context.Context, last *chartstate.Release, r
 	}
 	// An app that keeps no revisions does not count them.
 	next.revision = max(next.revision, last.Revision+1)
-	// A render that turns out not to be needed is stopped, and must not read the target after the return.
-	var early sync.WaitGroup
-	defer early.Wait()
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
 	renderNext := sync.OnceValues(func() (*source.Rendered, error) {
 		// Both must go by the same results, also for the calls whose real ones are unknown.
 		placed := r.withPlaces(ctx, last)
@@ -57,17 +52,36 @@ func (r *renderer) renderStable(ctx context.Context, last *chartstate.Release, r
 	}
 	sameInput := last.SameInput(&chartstate.Release{Chart: r.origin, Values: r.values.Given})
 	if !sameInput {
-		// It will most likely be needed, and then gives its result below.
-		early.Go(func() { _, _ = renderNext() })
+		// It will most likely be needed, and often shows that at once.
+		if rendered, err := renderNext(); err == nil && r.differsAsLastToo(ctx, rendered.Release, last) {
+			return rendered, nil
+		}
 	}
 	// An error may come from the revision alone: a new chart may refuse to render as an install.
 	if rendered, err := r.renderAsLast(ctx, last, r.values.Given, sameInput); err == nil && rendered != nil {
 		p := asRendered(last, r.values.Given, rendered.Release.Calls)
-		if sees, err := r.seesOthersChanges(ctx, p); err != nil || !sees && !r.actsOnUpgrade(ctx, p) {
+		if sees, err := r.seesOthersChanges(ctx, p); err != nil || !sees && !r.actsOnUpgrade(ctx, p, rendered.Objects) {
 			return rendered, err
 		}
 	}
 	return renderNext()
+}
+
+// differsAsLastToo reports whether the next revision has other objects than the last, and has used nothing that
+// would be different in the last one's circumstances. A render in those would then only give the same objects again.
+func (r *renderer) differsAsLastToo(ctx context.Context, next, last *chartstate.Release) bool {
+	if next.Digest == last.Digest || !last.Traced || last.Imported || len(last.Kept) > 0 || next.Output == nil {
+		return false
+	}
+	if reads := r.reads(); next.UsesTime || reads.revision || reads.whole || reads.install && next.Install != last.Install {
+		return false
+	}
+	for id, call := range next.Calls {
+		if call.Result != last.Calls[id].Result {
+			return false
+		}
+	}
+	return r.live.answers(last.Lookups).repeat(ctx, next.Output.Queries)
 }
 
 // asRendered repeats the circumstances of a release.

@@ -24,10 +24,7 @@ func (u *UI) SetMarkdown(plan *appset.Plan, view View) error {
 	}
 	var page strings.Builder
 	fmt.Fprintf(&page, "## %s\n\n%s", markdownText(projectHeading(plan)), bullets(waveLines(plan), "wave"))
-	// The names of the deleted apps may be cut, and the counts after them may not.
-	counts := ": " + summary.Counts(wholePlan(plan))
-	all := truncate(strings.TrimSuffix(projectTotals(plan), counts), markdownWidth) + counts
-	fmt.Fprintf(&page, "\n**%s**\n%s", markdownText(all), markdownRefusal(plan.Refusal))
+	fmt.Fprintf(&page, "\n**%s**\n%s", markdownText(projectTotals(plan)), markdownRefusal(plan.Refusal))
 	page.WriteString(markdownForecast(projectForecast(plan)))
 	changed, unchanged := partsOf(plan)
 	if len(unchanged) > 0 {

@@ -96,7 +96,7 @@ func projectTotals(plan *appset.Plan) string {
 	mention := func(words string, pick func(*appset.AppPlan) bool) {
 		picked := slices.DeleteFunc(slices.Clone(apps), func(same []*appset.AppPlan) bool { return !slices.ContainsFunc(same, pick) })
 		if len(picked) > 0 {
-			text += ", " + words + " " + strings.Join(lists.Map(picked, func(same []*appset.AppPlan) string { return same[0].App.Name }), ", ")
+			text += ", " + words + " " + fewNames(lists.Map(picked, func(same []*appset.AppPlan) string { return same[0].App.Name }))
 		}
 	}
 	mention(verb, func(a *appset.AppPlan) bool { return a.Removes })

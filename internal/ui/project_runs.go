@@ -2,6 +2,7 @@ package ui
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/deployer/deployer/internal/lists"
@@ -25,7 +26,7 @@ type runAppJSON struct {
 	Change    history.Change `json:"change"`
 }
 
-// listedApps is how many of a run's apps the table for people names.
+// listedApps is how many apps or runs one line for people names.
 const listedApps = 8
 
 // Runs lists the runs of an environment.
@@ -41,20 +42,23 @@ func (u *UI) Runs(environment string, runs []history.Run) error {
 		{title: "Time", minor: true},
 		{title: "User"},
 		{title: "Result", colored: true},
-		{title: "Apps"},
+		{key: "apps", title: "Changed apps"},
+		{title: "Takes back", sparse: u.forPeople()},
 		{title: "Commit", sparse: u.forPeople()},
 		{title: "Message", sparse: u.forPeople()},
 	}}
+	if slices.ContainsFunc(runs, func(r history.Run) bool { return strings.Contains(r.Run, "@") }) {
+		t.notes = append(t.notes, "CONTEXT/NAMESPACE/APP@REVISION is a deploy of one app outside any run; it can be taken back like a run")
+	}
+	if slices.ContainsFunc(runs, func(r history.Run) bool { return r.Result == history.Unfinished }) {
+		t.notes = append(t.notes, "An unfinished run is still going, or was killed; its apps are those that it was to change")
+	}
+	join := func(names []string) string { return strings.Join(names, ", ") }
+	if u.forPeople() {
+		join = fewNames
+	}
 	return list(u, "runs", items, t, func(r runJSON) []string {
-		apps := r.appNames()
-		text := strings.Join(apps, ", ")
-		if u.forPeople() {
-			text = fewNames(apps)
-		}
-		if len(r.TakesBack) > 0 {
-			text = "rollback of " + text
-		}
-		return []string{r.Run, r.Time, r.User, string(r.Result), text, r.shortCommit, u.listedMessage(r.Message)}
+		return []string{r.Run, r.Time, r.User, string(r.Result), join(r.appNames()), join(r.TakesBack), r.shortCommit, u.listedMessage(r.Message)}
 	})
 }
 

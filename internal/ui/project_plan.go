@@ -45,7 +45,25 @@ func (u *UI) SetPlan(plan *appset.Plan, view View) error {
 			"== Namespace '%s' → %s: the instance created it, so it is DELETED last if nothing else is in it", n.Name, oneLine(n.Context))})
 	}
 	u.lines(u.results, paragraph, span{bold, projectTotals(plan)})
+	// Where stdout gets only the data, none of those lines is shown.
+	if !u.Decorated() && view.Table {
+		return u.table(u.projectChangeTable(plan))
+	}
 	return nil
+}
+
+// projectChangeTable is the change table of all apps, with the context and the app before each row.
+func (u *UI) projectChangeTable(plan *appset.Plan) table {
+	t := u.changeTable(wholePlan(plan).Steps)
+	t.columns = append(titled("Context", "App"), t.columns...)
+	row := 0
+	for _, a := range plan.Apps {
+		for range a.Steps {
+			t.rows[row] = append([]string{a.Context, a.App.Name}, t.rows[row]...)
+			row++
+		}
+	}
+	return t
 }
 
 func projectHeading(plan *appset.Plan) string {

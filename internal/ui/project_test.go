@@ -2,6 +2,7 @@ package ui
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/deployer/deployer/pkg/app"
 	"github.com/deployer/deployer/pkg/appset"
+	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/history"
 )
 
@@ -32,4 +34,12 @@ func TestRunsExplainOnlyWhatTheyShow(t *testing.T) {
 	assert.Regexp(t, `(?s)Takes back.*second .* db \(removed\) +first`, listed(run("second", history.Succeeded, "first")))
 	assert.Contains(t, listed(run("europe/shop/db@2", history.Succeeded)), "is a deploy of one app outside any run")
 	assert.Contains(t, listed(run("third", history.Unfinished)), "is still going, or was killed")
+}
+
+func TestAProjectsPlanInAPipeIsRows(t *testing.T) {
+	plan := &appset.Plan{Apps: []*appset.AppPlan{{Context: "europe", Plan: samplePlan(diff.SSA)}, {Context: "asia", Plan: samplePlan(diff.SSA)}}}
+	stdout, _ := capture(t, peopleStyle, Options{Columns: []string{"context", "app", "name", "op"}}, func(u *UI) {
+		require.NoError(t, u.SetPlan(plan, View{Table: true}))
+	})
+	assert.Equal(t, strings.Fields("europe shop cm update europe shop web create asia shop cm update asia shop web create"), strings.Fields(stdout))
 }

@@ -3,12 +3,14 @@ package app
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/deployer/deployer/internal/cluster"
 	"github.com/deployer/deployer/internal/helmstore"
+	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/record"
 	"github.com/deployer/deployer/pkg/app/internal/helm"
 	"github.com/deployer/deployer/pkg/app/internal/state"
@@ -52,8 +54,9 @@ func (a *App) PlanExport(ctx context.Context, from source.HelmExporter, options 
 	x := &Export{App: a.ref, Release: cmp.Or(options.ReleaseName, a.ref.Name), app: a}
 	b, err := a.existing(ctx, toWait, PlanOptions{})
 	if errors.Is(err, ErrNotFound) {
-		visible, listErr := helm.ListVisible(ctx, a.client, helmstore.Release{Namespace: a.ref.Namespace, Name: x.Release})
-		if len(visible) == 0 {
+		visible, listErr := helm.ListVisible(ctx, a.client, helmstore.Release{Namespace: a.ref.Namespace})
+		x.Release = cmp.Or(options.ReleaseName, helm.ExportedAs(visible, a.ref.Name), a.ref.Name)
+		if !slices.ContainsFunc(visible, func(o *resources.Object) bool { return helmstore.ReleaseOf(o).Name == x.Release }) {
 			return nil, cmp.Or(listErr, err)
 		}
 		x.Done, x.Remarks = true, []string{"it is a Helm release already, and is left as it is"}
@@ -63,7 +66,8 @@ func (a *App) PlanExport(ctx context.Context, from source.HelmExporter, options 
 	}
 	own := b.state.Record
 	if x.state, x.Release = b.state, cmp.Or(own.ReleaseName, a.ref.Name); own.Export == record.ExportWritten {
-		x.Remarks = []string{"Helm has the release already; what is left of the app's state is deleted"}
+		_ = json.Unmarshal([]byte(manifest.String(own.ConfigMap.Object, "data", remarksKey)), &x.Remarks) // the export can end without them
+		x.Remarks = append(x.Remarks, "Helm has the release already; what is left of the app's state is deleted")
 		return x, nil
 	}
 	x.handover = helm.Handover{
@@ -121,8 +125,14 @@ func (x *Export) handOver(ctx context.Context, s *session) error {
 	if err := x.write(ctx, s.Client, false); err != nil {
 		return fmt.Errorf("%w\nThe export is unfinished; run it again.", err)
 	}
-	return s.Update(ctx, func(r *record.Record) { r.Export = record.ExportWritten })
+	return s.Update(ctx, func(r *record.Record) {
+		remarks, _ := json.Marshal(x.Remarks)
+		r.Export, manifest.EnsureMap(r.ConfigMap.Object, "data")[remarksKey] = record.ExportWritten, string(remarks)
+	})
 }
+
+// remarksKey keeps an export's remarks in the record, for a second run that finds the revisions gone.
+const remarksKey = "exportRemarks"
 
 func (x *Export) write(ctx context.Context, client *cluster.Client, dryRun bool) error {
 	if err := cluster.Each(x.objects, func(_ int, o helm.Handed) error { return x.handover.Write(ctx, client, o, dryRun) }); err != nil {

@@ -68,7 +68,7 @@ func (x *Export) plan(ctx context.Context, sc *scope, from source.HelmExporter) 
 		return err
 	}
 	if x.Release != x.App.Name {
-		x.Remarks = append(x.Remarks, fmt.Sprintf("the release is named %s; a later import or deploy of this app finds it only with %s, or releaseName in a project",
+		x.Remarks = append(x.Remarks, fmt.Sprintf("the release is named %s; to import it as this app again, pass that with %s, or set releaseName in a project",
 			x.Release, option.ReleaseName))
 	}
 	x.Remarks = append(x.Remarks, renders.Warnings(newest.Objects)...)
@@ -82,6 +82,7 @@ func (x *Export) plan(ctx context.Context, sc *scope, from source.HelmExporter) 
 		return err
 	}
 	x.Revisions = len(x.records)
+	helm.MarkExported(x.records, x.App.Name)
 	// What an unfinished export has written is Helm's, which may have gone on from there.
 	x.records = slices.DeleteFunc(x.records, func(r *resources.Object) bool {
 		return sc.state.Record.Export != "" && slices.ContainsFunc(helmstore.Visible(x.earlier), func(o *resources.Object) bool { return o.Key() == r.Key() })

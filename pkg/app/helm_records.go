@@ -12,6 +12,8 @@ import (
 	"github.com/deployer/deployer/pkg/app/internal/helm"
 	"github.com/deployer/deployer/pkg/app/internal/state"
 	"github.com/deployer/deployer/pkg/history"
+	"github.com/deployer/deployer/pkg/option"
+	"github.com/deployer/deployer/pkg/refusal"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
@@ -23,8 +25,11 @@ type helmRecords struct {
 	refusal error
 }
 
-// helmRelease says where Helm's records of the app would be.
+// helmRelease says where Helm's records of the app would be. For a new app that is anywhere in its namespace.
 func (a *App) helmRelease(s *state.State) helmstore.Release {
+	if !s.Record.Stored() {
+		return helmstore.Release{Namespace: a.ref.Namespace}
+	}
 	if s.Record.HelmRecords != "" {
 		return helmstore.Parse(s.Record.HelmRecords)
 	}
@@ -36,7 +41,9 @@ func findHelmRecords(ctx context.Context, sc *scope, set *desiredSet) (helmRecor
 	s := sc.state
 	// An earlier release's import left Helm its records, and only such a release wrote a record without masks.
 	mayBeImported := s.Record.Masks == nil && s.Record.Mode != ""
-	if !s.Record.Stored() || sc.request.lenient || set.previous == nil && !mayBeImported {
+	// With a release name, a new app would meet that release's objects, and be refused for those.
+	mayBeExported := !s.Exists && set.Release != nil && cmp.Or(sc.request.ReleaseName, s.Record.ReleaseName) == ""
+	if sc.request.lenient || !mayBeExported && (!s.Record.Stored() || set.previous == nil && !mayBeImported) {
 		return helmRecords{}, nil
 	}
 	list := set.listHelmRecords
@@ -51,7 +58,21 @@ func findHelmRecords(ctx context.Context, sc *scope, set *desiredSet) (helmRecor
 	} else if err != nil {
 		return helmRecords{}, err
 	}
+	if mayBeExported {
+		return helmRecords{refusal: checkNotExported(sc.app.ref.Name, visible)}, nil
+	}
 	return judgeHelmRecords(ctx, sc, visible)
+}
+
+// checkNotExported refuses to install a second copy of an app that Helm now has under another name.
+func checkNotExported(app string, visible []*resources.Object) error {
+	release := helm.ExportedAs(visible, app)
+	if release == "" {
+		return nil
+	}
+	return refusal.Errorf(refusal.Ownership, "app '%s' was exported to Helm as release '%s', so this would install a second copy.\n"+
+		"Take it back with: %s %[1]s %[4]s %[2]s\nTo install a second copy, pass %[4]s %[1]s. In a project, set releaseName instead of passing it.",
+		app, release, option.Import.String(), option.ReleaseName.String())
 }
 
 // judgeHelmRecords returns none for another release that only has the same name.

@@ -49,7 +49,7 @@ func (a *App) render(ctx context.Context, r *request, from source.Source, readSt
 		go last() //nolint:errcheck // the source gets the error
 	}
 	listHelmRecords := sync.OnceValues(func() ([]*resources.Object, error) { return helm.ListVisible(ctx, a.client, a.helmRelease(s)) })
-	if isChart && s.Record.Stored() {
+	if isChart && (s.Record.Stored() || !s.Exists && r.ReleaseName == "") {
 		go listHelmRecords() //nolint:errcheck // the plan gets the error
 	}
 	lookups := &lookupLog{request: r, answers: map[cluster.Ref]string{}}

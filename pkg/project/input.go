@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/deployer/deployer/internal/chartstate"
 	"github.com/deployer/deployer/internal/lists"
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/values"
@@ -65,7 +66,23 @@ func (s *sources) exporter(spec file.App) source.HelmExporter {
 	if spec.Chart.Value == "" {
 		return nil
 	}
-	return s.origin(spec)
+	return lockedExporter{s, spec}
+}
+
+// lockedExporter reads the lock itself, since an export loads the project without its sources.
+type lockedExporter struct {
+	*sources
+	spec file.App
+}
+
+func (x lockedExporter) ForHelm(ctx context.Context, target source.Target, release *chartstate.Release, records []*resources.Object) (*source.HelmChart, error) {
+	lock, err := readLock(x.path)
+	if err != nil {
+		return nil, err
+	}
+	from := x.origin(x.spec)
+	from.Lock = lock.of(x.file.WrittenName(x.spec))
+	return from.ForHelm(ctx, target, release, records)
 }
 
 func (s *sources) chart(spec file.App, scope *values.Scope) *chart.Source {

@@ -60,4 +60,6 @@ type HelmRenders struct {
 	// Next is Helm's next upgrade, rendered twice to show what is random, unless NextErr says why not.
 	Next    [2][]*resources.Object
 	NextErr error
+	// Checksums maps each that the app has kept from Helm's install to the one that Helm's upgrades give.
+	Checksums map[string]string
 }

@@ -3,9 +3,11 @@ package e2e
 import (
 	"encoding/json"
 	"fmt"
+	"net/http"
 	"os"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -260,4 +262,87 @@ func TestAProgramExportsAnApp(t *testing.T) {
 	assert.Equal(t, "chart 1.0.0", export.Chart)
 	require.NoError(t, export.Apply(ctx, app.ApplyOptions{}))
 	assert.Equal(t, []string{"1 deployed"}, helmHistory(e))
+}
+
+func TestExportOfAProjectKeepsToTheLock(t *testing.T) {
+	p := newPublisher(t)
+	p.publish("1.0.0", "first")
+	p.project("{name: db, namespace: $NS, chart: db, repo: '" + p.serve(p.folder()) + "', version: ^1.0.0}")
+	p.Run("lock")
+	withMainContext(p.Env).Run(deployProject...)
+	p.publish("1.0.0", "again")
+	args := []string{"export", "--to-helm", "-e", "test", "-y"}
+	requireRefusal(withMainContext(p.withEmptyCache().Env), args, "version 1.0.0 was published again")
+	assert.NotContains(t, withMainContext(p.Env).Run(args...).Output(), "next upgrade", "the cache has the locked package")
+}
+
+func TestARenamedAppIsNotInstalledAgainAfterItsExport(t *testing.T) {
+	e := NewSSA(t).Plain()
+	folder := e.Chart("{apiVersion: v1, kind: ConfigMap, metadata: {name: '{{ .Release.Name }}-settings'}}")
+	e.Run("deploy", "-a", "old", "--chart", folder, "-y")
+	e.Run("rename", "-a", "old", "--new-name", e.App, "-y")
+	e.Run(exportArgs(e)...)
+	requireNoWrite(t, e, exportArgs(e)...)
+	e.Helm("upgrade", "old", folder, "--history-max", "1")
+	e.Helm("upgrade", "old", folder, "--history-max", "1")
+	requireRefusal(e, chartArgs(e, folder), "import -a "+e.App+" --release-name old")
+	e.Run("diff", "-a", e.App, "--chart", folder, "--release-name", e.App)
+
+	e.Run("import", "-a", e.App, "--release-name", "old", "-y")
+	e.Run("diff", "-a", e.App, "--chart", folder, "--exit-code")
+	e.Run(exportArgs(e)...)
+	e.Helm("uninstall", "old", "--keep-history")
+	e.Run(chartArgs(e, folder)...)
+}
+
+func TestAnExportThatIsRunAgainRepeatsItsWarnings(t *testing.T) {
+	e := NewSSA(t).Plain()
+	e.Run(chartArgs(e, e.Chart(randomChart))...)
+	e.Proxy(func(c *Call) {
+		if c.Method == http.MethodDelete && strings.HasSuffix(c.URL.Path, "/configmaps/"+e.App) {
+			c.Answer(http.StatusForbidden)
+		}
+	}).Fail(exportArgs(e)...)
+	require.Empty(t, e.Names("secret", "deployer/app"))
+	setLock(e, "dead", time.Now().Add(-time.Hour))
+	shown := e.Run(exportArgs(e)...).Output()
+	assert.Contains(t, shown, "Helm has the release already")
+	assert.Regexp(t, `secret/login .* would generate data.password, data.tls.crt anew`, shown)
+}
+
+// Helm's install makes a checksum of another password than the Secret gets, and its first upgrade corrects that.
+func TestHelmCorrectsAChecksumOnlyOnceAfterAnExport(t *testing.T) {
+	e := NewSSA(t).Plain()
+	folder := e.Chart(paintChart + `---
+{{ define "password" }}{{ dig "data" "password" (randAlphaNum 20 | b64enc) (lookup "v1" "Secret" .Release.Namespace "login") }}{{ end }}
+apiVersion: v1
+kind: Secret
+metadata: {name: login}
+data: {password: {{ include "password" . }} }
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: web}
+spec:
+  selector: {matchLabels: {app: web}}
+  template:
+    metadata: {labels: {app: web}, annotations: {checksum: "{{ include "password" . | sha256sum }}"}}
+    spec: {containers: [{name: web, image: "web:1"}]}
+`)
+	pods := func() string { return e.Field("deployment/web", ".spec.template") }
+	e.Helm("install", e.App, folder)
+	installed := pods()
+	e.Run("import", "-a", e.App, "-y")
+	e.Run(chartArgs(e, folder, "--set", "paint.door=red")...)
+	e.Run(chartArgs(e, folder, "--set", "paint.door=blue")...)
+	e.Run(exportArgs(e)...)
+	require.Equal(t, installed, pods())
+
+	e.Helm("upgrade", e.App, folder)
+	corrected := pods()
+	require.NotEqual(t, installed, corrected)
+	for _, revision := range []string{"3", "2"} {
+		e.Helm("rollback", e.App, revision)
+		assert.Equal(t, corrected, pods(), revision)
+	}
 }

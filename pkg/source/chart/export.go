@@ -30,9 +30,11 @@ type helmExport struct {
 	chart   *helmchart.Chart
 	// earlier are the records that Helm has had of the app, oldest first.
 	earlier []storedRevision
+	// checksums is HelmRenders.Checksums.
+	checksums map[string]string
 }
 
-// ForHelm is for App.PlanExport. Of the Source only Ref, Repo, Fetch, Progress and Shared count, since the
+// ForHelm is for App.PlanExport. Of the Source only Ref, Repo, Fetch, Lock, Progress and Shared count, since the
 // app has the version and the values. With an empty Ref the chart is taken from where the app got it.
 func (s *Source) ForHelm(ctx context.Context, target source.Target, release *chartstate.Release, records []*resources.Object) (*source.HelmChart, error) {
 	if err := chartutil.ValidateReleaseName(target.App); err != nil {
@@ -60,6 +62,7 @@ func (s *Source) ForHelm(ctx context.Context, target source.Target, release *cha
 		imported, err = render.Imported(ctx, earlier[origin].Release, nil)
 		result.Deployed, result.Changed = imported.Objects, false
 	}
+	x.checksums = result.Checksums
 	return result, err
 }
 
@@ -67,6 +70,10 @@ func (s *Source) findAgain(ctx context.Context, deployed chartstate.Chart) (*ren
 	again := &Source{Ref: s.Ref, Repo: s.Repo, Version: deployed.Version, Fetch: s.Fetch, Progress: s.Progress, Shared: s.Shared}
 	if s.Ref == "" {
 		again.Ref, again.Repo = deployed.Ref, deployed.Repo
+	}
+	if s.Lock != nil {
+		// The lock may have moved on from the deployed version, which then has no pin.
+		again.Lock = &Lock{Pins: s.Lock.Pins, Extend: true}
 	}
 	if again.Ref == "" {
 		again.err = errors.New("the app does not know where it came from")
@@ -106,6 +113,12 @@ func (x *helmExport) records(revisions []source.HelmRevision, serverSide bool) (
 		}
 		if r.Info.Status == helmstatus.StatusDeployed || r.Info.Status == helmstatus.StatusSuperseded {
 			r.Info.Status, success = success, helmstatus.StatusSuperseded
+		}
+		// An upgrade by Helm would have corrected the checksums. With the old ones, a rollback to it would restart the pods once more.
+		for kept, corrected := range x.checksums {
+			if number > 1 {
+				r.Manifest = strings.ReplaceAll(r.Manifest, kept, corrected)
+			}
 		}
 		record, err := x.release.Encode(number, r.Info.Status.String(), r.Release, r.record)
 		if err != nil {

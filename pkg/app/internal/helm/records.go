@@ -2,6 +2,7 @@ package helm
 
 import (
 	"context"
+	"crypto/sha256"
 	"fmt"
 	"slices"
 	"time"
@@ -9,6 +10,8 @@ import (
 	"github.com/deployer/deployer/internal/chartstate"
 	"github.com/deployer/deployer/internal/cluster"
 	"github.com/deployer/deployer/internal/helmstore"
+	"github.com/deployer/deployer/internal/lists"
+	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/shell"
 	"github.com/deployer/deployer/pkg/history"
 	"github.com/deployer/deployer/pkg/option"
@@ -17,8 +20,8 @@ import (
 	"github.com/deployer/deployer/pkg/source"
 )
 
-// ListVisible returns the metadata of the records that Helm sees of a release. The plans of a batch share
-// one list of the cluster, or one for each namespace if the user may not have that.
+// ListVisible returns the metadata of the records that Helm sees of a release, or without a name of its namespace. The plans
+// of a batch share one list of the cluster, or one for each namespace if the user may not have that.
 func ListVisible(ctx context.Context, client *cluster.Client, release helmstore.Release) ([]*resources.Object, error) {
 	list := func(listed helmstore.Release) ([]*resources.Object, error) {
 		return cluster.Once(client, listed, func() ([]*resources.Object, error) { return listed.List(ctx, client, true) })
@@ -31,7 +34,36 @@ func ListVisible(ctx context.Context, client *cluster.Client, release helmstore.
 	if cluster.IsDenied(err) {
 		all, err = list(helmstore.Release{Namespace: release.Namespace})
 	}
-	return slices.DeleteFunc(helmstore.Visible(all), func(o *resources.Object) bool { return helmstore.ReleaseOf(o) != release }), err
+	return slices.DeleteFunc(helmstore.Visible(all), func(o *resources.Object) bool {
+		return o.GetNamespace() != release.Namespace || release.Name != "" && helmstore.ReleaseOf(o) != release
+	}), err
+}
+
+// exportedLabel is on the records of a release that has another name than the app that it was. Helm hands it on to
+// later revisions. Its value is a fingerprint, since an app's name may be too long for a label.
+const exportedLabel = "deployer/exported-app"
+
+func appFingerprint(app string) string { return fmt.Sprintf("%.10x", sha256.Sum256([]byte(app))) }
+
+// MarkExported notes in Helm's records which app they come from.
+func MarkExported(records []*resources.Object, app string) {
+	for _, record := range records {
+		labels := manifest.Map(record.Object, "metadata", "labels")
+		if labels[exportedLabel] = appFingerprint(app); helmstore.ReleaseOf(record).Name == app {
+			delete(labels, exportedLabel)
+		}
+	}
+}
+
+// ExportedAs returns the name of the installed release that an app of another name has become, or nothing.
+func ExportedAs(visible []*resources.Object, app string) string {
+	for _, records := range lists.GroupBy(visible, helmstore.ReleaseOf) {
+		marked := slices.ContainsFunc(records, func(o *resources.Object) bool { return manifest.Label(o, exportedLabel) == appFingerprint(app) })
+		if newest := records[len(records)-1]; marked && manifest.Label(newest, "status") != "uninstalled" {
+			return helmstore.ReleaseOf(newest).Name
+		}
+	}
+	return ""
 }
 
 // Current is the newest revision that Helm sees of a release.

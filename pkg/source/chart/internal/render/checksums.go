@@ -56,6 +56,20 @@ func keepChecksums(objects []*resources.Object, checksums map[string]string) map
 	return kept
 }
 
+// correctedChecksums returns, for each old checksum, the one that the objects have in its place.
+func correctedChecksums(objects []*resources.Object, checksums map[string]string) map[string]string {
+	const shortest = 16 // a shorter text may stand elsewhere in a manifest by chance
+	corrected := map[string]string{}
+	for _, o := range objects {
+		eachPodAnnotation(o, func(_, id string, annotation manifest.Scalar) {
+			if old := checksums[id]; len(old) >= shortest {
+				corrected[old] = annotation.Text
+			}
+		})
+	}
+	return corrected
+}
+
 // eachPodAnnotation visits a workload's. id fingerprints the annotation with its value.
 func eachPodAnnotation(o *resources.Object, visit func(path, id string, annotation manifest.Scalar)) {
 	if manifest.PodSpecPath(manifest.Kind(o)) == nil {

@@ -26,6 +26,7 @@ func ForHelm(ctx context.Context, c *Chart, target source.Target, release *chart
 	for i := 0; i < len(renders.Next) && renders.NextErr == nil; i++ {
 		renders.Next[i], renders.NextErr = r.objectsOf(ctx, next)
 	}
+	renders.Checksums = correctedChecksums(renders.Next[0], release.Checksums)
 	same, _ := r.renderAsLast(ctx, release, release.Values, true) // the render below gives the error
 	if renders.Changed = same == nil; same != nil {
 		renders.Deployed = same.Objects

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -75,6 +76,20 @@ func TestForecastRefusesAMisspeltKey(t *testing.T) {
 	assert.NotContains(t, scripted.Stdout, "pasword")
 	assert.NotContains(t, e.Plain().AsKapp().Run("deploy", "-a", e.App, "-f", file, "--diff-run").Output(), "not start")
 	assert.Contains(t, e.Deploy(m, "--ignore-forecast").Stdout, message)
+}
+
+func TestForecastOfAStorageQuota(t *testing.T) {
+	e := NewSSA(t)
+	e.Apply("admin", Object("v1", "ResourceQuota", "small").With("spec: {hard: {requests.storage: 5Gi}}"))
+	e.AwaitField("resourcequota/small", ".status.used", `{"requests.storage":"0"}`)
+	db := needingKey("password").With(`{kind: StatefulSet, spec: {replicas: 2, podManagementPolicy: Parallel,
+		volumeClaimTemplates: [{metadata: {name: data}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 3Gi}}}}]}}`) + Secret("db", "password", "x")
+	requireRefusal(e, []string{"deploy", "-a", e.App, "-y", "-f", e.File("app.yml", db)}, "allows 5Gi of requests.storage, and the namespace needs 6Gi")
+
+	e.Deploy(db, "--ignore-forecast", "--wait=false")
+	e.Eventually("the controller is refused the second claim", func() bool {
+		return slices.ContainsFunc(e.Names("event"), func(name string) bool { return strings.Contains(e.Field("event/"+name, ".message"), "exceeded quota") })
+	})
 }
 
 func TestForecastWarnsOfAKeyThatAnUnchangedWorkloadLoses(t *testing.T) {

@@ -49,7 +49,7 @@ func (r *run) checkAdmission(ctx context.Context, w *workload) {
 		return
 	case strings.HasPrefix(refusal, "violates PodSecurity"):
 		// Some charts have a hook that labels their namespace.
-		relabels := func(*corev1.Pod) bool { return r.grantsWrite(w, manifest.NamespaceKey(w.namespace())) }
+		relabels := func(change, *corev1.Pod) bool { return r.grantsWrite(w, manifest.NamespaceKey(w.namespace())) }
 		if certain = certain && !r.anyJob(w, relabels); newLevel {
 			return
 		}

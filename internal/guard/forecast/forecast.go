@@ -31,7 +31,7 @@ const (
 
 // Finding is a reason why pods of a workload will not start.
 type Finding struct {
-	// Workload has the line to blame as its Source.
+	// Workload has the line to blame as its Source. Under a quota on storage it may be a claim.
 	Workload       *resources.Object
 	Cause, Message string
 	// Awaited means that the plan would wait for those pods.
@@ -128,10 +128,11 @@ func Judge(ctx context.Context, reader *Reader, apps ...*App) map[*App][]Finding
 		}
 		return nil
 	})
-	r.checkQuotas(ctx, workloads)
+	claims := r.growingClaims()
+	r.checkQuotas(ctx, workloads, claims)
 
 	findings := map[*App][]Finding{}
-	for _, w := range slices.Concat(workloads, r.checkUnchanged(ctx, workloads)) {
+	for _, w := range slices.Concat(workloads, claims, r.checkUnchanged(ctx, workloads)) {
 		findings[w.app] = append(findings[w.app], w.findings...)
 	}
 	for app, list := range findings {

@@ -151,7 +151,7 @@ func (r *run) checkReference(ctx context.Context, w *workload, ref reference) {
 		}
 		return
 	}
-	if r.willBeWritten(w, ref.object, f.object) {
+	if r.willBeWritten(ctx, w, ref.object, f.object) {
 		return
 	}
 	message := fmt.Sprintf("%s %q does not exist", ref.object.Kind, ref.object.Name)

@@ -17,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/deployer/deployer/internal/cluster"
+	"github.com/deployer/deployer/internal/lists"
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/resources"
@@ -47,25 +48,31 @@ func (c charged) of(quota *corev1.ResourceQuota, name corev1.ResourceName) amoun
 	return amountOf(c.usage[name])
 }
 
-// checkQuotas reports the rollouts for which a quota is too small.
-func (r *run) checkQuotas(ctx context.Context, workloads []*workload) {
-	byNamespace := map[string][]*workload{}
-	for _, w := range workloads {
-		byNamespace[w.namespace()] = append(byNamespace[w.namespace()], w)
-	}
-	_ = cluster.Each(slices.Collect(maps.Keys(byNamespace)), func(_ int, name string) error {
-		if n := (&namespace{run: r, name: name, workloads: byNamespace[name]}); slices.ContainsFunc(n.workloads, (*workload).starts) {
-			n.check(ctx)
+// checkQuotas reports the rollouts and the claims for which a quota is too small.
+func (r *run) checkQuotas(ctx context.Context, workloads, claims []*workload) {
+	_ = cluster.Each(lists.GroupBy(slices.Concat(claims, workloads), (*workload).namespace), func(_ int, all []*workload) error {
+		isClaim := func(w *workload) bool { return w.kind == manifest.PersistentVolumeClaim }
+		n := &namespace{run: r, name: all[0].namespace(), workloads: slices.DeleteFunc(slices.Clone(all), isClaim)}
+		if slices.ContainsFunc(n.workloads, (*workload).starts) && len(n.limits(ctx)) > 0 && n.read(ctx) {
+			for _, l := range n.limits(ctx) {
+				n.checkLimit(ctx, l.quota, l.name, l.enforced)
+			}
 		}
+		n.checkStorage(ctx, slices.DeleteFunc(all, func(w *workload) bool { return !isClaim(w) && !w.makesClaims() }))
 		return nil
 	})
 }
 
-func (n *namespace) check(ctx context.Context) {
+// limit is one resource of a quota. enforced means that the server holds the namespace to no more than that already.
+type limit struct {
+	quota    *corev1.ResourceQuota
+	name     corev1.ResourceName
+	enforced bool
+}
+
+// limits returns those of the quotas as the run will leave them.
+func (n *namespace) limits(ctx context.Context) (all []limit) {
 	planned, _ := n.afterwards(ctx, quotas, n.name)
-	if len(planned) == 0 || !n.read(ctx) {
-		return
-	}
 	live, _ := n.list(ctx, cluster.Query{Kind: quotas, Namespace: n.name})
 	for _, o := range planned {
 		quota, enforced := typed[corev1.ResourceQuota](o.Object), &corev1.ResourceQuota{}
@@ -74,10 +81,11 @@ func (n *namespace) check(ctx context.Context) {
 		}
 		for _, name := range slices.Sorted(maps.Keys(quota.Spec.Hard)) {
 			// A new or lower limit holds only once its controller has seen it, and pods may slip in before.
-			limit, counted := enforced.Status.Hard[name]
-			n.checkLimit(ctx, quota, name, counted && limit.Cmp(quota.Spec.Hard[name]) <= 0)
+			hard, counted := enforced.Status.Hard[name]
+			all = append(all, limit{quota, name, counted && hard.Cmp(quota.Spec.Hard[name]) <= 0 && !n.changesScopes(quota)})
 		}
 	}
+	return all
 }
 
 // read finds the pods that run, and those that will. It reports whether it could.
@@ -149,9 +157,8 @@ func workloadOf(pod *corev1.Pod) resources.Key {
 	return keyOf(schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind).GroupKind(), pod.Namespace, owner.Name)
 }
 
-// checkLimit judges one resource of a quota. enforced means that the server holds pods to no more than that limit already.
+// checkLimit judges one resource of a quota.
 func (n *namespace) checkLimit(ctx context.Context, quota *corev1.ResourceQuota, name corev1.ResourceName, enforced bool) {
-	enforced = enforced && !n.changesScopes(quota)
 	var rollouts []*rollout
 	var others, most amount
 	unclaimed := maps.Clone(n.running)

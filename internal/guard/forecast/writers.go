@@ -1,6 +1,7 @@
 package forecast
 
 import (
+	"context"
 	"maps"
 	"regexp"
 	"slices"
@@ -10,6 +11,7 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 
 	"github.com/deployer/deployer/internal/manifest"
+	"github.com/deployer/deployer/internal/spelling"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
@@ -36,27 +38,40 @@ func (r *run) anyObject(w *workload, test func(*resources.Object) bool) bool {
 }
 
 // anyJob reports whether a Job or a hook's Pod that passes a test runs before the workload, or beside it.
-func (r *run) anyJob(w *workload, test func(*corev1.Pod) bool) bool {
+func (r *run) anyJob(w *workload, test func(change, *corev1.Pod) bool) bool {
 	return slices.ContainsFunc(slices.Concat(r.byKind[manifest.Job], r.byKind[manifest.Pod]), func(c change) bool {
 		inTime := c.app == w.app && (c.Stage <= w.Stage || !w.awaited()) || w.app.After.Has(c.app.ID)
 		return inTime && c.Desired != nil && c.Desired.Key() != w.Object().Key() && (c.Hook || manifest.Kind(c.Desired) == manifest.Job) &&
-			test(typed[corev1.Pod](podOf(c.Desired).Object))
+			test(c, typed[corev1.Pod](podOf(c.Desired).Object))
 	})
 }
 
 // willBeWritten reports whether a controller or a Job is likely to supply what is missing. existing may be nil.
-func (r *run) willBeWritten(w *workload, key resources.Key, existing *resources.Object) bool {
+func (r *run) willBeWritten(ctx context.Context, w *workload, key resources.Key, existing *resources.Object) bool {
 	if existing != nil && existing.Object["type"] == string(corev1.SecretTypeServiceAccountToken) {
 		return true
 	}
 	if r.anyObject(w, func(o *resources.Object) bool { return asksFor(o, key) || existing == nil && mayName(o, key) }) {
 		return true
 	}
-	// What a Job does is in its image. It may create anything but the app's own objects, and fill in those if there is a sign of that.
+	// What a Job does is in its image, so signs have to tell.
 	own := existing != nil || slices.ContainsFunc(r.changes[key], func(c change) bool { return c.app == w.app })
-	return r.anyJob(w, func(pod *corev1.Pod) bool {
-		return !own || existing != nil && len(keysOf(existing)) == 0 || mentions(pod, key.Name) || r.grantsWrite(w, key)
+	return r.anyJob(w, func(job change, pod *corev1.Pod) bool {
+		switch {
+		case mentions(pod, key.Name):
+			return true
+		case own:
+			return existing != nil && len(keysOf(existing)) == 0 || r.grantsWrite(w, key)
+		}
+		// A name that is close to an existing one is more likely misspelt.
+		return (job.Hook || r.grantsWrite(w, key) || r.hasOutsideAccount(w, pod)) && spelling.Nearest(key.Name, r.namesLike(ctx, key)) == ""
 	})
+}
+
+// hasOutsideAccount reports whether a pod's ServiceAccount is from outside the app, and so may have any permission.
+func (r *run) hasOutsideAccount(w *workload, pod *corev1.Pod) bool {
+	account := keyOf(manifest.ServiceAccount, pod.Namespace, pod.Spec.ServiceAccountName)
+	return account.Name != "" && account.Name != "default" && r.changes[account] == nil && w.app.Live[account] == nil
 }
 
 // asksFor reports whether an object has a controller write another, as a Certificate, an ExternalSecret or an Ingress with TLS does.
@@ -123,9 +138,5 @@ func (r *run) mayBeWritten(w *workload, key resources.Key, existing *resources.O
 	}) {
 		return true
 	}
-	// A ServiceAccount from outside the app may have any permission.
-	return r.grantsWrite(w, key) || r.anyJob(w, func(pod *corev1.Pod) bool {
-		account := keyOf(manifest.ServiceAccount, pod.Namespace, pod.Spec.ServiceAccountName)
-		return account.Name != "" && account.Name != "default" && r.changes[account] == nil && w.app.Live[account] == nil
-	})
+	return r.grantsWrite(w, key) || r.anyJob(w, func(_ change, pod *corev1.Pod) bool { return r.hasOutsideAccount(w, pod) })
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/deployer/deployer/internal/inspect"
 	"github.com/deployer/deployer/internal/lists"
+	"github.com/deployer/deployer/internal/readiness"
 	"github.com/deployer/deployer/pkg/clusterapply"
 	"github.com/deployer/deployer/pkg/resources"
 )
@@ -89,6 +90,10 @@ func (p *Progress) Event(event clusterapply.Event) {
 	switch event.Type {
 	case clusterapply.Done:
 		p.done++
+		// The displays that show only counts would hide that nothing has confirmed this.
+		if event.State.Message == readiness.NoStatus && (p.live || p.brief) {
+			p.printLines(span{yellow, oneLine(event.Step.Object().String()) + ": " + readiness.NoStatus})
+		}
 		delete(p.active, event.Step)
 	case clusterapply.Failed:
 		p.failed++

@@ -81,6 +81,7 @@ func TestACustomResourceIsGivenTimeForItsFirstStatus(t *testing.T) {
 		schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}},
 		additionalPrinterColumns: [{name: Ready, type: string, jsonPath: '.status.conditions[0].status'}]}]}`)
 	assert.Contains(t, e.Deploy(crd+Custom("Widget", "ignored"), "--tty=false").Output(), "is its controller running?")
+	assert.Contains(t, e.Deploy(crd+Custom("Widget", "ignored").With("spec: {size: 2}")).Stderr, "is its controller running?", "the brief log")
 
 	// The controller answers right after deployer has seen the object without a status.
 	result := e.Proxy(func(c *Call) {

@@ -14,60 +14,71 @@ const (
 	minWrappedLine = 60
 )
 
-// decoded is a text with one kind of escape undone.
-type decoded struct {
-	text string
-	// from holds, for each byte of text, the range of the original text that it was decoded from.
-	from []span
+// escaping is one way to write a text with other bytes.
+type escaping struct {
+	// marks are the bytes that start an escape.
+	marks string
+	// read decodes the escape at the start of a text, or returns length 0 if there is none.
+	read func(string) (plain string, length int)
 }
 
-// decode undoes the escapes in a text. escape decodes one at the start of its argument, or returns length 0 if there is none.
-func decode(text string, escape func(string) (plain string, length int)) decoded {
+var (
+	spacing     = escaping{spaces, func(string) (string, int) { return "", 1 }}
+	percents    = escaping{"%", percentEscape}
+	backslashes = escaping{`\`, backslashEscape}
+)
+
+// undo decodes a text. from, if not nil, gets for each byte of the result the range that it was decoded from.
+func (e escaping) undo(text string, from *[]span) string {
 	var out strings.Builder
-	from := make([]span, 0, len(text))
+	out.Grow(len(text))
 	for i := 0; i < len(text); {
-		plain, length := escape(text[i:])
-		if length == 0 {
-			plain, length = text[i:i+1], 1
+		plain, length := "", 0
+		next := strings.IndexAny(text[i:], e.marks)
+		if next == 0 {
+			plain, length = e.read(text[i:])
+		} else if next < 0 {
+			next = len(text) - i
+		}
+		isEscape := length > 0
+		if !isEscape {
+			length = max(next, 1)
+			plain = text[i : i+length]
 		}
 		out.WriteString(plain)
-		for range len(plain) {
-			from = append(from, span{i, i + length})
+		for j := 0; from != nil && j < len(plain); j++ {
+			if isEscape {
+				*from = append(*from, span{i, i + length})
+			} else {
+				*from = append(*from, span{i + j, i + j + 1})
+			}
 		}
 		i += length
 	}
-	return decoded{out.String(), from}
+	return out.String()
 }
 
-// original converts spans of the decoded text to spans of the original text, in place.
-func (d decoded) original(spans []span) []span {
+// find searches the decoded text, if that is another, and returns spans of the text itself.
+func (e escaping) find(text string, search func(string) []span) (spans []span) {
+	if !strings.ContainsAny(text, e.marks) {
+		return nil
+	}
+	if plain := e.undo(text, nil); plain != text {
+		spans = search(plain)
+	}
+	// Nearly all texts hold no secret, and the ranges take sixteen times their memory.
+	var from []span
+	if len(spans) > 0 {
+		e.undo(text, &from)
+	}
 	for i, s := range spans {
-		spans[i] = span{d.from[s.start].start, d.from[s.end-1].end}
+		spans[i] = span{from[s.start].start, from[s.end-1].end}
 	}
 	return spans
 }
 
-func withoutSpace(text string) decoded {
-	return decode(text, func(rest string) (string, int) { return "", len(rest) - len(strings.TrimLeft(rest, spaces)) })
-}
-
-// unescapings returns the text with percent escapes decoded, and with backslash escapes decoded, each only if it differs.
-func unescapings(text string) []decoded {
-	var all []decoded
-	add := func(mark string, escape func(string) (string, int)) {
-		if strings.Contains(text, mark) {
-			if d := decode(text, escape); d.text != text {
-				all = append(all, d)
-			}
-		}
-	}
-	add("%", percentEscape)
-	add(`\`, backslashEscape)
-	return all
-}
-
 func percentEscape(text string) (string, int) {
-	if text[0] == '%' && len(text) >= len("%00") {
+	if len(text) >= len("%00") {
 		if plain, err := hex.DecodeString(text[1:3]); err == nil {
 			return string(plain), len("%00")
 		}
@@ -78,7 +89,7 @@ func percentEscape(text string) (string, int) {
 // backslashEscape reads an escape of Go, JSON, YAML or a shell.
 func backslashEscape(text string) (string, int) {
 	const surrogatePair = len(`\ud83d\ude00`)
-	if text[0] != '\\' || len(text) < 2 {
+	if len(text) < 2 {
 		return "", 0
 	}
 	if char, multibyte, rest, err := strconv.UnquoteChar(text, '"'); err == nil {
@@ -111,22 +122,26 @@ func base64Runs(text string, length int) []span {
 // base64End follows base64 from a position to its end, over line breaks if it is wrapped.
 func base64End(text string, start int) int {
 	end := start
-	for end < len(text) && isBase64(text[end]) {
+	for end < len(text) && isBase64[text[end]] {
 		end++
 	}
 	if end-start < minWrappedLine {
 		return end
 	}
 	next := len(text) - len(strings.TrimLeft(text[end:], spaces))
-	if strings.Contains(text[end:next], "\n") && next < len(text) && isBase64(text[next]) {
+	if strings.Contains(text[end:next], "\n") && next < len(text) && isBase64[text[next]] {
 		return base64End(text, next)
 	}
 	return end
 }
 
-func isBase64(c byte) bool {
-	return 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' || '0' <= c && c <= '9' || c == '+' || c == '/' || c == '-' || c == '_'
-}
+// isBase64 is a table, since every byte of every text is looked up.
+var isBase64 = func() (table [256]bool) {
+	for _, c := range "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789+/-_" {
+		table[c] = true
+	}
+	return table
+}()
 
 // base64Readings decodes a run from each of its first four characters, since
 // what comes before the base64, such as a URL's path, may look like it.

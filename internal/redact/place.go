@@ -17,7 +17,8 @@ type place struct {
 }
 
 func (p place) child(key string) place {
-	p.path, p.last, p.lastTwo = p.path+"."+key, "."+key, p.last+"."+key
+	path := p.path + "." + key
+	p.path, p.last, p.lastTwo = path, path[len(p.path):], path[len(p.path)-len(p.last):]
 	return p
 }
 

@@ -45,7 +45,7 @@ func (x *index) addValue(value string) {
 	if len(value) < MinLength {
 		return
 	}
-	compact := withoutSpace(value).text
+	compact := spacing.undo(value, nil)
 	x.hasSpace = x.hasSpace || compact != value
 	x.add(value, compact, strings.ReplaceAll(value, " ", "+"), strings.ReplaceAll(value, "'", "''"),
 		html.EscapeString(value), hex.EncodeToString([]byte(value)), strings.ToLower(value), strings.ToUpper(value))
@@ -92,18 +92,16 @@ func (x *index) find(text string, encodings int) []span {
 		return nil
 	}
 	spans := x.findPlain(text)
-	if x.hasSpace && strings.ContainsAny(text, spaces) {
-		compact := withoutSpace(text)
-		spans = append(spans, compact.original(x.findPlain(compact.text))...)
+	if x.hasSpace {
+		spans = append(spans, spacing.find(text, x.findPlain)...)
 	}
 	if encodings == 0 {
 		return spans
 	}
-	for _, decoded := range unescapings(text) {
-		spans = append(spans, decoded.original(x.find(decoded.text, encodings-1))...)
-	}
+	deeper := func(decoded string) []span { return x.find(decoded, encodings-1) }
+	spans = slices.Concat(spans, percents.find(text, deeper), backslashes.find(text, deeper))
 	for _, run := range base64Runs(text, x.shortest) {
-		holdsValue := func(decoded string) bool { return len(x.find(decoded, encodings-1)) > 0 }
+		holdsValue := func(decoded string) bool { return len(deeper(decoded)) > 0 }
 		if slices.ContainsFunc(base64Readings(text[run.start:run.end]), holdsValue) {
 			spans = append(spans, run)
 		}

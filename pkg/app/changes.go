@@ -131,7 +131,12 @@ func selectChanges(ctx context.Context, sc *scope, all objectChanges, leftOut se
 	// Judging readiness may take a request for each custom kind.
 	steps := make([]*clusterapply.Step, len(s.changes))
 	_ = cluster.Each(s.changes, func(i int, change *diff.Change) error {
-		steps[i] = newStep(ctx, sc, change)
+		// Such a step is dropped below, however ready its object is.
+		if sc.request.NoWait && change.Op == diff.Noop && all.unreadable[change.Desired.Key()] == nil {
+			steps[i] = &clusterapply.Step{Change: change}
+		} else {
+			steps[i] = newStep(ctx, sc, change)
+		}
 		return nil
 	})
 	s.steps = slices.DeleteFunc(steps, func(step *clusterapply.Step) bool {

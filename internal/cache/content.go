@@ -2,7 +2,7 @@ package cache
 
 import "github.com/opencontainers/go-digest"
 
-// Charts holds charts' packages and their parsed CRDs.
+// Charts holds charts' packages.
 const Charts = Folder("charts")
 
 // ReadContent returns the content that has a digest, or nil.

@@ -1,6 +1,7 @@
 package chartstate
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"maps"
@@ -27,9 +28,9 @@ func ParseFiles(ctx context.Context, files map[string]string, folder string) ([]
 
 // strictSeparators rewrites a text for a YAML parser. Helm takes any line that starts with three
 // dashes for a separator, and drops the blanks that follow it or start the text.
-func strictSeparators(text string) string {
-	var out strings.Builder
-	out.Grow(len(text))
+func strictSeparators(text string) []byte {
+	var out bytes.Buffer
+	out.Grow(len(text) + len("\n\n"))
 	separator := ""
 	for document := range strings.SplitSeq("\n"+text, "\n---") {
 		content := strings.TrimLeft(document, " \t\r\n\f")
@@ -43,7 +44,7 @@ func strictSeparators(text string) string {
 		separator = "\n---"
 	}
 	out.WriteString("\n")
-	return out.String()[1:]
+	return out.Bytes()[1:]
 }
 
 // Parse reads what templates printed as Helm does, and so leniently: published charts repeat keys.

@@ -64,9 +64,9 @@ func readPaths(ctx context.Context, paths []string, stdin io.Reader) []file {
 
 // ParseLenient is [Parse] for what a program has printed. It has the limits of [Load], and lets pass what
 // LoadOptions.Warn would hear of.
-func ParseLenient(ctx context.Context, name, text string) ([]*Object, error) {
+func ParseLenient(ctx context.Context, name string, text []byte) ([]*Object, error) {
 	var r reader
-	r.read(name, strings.NewReader(text), int64(len(text)))
+	r.add(name, text, int64(len(text)))
 	results := parseAll(ctx, splitAll(ctx, r.files, nil), true)
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
@@ -167,16 +167,22 @@ func (r *reader) read(name string, from io.Reader, size int64) {
 			return
 		}
 	}
+	r.add(name, text.Bytes(), size)
+}
+
+// add counts a file against the limits. Its content may be missing if its size is past them.
+func (r *reader) add(name string, content []byte, size int64) {
+	room := maxInputBytes - r.size
 	r.size += min(size, room+1)
 	if size > room {
 		r.fail(name, errInputTooLarge)
 		return
 	}
-	if r.marks += countMarks(text.Bytes()); r.marks > maxInputMarks {
+	if r.marks += countMarks(content); r.marks > maxInputMarks {
 		r.fail(name, fmt.Errorf("the input has more than the limit of %d million values", maxInputMarks/1_000_000))
 		return
 	}
-	r.files = append(r.files, file{name: name, content: text.Bytes()})
+	r.files = append(r.files, file{name: name, content: content})
 }
 
 // fail records an unreadable path in its place among the files.

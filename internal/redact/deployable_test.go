@@ -46,6 +46,27 @@ func TestCopied(t *testing.T) {
 	require.Equal(t, []string{".spec.long", ".spec.short"}, New(values).Fields(pod))
 }
 
+func TestShortValuesAndNumbersInAnImportAreMasked(t *testing.T) {
+	for spec, want := range map[string]string{
+		`env: [{name: A, value: "840172"}]`:           "840172",
+		`env: [{name: A, value: xKqTb}]`:              "xKqTb",
+		`env: [{name: DB_PASSWORD, value: abcd}]`:     "abcd",
+		`args: [--port=5432, --pin=4711]`:             "4711",
+		`args: [--user, ada, --token, ABCDEF]`:        "ABCDEF",
+		`args: ["pg://ada:q7z@db:5432"]`:              "q7z",
+		`args: ['{"secret": "12ab", "size": "1Gi"}']`: "12ab",
+
+		`env: [{name: PASSWORD_FILE, value: /run/db}, {name: ALLOW_EMPTY_PASSWORD, value: "yes"}, {name: MEMORY, value: 512Mi}]`: "",
+	} {
+		pod := resources.New(parse(t, `{kind: Pod, spec: {`+spec+`}}`))
+		masked := ""
+		for _, value := range Copied([]*resources.Object{pod}, nil, nil) {
+			masked += value.Text
+		}
+		require.Equal(t, want, masked, spec)
+	}
+}
+
 func TestWhatLooksRandomInAnImportIsMasked(t *testing.T) {
 	for word, masked := range map[string]bool{
 		"kPnHEW0M6piS1wHA": true, "25b5d596fb9ea9809de1": true, "SGFZczc0eQ": true,

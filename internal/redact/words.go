@@ -13,6 +13,9 @@ func isWordByte(c byte) bool {
 	return 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' || '0' <= c && c <= '9' || c >= 0x80
 }
 
+// HasWord reports whether findWord finds a part.
+func HasWord(text, part string) bool { return len(findWord(text, part)) > 0 }
+
 // findWord returns where a text has a part that neither starts nor ends in the middle of a word.
 func findWord(text, part string) []span {
 	splits := func(at int) bool { return at > 0 && at < len(text) && isWordByte(text[at-1]) && isWordByte(text[at]) }

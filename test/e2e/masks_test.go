@@ -81,10 +81,13 @@ func TestWhatHelmGeneratedInArgsOrASubchartIsMaskedAfterImport(t *testing.T) {
 	chart := e.Chart(`{apiVersion: v1, kind: Pod, metadata: {name: web}, spec: {containers: [{name: web, image: web, args: [--verbose, "--pin={{ randNumeric 9 }}"]}]}}`)
 	e.File("chart/charts/db/Chart.yaml", "{apiVersion: v2, name: db, version: 1.0.0}")
 	e.File("chart/charts/db/templates/c.yaml", ConfigMap("db", "settings", "user=ada password={{ randAlphaNum 64 }}"))
+	e.File("chart/charts/db/templates/short.yaml", ConfigMap("short", "pin", "Z{{ randAlpha 6 }}", "id", "id={{ randNumeric 11 }}"))
 	e.Helm("install", e.App, chart)
 	shown := e.Run("import", "-a", e.App, "-y", "-c").Output() + shownLater(e)
 	assert.NotContains(t, shown, e.Field("pod/web", ".spec.containers[0].args[1]"))
 	assert.NotContains(t, shown, strings.TrimPrefix(e.Field("configmap/db", ".data.settings"), "user=ada password="))
+	assert.NotContains(t, shown, e.Field("configmap/short", ".data.pin"))
+	assert.NotContains(t, shown, strings.TrimPrefix(e.Field("configmap/short", ".data.id"), "id="))
 	assert.Contains(t, shown, "--verbose")
 	assert.Contains(t, shown, "user=ada")
 }

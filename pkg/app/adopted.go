@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strconv"
+	"time"
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
@@ -21,7 +23,17 @@ import (
 // wasAdopted reports whether one of the app's objects was made by somebody else.
 func (sc *scope) wasAdopted(live *resources.Object) bool {
 	_, found := slices.BinarySearch(sc.state.Record.Adopted, record.ObjectID(live.Key()))
-	return found
+	return found || sc.predatesApp(live)
+}
+
+// predatesApp finds what an earlier release adopted and did not record. An app's label is the time of its first
+// deploy, by the user's clock, and a rename makes a new record. An imported app's revisions are older than both.
+func (sc *scope) predatesApp(live *resources.Object) bool {
+	r, created := sc.state.Record, live.GetCreationTimestamp().Time
+	label, _ := strconv.ParseInt(r.Spec.LabelValue, 10, 64) // any other label is no evidence
+	// The server cuts its times to the second.
+	before := func(at time.Time) bool { return created.Before(at.Truncate(time.Second)) }
+	return before(time.Unix(0, label)) && before(r.ConfigMap.GetCreationTimestamp().Time) && (sc.request.storedAt.IsZero() || before(sc.request.storedAt))
 }
 
 // adoptedAfter returns the record's Adopted for a deploy with these changes.

@@ -39,8 +39,9 @@ type request struct {
 	action hooks.Action
 	// showsEdits makes the fields that people have added count as drift.
 	showsEdits bool
-	// commit is that of stored manifests.
-	commit history.Commit
+	// commit and storedAt are those of stored manifests.
+	commit   history.Commit
+	storedAt time.Time
 	// prunesOnly, if set, limits the prunes of a rollback that nobody reviews.
 	prunesOnly sets.Set[resources.Key]
 	// keptInUse, if set, is what a reviewed plan found in use. The plan is made again with the same prunes, whatever has ended since.

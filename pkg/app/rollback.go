@@ -63,7 +63,7 @@ func (a *App) planRevision(ctx context.Context, revision history.Revision, r req
 	if err := r.check(); err != nil {
 		return nil, err
 	}
-	r.AllowEmpty, r.YieldFields, r.commit = true, r.yieldsWith(&revision), revision.Commit
+	r.AllowEmpty, r.YieldFields, r.commit, r.storedAt = true, r.yieldsWith(&revision), revision.Commit, revision.Time
 	release, err := state.DecodeRelease(revision.Release)
 	if err != nil {
 		return nil, err

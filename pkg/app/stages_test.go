@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/rest"
 
@@ -76,6 +77,18 @@ func offlineScope(t *testing.T, deployed ...*resources.Object) *scope {
 func TestPrunes(t *testing.T) {
 	const hook = "annotations: {helm.sh/hook: pre-install}"
 	old := resources.Key{Namespace: "shop", Kind: "ConfigMap", Name: "old"}
+	// The app was renamed a day after its first deploy, and so has a newer record. revisionAfter counts from that deploy.
+	olderThanApp := func(action hooks.Action, revisionAfter time.Duration) func(*scope) {
+		return func(sc *scope) {
+			first := time.Unix(1_700_000_000, 500)
+			sc.request.action, sc.request.storedAt, sc.state.Record.Spec.LabelValue = action, first.Add(revisionAfter), fmt.Sprint(first.UnixNano())
+			sc.state.Record.ConfigMap.SetCreationTimestamp(metav1.NewTime(first.AddDate(0, 0, 1)))
+			for _, o := range sc.live.objects {
+				o.SetCreationTimestamp(metav1.NewTime(first))
+			}
+			sc.live.objects[old].SetCreationTimestamp(metav1.NewTime(first.Add(-time.Minute)))
+		}
+	}
 	for name, test := range map[string]struct {
 		live, leftOut []string
 		edit          func(*scope)
@@ -93,6 +106,9 @@ func TestPrunes(t *testing.T) {
 		"in a rollback, nothing adopted": {live: []string{"ConfigMap old", "ConfigMap made"}, want: []string{"made"}, edit: func(sc *scope) {
 			sc.request.action, sc.state.Record.Adopted = hooks.Rollback, []string{record.ObjectID(old)}
 		}},
+		"in a rollback, nothing older than the app": {live: []string{"ConfigMap old", "ConfigMap made"}, want: []string{"made"}, edit: olderThanApp(hooks.Rollback, time.Hour)},
+		"in a rollback, what Helm has made since":   {live: []string{"ConfigMap old"}, want: []string{"old"}, edit: olderThanApp(hooks.Rollback, -time.Hour)},
+		"in a deploy, what is older than the app":   {live: []string{"ConfigMap old"}, want: []string{"old"}, edit: olderThanApp("", time.Hour)},
 		"after a failure, only what it made": {live: []string{"ConfigMap old", "ConfigMap other"}, want: []string{"old"}, edit: func(sc *scope) {
 			sc.request.prunesOnly = sets.New(old)
 		}},

@@ -94,7 +94,8 @@ func Functions(ctx context.Context, own template.FuncMap) template.FuncMap {
 	b := &budget{ctx: ctx}
 	functions := template.FuncMap{
 		stepFunction: b.step, printFunction: b.print, rangeFunction: b.loop,
-		tplGuard: b.guardTpl, encodeGuard: b.guardEncode, yamlGuard: b.guardYAML,
+		tplGuard: b.guardTpl, encodeGuard: b.guardEncode, yamlGuard: b.guardYAML, equalGuard: guardEqual,
+		RoundFunction: func(int, any, any) string { return "" },
 	}
 	maps.Copy(functions, own)
 	for name, function := range boundedFunctions() {
@@ -182,6 +183,16 @@ func (b *budget) guardYAML(text string) (string, error) {
 	size := float64(len(text))
 	b.spend(encodeSteps+size/entryBytes, size)
 	return text, aliases.Check([]byte(text))
+}
+
+// mapOrList stands in for one in a comparison. That fails either way, but the error would print a map that may hold itself.
+type mapOrList complex64
+
+func guardEqual(value reflect.Value) reflect.Value {
+	if operand := concrete(value); (operand.Kind() == reflect.Map || operand.Kind() == reflect.Slice) && !operand.IsNil() {
+		return reflect.ValueOf(mapOrList(0))
+	}
+	return value
 }
 
 const mebibyte = 1 << 20

@@ -19,11 +19,15 @@ const (
 	tplGuard    = "deployerGuardTpl"
 	encodeGuard = "deployerGuardEncode"
 	yamlGuard   = "deployerGuardYAML"
+	equalGuard  = "deployerGuardEqual"
+
+	// RoundFunction gets a number for the loop, with the key and the item of each round, and with two nils after the last.
+	RoundFunction = "deployerRound"
 )
 
-// guards check the first argument of Helm's own functions, which it does not export for us to wrap.
+// guards check the first argument of the functions that Helm and text/template do not export for us to wrap.
 var guards = map[string]string{
-	"tpl": tplGuard, "fromYaml": yamlGuard, "fromYamlArray": yamlGuard,
+	"tpl": tplGuard, "fromYaml": yamlGuard, "fromYamlArray": yamlGuard, "eq": equalGuard, "ne": equalGuard,
 	"toYaml": encodeGuard, "mustToYaml": encodeGuard, "toYamlPretty": encodeGuard,
 	"toJson": encodeGuard, "mustToJson": encodeGuard, "toToml": encodeGuard, "mustToToml": encodeGuard,
 }
@@ -39,6 +43,7 @@ func Instrument(text string) string {
 	var out strings.Builder
 	out.Grow(len(text) * 3 / 2)
 	var a action
+	var open blocks
 	for starting := false; ; {
 		before, rest, _ := strings.Cut(text, "{{")
 		if rest = a.read(rest); a.end == "" {
@@ -52,16 +57,40 @@ func Instrument(text string) string {
 		}
 		starting = keyword == "define" || keyword == "block" || starting && a.isEmpty()
 		following, _, _ := strings.Cut(rest, "{{")
+		roundCall := open.follow(&a, len(text))
 		if keyword == "range" && a.word(1) != "" {
 			a.countRounds(len(following))
 		}
 		a.writeGuarded(&out)
+		out.WriteString(roundCall)
 		if call := a.finalCall(following); call != "" {
 			out.WriteString(call + " " + strconv.Itoa(len(following)))
 		}
 		out.WriteString(a.end)
 		text = rest
 	}
+}
+
+// blocks holds a number for each open block, which is 0 for any but a range.
+type blocks []int
+
+// follow returns the call of RoundFunction to add to an action, if any.
+func (b *blocks) follow(a *action, number int) string {
+	switch keyword, last := a.word(0), len(*b)-1; {
+	case keyword == "if" || keyword == "with" || keyword == "define" || keyword == "block":
+		*b = append(*b, 0)
+	case keyword == "range":
+		key := "nil"
+		if *b = append(*b, number); a.word(2) == "," {
+			key = a.word(1)
+		}
+		return fmt.Sprintf("}}{{%s %d %s .", RoundFunction, number, key)
+	case keyword == "end" && last >= 0:
+		if number, *b = (*b)[last], (*b)[:last]; number > 0 {
+			return fmt.Sprintf("}}{{%s %d nil nil", RoundFunction, number)
+		}
+	}
+	return ""
 }
 
 // action is what stands between a pair of double braces.
@@ -137,13 +166,13 @@ func (a *action) finalCall(following string) string {
 func (a *action) writeGuarded(out *strings.Builder) {
 	var open []int // the depth in parentheses of each argument that is being wrapped
 	depth, previous, pending := 0, "", ""
-	for _, token := range a.tokens {
+	for i, token := range a.tokens {
 		blank := isBlank(token)
 		if last := len(open) - 1; last >= 0 && open[last] == depth && (blank || token == ")" || token == "|") {
 			out.WriteString(")")
 			open = open[:last]
 		}
-		guard := guards[token]
+		guard := a.guardAt(i)
 		if guard != "" && guard != tplGuard && previous == "|" {
 			out.WriteString(guard + " | ")
 			guard = ""
@@ -163,6 +192,16 @@ func (a *action) writeGuarded(out *strings.Builder) {
 		}
 	}
 	out.WriteString(strings.Repeat(")", len(open)))
+}
+
+// guardAt spares the most common comparison, that with a quoted text, whose error prints no operand.
+func (a *action) guardAt(i int) string {
+	const twoOperands = 5
+	guard := guards[a.tokens[i]]
+	if guard == equalGuard && slices.ContainsFunc(a.tokens[i:min(i+twoOperands, len(a.tokens))], func(token string) bool { return token[0] == '"' }) {
+		return ""
+	}
+	return guard
 }
 
 func isBlank(token string) bool {
@@ -195,7 +234,8 @@ func tokenLength(text string) int {
 
 // Uninstrument takes the added calls out of a message that quotes a template.
 func Uninstrument(message string) string {
-	added := regexp.MustCompile(stepFunction + ` 0}}{{|(}}{{| \| |\|)?deployer(Step|Print) \d+|deployerGuard\w+ \| `)
+	added := regexp.MustCompile(stepFunction + ` 0}}{{|(}}{{| \| |\|)?deployer(Step|Print) \d+|deployerGuard\w+ \| |}}{{` + RoundFunction + ` \d+ \S+ (\.|nil)`)
+	message = regexp.MustCompile(`incompatible types.*budget\.mapOrList.*`).ReplaceAllString(message, "a map or a list can be compared only with nil")
 	// The call around a range's list is given the form of a guard, to be removed with those.
 	message = regexp.MustCompile(` `+rangeFunction+` \d+ \(`).ReplaceAllString(added.ReplaceAllString(message, ""), "(deployerGuard ")
 	for {

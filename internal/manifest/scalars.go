@@ -24,7 +24,8 @@ const itemEnd = "\x00\n"
 var itemKeys = []string{"name", "key", "id", "username", "userName", "user", "login", "account", "email", "host"}
 
 // Scalars returns an object's scalars by path, or nothing for nil. A path names a list's item, as in
-// "env[PASSWORD].value", so that it holds when the list changes. A Secret's stringData is under "data".
+// "env[PASSWORD].value", so that it holds when the list changes. An item without a name of its own has
+// its position too, as in "ports[#0]". A Secret's stringData is under "data".
 func Scalars(o *resources.Object) map[string]Scalar {
 	all := scalars{}
 	if o == nil {
@@ -89,12 +90,13 @@ func (s scalars) add(path string, value any, set func(any)) {
 
 func (s scalars) addList(path string, items []any, set func(any)) {
 	var text strings.Builder
-	strs, seen := 0, map[string]bool{}
+	strs, named := 0, map[string]int{}
 	for _, item := range items {
 		if line, isString := item.(string); isString {
 			text.WriteString(line + itemEnd)
 			strs++
 		}
+		named[itemName(item)]++
 	}
 	if strs == len(items) {
 		s[path] = Scalar{text.String(), func(text string) {
@@ -108,10 +110,9 @@ func (s scalars) addList(path string, items []any, set func(any)) {
 	}
 	for i, item := range items {
 		name := itemName(item)
-		if name == "" || seen[name] {
-			name += strconv.Itoa(i)
+		if name == "" || named[name] > 1 {
+			name += "#" + strconv.Itoa(i)
 		}
-		seen[name] = true
 		s.add(path+"["+name+"]", item, func(value any) { items[i] = value })
 	}
 }

@@ -79,6 +79,15 @@ func TestRunawayTemplatesStopAtALimit(t *testing.T) {
 	}
 }
 
+func TestComparingAMapThatHoldsItselfIsAnError(t *testing.T) {
+	for _, text := range []string{`eq $m $m`, `ne $m $m`, `eq (list) $m`, `$m | eq $m`, `eq (get $m "m") nil $m`} {
+		message := failure(t, with(files{"templates/c.yaml": `{{ $m := dict }}{{ $_ := set $m "m" $m }}` + "\n{{ " + text + " }}"}.write(t)))
+		assert.Contains(t, message, "a map or a list can be compared only with nil")
+		assert.Contains(t, message, "templates/c.yaml:2")
+		assert.NotContains(t, message, "deployer")
+	}
+}
+
 func TestAliasedSubchartsStopAtALimit(t *testing.T) {
 	nested, folder := files{}, ""
 	for range 12 {
@@ -105,6 +114,7 @@ func TestCountingChangesNoOutput(t *testing.T) {
 			{{ range $i, $v := .Values.list -}} {{ $i }} {{ else }} no {{ end }} {{ range .Values.none }}{{ else -}} ` + long + `{{ end }}
 			{{ $_ := set . "root" . }}{{ $_ = merge (dict "a" 1) . }}{{ len (append (list .) .) }} {{ (pick . "root").root.Release.Name }}
 			{{range $v:=.Values.list|rest|}}{{$v}}{{end}} {{ range $x = list 7 }}{{ end }}{{ $x }} {{range(list "=")}}{{.}}{{end}} {{ range $.Values.map }}{{ . }}{{ end }}
+			{{ eq . nil }} {{ ne nil .Values.list }} {{ eq .Values.none .Values.map }} {{ eq 1 $x 7 }} {{ $x | eq 7 }} {{ .Values.none | ne .Values.map }} {{ eq .Values.map.a "b" }}
 			{{ block "b" . }}{{ printf "%5d|%v" 1 nil }}{{ end }} {{ untilStep 0 1000000000 -1 }}
 		{{- end }}`,
 	}

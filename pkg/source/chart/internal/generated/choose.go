@@ -107,13 +107,13 @@ func (s *settler) isUnplaced(c *call) bool {
 
 // chooseByExisting looks for a call's result in the objects that exist. It reports false if they hold another one than its position gives.
 func (s *settler) chooseByExisting(t *trace, c *call, chosen choices) bool {
-	texts, exists := s.textsToday(t, c)
+	texts, exists := t.textsToday(c)
 	switch {
 	case s.isUnplaced(c) && s.Last.Calls[c.id].Unknown:
 		// Checksums were made with this result, and what it stands for is read again.
 		s.take(c, c.id, chosen, drawn)
 		return true
-	case s.isUnplaced(c) && slices.ContainsFunc(t.landsIn[c], func(f *field) bool { return f.Text == s.today(f) }),
+	case s.isUnplaced(c) && slices.ContainsFunc(t.landsIn[c], func(f *field) bool { return f.Text == f.today }),
 		s.isUnplaced(c) && len(texts) > 0 && slices.Contains(textsOf(c.Call), texts[0]):
 		s.take(c, c.id, chosen, recorded)
 		return true
@@ -127,13 +127,13 @@ func (s *settler) chooseByExisting(t *trace, c *call, chosen choices) bool {
 }
 
 // textsToday returns what stands in the cluster where a call's result is shown, in Secrets first, and whether any of its fields exists.
-func (s *settler) textsToday(t *trace, c *call) (texts []string, exists bool) {
+func (t *trace) textsToday(c *call) (texts []string, exists bool) {
 	for _, f := range t.landsIn[c] {
-		if s.today(f) == "" {
+		if f.today == "" {
 			continue
 		}
 		exists = true
-		for i, text := range s.partsToday(f) {
+		for i, text := range f.partsToday() {
 			switch {
 			case text == "" || f.parts[i].call != c:
 			case f.inSecret():
@@ -146,10 +146,15 @@ func (s *settler) textsToday(t *trace, c *call) (texts []string, exists bool) {
 	return texts, exists
 }
 
-// partsToday returns what stands in the cluster for each part of a field.
-func (s *settler) partsToday(f *field) []string {
+// partsToday returns what stands in the cluster for each part of a field, unless that is another item's.
+func (f *field) partsToday() []string {
 	if f.found == nil {
-		f.found = findParts(f.parts, s.today(f))
+		f.found = findParts(f.parts, f.today)
+		for i, p := range f.parts {
+			if p.random && !slices.ContainsFunc(f.callsOf(p), f.hadOwnersOf) {
+				f.found[i] = ""
+			}
+		}
 	}
 	return f.found
 }
@@ -207,7 +212,7 @@ func (t *trace) replacing(chosen choices) *Recorder {
 	if slices.ContainsFunc(t.fields, func(f *field) bool { return f.inSecret() && chosen[f.calls[0].slot].origin == regenerated }) {
 		earlier = nil // all checksums follow the Secrets from now on
 	}
-	return newRecorder(earlier, func(c *call) {
+	return newRecorder(earlier, t.recorder.recordsTime, func(c *call) {
 		// A key takes long to make, so one that the first render made serves again.
 		if chosen[c.slot].give(c); c.Result == "" && first[c.slot] != nil && first[c.slot].origin == drawn && first[c.slot].id == c.id {
 			c.Result = first[c.slot].Result

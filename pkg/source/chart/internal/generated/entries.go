@@ -22,10 +22,7 @@ type entry struct {
 	repeated bool
 }
 
-var (
-	partMark = regexp.MustCompile(`deployerPart(\d+)x`)
-	itemKeys = []string{"name", "username", "user", "id"}
-)
+var partMark = regexp.MustCompile(`deployerPart(\d+)x`)
 
 // entriesOf returns each part's entry. It is zero for a part that is fixed, shares its scalar or is in no document.
 func entriesOf(parts []part) []entry {
@@ -99,7 +96,7 @@ func itemName(item, except *yaml.Node, isItem bool) string {
 	var values []string
 	for i := 1; isItem && i < len(item.Content); i += 2 {
 		if value := item.Content[i]; value != except && !partMark.MatchString(value.Value) {
-			if slices.Contains(itemKeys, item.Content[i-1].Value) {
+			if slices.Contains(nameKeys, item.Content[i-1].Value) {
 				return value.Value
 			}
 			values = append(values, value.Value)

@@ -31,7 +31,7 @@ func (s *settler) judge(t *trace) (all []chartstate.Generated) {
 		if !slices.ContainsFunc(calls, func(c *call) bool { return c.origin == regenerated }) {
 			g.Drawn = slices.ContainsFunc(calls, (*call).isUnasked)
 			rewritten := digests[g.Field] != "" && g.Digest != "" && digests[g.Field] != g.Digest && !slices.ContainsFunc(calls, f.isNew)
-			g.Replaces = rewritten || s.replacesPart(f) || g.Drawn && s.mayReplace(f, recordedIn[f.place])
+			g.Replaces = rewritten || f.replacesPart() || g.Drawn && s.mayReplace(f, recordedIn[f.place])
 		}
 		all = append(all, g)
 	}
@@ -47,13 +47,13 @@ func (s *settler) judge(t *trace) (all []chartstate.Generated) {
 func (c *call) isUnasked() bool { return (c.origin == drawn || c.origin == outdated) && !c.Unknown }
 
 // replacesPart reports whether the cluster has another text in the place of a result that is new to the field.
-func (s *settler) replacesPart(f *field) bool {
-	if s.today(f) == "" {
+func (f *field) replacesPart() bool {
+	if f.today == "" {
 		return false
 	}
 	// A known value may replace a fixed text, as when a pod is now told the password. In a Secret that text may be a password itself.
 	counts := func(c *call) bool { return !c.Volatile && f.isNew(c) && (c.origin != recorded || f.inSecret()) }
-	for i, text := range s.partsToday(f) {
+	for i, text := range f.partsToday() {
 		if p := f.parts[i]; text != "" && text != p.text && slices.ContainsFunc(f.callsOf(p), counts) {
 			return true
 		}
@@ -72,8 +72,8 @@ func (s *settler) mayReplace(f *field, recorded []chartstate.Call) bool {
 		stays := func(other *call) bool { return other.was.Result == c.Result }
 		return !c.Retired && !slices.ContainsFunc(f.calls, stays) && (textOf(c) == "" || !strings.Contains(text.String(), textOf(c)))
 	}
-	losesWord := !s.Last.Traced && !sets.New(words(text.String())...).HasAll(words(s.today(f))...)
-	return losesWord || s.today(f) == "" || slices.ContainsFunc(recorded, isLost)
+	losesWord := !s.Last.Traced && !sets.New(words(text.String())...).HasAll(words(f.today)...)
+	return losesWord || !f.isMatched || slices.ContainsFunc(recorded, isLost)
 }
 
 // sourceDigest fingerprints a Secret's value that is made of results which are shown nowhere, and nothing for other fields.

@@ -90,11 +90,11 @@ func (f *field) keptKey(p part) string {
 
 // readKept adds what the cluster has in the place of a field's newly drawn parts, and returns their calls.
 func (s *settler) readKept(f *field, kept map[string][]byte) (unknown []*call) {
-	if s.today(f) == "" {
+	if f.today == "" {
 		return nil
 	}
 	isDrawn := func(c *call) bool { return c.origin == drawn }
-	for i, text := range s.partsToday(f) {
+	for i, text := range f.partsToday() {
 		p := f.parts[i]
 		calls := slices.DeleteFunc(slices.Clone(f.callsOf(p)), func(c *call) bool { return !isDrawn(c) })
 		if len(calls) == 0 || text == "" || s.Last.Gives(text) || !sameNames(p.text, text) || !f.hashHolds(p, text) {

@@ -43,14 +43,16 @@ func (s *settler) findPlaces(ctx context.Context, t *trace) {
 		claims[place] = c
 	}
 	names := s.lastingNames(ctx, t)
+	t.describeItems()
 	for _, f := range t.fields {
 		key := s.key(f.object)
 		key.Name = names[f.index]
-		f.place = digest.Of(key.String(), f.path)
-		where, fixed, shown := f.place, digest.Of(fixedText(f.parts)), map[*call]bool{}
+		f.place = digest.Of(key.String(), shapeOf(f.path), f.item.values, f.item.number)
+		fixed, shown := digest.Of(fixedText(f.parts)), map[*call]bool{}
 		for i, marks := range landmarks(f.parts) {
 			if c := f.parts[i].call; c != nil && !shown[c] {
 				shown[c] = true
+				where := digest.Of(f.place, f.ownersOf(c))
 				add(c, alone, where, sortOf(c))
 				for _, mark := range marks {
 					add(c, mark.precision, where, sortOf(c), mark.text)
@@ -62,6 +64,7 @@ func (s *settler) findPlaces(ctx context.Context, t *trace) {
 		for _, c := range f.calls {
 			if c.places[inField] = append(c.places[inField], f.place); !shown[c] {
 				numbers[c.Function]++
+				where := digest.Of(f.place, f.ownersOf(c))
 				add(c, alone, where, sortOf(c), "hidden")
 				add(c, byNumber, where, c.Function, fixed, numbers[c.Function], len(f.calls))
 			}

@@ -4,11 +4,13 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"reflect"
 	"slices"
 	"strings"
 	"text/template"
 
+	"github.com/deployer/deployer/internal/budget"
 	"github.com/deployer/deployer/internal/chartstate"
 	"github.com/deployer/deployer/pkg/option"
 )
@@ -34,6 +36,8 @@ type call struct {
 	// slot is the same without the arguments, so it holds between renders that give other results.
 	slot      string
 	arguments []reflect.Value
+	// rounds are those of the loops that the call is in.
+	rounds []round
 	// checksum marks a call that a release recorded under the file that included the call's own file.
 	checksum bool
 	origin   origin
@@ -69,6 +73,8 @@ func isText(function string) bool { return slices.Contains(textFunctions, functi
 type Recorder struct {
 	// supply sets a call's result, or leaves it empty for a new one.
 	supply func(*call)
+	// recordsTime says which calls of now are generated values.
+	recordsTime func(*call) bool
 	// earlier holds the results of another render by id.
 	earlier   map[string]chartstate.Call
 	functions template.FuncMap
@@ -83,19 +89,24 @@ type Recorder struct {
 type file struct {
 	name   string
 	counts map[string]int
+	rounds map[int]round
+}
+
+func newFile(name string) *file {
+	return &file{name: name, counts: map[string]int{}, rounds: map[int]round{}}
 }
 
 // Replay returns a Recorder that gives each call the result of the call that had its position, if there was one.
 func Replay(calls map[string]chartstate.Call) *Recorder {
-	return newRecorder(calls, func(c *call) {
+	return newRecorder(calls, func(c *call) bool { return calls[c.id].Result != "" }, func(c *call) {
 		if earlier, found := calls[c.id]; found {
 			c.Result, c.origin = earlier.Result, recorded
 		}
 	})
 }
 
-func newRecorder(earlier map[string]chartstate.Call, supply func(*call)) *Recorder {
-	return &Recorder{supply: supply, earlier: earlier, byID: map[string]*call{}, files: []*file{{counts: map[string]int{}}}}
+func newRecorder(earlier map[string]chartstate.Call, recordsTime func(*call) bool, supply func(*call)) *Recorder {
+	return &Recorder{supply: supply, recordsTime: recordsTime, earlier: earlier, byID: map[string]*call{}, files: []*file{newFile("")}}
 }
 
 // Calls returns the calls that were made, by id.
@@ -108,7 +119,7 @@ func (r *Recorder) Calls() map[string]chartstate.Call {
 }
 
 // Start hears that the template file of this name is about to be rendered.
-func (r *Recorder) Start(name string) { r.files = []*file{{name: name, counts: map[string]int{}}} }
+func (r *Recorder) Start(name string) { r.files = []*file{newFile(name)} }
 
 // Include hears that a template includes another template file, as for a checksum. The calls in there get the
 // results of that file's own run, so that the checksum is one of what is deployed. An empty name stands for an
@@ -116,7 +127,7 @@ func (r *Recorder) Start(name string) { r.files = []*file{{name: name, counts: m
 func (r *Recorder) Include(name string) {
 	included := r.files[len(r.files)-1]
 	if name != "" {
-		included = &file{name: name, counts: map[string]int{}}
+		included = newFile(name)
 	}
 	r.files = append(r.files, included)
 }
@@ -127,7 +138,7 @@ func (r *Recorder) Leave() { r.files = r.files[:max(len(r.files)-1, 1)] }
 // Functions returns replacements for the random ones among Sprig's functions.
 func (r *Recorder) Functions(sprig template.FuncMap) template.FuncMap {
 	r.functions = sprig
-	functions := template.FuncMap{}
+	functions := template.FuncMap{budget.RoundFunction: r.noteRound}
 	for _, name := range slices.Concat(textFunctions, keyFunctions, derivingFunctions) {
 		// Sprig does not export the type of its certificates, so only reflection can keep the signatures.
 		original := reflect.ValueOf(sprig[name])
@@ -139,24 +150,31 @@ func (r *Recorder) Functions(sprig template.FuncMap) template.FuncMap {
 }
 
 func (r *Recorder) call(name string, original reflect.Value, arguments []reflect.Value) []reflect.Value {
-	c := r.identify(name, arguments)
-	if same := r.byID[c.id]; same != nil {
-		c = same
-	} else {
-		r.byID[c.id], r.made = c, append(r.made, c)
-		r.supply(c)
-	}
+	c := r.record(r.identify(name, arguments))
 	if c.Result == "" {
 		results := original.Call(arguments)
 		c.Result = encode(results[0].Interface())
 		return results
 	}
 	result := reflect.New(original.Type().Out(0))
-	// text/template turns a panic into the call's error.
-	if json.Unmarshal([]byte(c.Result), result.Interface()) != nil {
+	decodeResult(c, result.Interface())
+	return []reflect.Value{result.Elem(), reflect.Zero(reflect.TypeFor[error]())}[:original.Type().NumOut()]
+}
+
+// record returns the call that stands for c. A file that is rendered twice makes each of its calls once.
+func (r *Recorder) record(c *call) *call {
+	if r.byID[c.id] == nil {
+		r.byID[c.id], r.made = c, append(r.made, c)
+		r.supply(c)
+	}
+	return r.byID[c.id]
+}
+
+// decodeResult may panic, which text/template turns into the call's error.
+func decodeResult(c *call, into any) {
+	if json.Unmarshal([]byte(c.Result), into) != nil {
 		panic("its recorded value is damaged; " + option.Regenerate.String() + " makes all values anew")
 	}
-	return []reflect.Value{result.Elem(), reflect.Zero(reflect.TypeFor[error]())}[:original.Type().NumOut()]
 }
 
 func (r *Recorder) identify(name string, arguments []reflect.Value) *call {
@@ -168,6 +186,7 @@ func (r *Recorder) identify(name string, arguments []reflect.Value) *call {
 	c.Function, c.Arguments, c.Derived = name, fmt.Sprintf("%.12x", hash.Sum(nil)), slices.Contains(derivingFunctions, name)
 	outer, inner := r.files[0], r.files[len(r.files)-1]
 	c.id, c.slot = outer.next(name+" "+c.Arguments), outer.next(name)
+	c.rounds = slices.Collect(maps.Values(inner.rounds))
 	if inner == outer {
 		return c
 	}

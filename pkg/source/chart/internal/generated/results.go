@@ -54,6 +54,8 @@ func (r *Recorder) otherResult(c *call, result chartstate.Call) string {
 	switch {
 	case c.Function == "genPrivateKey":
 		return encode(key())
+	case c.Function == nowFunction:
+		return otherTime(result.Result)
 	case c.Function == "randInt":
 		var number int64
 		_ = json.Unmarshal([]byte(result.Result), &number) // a damaged result has failed the render before
@@ -111,7 +113,7 @@ func Expiring(release *chartstate.Release, now time.Time) bool {
 func Secrets(calls map[string]chartstate.Call) []redact.Value {
 	var secrets []redact.Value
 	for _, id := range slices.Sorted(maps.Keys(calls)) {
-		if c := calls[id]; !c.InName {
+		if c := calls[id]; !c.InName && c.Function != nowFunction {
 			pair, text := certificateOf(c), textOf(c)
 			// A key in PEM and a hash start as all of their kind do.
 			random := !strings.ContainsAny(text, "\n$")

@@ -56,8 +56,6 @@ type Result struct {
 
 type settler struct {
 	Input
-	// existing holds, by the index of a rendered object, what it is today.
-	existing map[int]map[string]manifest.Scalar
 	// used holds the ids of the recorded calls that are in use again.
 	used    sets.Set[string]
 	remarks []string
@@ -66,11 +64,7 @@ type settler struct {
 // Settle renders a chart so that each place has the generated value that it had.
 func Settle(ctx context.Context, in Input) (*Result, error) {
 	s := &settler{Input: in, used: sets.New[string]()}
-	replayed := maps.Clone(in.Last.Calls)
-	maps.DeleteFunc(replayed, func(_ string, c chartstate.Call) bool {
-		return in.Regenerate.All || !in.Repeat && (c.Volatile || c.InName)
-	})
-	t, err := s.renderAndTrace(ctx, Replay(replayed))
+	t, err := s.renderByPosition(ctx, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -90,8 +84,22 @@ func Settle(ctx context.Context, in Input) (*Result, error) {
 	return &Result{Others: t.others, Calls: s.record(t), Kept: kept, Generated: s.judge(t), Remarks: s.remarks}, nil
 }
 
+// renderByPosition is the first render. clock holds the slots of the calls of now that are known to make no password.
+func (s *settler) renderByPosition(ctx context.Context, clock sets.Set[string]) (*trace, error) {
+	replayed := maps.Clone(s.Last.Calls)
+	maps.DeleteFunc(replayed, func(_ string, c chartstate.Call) bool {
+		return s.Regenerate.All || !s.Repeat && (c.Volatile || c.InName)
+	})
+	recorder := Replay(replayed)
+	recorder.recordsTime = func(c *call) bool { return !clock.Has(c.slot) }
+	t, err := s.renderAndTrace(ctx, recorder)
+	if err == nil && clock == nil && len(t.clockCalls()) > 0 {
+		return s.renderByPosition(ctx, t.clockCalls())
+	}
+	return t, err
+}
+
 func (s *settler) renderAndTrace(ctx context.Context, recorder *Recorder) (*trace, error) {
-	s.existing = map[int]map[string]manifest.Scalar{}
 	objects, err := s.Render(ctx, recorder)
 	if err != nil || len(recorder.made) == 0 {
 		return &trace{recorder: recorder, objects: objects}, err
@@ -103,27 +111,16 @@ func (s *settler) renderAndTrace(ctx context.Context, recorder *Recorder) (*trac
 
 // readExisting finds out what the objects of some fields are today.
 func (s *settler) readExisting(t *trace, wanted func(*field) bool) error {
-	indexes := sets.New[int]()
-	for _, f := range t.fields {
-		if s.existing[f.index] == nil && wanted(f) {
-			indexes.Insert(f.index)
+	unread := slices.DeleteFunc(t.byObject(), func(fields []*field) bool { return fields[0].isRead || !slices.ContainsFunc(fields, wanted) })
+	return cluster.First(cluster.Each(unread, func(_ int, fields []*field) error {
+		existing, err := s.Existing(fields[0].object)
+		if err != nil {
+			return fields[0].object.Errorf("reading its live values: %w", err)
 		}
-	}
-	list, found := sets.List(indexes), make([]*resources.Object, len(indexes))
-	err := cluster.Each(list, func(i, index int) (err error) {
-		if found[i], err = s.Existing(t.objects[index]); err != nil {
-			return t.objects[index].Errorf("reading its live values: %w", err)
-		}
+		findToday(fields, manifest.Scalars(existing))
 		return nil
-	})
-	for i, index := range list {
-		s.existing[index] = manifest.Scalars(found[i])
-	}
-	return cluster.First(err)
+	}))
 }
-
-// today returns the text that a field has in the cluster, if readExisting has been asked for it.
-func (s *settler) today(f *field) string { return s.existing[f.index][f.path].Text }
 
 // record returns the calls to store. A value outlasts its use: a database that is turned off and on again finds its password.
 func (s *settler) record(t *trace) map[string]chartstate.Call {

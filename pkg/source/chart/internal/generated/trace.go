@@ -27,9 +27,15 @@ type field struct {
 	// other is its text with other results for all calls, if that is known.
 	other string
 	parts []part
-	// found holds what the cluster has for each part, once that is needed.
-	found []string
 	calls []*call
+	// item is zero unless the path has a position.
+	item item
+
+	// today and itemToday are what the cluster has, if isRead. found holds that for each part, once it is needed.
+	today, itemToday string
+	found            []string
+	// isMatched means that it is certain which live field this one is, or that it is an item more in a list.
+	isRead, isMatched bool
 }
 
 func (f *field) inSecret() bool {
@@ -86,7 +92,7 @@ func (s *settler) trace(ctx context.Context, recorder *Recorder, objects []*reso
 func (s *settler) probe(ctx context.Context, t *trace, changed []*call) []*resources.Object {
 	bySlot, isChanged := t.bySlot(), sets.New(changed...)
 	var probe *Recorder
-	probe = newRecorder(t.recorder.earlier, func(c *call) {
+	probe = newRecorder(t.recorder.earlier, t.recorder.recordsTime, func(c *call) {
 		switch same := bySlot[c.slot]; {
 		case same == nil:
 		case isChanged.Has(same) || c.Derived && c.Arguments != same.Arguments:

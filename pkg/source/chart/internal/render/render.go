@@ -107,7 +107,7 @@ func (r *renderer) render(ctx context.Context, p pass) (*output, error) {
 	out, asked := &output{answers: answers}, sets.New[chartstate.Query]()
 	functions := recorder.Functions(budget.Sprig())
 	maps.Copy(functions, fileHooks(recorder))
-	maps.Copy(functions, repeatableFunctions(p.time, &out.usesTime))
+	maps.Copy(functions, repeatableFunctions(recorder, p.time, &out.usesTime))
 	functions["lookup"] = func(apiVersion, kind, namespace, name string) (map[string]any, error) {
 		found, err := answers.lookup(ctx, apiVersion, kind, namespace, name)
 		query := chartstate.Query{APIVersion: apiVersion, Kind: kind, Namespace: namespace, Name: name, Digest: digest.Of(found)}

@@ -7,11 +7,12 @@ import (
 	"time"
 
 	"github.com/deployer/deployer/internal/budget"
+	"github.com/deployer/deployer/pkg/source/chart/internal/generated"
 )
 
 // repeatableFunctions replaces the functions that depend on the clock, the
 // machine's time zone or the order of a Go map.
-func repeatableFunctions(at time.Time, used *bool) template.FuncMap {
+func repeatableFunctions(recorder *generated.Recorder, at time.Time, used *bool) template.FuncMap {
 	if _, offset := at.Zone(); offset == 0 {
 		at = at.UTC()
 	} else {
@@ -19,13 +20,13 @@ func repeatableFunctions(at time.Time, used *bool) template.FuncMap {
 	}
 	sprigDate := budget.Sprig()["date"].(func(string, any) string)
 	date := func(layout string, value any) string {
-		if moment, ok := value.(time.Time); ok && moment.Location() == at.Location() {
+		if moment, ok := value.(time.Time); ok && (moment.Location() == at.Location() || moment.Location() == generated.TimeZone) {
 			return moment.Format(layout)
 		}
 		return sprigDate(layout, value)
 	}
 	return template.FuncMap{
-		"now":      func() time.Time { *used = true; return at },
+		"now":      recorder.Now(func() time.Time { *used = true; return at }),
 		"date":     date,
 		"htmlDate": func(value any) string { return date(time.DateOnly, value) },
 		"keys": func(dicts ...map[string]any) []string {

@@ -1,6 +1,8 @@
 package chartstate
 
 import (
+	"context"
+	"slices"
 	"strings"
 
 	"github.com/deployer/deployer/internal/cluster"
@@ -35,8 +37,45 @@ type Deploy struct {
 	Deployed func() ([]*resources.Object, error)
 }
 
-// IsAppState recognises records and revisions. They change with every deploy, so no lookup lists them.
-func IsAppState(o *resources.Object) bool {
+// Locate drops the namespace from a lookup of a cluster-wide kind. Nothing is found without a client, of a kind that
+// is not served, nor by a name without its namespace.
+func Locate(ctx context.Context, client *cluster.Client, ref cluster.Ref) (_ cluster.Ref, findable bool, _ error) {
+	if client == nil {
+		return ref, false, nil
+	}
+	kinds, err := client.Kinds(ctx)
+	if err != nil {
+		return ref, false, err
+	}
+	kind, served := kinds.Exact(ref.Kind)
+	if !served {
+		return ref, false, kinds.Failing[ref.Kind.Group]
+	}
+	if !kind.Namespaced {
+		ref.Namespace = ""
+	}
+	return ref, !kind.Namespaced || ref.Namespace != "" || ref.Name == "", nil
+}
+
+// LookUp returns what a chart's lookup finds: the object that ref names, or all of its kind if it has no name.
+func LookUp(ctx context.Context, client *cluster.Client, ref cluster.Ref) ([]*resources.Object, error) {
+	ref, findable, err := Locate(ctx, client, ref)
+	if !findable {
+		return nil, err
+	}
+	if ref.Name == "" {
+		list, err := client.List(ctx, cluster.Query{Kind: ref.Kind, Namespace: ref.Namespace})
+		return slices.DeleteFunc(list.Items, isAppState), err
+	}
+	o, err := client.Get(ctx, ref)
+	if o == nil {
+		return nil, err
+	}
+	return []*resources.Object{o}, nil
+}
+
+// isAppState recognises records and revisions. They change with every deploy, so no lookup lists them.
+func isAppState(o *resources.Object) bool {
 	for label := range o.GetLabels() {
 		if label == "deployer/app" || strings.HasPrefix(label, names.IsAppLabel) {
 			return true

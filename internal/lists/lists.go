@@ -10,6 +10,25 @@ func Map[From, To any](items []From, to func(From) To) []To {
 	return out
 }
 
+// Filter returns the items that pass a test, in a new slice.
+func Filter[T any](items []T, keep func(T) bool) (kept []T) {
+	for _, item := range items {
+		if keep(item) {
+			kept = append(kept, item)
+		}
+	}
+	return kept
+}
+
+// Index returns the items by their keys. Of several with one key, the last counts.
+func Index[T any, K comparable](items []T, key func(T) K) map[K]T {
+	index := make(map[K]T, len(items))
+	for _, item := range items {
+		index[key(item)] = item
+	}
+	return index
+}
+
 // GroupBy returns the items of each key, in the order in which the keys first appear.
 func GroupBy[T any, K comparable](items []T, key func(T) K) (groups [][]T) {
 	index := map[K]int{}

@@ -35,6 +35,14 @@ func String(content map[string]any, path ...string) string {
 	return value
 }
 
+// Int returns the whole number at a path, or else the fallback.
+func Int(content map[string]any, fallback int, path ...string) int {
+	if n, found, _ := unstructured.NestedInt64(content, path...); found {
+		return int(n)
+	}
+	return fallback
+}
+
 // EnsureMap returns the map at a path, and makes it and its parents as needed.
 func EnsureMap(content map[string]any, path ...string) map[string]any {
 	for _, key := range path {

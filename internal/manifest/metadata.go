@@ -7,6 +7,10 @@ import (
 	"maps"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/deployer/deployer/internal/lists"
 	"github.com/deployer/deployer/internal/manifest/names"
 	"github.com/deployer/deployer/pkg/resources"
 )
@@ -80,12 +84,23 @@ func Protected(o *resources.Object) bool {
 
 // Stub returns an object that only names a live one, as the start of a patch.
 func Stub(live *resources.Object) *resources.Object {
-	stub := resources.New(map[string]any{})
-	stub.SetGroupVersionKind(live.GroupVersionKind())
-	stub.SetNamespace(live.GetNamespace())
-	stub.SetName(live.GetName())
+	stub := Empty(live.GroupVersionKind(), live.GetNamespace(), live.GetName())
 	stub.SetUID(live.GetUID())
 	return stub
+}
+
+// Empty returns an object with nothing but its kind and name.
+func Empty(kind schema.GroupVersionKind, namespace, name string) *resources.Object {
+	o := resources.New(map[string]any{})
+	o.SetGroupVersionKind(kind)
+	o.SetNamespace(namespace)
+	o.SetName(name)
+	return o
+}
+
+// Keys returns those of some objects.
+func Keys(objects []*resources.Object) sets.Set[resources.Key] {
+	return sets.New(lists.Map(objects, (*resources.Object).Key)...)
 }
 
 // Shallow copies just enough of an object for its top level, metadata and

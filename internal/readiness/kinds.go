@@ -37,7 +37,7 @@ func job(o *resources.Object) State {
 	return ongoing("Waiting to complete (%d active, %d failed, %d succeeded)", count(o, "active"), count(o, "failed"), count(o, "succeeded"))
 }
 
-func pod(o *resources.Object) State {
+func (j Judge) pod(o *resources.Object) State {
 	switch phase := cmp.Or(manifest.String(o.Object, "status", "phase"), "Pending"); phase {
 	case "Succeeded":
 		return ready
@@ -47,7 +47,7 @@ func pod(o *resources.Object) State {
 		if c := conditionOf(o, "Ready"); c["observedGeneration"] != nil && !isCurrent(o, c) {
 			return unobserved(o)
 		}
-		return allTrue(o, "Initialized", "Ready", "PodScheduled")
+		return j.allTrue(o, "Initialized", "Ready", "PodScheduled")
 	case "Failed", "Unknown":
 		return failed("%s", withDetail("Phase is "+phase, condition(manifest.Map(o.Object, "status")).why()))
 	default:
@@ -81,9 +81,9 @@ func service(o *resources.Object) State {
 	return ready
 }
 
-func crd(o *resources.Object) State { return allTrue(o, "NamesAccepted", "Established") }
+func (j Judge) crd(o *resources.Object) State { return j.allTrue(o, "NamesAccepted", "Established") }
 
-func apiService(o *resources.Object) State { return allTrue(o, "Available") }
+func (j Judge) apiService(o *resources.Object) State { return j.allTrue(o, "Available") }
 
 // isCarvel reports whether kapp-controller reconciles the object.
 func isCarvel(o *resources.Object) bool {

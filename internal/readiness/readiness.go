@@ -32,9 +32,6 @@ type State struct {
 	Unblocks bool
 	// Timed means that the verdict can change while the object stays the same, so the caller must poll.
 	Timed bool
-
-	// brief is the Message without a condition's reason, if it has one.
-	brief string
 }
 
 // Judge holds the settings that readiness depends on. The zero Judge has no wait rules.
@@ -52,6 +49,9 @@ type Judge struct {
 
 	// clockOffset is how far the API server's clock is ahead.
 	clockOffset time.Duration
+	// started and replicaSets are the arguments of State.
+	started     time.Time
+	replicaSets []*resources.Object
 }
 
 func (j Judge) now() time.Time { return time.Now().Add(j.clockOffset) }
@@ -59,7 +59,11 @@ func (j Judge) now() time.Time { return time.Now().Add(j.clockOffset) }
 // State judges a live object. The wait began at started, and replicaSets
 // matters only where needsReplicaSets says so.
 func (j Judge) State(o *resources.Object, started time.Time, replicaSets []*resources.Object) State {
-	return j.state(o, started, replicaSets).escaped()
+	j.started, j.replicaSets = started, replicaSets
+	if judge := j.byKind(o); judge != nil {
+		return judge(o).escaped()
+	}
+	return ready
 }
 
 // escaped keeps a controller's message inside one line of output.
@@ -70,47 +74,33 @@ func (s State) escaped() State {
 	return s
 }
 
-func (j Judge) state(o *resources.Object, started time.Time, replicaSets []*resources.Object) State {
-	if isCarvel(o) {
-		return carvel(o)
-	}
-	if manifest.Terminating(o) {
-		return Leaving(o)
-	}
-	if rule := j.waitRule(o); rule != nil {
-		state := j.byRule(rule, o, started)
-		state.Timed = rule.Script() != "" && state.Status == Ongoing
-		return state
-	}
-	switch manifest.Kind(o) {
-	case manifest.Deployment:
-		return j.deployment(o, started, replicaSets)
-	case manifest.StatefulSet:
-		return j.rollout(o, statefulSet)
-	case manifest.DaemonSet:
-		return j.rollout(o, daemonSet)
-	}
-	if judge := j.byKind(o); judge != nil {
-		return j.inKappWords(judge(o))
-	}
-	return ready
-}
-
-// byKind returns the judge of a kind that has no rollout, or nil if it is ready once it exists.
+// byKind returns the function that judges an object, or nil if it is ready once it exists.
 func (j Judge) byKind(o *resources.Object) func(*resources.Object) State {
 	switch kind := manifest.Kind(o); {
+	case isCarvel(o):
+		return carvel
+	case manifest.Terminating(o):
+		return Leaving
+	case j.waitRule(o) != nil:
+		return j.byRule
+	case kind == manifest.Deployment:
+		return j.deployment
+	case kind == manifest.StatefulSet:
+		return j.statefulSet
+	case kind == manifest.DaemonSet:
+		return j.daemonSet
 	case kind == manifest.Job:
 		return j.jobOrSuspended
 	case (kind == manifest.ReplicaSet || kind == replicationController) && !j.KappRules:
 		return replicaSet
 	case kind == manifest.Pod:
-		return pod
+		return j.pod
 	case kind == manifest.Service:
 		return service
 	case kind == manifest.CRD:
-		return crd
+		return j.crd
 	case kind == manifest.APIService && !j.IgnoreFailingAPIServices:
-		return apiService
+		return j.apiService
 	case config.IsCustomGroup(kind.Group) && !j.KappRules:
 		return customResource
 	}
@@ -119,13 +109,7 @@ func (j Judge) byKind(o *resources.Object) func(*resources.Object) State {
 
 // MayWait reports whether an object can be anything but ready once it exists.
 func (j Judge) MayWait(o *resources.Object) bool {
-	if isCarvel(o) || manifest.Terminating(o) || j.waitRule(o) != nil {
-		return true
-	}
-	switch manifest.Kind(o) {
-	case manifest.Deployment, manifest.StatefulSet, manifest.DaemonSet:
-		return true
-	case manifest.Service:
+	if manifest.Kind(o) == manifest.Service && !manifest.Terminating(o) && j.waitRule(o) == nil {
 		// The cluster IP is allocated within the write itself.
 		return manifest.String(o.Object, "spec", "type") == loadBalancer
 	}
@@ -141,7 +125,7 @@ func Completed(o *resources.Object) State {
 		if manifest.String(o.Object, "status", "phase") == "Running" {
 			return ongoing("Waiting to complete")
 		}
-		return pod(o).escaped()
+		return Judge{}.pod(o).escaped()
 	}
 	return ready
 }

@@ -11,14 +11,15 @@ import (
 	"github.com/deployer/deployer/pkg/resources"
 )
 
-func (j Judge) byRule(rule *config.WaitRule, o *resources.Object, started time.Time) State {
+func (j Judge) byRule(o *resources.Object) State {
+	rule := j.waitRule(o)
 	if rule.SupportsObservedGeneration && !observed(o) {
 		return unobserved(o)
 	}
 	if rule.Script() == "" {
 		return j.byConditions(rule.Conditions, o)
 	}
-	state, err := byScript(rule.Script(), o, started)
+	state, err := byScript(rule.Script(), o, j.started)
 	if err != nil {
 		return State{Status: Error, Message: "Wait rule: " + j.Config.WithoutSecrets(err, o).Error()}
 	}
@@ -81,7 +82,7 @@ func byScript(script string, o *resources.Object, started time.Time) (State, err
 	}
 	state := State{Status: Failed, Message: manifest.String(result, "message")}
 	if !done {
-		state.Status, state.Unblocks = Ongoing, result["unblockChanges"] == true
+		state.Status, state.Timed, state.Unblocks = Ongoing, true, result["unblockChanges"] == true
 	} else if result["successful"] == true {
 		state.Status = OK
 	}

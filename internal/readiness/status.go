@@ -5,8 +5,6 @@ import (
 	"strings"
 	"time"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/pkg/resources"
 )
@@ -39,25 +37,18 @@ func (c condition) why() string {
 }
 
 // allTrue is ready once each of the conditions is true.
-func allTrue(o *resources.Object, conditionTypes ...string) State {
+func (j Judge) allTrue(o *resources.Object, conditionTypes ...string) State {
 	for _, conditionType := range conditionTypes {
 		switch c := conditionOf(o, conditionType); {
 		case c == nil:
 			return ongoing("Condition %s is not set", conditionType)
+		case !c.isTrue() && j.KappRules:
+			return ongoing("Condition %s is not True (%s)", conditionType, c.text("status"))
 		case !c.isTrue():
-			brief := "Condition " + conditionType + " is not True (" + c.text("status") + ")"
-			return State{Status: Ongoing, Message: withDetail(brief, c.why()), brief: brief}
+			return ongoing("%s", withDetail("Condition "+conditionType+" is not True ("+c.text("status")+")", c.why()))
 		}
 	}
 	return ready
-}
-
-// inKappWords leaves out why a condition of allTrue is not true, where kapp's rules hold.
-func (j Judge) inKappWords(state State) State {
-	if j.KappRules && state.brief != "" {
-		state.Message = state.brief
-	}
-	return state
 }
 
 func withDetail(message, detail string) string {
@@ -68,10 +59,7 @@ func withDetail(message, detail string) string {
 }
 
 // count returns a number in the status. The API server leaves zeros out.
-func count(o *resources.Object, field string) int64 {
-	n, _, _ := unstructured.NestedInt64(o.Object, "status", field)
-	return n
-}
+func count(o *resources.Object, field string) int { return manifest.Int(o.Object, 0, "status", field) }
 
 // isCurrent reports whether a status or a condition describes the object's generation.
 func isCurrent(o *resources.Object, part map[string]any) bool {
@@ -95,7 +83,7 @@ func unobserved(o *resources.Object) State {
 // MayHaveSucceeded reports whether a Job that was deleted before it was seen to finish may have succeeded: no pod had
 // failed, and it was old enough for ttlSecondsAfterFinished to have deleted it.
 func MayHaveSucceeded(job *resources.Object, now time.Time) bool {
-	seconds, _, _ := unstructured.NestedInt64(job.Object, "spec", "ttlSecondsAfterFinished")
+	seconds := manifest.Int(job.Object, 0, "spec", "ttlSecondsAfterFinished")
 	// The server's clock is only known to the second.
 	return count(job, "failed") == 0 && now.Sub(job.GetCreationTimestamp().Time).Seconds()+2 >= float64(seconds)
 }

@@ -22,7 +22,7 @@ func needsReplicaSets(o *resources.Object) bool {
 	return manifest.HasAnnotation(o, names.MinimumReplicas) && manifest.Kind(o) == manifest.Deployment
 }
 
-func (j Judge) deployment(o *resources.Object, started time.Time, replicaSets []*resources.Object) State {
+func (j Judge) deployment(o *resources.Object) State {
 	wanted := replicas(o)
 	progress, failure := conditionOf(o, "Progressing"), conditionOf(o, "ReplicaFailure")
 	switch {
@@ -30,19 +30,19 @@ func (j Judge) deployment(o *resources.Object, started time.Time, replicaSets []
 		return unobserved(o)
 	case manifest.Map(o.Object, "spec")["paused"] == true:
 		return State{Status: OK, Message: "Deployment is paused"}
-	case progress["status"] == "False" && wanted > 0 && j.describesSpec(progress, o, started):
+	case progress["status"] == "False" && wanted > 0 && j.describesSpec(progress, o):
 		return failed("%s", withDetail("Deployment is not progressing", progress.why()))
 	case failure.isTrue() && wanted > 0:
 		return ongoing("%s", withDetail("Deployment has encountered replica failure", failure.why()))
 	case needsReplicaSets(o) && wanted > 0:
-		return minimumAvailable(o, replicaSets)
+		return minimumAvailable(o, j.replicaSets)
 	}
 	state := j.deploymentReplicas(o, wanted)
 	state.Timed = state.Status == Ongoing && progress["status"] == "False"
 	return state
 }
 
-func (j Judge) deploymentReplicas(o *resources.Object, wanted int64) State {
+func (j Judge) deploymentReplicas(o *resources.Object, wanted int) State {
 	updated := count(o, "updatedReplicas")
 	switch {
 	case count(o, "unavailableReplicas") > 0:
@@ -62,7 +62,7 @@ func (j Judge) deploymentReplicas(o *resources.Object, wanted int64) State {
 // describesSpec reports whether a Deployment's Progressing condition is about its
 // present spec. After a change of the spec the controller leaves a False
 // condition as it is until it sees progress, so the new spec gets a deadline of its own.
-func (j Judge) describesSpec(c condition, o *resources.Object, started time.Time) bool {
+func (j Judge) describesSpec(c condition, o *resources.Object) bool {
 	written := specWrittenAt(o)
 	if j.Before != nil && j.Before.GetUID() == o.GetUID() && reflect.DeepEqual(j.Before.Object["spec"], o.Object["spec"]) {
 		// A managedFields entry has one time for all its fields, which a change of metadata updates too. The spec is
@@ -70,7 +70,7 @@ func (j Judge) describesSpec(c condition, o *resources.Object, started time.Time
 		written = specWrittenAt(j.Before)
 	}
 	if written.IsZero() {
-		written = started
+		written = j.started
 	}
 	updated, err := time.Parse(time.RFC3339, c.text("lastUpdateTime"))
 	deadline, hasDeadline, _ := unstructured.NestedInt64(o.Object, "spec", "progressDeadlineSeconds")
@@ -90,11 +90,11 @@ func specWrittenAt(o *resources.Object) (written time.Time) {
 
 func minimumAvailable(o *resources.Object, replicaSets []*resources.Object) State {
 	text := manifest.Annotation(o, names.MinimumReplicas)
-	share, err := intstr.GetScaledValueFromIntOrPercent(new(intstr.Parse(text)), int(replicas(o)), false)
+	share, err := intstr.GetScaledValueFromIntOrPercent(new(intstr.Parse(text)), replicas(o), false)
 	if err != nil {
 		return State{Status: Error, Message: fmt.Sprintf("Annotation %s must be a number or a percentage, not %q", names.MinimumReplicas, text)}
 	}
-	minimum := min(max(int64(share), 1), replicas(o))
+	minimum := min(max(share, 1), replicas(o))
 	revision := manifest.Annotation(o, names.Revision)
 	for _, set := range replicaSets {
 		if !metav1.IsControlledBy(set, o) || manifest.Annotation(set, names.Revision) != revision {
@@ -108,29 +108,30 @@ func minimumAvailable(o *resources.Object, replicaSets []*resources.Object) Stat
 	return ongoing("Waiting for the ReplicaSet of revision %s", revision)
 }
 
-// rollout judges a StatefulSet or a DaemonSet, whose pods the given function counts.
-func (j Judge) rollout(o *resources.Object, pods func(o *resources.Object, updates bool) State) State {
-	if !observed(o) {
-		return unobserved(o)
-	}
-	// With OnDelete the controller updates no pod by itself, but it still starts those that are missing.
-	return pods(o, j.KappRules || manifest.String(o.Object, "spec", "updateStrategy", "type") != "OnDelete")
+// updatesPods is false with OnDelete. The controller then updates no pod by itself, but it still starts those that are missing.
+func (j Judge) updatesPods(o *resources.Object) bool {
+	return j.KappRules || manifest.String(o.Object, "spec", "updateStrategy", "type") != "OnDelete"
 }
 
-func statefulSet(o *resources.Object, updates bool) State {
-	partition, _, _ := unstructured.NestedInt64(o.Object, "spec", "updateStrategy", "rollingUpdate", "partition")
-	if outdated := replicas(o) - partition - count(o, "updatedReplicas"); updates && outdated > 0 {
+func (j Judge) statefulSet(o *resources.Object) State {
+	partition := manifest.Int(o.Object, 0, "spec", "updateStrategy", "rollingUpdate", "partition")
+	switch outdated := replicas(o) - partition - count(o, "updatedReplicas"); {
+	case !observed(o):
+		return unobserved(o)
+	case j.updatesPods(o) && outdated > 0:
 		return ongoing("Waiting for %d replicas to be updated", outdated)
 	}
 	return replicasUp(o)
 }
 
-func daemonSet(o *resources.Object, updates bool) State {
-	if outdated := count(o, "desiredNumberScheduled") - count(o, "updatedNumberScheduled"); updates && outdated > 0 {
+func (j Judge) daemonSet(o *resources.Object) State {
+	switch outdated := count(o, "desiredNumberScheduled") - count(o, "updatedNumberScheduled"); {
+	case !observed(o):
+		return unobserved(o)
+	case j.updatesPods(o) && outdated > 0:
 		return ongoing("Waiting for %d updated pods to be scheduled", outdated)
-	}
-	if unavailable := count(o, "numberUnavailable"); unavailable > 0 {
-		return ongoing("Waiting for %d unavailable pods", unavailable)
+	case count(o, "numberUnavailable") > 0:
+		return ongoing("Waiting for %d unavailable pods", count(o, "numberUnavailable"))
 	}
 	return ready
 }
@@ -149,12 +150,10 @@ func replicaSet(o *resources.Object) State {
 
 // replicasUp is ready when there are just the wanted pods, and each has been ready for minReadySeconds.
 func replicasUp(o *resources.Object) State {
-	wanted := replicas(o)
-	minReady, _, _ := unstructured.NestedInt64(o.Object, "spec", "minReadySeconds")
-	switch {
+	switch wanted := replicas(o); {
 	case count(o, "readyReplicas") < wanted:
 		return ongoing("Waiting for %d replicas to be ready", wanted-count(o, "readyReplicas"))
-	case minReady > 0 && count(o, "availableReplicas") < wanted:
+	case manifest.Int(o.Object, 0, "spec", "minReadySeconds") > 0 && count(o, "availableReplicas") < wanted:
 		return ongoing("Waiting for %d replicas to be available", wanted-count(o, "availableReplicas"))
 	case count(o, "replicas") > wanted:
 		return ongoing("Waiting for %d replicas to be deleted", count(o, "replicas")-wanted)
@@ -162,9 +161,4 @@ func replicasUp(o *resources.Object) State {
 	return ready
 }
 
-func replicas(o *resources.Object) int64 {
-	if n, found, _ := unstructured.NestedInt64(o.Object, "spec", "replicas"); found {
-		return n
-	}
-	return 1
-}
+func replicas(o *resources.Object) int { return manifest.Int(o.Object, 1, "spec", "replicas") }

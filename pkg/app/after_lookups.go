@@ -15,6 +15,7 @@ import (
 
 	"github.com/deployer/deployer/internal/chartstate"
 	"github.com/deployer/deployer/internal/cluster"
+	"github.com/deployer/deployer/internal/lists"
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/manifest/digest"
 	"github.com/deployer/deployer/pkg/clusterapply"
@@ -127,32 +128,6 @@ func digestAnswer(ref cluster.Ref, found []*resources.Object) string {
 	return digest.Of(strings.Join(digests, " "))
 }
 
-// lookUp reads what a chart's lookup would find now.
-func (a *App) lookUp(ctx context.Context, ref cluster.Ref) ([]*resources.Object, error) {
-	kinds, err := a.client.Kinds(ctx)
-	if err != nil {
-		return nil, err
-	}
-	kind, served := kinds.Exact(ref.Kind)
-	switch {
-	case !served:
-		return nil, kinds.Failing[ref.Kind.Group]
-	case !kind.Namespaced:
-		ref.Namespace = ""
-	case ref.Namespace == "" && ref.Name != "":
-		return nil, nil
-	}
-	if ref.Name == "" {
-		list, err := a.client.List(ctx, cluster.Query{Kind: ref.Kind, Namespace: ref.Namespace})
-		return slices.DeleteFunc(list.Items, chartstate.IsAppState), err
-	}
-	o, err := a.client.Get(ctx, ref)
-	if o == nil {
-		return nil, err
-	}
-	return []*resources.Object{o}, nil
-}
-
 func (b basis) lookups() []lookupAnswer {
 	if b.input == nil {
 		return nil
@@ -164,7 +139,7 @@ func (b basis) lookups() []lookupAnswer {
 func (b basis) withCurrentLookups(ctx context.Context) (basis, error) {
 	var outdated refusal.List
 	for _, answer := range b.lookups() {
-		found, err := b.app.lookUp(ctx, answer.Ref)
+		found, err := chartstate.LookUp(ctx, b.app.client, answer.Ref)
 		if err != nil {
 			return b, fmt.Errorf("reading %s, which the chart looks up: %w", answer, err)
 		} else if digestAnswer(answer.Ref, found) != answer.Digest {
@@ -196,10 +171,7 @@ func withoutHiddenChanges(steps, approved []*clusterapply.Step) []*clusterapply.
 		unstructured.RemoveNestedField(o.Object, "spec", "template", "metadata", "annotations")
 		return digest.Of(o.Object, string(step.Op), step.Replace)
 	}
-	reviewed := sets.New[string]()
-	for _, step := range approved {
-		reviewed.Insert(shown(step))
-	}
+	reviewed := sets.New(lists.Map(approved, shown)...)
 	return slices.DeleteFunc(slices.Clone(steps), func(step *clusterapply.Step) bool { return step.Desired != nil && reviewed.Has(shown(step)) })
 }
 
@@ -244,7 +216,7 @@ func hasEmptyValue(o *resources.Object) bool {
 	var values []any
 	if holdsOnlyData(cluster.RefTo(o)) {
 		values = slices.AppendSeq(slices.Collect(maps.Values(manifest.Map(o.Object, "data"))), maps.Values(manifest.Map(o.Object, "stringData")))
-	} else if manifest.PodSpecPath(manifest.Kind(o)) != nil {
+	} else if manifest.RunsPods(o) {
 		for _, container := range manifest.Maps(manifest.PodSpec(o), "containers") {
 			for _, variable := range manifest.Maps(container, "env") {
 				if variable["valueFrom"] == nil {

@@ -4,10 +4,12 @@ import (
 	"context"
 	"slices"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/deployer/deployer/internal/hooks"
+	"github.com/deployer/deployer/internal/lists"
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/manifest/names"
 	"github.com/deployer/deployer/pkg/clusterapply"
@@ -31,26 +33,20 @@ func computeDeletes(ctx context.Context, sc *scope, objects []*resources.Object)
 	deleted, handedOver := sets.New[types.UID](), sets.New(r.handedOver...)
 	for _, o := range objects {
 		ours := manifest.Deployed(o) || r.deleteChildren || sc.purpose == toDelete && manifest.HasAnnotation(o, names.OwnedForDeletion)
-		if handedOver.Has(o.Key()) {
-			continue
-		}
-		if !ours {
+		switch {
+		case handedOver.Has(o.Key()):
+		case !ours:
 			children = append(children, o)
-			continue
-		}
-		change := deleteChange(sc, o)
-		if !r.selects(o) || !r.selectsChange(change) {
+		case !selectsDelete(sc, o):
 			partial = true
-			continue
+		default:
+			step := newStep(ctx, sc, deleteChange(sc, o))
+			if steps = append(steps, step); step.Strategy != diff.Orphan {
+				deleted.Insert(o.GetUID())
+			}
 		}
-		if change.Strategy != diff.Orphan {
-			deleted.Insert(o.GetUID())
-		}
-		steps = append(steps, newStep(ctx, sc, change))
 	}
-	leftOut := func(o *resources.Object) bool {
-		return r.filterChildren && r.filtered && (!r.selects(o) || !r.selectsChange(deleteChange(sc, o)))
-	}
+	leftOut := func(o *resources.Object) bool { return r.filterChildren && r.filtered && !selectsDelete(sc, o) }
 	if r.awaitChildren && !r.NoWait {
 		for _, o := range slices.DeleteFunc(deletedWithOwners(sc, children, deleted), leftOut) {
 			step := newStep(ctx, sc, &diff.Change{Op: diff.Noop, Live: o})
@@ -59,6 +55,11 @@ func computeDeletes(ctx context.Context, sc *scope, objects []*resources.Object)
 		}
 	}
 	return steps, partial || slices.ContainsFunc(children, leftOut)
+}
+
+// selectsDelete reports whether the delete of an object passes both filters.
+func selectsDelete(sc *scope, o *resources.Object) bool {
+	return sc.request.selects(o) && sc.request.selectsChange(deleteChange(sc, o))
 }
 
 func deleteChange(sc *scope, o *resources.Object) *diff.Change {
@@ -72,10 +73,7 @@ func deletedWithOwners(sc *scope, children []*resources.Object, deleted sets.Set
 	for found := true; found; {
 		found = false
 		for _, o := range children {
-			owners := sets.New[types.UID]()
-			for _, owner := range o.GetOwnerReferences() {
-				owners.Insert(owner.UID)
-			}
+			owners := sets.New(lists.Map(o.GetOwnerReferences(), func(owner metav1.OwnerReference) types.UID { return owner.UID })...)
 			if service := sc.live.objects[resources.Key{Namespace: o.GetNamespace(), Kind: "Service", Name: o.GetName()}]; service != nil && o.GetKind() == "Endpoints" {
 				owners.Insert(service.GetUID())
 			}

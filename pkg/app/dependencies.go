@@ -6,6 +6,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/deployer/deployer/internal/lists"
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/pkg/app/internal/dependency"
 	"github.com/deployer/deployer/pkg/clusterapply"
@@ -72,11 +73,7 @@ func findDependencies(sc *scope, steps []*clusterapply.Step, changes []*diff.Cha
 }
 
 func manifestsOf(changes []*diff.Change) []*resources.Object {
-	manifests := make([]*resources.Object, len(changes))
-	for i, change := range changes {
-		manifests[i] = change.Desired
-	}
-	return manifests
+	return lists.Map(changes, func(change *diff.Change) *resources.Object { return change.Desired })
 }
 
 // servedByApp reports whether the input has the Service that the API server needs in order to read

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/deployer/deployer/internal/cluster"
+	"github.com/deployer/deployer/internal/lists"
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/pkg/app/internal/inventory"
 	"github.com/deployer/deployer/pkg/clusterapply"
@@ -66,7 +67,7 @@ func claimKeys(steps []*clusterapply.Step, pick func(*clusterapply.Step) bool) s
 
 // appendUse adds o if it has a template that other, which may be nil, lacks, or mounts one of the claims.
 func appendUse(uses []volumeUse, o, other *resources.Object, claims sets.Set[resources.Key]) []volumeUse {
-	if o == nil || manifest.PodSpecPath(manifest.Kind(o)) == nil {
+	if o == nil || !manifest.RunsPods(o) {
 		return uses
 	}
 	templates := sets.KeySet(manifest.ClaimTemplates(o))
@@ -74,7 +75,7 @@ func appendUse(uses []volumeUse, o, other *resources.Object, claims sets.Set[res
 		templates = templates.Difference(sets.KeySet(manifest.ClaimTemplates(other)))
 	}
 	use := volumeUse{o, sets.List(templates), slices.DeleteFunc(mountedClaims(o), func(name string) bool {
-		return !claims.Has(resources.Key{Namespace: o.GetNamespace(), Kind: manifest.PersistentVolumeClaim.Kind, Name: name})
+		return !claims.Has(manifest.KeyOf(manifest.PersistentVolumeClaim, o.GetNamespace(), name))
 	})}
 	if len(use.templates)+len(use.claims) == 0 {
 		return uses
@@ -165,10 +166,7 @@ func checkEmptyVolumes(ctx context.Context, sc *scope, steps []*clusterapply.Ste
 
 // refuseEmptyVolumes refuses each plan that starts a workload on an empty volume in the place of another app's.
 func refuseEmptyVolumes(ctx context.Context, plans []*Plan) error {
-	givenUp := make([][]volumeUse, len(plans))
-	for i, p := range plans {
-		givenUp[i] = volumesGivenUp(p.steps)
-	}
+	givenUp := lists.Map(plans, func(p *Plan) []volumeUse { return volumesGivenUp(p.steps) })
 	return cluster.Each(plans, func(i int, p *Plan) error {
 		if !p.StartsVolumes() {
 			return nil

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -184,8 +183,8 @@ func checkExportNamespace(sc *scope, release *chartstate.Release, rendered []*re
 func (x *Export) chooseObjects(ctx context.Context, sc *scope, revisions []source.HelmRevision, renders helm.Renders) (serverSide bool, _ error) {
 	newest := revisions[len(revisions)-1]
 	manifests := slices.DeleteFunc(slices.Clone(newest.Objects), hooks.Marked)
-	live, unreadable, err := findLive(ctx, sc, manifests)
-	if err = errors.Join(err, errors.Join(slices.Collect(maps.Values(unreadable))...)); err != nil {
+	live, err := findReadable(ctx, sc, manifests)
+	if err != nil {
 		return false, err
 	}
 	leftOut, labelsInside, shared := sets.New[resources.Key](), false, false

@@ -10,6 +10,7 @@ import (
 
 	"github.com/deployer/deployer/internal/cluster"
 	"github.com/deployer/deployer/internal/guard"
+	"github.com/deployer/deployer/internal/lists"
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/pkg/clusterapply"
 	"github.com/deployer/deployer/pkg/diff"
@@ -71,12 +72,16 @@ func HandOver(ctx context.Context, plans []*Plan) ([]*Plan, error) {
 	return agreed, nil
 }
 
+func deploysAmong(plans []*Plan) []*Plan {
+	return lists.Filter(plans, func(p *Plan) bool { return p.deployment != nil })
+}
+
 // livesOnIn reports whether a delete's hooks would act on a workload or a claim that is another app's by then.
 // The last revision tells, since an earlier run may have handed the object over already.
-func (p *Plan) livesOnIn(wanted map[resources.Key]wantedObject) bool {
+func (p *Plan) livesOnIn(wanted map[resources.Key]holding) bool {
 	return p.runsDeleteHooks() && slices.ContainsFunc(p.stored, func(o *resources.Object) bool {
 		_, taken := wanted[o.Key()]
-		return taken && !p.request.isHook(o) && (manifest.PodSpecPath(manifest.Kind(o)) != nil || manifest.Kind(o) == manifest.PersistentVolumeClaim)
+		return taken && !p.request.isHook(o) && (manifest.RunsPods(o) || manifest.Kind(o) == manifest.PersistentVolumeClaim)
 	})
 }
 
@@ -84,7 +89,8 @@ func (p *Plan) runsDeleteHooks() bool {
 	return p.purpose == toDelete && slices.ContainsFunc(p.steps, func(step *clusterapply.Step) bool { return step.Hook })
 }
 
-type wantedObject struct {
+// holding is an app's use of an object, a Namespace or a kind: by a manifest, or without one by its record.
+type holding struct {
 	plan     *Plan
 	manifest *resources.Object
 }
@@ -96,20 +102,17 @@ func (p *Plan) manifests() []*resources.Object {
 	}
 	// What crds/ holds may be left to another app, and then has no change.
 	manifests := slices.DeleteFunc(slices.Clone(p.deployment.set.objects), p.release.HasCRD)
-	for _, change := range p.deployment.changes {
-		manifests = append(manifests, change.Desired)
-	}
-	return slices.DeleteFunc(manifests, manifest.Unowned)
+	return slices.DeleteFunc(append(manifests, manifestsOf(p.deployment.changes)...), manifest.Unowned)
 }
 
-func wantedObjects(plans []*Plan) (map[resources.Key]wantedObject, error) {
-	wanted := map[resources.Key]wantedObject{}
+func wantedObjects(plans []*Plan) (map[resources.Key]holding, error) {
+	wanted := map[resources.Key]holding{}
 	var twice refusal.List
 	for _, p := range plans {
 		for _, o := range p.manifests() {
 			first, found := wanted[o.Key()]
 			if !found {
-				wanted[o.Key()] = wantedObject{p, o}
+				wanted[o.Key()] = holding{p, o}
 			} else if first.plan != p && !p.request.overrideOwnership {
 				twice.Addf(o.Key(), "%s is in '%s' (%s) and in '%s' (%s)", o, first.plan.App.Name, first.manifest.Source, p.App.Name, o.Source)
 			}
@@ -120,12 +123,9 @@ func wantedObjects(plans []*Plan) (map[resources.Key]wantedObject, error) {
 }
 
 // checkNewNamespaces refuses a race between an app that creates its namespace and one that has it as an object.
-func checkNewNamespaces(plans []*Plan, wanted map[resources.Key]wantedObject) error {
+func checkNewNamespaces(plans []*Plan, wanted map[resources.Key]holding) error {
 	var errs []error
-	for _, p := range plans {
-		if p.deployment == nil {
-			continue
-		}
+	for _, p := range deploysAmong(plans) {
 		for _, namespace := range p.newNamespaces {
 			if by, found := wanted[namespace.Key()]; found && !slices.ContainsFunc(p.request.After, func(earlier *Plan) bool { return earlier.App == by.plan.App }) {
 				errs = append(errs, refusal.Errorf(refusal.Ownership, "app '%s' would create the namespace %s, which is an object of app '%s': it has to need that app", p.App.Name, namespace.GetName(), by.plan.App.Name))
@@ -135,21 +135,12 @@ func checkNewNamespaces(plans []*Plan, wanted map[resources.Key]wantedObject) er
 	return errors.Join(errs...)
 }
 
-// holding is an app's use of a Namespace or a kind: by an object, or else by its record.
-type holding struct {
-	plan   *Plan
-	object *resources.Object
-}
-
 // holdings has, for each Namespace and kind, a use by each deploy that has any.
 type holdings map[resources.Key][]holding
 
 func findHoldings(plans []*Plan) holdings {
 	all := holdings{}
-	for _, p := range plans {
-		if p.deployment == nil {
-			continue
-		}
+	for _, p := range deploysAmong(plans) {
 		own := map[resources.Key]*resources.Object{manifest.NamespaceKey(p.App.StateNamespace): nil}
 		for _, o := range p.manifests() {
 			own[manifest.NamespaceKey(o.GetNamespace())], own[manifest.KindKey(manifest.Kind(o))] = o, o
@@ -164,10 +155,10 @@ func findHoldings(plans []*Plan) holdings {
 // ofOthers describes a use by another app than the plan's, or returns nothing.
 func (h holdings) ofOthers(p *Plan, key resources.Key) string {
 	for _, use := range slices.Backward(h[key]) {
-		if use.plan != p && use.object == nil {
+		if use.plan != p && use.manifest == nil {
 			return fmt.Sprintf("app '%s' has its record", use.plan.App.Name)
 		} else if use.plan != p {
-			return fmt.Sprintf("app '%s' has %s", use.plan.App.Name, use.object)
+			return fmt.Sprintf("app '%s' has %s", use.plan.App.Name, use.manifest)
 		}
 	}
 	return ""
@@ -196,4 +187,18 @@ func LimitDeletes(plans []*Plan, limit *int) error {
 		}
 	}
 	return guard.LimitPrunes(pruned, limit)
+}
+
+// shareRechecks lets the deletes that follow every deploy share their reads once more, when their turn has come.
+func shareRechecks(ctx context.Context, plans []*Plan) {
+	var batch *cluster.Batch
+	all := len(deploysAmong(plans))
+	for _, p := range plans {
+		if p.scope != nil && p.purpose == toDelete && len(deploysAmong(p.request.After)) == all {
+			if batch == nil {
+				batch = p.app.client.NewBatch(ctx)
+			}
+			p.recheckReads = batch
+		}
+	}
 }

@@ -5,9 +5,8 @@ import (
 	"context"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/util/sets"
-
 	"github.com/deployer/deployer/internal/hooks"
+	"github.com/deployer/deployer/internal/lists"
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/manifest/names"
 	"github.com/deployer/deployer/pkg/app/internal/helm"
@@ -86,17 +85,9 @@ func addHooks(ctx context.Context, sc *scope, set *diff.ChangeSet, versions vers
 }
 
 // countUnchanged counts the selected objects that have no step, even after the hooks have added theirs.
-func countUnchanged(selected selection, steps []*clusterapply.Step) (unchanged int) {
-	stepped := sets.New[*resources.Object]()
-	for _, step := range steps {
-		stepped.Insert(step.Desired)
-	}
-	for _, change := range selected.changes {
-		if !stepped.Has(change.Desired) {
-			unchanged++
-		}
-	}
-	return unchanged
+func countUnchanged(selected selection, steps []*clusterapply.Step) int {
+	stepped := lists.Index(steps, func(step *clusterapply.Step) *resources.Object { return step.Desired })
+	return len(lists.Filter(selected.changes, func(change *diff.Change) bool { return stepped[change.Desired] == nil }))
 }
 
 // recreates reports whether a manifest is a hook that needs a new object for each run.

@@ -2,9 +2,7 @@ package app
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/deployer/deployer/internal/cluster"
@@ -123,8 +121,8 @@ func planImportedSet(ctx context.Context, sc *scope, set *desiredSet, release he
 	for i, o := range manifests {
 		manifests[i] = withAppLabels(sc, o)
 	}
-	live, unreadable, err := findLive(ctx, sc, manifests)
-	if err = errors.Join(err, errors.Join(slices.Collect(maps.Values(unreadable))...)); err != nil {
+	live, err := findReadable(ctx, sc, manifests)
+	if err != nil {
 		return nil, err
 	}
 	changes, remarks, err := release.Adopt(ctx, sc.factory, ownership(sc), manifests, current, live)

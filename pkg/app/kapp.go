@@ -7,6 +7,7 @@ import (
 
 	"github.com/deployer/deployer/internal/kapp"
 	"github.com/deployer/deployer/internal/kapp/filter"
+	"github.com/deployer/deployer/internal/lists"
 	"github.com/deployer/deployer/internal/manifest/names"
 	"github.com/deployer/deployer/pkg/app/internal/metadata"
 	"github.com/deployer/deployer/pkg/clusterapply"
@@ -81,11 +82,7 @@ func (sc *scope) kappChecks() kapp.Checks {
 
 // Preflight runs the checks that the preflightRules of the input's Config turn on. It writes nothing.
 func (p *Plan) Preflight(ctx context.Context) error {
-	changes := make([]*diff.Change, len(p.steps))
-	for i, step := range p.steps {
-		changes[i] = step.Change
-	}
-	return p.kappChecks().Preflight(ctx, changes...)
+	return p.kappChecks().Preflight(ctx, lists.Map(p.steps, func(step *clusterapply.Step) *diff.Change { return step.Change })...)
 }
 
 // describeChange is what the record says of a deploy, where kapp reads it too.

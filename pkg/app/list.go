@@ -7,9 +7,11 @@ import (
 	"time"
 
 	"github.com/deployer/deployer/internal/cluster"
+	"github.com/deployer/deployer/internal/lists"
 	"github.com/deployer/deployer/internal/record"
 	"github.com/deployer/deployer/pkg/connection"
 	"github.com/deployer/deployer/pkg/diff"
+	"github.com/deployer/deployer/pkg/history"
 )
 
 // Info is what an app's record says of it.
@@ -42,10 +44,7 @@ type Change struct {
 // be empty, is for the labels of their records. warn, which may be nil, hears of each damaged record that is left out.
 func List(ctx context.Context, conn *connection.Connection, namespace, selector string, warn func(string)) ([]Info, error) {
 	records, err := record.List(ctx, (*cluster.Client)(conn), namespace, selector, once(warn).err)
-	apps := make([]Info, len(records))
-	for i, r := range records {
-		apps[i] = infoOf(r)
-	}
+	apps := lists.Map(records, infoOf)
 	slices.SortFunc(apps, func(a, b Info) int {
 		return cmp.Or(cmp.Compare(a.StateNamespace, b.StateNamespace), cmp.Compare(a.Name, b.Name))
 	})
@@ -66,4 +65,21 @@ func infoOf(r *record.Record) Info {
 		Name: r.Name(), StateNamespace: r.Namespace(), Selector: r.Selector(), Mode: diff.Mode(r.Mode), Created: r.ConfigMap.GetCreationTimestamp().Time,
 		LastChange: Change(r.Spec.LastChange), LastChangeName: r.Spec.LastChangeName, stateless: r.Stateless,
 	}
+}
+
+// ReadCharts sets the Chart of some apps of one cluster. It leaves it empty where the user may not list Secrets.
+func ReadCharts(ctx context.Context, conn *connection.Connection, apps []*Info) error {
+	groups := lists.GroupBy(apps, func(a *Info) string { return a.StateNamespace })
+	return cluster.First(cluster.Each(groups, func(_ int, group []*Info) error {
+		charts, err := history.Charts(ctx, conn, group[0].StateNamespace, lists.Map(group, func(a *Info) string { return a.Name }))
+		for i, chart := range charts {
+			if !group[i].stateless {
+				group[i].Chart = chart
+			}
+		}
+		if cluster.IsDenied(err) {
+			return nil
+		}
+		return err
+	}))
 }

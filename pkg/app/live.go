@@ -3,6 +3,7 @@ package app
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -12,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/deployer/deployer/internal/cluster"
+	"github.com/deployer/deployer/internal/lists"
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/pkg/app/internal/inventory"
 	"github.com/deployer/deployer/pkg/app/internal/state"
@@ -83,10 +85,7 @@ func (search *liveSearch) finish(ctx context.Context, input []*resources.Object,
 	if !s.Exists {
 		return live, nil
 	}
-	used := map[schema.GroupKind]cluster.Kind{}
-	for _, kind := range search.recordedKinds() {
-		used[kind.GroupKind()] = kind
-	}
+	used := lists.Index(search.recordedKinds(), cluster.Kind.GroupKind)
 	namespaces := sets.New(search.finder.Namespaces...)
 	for _, o := range input {
 		if kind, served := search.kinds.Closest(o.GroupVersionKind()); served {
@@ -99,7 +98,8 @@ func (search *liveSearch) finish(ctx context.Context, input []*resources.Object,
 	}
 	wanted := used
 	if allKinds || s.Record.Spec.UsedGKs == nil {
-		wanted = search.withAllKinds(used)
+		wanted = lists.Index(search.kinds.Listable(), cluster.Kind.GroupKind)
+		maps.Copy(wanted, used) // at the versions in use
 	}
 	for _, listing := range search.finder.List(ctx, slices.Collect(maps.Values(wanted))) {
 		gk := listing.Kind.GroupKind()
@@ -122,17 +122,6 @@ func (search *liveSearch) finish(ctx context.Context, input []*resources.Object,
 		}
 	}
 	return live, context.Cause(ctx)
-}
-
-// withAllKinds adds each kind that can be listed, and keeps the versions of those in use.
-func (search *liveSearch) withAllKinds(used map[schema.GroupKind]cluster.Kind) map[schema.GroupKind]cluster.Kind {
-	all := maps.Clone(used)
-	for _, kind := range search.kinds.Listable() {
-		if _, found := all[kind.GroupKind()]; !found {
-			all[kind.GroupKind()] = kind
-		}
-	}
-	return all
 }
 
 // mayGoOnWithout reports whether a plan can be made although a list has failed. The
@@ -162,4 +151,48 @@ func warnOfUnlisted(sc *scope) {
 	for _, line := range sc.live.describeUnlisted() {
 		sc.app.warn(line)
 	}
+}
+
+// findLive returns the object that each manifest would update, and an error for each
+// that the user may not read. What the app's label did not find, or found at another
+// API version, is looked up by name.
+func findLive(ctx context.Context, sc *scope, manifests []*resources.Object) (live map[resources.Key]*resources.Object, unreadable map[resources.Key]error, err error) {
+	live, unreadable = make(map[resources.Key]*resources.Object, len(manifests)), map[resources.Key]error{}
+	var wanted []*resources.Object
+	var refs []cluster.Ref
+	for _, o := range manifests {
+		kind, served := sc.live.kinds.Closest(o.GroupVersionKind())
+		listed := sc.live.objects[o.Key()]
+		live[o.Key()] = listed
+		skipped := sc.request.skipLookup && listed == nil && !manifest.Unowned(o) && sc.live.unlisted[kind.GroupKind()] == nil
+		if served && !skipped && (listed == nil || listed.GroupVersionKind() != kind.GroupVersionKind) {
+			wanted, refs = append(wanted, o), append(refs, cluster.Ref{Kind: kind.GroupVersionKind, Namespace: o.GetNamespace(), Name: o.GetName()})
+		}
+	}
+	for i, found := range inventory.Lookup(ctx, sc.app.client, refs) {
+		switch o := wanted[i]; {
+		case cluster.IsDenied(found.Err):
+			unreadable[o.Key()] = o.Errorf("%w", found.Err)
+		case cluster.IsExtensionDown(manifest.Kind(o), found.Err) && servedByApp(o, manifests):
+			sc.app.warn(fmt.Sprintf("%s cannot be read until this deploy has repaired its API, so it shows as new", o))
+		case cluster.IsTransient(found.Err):
+			return nil, nil, o.Errorf("%w", found.Err)
+		case found.Err != nil:
+			err = errors.Join(err, o.Errorf("%w", found.Err))
+		case found.Object != nil:
+			live[o.Key()] = found.Object
+		}
+	}
+	// The app's record moves out of a manifest's way, and what a terminating Namespace holds goes with it.
+	maps.DeleteFunc(live, func(key resources.Key, o *resources.Object) bool {
+		namespace := live[manifest.NamespaceKey(key.Namespace)]
+		return o == nil || sc.state.IsRecord(key) || namespace != nil && manifest.Terminating(namespace)
+	})
+	return live, unreadable, err
+}
+
+// findReadable is findLive for a plan that cannot go on without any of the objects.
+func findReadable(ctx context.Context, sc *scope, manifests []*resources.Object) (map[resources.Key]*resources.Object, error) {
+	live, unreadable, err := findLive(ctx, sc, manifests)
+	return live, errors.Join(err, errors.Join(slices.Collect(maps.Values(unreadable))...))
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/deployer/deployer/internal/cluster"
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/manifest/names"
+	"github.com/deployer/deployer/internal/memo"
 	"github.com/deployer/deployer/internal/record"
 	"github.com/deployer/deployer/pkg/app/internal/helm"
 	"github.com/deployer/deployer/pkg/app/internal/state"
@@ -43,15 +44,14 @@ func (a *App) asUnderHelm(ctx context.Context, r *request, s *state.State, name 
 		type ownerWith string
 		return cluster.Once(a.client, ownerWith(label), func() (*helm.Owner, error) { return a.readOwner(ctx, holder) })
 	}
-	var owners sync.Map
+	var owners memo.Map[string, *helm.Owner]
 	return func(o *resources.Object) (*resources.Object, error) {
 		label := manifest.Label(o, names.AppLabel)
 		// Controllers copy the label to their own objects. One without a UID is yet to be made by an earlier plan.
 		if label == "" || !manifest.Deployed(o) && o.GetUID() != "" {
 			return o, nil
 		}
-		once, _ := owners.LoadOrStore(label, sync.OnceValues(func() (*helm.Owner, error) { return ownerOf(label) }))
-		owner, err := once.(func() (*helm.Owner, error))()
+		owner, err := owners.Get(label, func() (*helm.Owner, error) { return ownerOf(label) })
 		if owner == nil {
 			return o, err
 		}

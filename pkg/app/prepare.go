@@ -11,6 +11,7 @@ import (
 	"github.com/deployer/deployer/internal/cluster"
 	"github.com/deployer/deployer/internal/config"
 	"github.com/deployer/deployer/internal/hooks"
+	"github.com/deployer/deployer/internal/lists"
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/manifest/names"
 	"github.com/deployer/deployer/pkg/app/internal/metadata"
@@ -30,18 +31,13 @@ type prepared struct {
 
 // prepareManifests labels copies of the manifests, filters them and sets the hooks apart.
 func prepareManifests(sc *scope, set *desiredSet) (prepared, error) {
-	input := prepared{objects: make([]*resources.Object, len(set.objects)), leftOut: sets.New[resources.Key]()}
+	labelled := make([]*resources.Object, len(set.objects))
 	_ = cluster.Each(set.objects, func(i int, o *resources.Object) error {
-		input.objects[i] = withAppLabels(sc, o)
+		labelled[i] = withAppLabels(sc, o)
 		return nil
 	})
-	input.objects = slices.DeleteFunc(input.objects, func(o *resources.Object) bool {
-		excluded := !sc.request.selects(o)
-		if excluded {
-			input.leftOut.Insert(o.Key())
-		}
-		return excluded
-	})
+	input := prepared{objects: lists.Filter(labelled, sc.request.selects)}
+	input.leftOut = manifest.Keys(lists.Filter(labelled, func(o *resources.Object) bool { return !sc.request.selects(o) }))
 	empty := !slices.ContainsFunc(input.objects, func(o *resources.Object) bool { return !sc.request.isIdleHook(o) })
 	if empty && !sc.request.AllowEmpty && !sc.request.noPrune && set.mistakes == nil && !mayBeEmpty(sc) {
 		return prepared{}, refusal.Errorf(refusal.EmptyInput, "Trying to apply empty set of resources will result in deletion of resources on cluster. "+
@@ -80,15 +76,13 @@ func (sc *scope) labelling() metadata.Labelling {
 // previousManifests returns a lookup in the last successful revision, which it reads only if asked.
 func previousManifests(sc *scope) func(context.Context, resources.Key) *resources.Object {
 	var read sync.Once
-	manifests := map[resources.Key]*resources.Object{}
+	var manifests map[resources.Key]*resources.Object
 	return func(ctx context.Context, key resources.Key) *resources.Object {
 		read.Do(func() {
 			if revision, err := sc.state.LastRevision(ctx, state.Succeeded); err != nil {
 				sc.app.warn.err(err)
 			} else if revision != nil {
-				for _, o := range revision.Objects {
-					manifests[o.Key()] = o
-				}
+				manifests = lists.Index(revision.Objects, (*resources.Object).Key)
 			}
 		})
 		base, _ := manifest.BaseKey(key)

@@ -20,10 +20,7 @@ func computePrunes(ctx context.Context, sc *scope, input prepared, versions vers
 	if sc.request.noPrune {
 		return nil
 	}
-	staying := sets.New(versions.Kept...)
-	for _, o := range versions.Objects {
-		staying.Insert(o.Key())
-	}
+	staying := manifest.Keys(versions.Objects).Insert(versions.Kept...)
 	for _, h := range input.hooks {
 		// No deploy would replace an ordinary object whose manifest has become a test.
 		if h.Deploys() {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/deployer/deployer/internal/chartstate"
 	"github.com/deployer/deployer/internal/config"
+	"github.com/deployer/deployer/internal/lists"
 	"github.com/deployer/deployer/internal/redact"
 	"github.com/deployer/deployer/pkg/app/internal/state"
 	"github.com/deployer/deployer/pkg/diff"
@@ -60,13 +61,12 @@ func RenderOffline(ctx context.Context, ref Ref, in Input, options PlanOptions, 
 }
 
 func (a *App) renderManifests(ctx context.Context, r *request, in Input, render func() (rendering, error)) ([]*resources.Object, error) {
-	files := a.load(ctx, r, in)
-	err := files.err
+	files, err := a.load(ctx, r, in)
 	var rendered rendering
 	if err == nil && in.Source != nil {
 		rendered, err = render()
 	}
-	objects := slices.Concat(rendered.Objects, files.objects)
+	objects := slices.Concat(rendered.Objects, files.Objects)
 	secrets := a.secrets.Add(rendered.Secrets, objects)
 	if err != nil {
 		return nil, secrets.Error(err)
@@ -86,9 +86,5 @@ func maskManifests(documents []*resources.Object, secrets *redact.Redactor, show
 	if err != nil || showSecrets {
 		return objects, secrets.Error(err)
 	}
-	masker := diff.NewMasker((*diff.Config)(cfg.WithSecretValues(secrets)))
-	for i, o := range objects {
-		objects[i] = masker.Object(o)
-	}
-	return objects, nil
+	return lists.Map(objects, diff.NewMasker((*diff.Config)(cfg.WithSecretValues(secrets))).Object), nil
 }

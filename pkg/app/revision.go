@@ -77,10 +77,7 @@ func contentDigest(sc *scope, r history.Revision, steps []*clusterapply.Step) st
 // revision, which may be nil, that it neither replaces nor deletes.
 func mergeManifests(set *desiredSet, leftOut sets.Set[resources.Key], steps []*clusterapply.Step, previous *history.Revision, outdated bool) []*resources.Object {
 	objects := slices.DeleteFunc(slices.Clone(set.objects), func(o *resources.Object) bool { return leftOut.Has(o.Key()) })
-	superseded := sets.New[resources.Key]()
-	for _, o := range objects {
-		superseded.Insert(o.Key())
-	}
+	superseded := manifest.Keys(objects)
 	for _, step := range steps {
 		if base, _ := manifest.BaseKey(step.Object().Key()); step.Op == diff.Delete {
 			superseded.Insert(step.Object().Key(), base)

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/pkg/clusterapply"
 	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/resources"
@@ -55,11 +56,7 @@ func (p *Plan) review() *savedReview {
 }
 
 func onlyNaming(key resources.Key, version string) map[string]any {
-	o := resources.New(map[string]any{})
-	o.SetGroupVersionKind(key.GroupKind().WithVersion(version))
-	o.SetNamespace(key.Namespace)
-	o.SetName(key.Name)
-	return o.Object
+	return manifest.Empty(key.GroupKind().WithVersion(version), key.Namespace, key.Name).Object
 }
 
 func contentOf(o *resources.Object) map[string]any {

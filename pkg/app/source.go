@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/deployer/deployer/internal/chartstate"
+	"github.com/deployer/deployer/internal/lists"
 	"github.com/deployer/deployer/internal/redact"
 	"github.com/deployer/deployer/pkg/app/internal/helm"
 	"github.com/deployer/deployer/pkg/app/internal/state"
@@ -31,64 +32,51 @@ func (a *App) Plan(ctx context.Context, in Input, options PlanOptions) (*Plan, e
 	return a.planFrom(ctx, r, a.fromInput(ctx, r, in))
 }
 
-// loaded is the files and the given objects of an input.
-type loaded struct {
-	objects []*resources.Object
-	// secrets are the values that were decrypted.
-	secrets []redact.Value
-	// err may come with the objects that were in order.
-	err error
-}
-
-// load reads the files and copies the given objects.
-func (a *App) load(ctx context.Context, r *request, in Input) loaded {
+// load reads the files and copies the given objects. An error may come with the objects that were in order.
+func (a *App) load(ctx context.Context, r *request, in Input) (source.Rendered, error) {
 	read, err := source.Files{Paths: in.Paths, Stdin: in.Stdin, Tolerate: r.tolerate(a.warn)}.Render(ctx, source.Target{})
 	err = r.rewordMistakes(err)
 	// In Helm, -f names a values file.
 	if _, isChart := in.Source.(chartSource); isChart && err != nil && len(read.Objects) == 0 {
 		err = errors.Join(err, fmt.Errorf("%s adds manifests; give a chart's values with %s", option.Paths, option.ValuesFiles))
 	}
-	files := loaded{append(read.Objects, cloneAll(in.Objects)...), read.Secrets, err}
-	a.secrets.Add(files.secrets, files.objects)
-	return files
+	read.Objects = append(read.Objects, cloneAll(in.Objects)...)
+	a.secrets.Add(read.Secrets, read.Objects)
+	return *read, err
 }
 
 func cloneAll(objects []*resources.Object) []*resources.Object {
-	clones := make([]*resources.Object, len(objects))
-	for i, o := range objects {
-		clones[i] = o.Clone()
-	}
-	return clones
+	return lists.Map(objects, (*resources.Object).Clone)
 }
 
 // fromInput renders the source, if any, and adds the files and the given objects.
 func (a *App) fromInput(ctx context.Context, r *request, in Input) (read setReader) {
-	load := sync.OnceValue(func() loaded { return a.load(ctx, r, in) })
+	load := sync.OnceValues(func() (source.Rendered, error) { return a.load(ctx, r, in) })
 	read = func(ctx context.Context, readState func() (*state.State, error)) (set *desiredSet, err error) {
-		files := load()
-		if files.err != nil && len(files.objects) == 0 {
-			return nil, files.err
+		files, filesErr := load()
+		if filesErr != nil && len(files.Objects) == 0 {
+			return nil, filesErr
 		}
 		var rendered rendering
 		var reread setReader
 		if in.Source != nil {
 			if rendered, err = a.render(ctx, r, in.Source, readState); err != nil {
-				return nil, errors.Join(files.err, err)
+				return nil, errors.Join(filesErr, err)
 			}
 			helm.KeepCRDs(rendered.Rendered)
 			a.secrets.Add(rendered.Secrets, rendered.Objects)
 			// The set changes its objects, and a later render needs the files as they were.
-			files.objects, reread = cloneAll(files.objects), read
+			files.Objects, reread = cloneAll(files.Objects), read
 		}
-		objects := slices.Concat(rendered.Objects, files.objects)
+		objects := slices.Concat(rendered.Objects, files.Objects)
 		if err = a.checkDeployable(r, objects); err == nil {
 			set, err = a.newDesiredSet(ctx, objects, rendered.Release, r, r.mapNamespace)
 		}
 		if err != nil {
-			return nil, errors.Join(files.err, err)
+			return nil, errors.Join(filesErr, err)
 		}
-		rendered.Secrets = slices.Concat(rendered.Secrets, files.secrets)
-		set.mistakes, set.rendering, set.reread = errors.Join(files.err, set.mistakes), rendered, reread
+		rendered.Secrets = slices.Concat(rendered.Secrets, files.Secrets)
+		set.mistakes, set.rendering, set.reread = errors.Join(filesErr, set.mistakes), rendered, reread
 		set.commit = a.findCommit(ctx, slices.Concat(rendered.Paths, in.Paths))
 		return set, nil
 	}
@@ -97,11 +85,7 @@ func (a *App) fromInput(ctx context.Context, r *request, in Input) (read setRead
 
 // checkDeployable refuses manifests that have a mask or ciphertext in place of a value.
 func (a *App) checkDeployable(r *request, objects []*resources.Object) error {
-	var errs []error
-	for _, o := range objects {
-		errs = append(errs, redact.CheckObject(o))
-	}
-	err := errors.Join(errs...)
+	err := errors.Join(lists.Map(objects, redact.CheckObject)...)
 	if warn := r.tolerate(a.warn); err != nil && warn != nil {
 		warn(err)
 		return nil

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"time"
 
+	"github.com/deployer/deployer/internal/cluster"
+	"github.com/deployer/deployer/internal/record"
 	"github.com/deployer/deployer/pkg/app/internal/state"
 )
 
@@ -48,4 +50,15 @@ func (a *App) Rename(ctx context.Context, to Ref, options PlanOptions, applyOpti
 		return errors.New("a labelled app has no record to rename")
 	}
 	return a.stateOf(a.ref).Rename(ctx, s, a.stateOf(to), r.suffixRecordName, lock)
+}
+
+// visibleApps is record.VisibleApps, which the plans of a batch share.
+func (a *App) visibleApps(ctx context.Context) (record.Apps, error) {
+	type appsIn string
+	read := func() (record.Apps, error) { return record.VisibleApps(ctx, a.client, a.ref.StateNamespace) }
+	// The namespace matters only to a user who may not list them all.
+	if apps, err := cluster.Once(a.client, appsIn(""), read); err != nil || apps.Complete {
+		return apps, err
+	}
+	return cluster.Once(a.client, appsIn(a.ref.StateNamespace), read)
 }

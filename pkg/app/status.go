@@ -1,6 +1,7 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/deployer/deployer/internal/cluster"
+	"github.com/deployer/deployer/internal/inspect"
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/manifest/names"
 	"github.com/deployer/deployer/internal/readiness"
@@ -82,38 +84,30 @@ func computeWaits(ctx context.Context, sc *scope, objects []*resources.Object) [
 }
 
 // findMissing returns a failed step for each manifest of the last revision that should have an object and has none.
-func findMissing(sc *scope) []*clusterapply.Step {
-	var steps []*clusterapply.Step
-	for _, o := range expectedObjects(sc) {
-		expected := !manifest.Unowned(o) && !sc.request.isHook(o) && !manifest.Expires(o)
-		if expected && sc.live.objects[o.Key()] == nil && sc.request.selects(o) {
+func findMissing(sc *scope) (steps []*clusterapply.Step) {
+	if sc.state.Record.Stateless {
+		return nil // the revision is of an earlier deploy
+	}
+	expect := func(o *resources.Object) {
+		if !manifest.Unowned(o) && !sc.request.isHook(o) && !manifest.Expires(o) && sc.live.objects[o.Key()] == nil && sc.request.selects(o) {
 			steps = append(steps, &clusterapply.Step{
 				Change: &diff.Change{Op: diff.Noop, Desired: o}, Wait: clusterapply.Reconcile,
 				State: clusterapply.State{Status: string(readiness.Failed), Message: "Missing from the cluster"},
 			})
 		}
 	}
-	return steps
-}
-
-// expectedObjects returns the last revision's manifests, the versioned ones under the names that they were deployed with.
-func expectedObjects(sc *scope) []*resources.Object {
-	if sc.state.Record.Stateless {
-		return nil // the revision is of an earlier deploy
-	}
-	var objects []*resources.Object
 	for _, o := range sc.stored {
 		versioned := manifest.HasAnnotation(o, names.Versioned)
 		if !versioned || manifest.HasAnnotation(o, names.VersionedKeepOriginal) {
-			objects = append(objects, o)
+			expect(o)
 		}
 		if versioned {
 			newest := manifest.Shallow(o)
 			newest.SetName(o.GetName() + manifest.VersionInfix + strconv.Itoa(newestVersion(sc, o.Key())))
-			objects = append(objects, newest)
+			expect(newest)
 		}
 	}
-	return objects
+	return steps
 }
 
 // newestVersion returns the highest version of a versioned manifest that exists or has a digest.
@@ -133,4 +127,34 @@ func newestVersion(sc *scope, base resources.Key) int {
 		}
 	}
 	return newest
+}
+
+// deployedChart returns the chart of the newest revision, if that can be read.
+func deployedChart(ctx context.Context, sc *scope) string {
+	revisions, _ := sc.state.Revisions(ctx)
+	if len(revisions) == 0 || sc.state.Record.Stateless {
+		return ""
+	}
+	return revisions[len(revisions)-1].Chart
+}
+
+// Finding is one reason why an object is not ready or not gone. It has the texts Object, Reason and Message,
+// and the LogLines of a container that failed. They come from the cluster, and are not escaped.
+type Finding = inspect.Finding
+
+// Unready returns the objects that a plan from [App.PlanStatus] has found not ready or missing.
+func (p *Plan) Unready() []*resources.Object {
+	var objects []*resources.Object
+	for _, step := range p.Steps {
+		if step.State.Status != string(readiness.OK) {
+			objects = append(objects, cmp.Or(step.Live, step.Desired))
+		}
+	}
+	return objects
+}
+
+// Diagnose says why an object of the plan is not ready or not gone, from its present state, its pods and their
+// events. It masks the app's secret values, and skips what it cannot read.
+func (p *Plan) Diagnose(ctx context.Context, o *resources.Object) []Finding {
+	return inspect.Masked(inspect.Diagnose(ctx, p.app.client, o), p.app.Redact)
 }

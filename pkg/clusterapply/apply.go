@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/deployer/deployer/internal/cluster"
+	"github.com/deployer/deployer/internal/lists"
 	"github.com/deployer/deployer/internal/readiness"
 	"github.com/deployer/deployer/pkg/clusterapply/internal/order"
 	"github.com/deployer/deployer/pkg/clusterapply/internal/tracker"
@@ -116,14 +117,10 @@ func (g *Graph) Apply(caller context.Context, conn *connection.Connection, optio
 
 func newRun(writes context.Context, g *Graph, client *cluster.Client, options Options) *run {
 	steps, graph := g.steps, g.order
-	objects := make([]*resources.Object, len(steps))
-	for i, step := range steps {
-		objects[i] = step.Object()
-	}
 	return &run{
 		Options: options, client: client, steps: steps, writes: writes,
 		judge:   readiness.Judge{Config: g.config, KappRules: options.BasicReadiness, IgnoreFailingAPIServices: options.IgnoreFailingAPIServices},
-		tracker: tracker.New(client, options.Selector, objects, options.ListedAt),
+		tracker: tracker.New(client, options.Selector, lists.Map(steps, (*Step).Object), options.ListedAt),
 		slots:   semaphore.NewWeighted(int64(options.Concurrency)), reports: make(chan progressReport, 64), due: make(chan int, len(steps)),
 		graph: graph, waits: slices.Clone(graph.Waits), released: make([]release, len(graph.Waits)),
 		progress: make([]Event, len(steps)), applied: make([]bool, len(steps)), digests: map[resources.Key]string{},

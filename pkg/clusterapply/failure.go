@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/deployer/deployer/internal/lists"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
@@ -26,10 +27,7 @@ type StepError struct {
 
 // Error names the failed steps and the prunes that they held back.
 func (f *Failure) Error() string {
-	var lines []string
-	for _, err := range f.Unwrap() {
-		lines = append(lines, err.Error())
-	}
+	lines := lists.Map(f.Unwrap(), error.Error)
 	for _, step := range f.NotStarted {
 		if step.Prune {
 			lines = append(lines, fmt.Sprintf("held back: delete %s", step.Object()))

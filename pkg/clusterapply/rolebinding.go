@@ -18,10 +18,8 @@ import (
 // The copy carries the app's label and an identity, so if it is left behind the next deploy prunes it.
 
 func bindingCopy(live *resources.Object) *resources.Object {
-	copied := resources.New(map[string]any{"roleRef": live.Object["roleRef"], "subjects": live.Object["subjects"]})
-	copied.SetGroupVersionKind(live.GroupVersionKind())
-	copied.SetNamespace(live.GetNamespace())
-	copied.SetName(live.GetName() + "-while-replaced")
+	copied := manifest.Empty(live.GroupVersionKind(), live.GetNamespace(), live.GetName()+"-while-replaced")
+	copied.Object["roleRef"], copied.Object["subjects"] = live.Object["roleRef"], live.Object["subjects"]
 	copied.SetLabels(live.GetLabels())
 	manifest.SetAnnotation(copied, names.Identity, manifest.Identity(copied))
 	return copied

@@ -95,14 +95,14 @@ func (r *Reader) dryRun(ctx context.Context, pod *resources.Object) (result answ
 		return o == nil && err == nil
 	}
 	// The server looks for these two before it judges anything else. For a missing default ServiceAccount it waits over a second.
-	account := resources.Key{Kind: serviceAccounts.Kind, Namespace: namespace, Name: cmp.Or(manifest.String(spec, "serviceAccountName"), manifest.String(spec, "serviceAccount"), "default")}
+	account := manifest.KeyOf(serviceAccounts.GroupKind(), namespace, accountOf(spec))
 	if lacks(account) {
 		if account.Name = "default"; lacks(account) {
 			return answer{}
 		}
 		spec["serviceAccountName"], spec["serviceAccount"], result.altered = account.Name, account.Name, true
 	}
-	if class := manifest.String(spec, "priorityClassName"); class != "" && lacks(keyOf(priorityClass, "", class)) {
+	if class := manifest.String(spec, "priorityClassName"); class != "" && lacks(resources.Key{Group: "scheduling.k8s.io", Kind: "PriorityClass", Name: class}) {
 		spec["priorityClassName"], spec["priority"], spec["preemptionPolicy"], result.altered = nil, nil, nil, true
 	}
 	if _, failed := r.noDryRuns.Load(namespace); failed {

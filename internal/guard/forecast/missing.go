@@ -6,10 +6,10 @@ import (
 	"maps"
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/deployer/deployer/internal/cluster"
+	"github.com/deployer/deployer/internal/lists"
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/spelling"
 	"github.com/deployer/deployer/pkg/clusterapply"
@@ -19,13 +19,12 @@ import (
 
 // checkReferences reports what a workload's pods need and will not find.
 func (r *run) checkReferences(ctx context.Context, w *workload) {
-	claims := manifest.ClaimTemplates(w.stored)
-	for name, claim := range claims {
+	for name, claim := range manifest.ClaimTemplates(w.stored) {
 		if w.Op == diff.Create {
 			r.checkStorageClass(ctx, w, name, claim)
 		}
 	}
-	for _, ref := range referencesOf(w.pod, claims) {
+	for _, ref := range referencesOf(w.stored) {
 		r.checkReference(ctx, w, ref)
 	}
 }
@@ -55,7 +54,7 @@ func (r *run) checkUnchanged(ctx context.Context, changed []*workload) (unchange
 			if w.stored == nil {
 				continue
 			}
-			for _, ref := range referencesOf(typed[corev1.Pod](podOf(w.stored).Object), manifest.ClaimTemplates(w.stored)) {
+			for _, ref := range referencesOf(w.stored) {
 				if taken.Has(reference{object: ref.object}) || taken.Has(reference{object: ref.object, key: ref.key}) {
 					r.checkReference(ctx, w, ref)
 				}
@@ -177,7 +176,7 @@ func (r *run) laterHas(ref reference) bool {
 
 // checkStorageClass reports a new claim whose class neither exists nor is the mere label of a volume.
 func (r *run) checkStorageClass(ctx context.Context, w *workload, name string, claim map[string]any) {
-	class := keyOf(storageClass, "", manifest.String(claim, "spec", "storageClassName"))
+	class := resources.Key{Group: "storage.k8s.io", Kind: "StorageClass", Name: manifest.String(claim, "spec", "storageClassName")}
 	if class.Name == "" {
 		return
 	}
@@ -195,9 +194,7 @@ func (r *run) checkStorageClass(ctx context.Context, w *workload, name string, c
 // namesLike returns the names of the objects of the same kind and namespace.
 func (r *run) namesLike(ctx context.Context, key resources.Key) (names []string) {
 	list, _ := r.tryList(ctx, cluster.Query{Kind: key.GroupKind().WithVersion("v1"), Namespace: key.Namespace, MetadataOnly: true})
-	for _, o := range list.Items {
-		names = append(names, o.GetName())
-	}
+	names = lists.Map(list.Items, (*resources.Object).GetName)
 	for _, c := range r.byKind[key.GroupKind()] {
 		if o := c.result(); o != nil && o.GetNamespace() == key.Namespace {
 			names = append(names, o.GetName())

@@ -149,12 +149,12 @@ func (n *namespace) mayNeedLess(w *workload) bool {
 func workloadOf(pod *corev1.Pod) resources.Key {
 	owner := metav1.GetControllerOf(pod)
 	if owner == nil {
-		return keyOf(manifest.Pod, pod.Namespace, pod.Name)
+		return manifest.KeyOf(manifest.Pod, pod.Namespace, pod.Name)
 	}
 	if name, found := strings.CutSuffix(owner.Name, "-"+pod.Labels[appsv1.DefaultDeploymentUniqueLabelKey]); found {
-		return keyOf(manifest.Deployment, pod.Namespace, name)
+		return manifest.KeyOf(manifest.Deployment, pod.Namespace, name)
 	}
-	return keyOf(schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind).GroupKind(), pod.Namespace, owner.Name)
+	return manifest.KeyOf(schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind).GroupKind(), pod.Namespace, owner.Name)
 }
 
 // checkLimit judges one resource of a quota.
@@ -184,7 +184,7 @@ func (n *namespace) checkLimit(ctx context.Context, quota *corev1.ResourceQuota,
 }
 
 func (n *namespace) changesScopes(quota *corev1.ResourceQuota) bool {
-	return slices.ContainsFunc(n.changes[keyOf(quotas.GroupKind(), n.name, quota.Name)], func(c change) bool {
+	return slices.ContainsFunc(n.changes[manifest.KeyOf(quotas.GroupKind(), n.name, quota.Name)], func(c change) bool {
 		if c.Live == nil {
 			return true
 		}

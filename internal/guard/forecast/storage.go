@@ -88,7 +88,7 @@ func (w *workload) addedStorage(name corev1.ResourceName, claims []*resources.Ob
 		}
 		return added + storageUsage(w.stored.Object)[name]
 	}
-	first := number(w.stored, 0, "spec", "ordinals", "start")
+	first := manifest.Int(w.stored.Object, 0, "spec", "ordinals", "start")
 	for templateName, template := range manifest.ClaimTemplates(w.stored) {
 		missing := w.replicas
 		for _, claim := range claims {

@@ -10,7 +10,6 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/deployer/deployer/internal/manifest"
@@ -108,10 +107,10 @@ func (w *workload) compare() bool {
 		w.grows, w.unsure = replicasOf(before) < w.replicas, true
 		return w.grows
 	}
-	changed := !reflect.DeepEqual(templateOf(before), templateOf(w.stored))
+	changed := !reflect.DeepEqual(manifest.PodTemplate(before), manifest.PodTemplate(w.stored))
 	if w.app.Mode == diff.Rebase {
 		// Its diff shows the server's defaults as removed.
-		changed = !fields.Satisfies(templateOf(before), templateOf(w.stored))
+		changed = !fields.Satisfies(manifest.PodTemplate(before), manifest.PodTemplate(w.stored))
 	}
 	resumed := manifest.Map(before.Object, "spec")["paused"] == true
 	w.restarts, w.grows = changed || resumed, w.replicas > replicasOf(before)
@@ -122,18 +121,12 @@ func (w *workload) compare() bool {
 
 // replacesPods reports whether a new template reaches every pod without anybody's help.
 func replacesPods(o *resources.Object) bool {
-	switch manifest.Kind(o) {
-	case manifest.Deployment, manifest.CronJob:
-		return true
-	case manifest.StatefulSet, manifest.DaemonSet:
-		return manifest.String(o.Object, "spec", "updateStrategy", "type") != "OnDelete" && number(o, 0, "spec", "updateStrategy", "rollingUpdate", "partition") == 0
-	}
-	return false
+	return slices.Contains([]schema.GroupKind{manifest.Deployment, manifest.CronJob, manifest.StatefulSet, manifest.DaemonSet}, manifest.Kind(o)) && manifest.UpdatesAllPods(o)
 }
 
 // rollingOut reports whether a live workload may have pods of another template than its own.
 func rollingOut(live *resources.Object) bool {
-	status := func(field string) int { return number(live, 0, "status", field) }
+	status := func(field string) int { return manifest.Int(live.Object, 0, "status", field) }
 	switch manifest.Kind(live) {
 	case manifest.Deployment, manifest.StatefulSet:
 		return status("observedGeneration") < int(live.GetGeneration()) || status("updatedReplicas") != status("replicas")
@@ -143,33 +136,21 @@ func rollingOut(live *resources.Object) bool {
 	return false
 }
 
-func number(o *resources.Object, fallback int, path ...string) int {
-	if n, found, _ := unstructured.NestedInt64(o.Object, path...); found {
-		return int(n)
-	}
-	return fallback
-}
-
 // replicasOf returns how many pods a workload needs at once. One is enough for a Job, and a DaemonSet depends on the nodes.
 func replicasOf(o *resources.Object) int {
 	switch kind := manifest.Kind(o); {
 	case manifest.Map(o.Object, "spec")["suspend"] == true:
 		return 0
 	case kind == manifest.Job:
-		return min(number(o, 1, "spec", "parallelism"), number(o, 1, "spec", "completions"), 1)
+		return min(manifest.Int(o.Object, 1, "spec", "parallelism"), manifest.Int(o.Object, 1, "spec", "completions"), 1)
 	}
-	return number(o, 1, "spec", "replicas")
-}
-
-func templateOf(o *resources.Object) map[string]any {
-	path := manifest.PodSpecPath(manifest.Kind(o))
-	return manifest.Map(o.Object, path[:len(path)-1]...)
+	return manifest.Int(o.Object, 1, "spec", "replicas")
 }
 
 // podOf returns the pod that a workload's controller would create, but for its name and owner. Only
 // its top level, metadata and spec are copies.
 func podOf(o *resources.Object) *resources.Object {
-	template, spec, labels := templateOf(o), map[string]any{}, map[string]any{}
+	template, spec, labels := manifest.PodTemplate(o), map[string]any{}, map[string]any{}
 	maps.Copy(spec, manifest.Map(template, "spec"))
 	maps.Copy(labels, manifest.Map(template, "metadata", "labels"))
 	for _, own := range names.JobUIDLabels {

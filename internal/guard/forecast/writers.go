@@ -70,7 +70,7 @@ func (r *run) willBeWritten(ctx context.Context, w *workload, key resources.Key,
 
 // hasOutsideAccount reports whether a pod's ServiceAccount is from outside the app, and so may have any permission.
 func (r *run) hasOutsideAccount(w *workload, pod *corev1.Pod) bool {
-	account := keyOf(manifest.ServiceAccount, pod.Namespace, pod.Spec.ServiceAccountName)
+	account := manifest.KeyOf(manifest.ServiceAccount, pod.Namespace, pod.Spec.ServiceAccountName)
 	return account.Name != "" && account.Name != "default" && r.changes[account] == nil && w.app.Live[account] == nil
 }
 

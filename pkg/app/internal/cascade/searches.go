@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/deployer/deployer/internal/cluster"
+	"github.com/deployer/deployer/internal/lists"
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/record"
 	"github.com/deployer/deployer/pkg/resources"
@@ -113,12 +114,8 @@ func (f Finder) searchesInside(deleted []*resources.Object) []*search {
 // searchesForOwned lists what the garbage collector may delete: PersistentVolumeClaims, and the
 // objects of other apps in the namespaces of the deleted objects.
 func (f Finder) searchesForOwned(deleted []*resources.Object, apps []*record.Record) []*search {
-	namespaces := sets.New[string]()
-	for _, o := range deleted {
-		namespaces.Insert(o.GetNamespace())
-	}
 	queries := sets.New[cluster.Query]()
-	for namespace := range namespaces {
+	for namespace := range sets.New(lists.Map(deleted, (*resources.Object).GetNamespace)...) {
 		queries.Insert(cluster.Query{Kind: manifest.PersistentVolumeClaim.WithVersion("v1"), Namespace: namespace, MetadataOnly: true})
 		for _, other := range apps {
 			if other.Selector() == f.Record.Selector() || namespace != "" && !slices.Contains(other.KnownNamespaces(), namespace) {

@@ -55,8 +55,9 @@ func (a *app) removedAdmission(removal *clusterapply.Step) []clusterapply.Depend
 // put their certificate into the configuration, and a write that meets a starting webhook is retried.
 func (a *app) stayingWebhooks(o *resources.Object, own []*clusterapply.Step) []clusterapply.Dependency {
 	server := a.webhookServer(o)
-	if server.Len() == 0 {
-		server = a.possibleServer(o)
+	if server.Len() == 0 && slices.ContainsFunc(a.steps, func(step *clusterapply.Step) bool { return step.RefusedBy(o) && step.MetDownWebhook() }) {
+		// It is called by URL, and is down. Any of the app's workloads may be its server, so none waits for a write that it does not need.
+		server = a.needs(a.workloads)
 	}
 	serverSteps := a.stepsOf(server, stays)
 	checked := a.where(func(step *clusterapply.Step) bool {
@@ -80,22 +81,9 @@ func (a *app) webhookServer(configuration *resources.Object) sets.Set[resources.
 	return server
 }
 
-// possibleServer stands in for the server of a webhook that is called by URL and is down.
-// Any of the app's workloads may be the one, so none waits for a write that it does not need.
-func (a *app) possibleServer(configuration *resources.Object) sets.Set[resources.Key] {
-	server := sets.New[resources.Key]()
-	if slices.ContainsFunc(a.steps, func(step *clusterapply.Step) bool { return step.RefusedBy(configuration) && step.MetDownWebhook() }) {
-		for _, workload := range a.workloads {
-			server.Insert(a.needs(workload).UnsortedList()...)
-		}
-	}
-	return server
-}
-
 func (a *app) interceptsOwnPods(configuration *resources.Object, server sets.Set[resources.Key]) bool {
 	return slices.ContainsFunc(a.workloads, func(workload *resources.Object) bool {
-		pod := resources.New(map[string]any{"apiVersion": "v1", "kind": "Pod"})
-		pod.SetNamespace(workload.GetNamespace())
+		pod := manifest.Empty(manifest.Pod.WithVersion("v1"), workload.GetNamespace(), "")
 		pod.SetLabels(podLabels(workload))
 		return server.Has(workload.Key()) && !ignoresFailures(configuration) && a.intercepts(configuration, pod, "CREATE")
 	})

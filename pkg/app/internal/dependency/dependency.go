@@ -3,13 +3,13 @@
 package dependency
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/deployer/deployer/internal/lists"
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/pkg/clusterapply"
 	"github.com/deployer/deployer/pkg/diff"
@@ -46,13 +46,11 @@ func (a *app) add(o *resources.Object) {
 		return
 	}
 	a.objects[key] = o
-	if manifest.PodSpecPath(key.GroupKind()) != nil {
+	if manifest.RunsPods(o) {
 		a.workloads = append(a.workloads, o)
-	} else if manifest.IsRoleBinding(key.GroupKind()) {
-		for _, subject := range manifest.Maps(o.Object, "subjects") {
-			bound := resources.Key{Kind: manifest.String(subject, "kind"), Name: manifest.String(subject, "name"), Namespace: cmp.Or(manifest.String(subject, "namespace"), key.Namespace)}
-			a.bindings[bound] = append(a.bindings[bound], o)
-		}
+	}
+	for _, subject := range manifest.Subjects(o) {
+		a.bindings[subject] = append(a.bindings[subject], o)
 	}
 }
 
@@ -68,13 +66,7 @@ func Find(steps []*clusterapply.Step, manifests []*resources.Object) []clusterap
 
 // where returns the steps that pass a test.
 func (a *app) where(test func(*clusterapply.Step) bool) []*clusterapply.Step {
-	var steps []*clusterapply.Step
-	for _, step := range a.steps {
-		if test(step) {
-			steps = append(steps, step)
-		}
-	}
-	return steps
+	return lists.Filter(a.steps, test)
 }
 
 // stepsOf returns the steps of some objects that pass a test.

@@ -4,8 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/util/sets"
-
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/pkg/clusterapply"
 	"github.com/deployer/deployer/pkg/resources"
@@ -18,10 +16,7 @@ func (a *app) finalizers() []clusterapply.Dependency {
 	if len(finalized) == 0 {
 		return nil
 	}
-	operators := sets.New[resources.Key]()
-	for _, workload := range a.workloads {
-		operators.Insert(a.needs(workload).UnsortedList()...)
-	}
+	operators := a.needs(a.workloads)
 	return []clusterapply.Dependency{{First: finalized, Then: a.stepsOf(operators, func(step *clusterapply.Step) bool { return deletes(step) && !needsOperator(step.Live) })}}
 }
 

@@ -3,6 +3,7 @@ package dependency
 import (
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/deployer/deployer/internal/lists"
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/pkg/clusterapply"
 	"github.com/deployer/deployer/pkg/resources"
@@ -11,10 +12,7 @@ import (
 // references writes an object after the one without which a controller would delete it:
 // a token Secret after its ServiceAccount, and Endpoints after their Service.
 func (a *app) references() []clusterapply.Dependency {
-	byKey := map[resources.Key]*clusterapply.Step{}
-	for _, step := range a.where(stays) {
-		byKey[step.Desired.Key()] = step
-	}
+	byKey := lists.Index(a.where(stays), func(step *clusterapply.Step) resources.Key { return step.Desired.Key() })
 	var all []clusterapply.Dependency
 	for _, step := range a.where(stays) {
 		needed := step.Desired.Key()

@@ -10,6 +10,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/deployer/deployer/internal/hooks"
+	"github.com/deployer/deployer/internal/lists"
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/manifest/fields"
 	"github.com/deployer/deployer/internal/redact"
@@ -29,7 +30,7 @@ type Renders struct {
 
 // NewRenders takes a function that gives a rendered object's key in the cluster.
 func NewRenders(from source.HelmRenders, place func(*resources.Object) resources.Key) Renders {
-	r := Renders{asRendered: map[resources.Key]*resources.Object{}, nextErr: from.NextErr}
+	r := Renders{asRendered: lists.Index(from.Deployed, place), nextErr: from.NextErr}
 	byKey := func(objects []*resources.Object) map[resources.Key]*resources.Object {
 		all := map[resources.Key]*resources.Object{}
 		for _, o := range objects {
@@ -41,9 +42,6 @@ func NewRenders(from source.HelmRenders, place func(*resources.Object) resources
 		return all
 	}
 	r.deployed, r.next, r.again = byKey(from.Deployed), byKey(from.Next[0]), byKey(from.Next[1])
-	for _, o := range from.Deployed {
-		r.asRendered[place(o)] = o
-	}
 	return r
 }
 

@@ -15,7 +15,6 @@ import (
 	"github.com/deployer/deployer/internal/cluster"
 	"github.com/deployer/deployer/internal/guard"
 	"github.com/deployer/deployer/internal/manifest"
-	"github.com/deployer/deployer/pkg/app/internal/dependency"
 	"github.com/deployer/deployer/pkg/app/internal/inventory"
 	"github.com/deployer/deployer/pkg/app/internal/state"
 	"github.com/deployer/deployer/pkg/clusterapply"
@@ -70,8 +69,8 @@ func usersOf(objects []*resources.Object) map[resources.Key][]resources.Key {
 	users := map[resources.Key][]resources.Key{}
 	for _, o := range objects {
 		// The pods of a workload say the same as it does.
-		if kind := manifest.Kind(o); len(o.GetOwnerReferences()) == 0 && (manifest.PodSpecPath(kind) != nil || !manifest.BuiltIn(kind.Group)) {
-			for key := range dependency.Named(o, true) {
+		if len(o.GetOwnerReferences()) == 0 && (manifest.RunsPods(o) || !manifest.BuiltIn(manifest.Kind(o).Group)) {
+			for key := range manifest.Named(o, true) {
 				users[key] = append(users[key], o.Key())
 			}
 		}
@@ -124,7 +123,7 @@ func (a Generated) stayingClaims(ctx context.Context, steps []*clusterapply.Step
 		if going.Has(manifest.NamespaceKey(key.Namespace)) {
 			continue
 		}
-		for claim := range dependency.Named(o, true) {
+		for claim := range manifest.Named(o, true) {
 			// A claim from elsewhere may be empty, but one that the app has deployed has its data.
 			if claim.GroupKind() == manifest.PersistentVolumeClaim && !going.Has(claim) && (own.Has(claim) || a.Live[key] != nil && going.Has(key)) {
 				staying[key] = append(staying[key], claim.Name)

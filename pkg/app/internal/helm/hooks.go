@@ -5,9 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/util/sets"
-
 	"github.com/deployer/deployer/internal/hooks"
+	"github.com/deployer/deployer/internal/lists"
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/manifest/digest"
 	"github.com/deployer/deployer/internal/manifest/names"
@@ -52,16 +51,10 @@ func StoredFor(stored []*resources.Object, action hooks.Action, selectsTest func
 	if action == hooks.Test {
 		manifests = slices.DeleteFunc(manifests, func(o *resources.Object) bool { return !selectsTest(o) })
 	}
-	keys := sets.New[resources.Key]()
-	for _, o := range manifests {
-		keys.Insert(o.Key())
-	}
-	for _, o := range ordinary {
-		if keys.Has(o.Key()) || len(keys) > 0 && manifest.HasAnnotation(o, names.Versioned) {
-			manifests = append(manifests, o)
-		}
-	}
-	return manifests
+	keys := manifest.Keys(manifests)
+	return append(manifests, lists.Filter(ordinary, func(o *resources.Object) bool {
+		return keys.Has(o.Key()) || len(keys) > 0 && manifest.HasAnnotation(o, names.Versioned)
+	})...)
 }
 
 // EndedAtHook reports whether an apply's error is that a hook failed or did not finish.

@@ -56,10 +56,7 @@ func (im Import) Shares(live map[resources.Key]*resources.Object) bool {
 // the last success, and the hooks. current holds the ordinary objects of newest, the newest revision's manifests.
 func (im Import) Manifests(newest []*resources.Object) (manifests []*resources.Object, current sets.Set[resources.Key]) {
 	candidates := slices.DeleteFunc(slices.Clone(newest), hooks.Is)
-	current = sets.New[resources.Key]()
-	for _, o := range candidates {
-		current.Insert(o.Key())
-	}
+	current = manifest.Keys(candidates)
 	for _, revision := range slices.Backward(im.Revisions) {
 		if candidates = append(candidates, im.Placed(revision)...); resultOf(revision) == history.Succeeded {
 			break

@@ -8,10 +8,10 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/deployer/deployer/internal/cluster"
+	"github.com/deployer/deployer/internal/lists"
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/manifest/names"
 	"github.com/deployer/deployer/pkg/resources"
@@ -19,10 +19,9 @@ import (
 
 // RollsOut reports whether a workload is ready only once all its pods have its present template.
 func RollsOut(o *resources.Object) bool {
-	kind, spec := manifest.Kind(o), manifest.Map(o.Object, "spec")
-	partition, _, _ := unstructured.NestedInt64(spec, "updateStrategy", "rollingUpdate", "partition")
+	kind := manifest.Kind(o)
 	return (kind == manifest.Deployment || kind == manifest.StatefulSet || kind == manifest.DaemonSet) &&
-		spec["paused"] != true && partition == 0 && manifest.String(spec, "updateStrategy", "type") != "OnDelete" &&
+		manifest.Map(o.Object, "spec")["paused"] != true && manifest.UpdatesAllPods(o) &&
 		!manifest.HasAnnotation(o, names.DisableWait) && !manifest.HasAnnotation(o, names.MinimumReplicas)
 }
 
@@ -35,7 +34,7 @@ func childKinds(o *resources.Object) []schema.GroupKind {
 		return []schema.GroupKind{manifest.ReplicaSet}
 	case kind == manifest.Job || kind == manifest.Pod:
 		return nil
-	case manifest.PodSpecPath(kind) != nil:
+	case manifest.RunsPods(o):
 		return []schema.GroupKind{manifest.Pod}
 	case !manifest.BuiltIn(kind.Group) && manifest.Maps(o.Object, "spec", "template", "spec", "containers") != nil:
 		return []schema.GroupKind{manifest.ReplicaSet, manifest.Job, manifest.Pod}
@@ -53,22 +52,19 @@ type children struct {
 
 // listChildren lists the children of the lagging workloads, in the namespaces where they may need a leaving object.
 func (f Finder) listChildren(ctx context.Context) ([]*children, error) {
-	var lists []*children
-	byQuery := map[cluster.Query]*children{}
-	for _, owner := range f.Lagging {
-		for _, kind := range childKinds(owner) {
-			query := cluster.Query{Kind: kind.WithVersion("v1"), Namespace: owner.GetNamespace()}
-			if byQuery[query] == nil {
-				byQuery[query] = &children{query: query}
-				lists = append(lists, byQuery[query])
+	var all []*children
+	for _, owners := range lists.GroupBy(f.Lagging, (*resources.Object).GetNamespace) {
+		namespace := owners[0].GetNamespace()
+		if !slices.ContainsFunc(f.Leaving, func(o *resources.Object) bool { return mayNeed(namespace, o.Key()) }) {
+			continue
+		}
+		for _, kind := range []schema.GroupKind{manifest.ReplicaSet, manifest.Job, manifest.Pod} {
+			if owners := lists.Filter(owners, func(o *resources.Object) bool { return slices.Contains(childKinds(o), kind) }); owners != nil {
+				all = append(all, &children{query: cluster.Query{Kind: kind.WithVersion("v1"), Namespace: namespace}, owners: owners})
 			}
-			byQuery[query].owners = append(byQuery[query].owners, owner)
 		}
 	}
-	lists = slices.DeleteFunc(lists, func(c *children) bool {
-		return !slices.ContainsFunc(f.Leaving, func(o *resources.Object) bool { return mayNeed(c.query.Namespace, o.Key()) })
-	})
-	return lists, cluster.First(cluster.Each(lists, func(_ int, c *children) error {
+	return all, cluster.First(cluster.Each(all, func(_ int, c *children) error {
 		list, err := f.Client.List(ctx, c.query)
 		if c.items, c.denied = list.Items, apierrors.IsForbidden(err); err != nil && !c.denied {
 			return fmt.Errorf("listing the %ss that may still need what is pruned: %w", c.query.Kind.Kind, err)
@@ -80,12 +76,9 @@ func (f Finder) listChildren(ctx context.Context) ([]*children, error) {
 // running returns the owners' children that run a pod, or may start one.
 func (c *children) running() []*resources.Object {
 	// Owners are matched by name, since a StatefulSet that is replaced keeps its pods.
-	owners := map[string]bool{}
-	for _, owner := range c.owners {
-		owners[owner.GetKind()+"/"+owner.GetName()] = true
-	}
-	return slices.DeleteFunc(slices.Clone(c.items), func(o *resources.Object) bool {
-		return finished(o) || !slices.ContainsFunc(o.GetOwnerReferences(), func(ref metav1.OwnerReference) bool { return owners[ref.Kind+"/"+ref.Name] })
+	owners := lists.Index(c.owners, func(o *resources.Object) string { return o.GetKind() + "/" + o.GetName() })
+	return lists.Filter(c.items, func(o *resources.Object) bool {
+		return !finished(o) && slices.ContainsFunc(o.GetOwnerReferences(), func(ref metav1.OwnerReference) bool { return owners[ref.Kind+"/"+ref.Name] != nil })
 	})
 }
 

@@ -2,16 +2,16 @@
 package inuse
 
 import (
-	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/deployer/deployer/internal/cluster"
+	"github.com/deployer/deployer/internal/lists"
 	"github.com/deployer/deployer/internal/manifest"
-	"github.com/deployer/deployer/pkg/app/internal/dependency"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
@@ -34,18 +34,14 @@ var neededKinds = sets.New("ConfigMap", "Secret", "PersistentVolumeClaim", "Serv
 
 // Find returns those of the leaving objects that are needed.
 func (f Finder) Find(ctx context.Context) (Reasons, error) {
-	s := search{leaving: map[resources.Key]*resources.Object{}, reasons: Reasons{}}
-	for _, o := range f.Leaving {
-		// Kubernetes makes a namespace's default ServiceAccount again.
-		if !manifest.MadeWithNamespace(o.Key()) {
-			s.leaving[o.Key()] = o
-		}
-	}
-	lists, err := f.listChildren(ctx)
+	s := search{lists.Index(f.Leaving, (*resources.Object).Key), Reasons{}}
+	// Kubernetes makes a namespace's default ServiceAccount again.
+	maps.DeleteFunc(s.leaving, func(key resources.Key, _ *resources.Object) bool { return manifest.MadeWithNamespace(key) })
+	found, err := f.listChildren(ctx)
 	if err != nil {
 		return nil, err
 	}
-	for _, list := range lists {
+	for _, list := range found {
 		for _, child := range list.running() {
 			// Removing an optional object is how its settings are turned off, but a Job must end as it began.
 			s.keepNamedBy(child, manifest.Kind(child) == manifest.Job)
@@ -78,7 +74,7 @@ func (s search) keep(key resources.Key, why string) {
 }
 
 func (s search) keepNamedBy(user *resources.Object, withOptional bool) {
-	for key := range dependency.Named(user, withOptional) {
+	for key := range manifest.Named(user, withOptional) {
 		// Taking a role away must work while a binding to it stays.
 		if key.Group != manifest.RBACGroup || s.reasons[user.Key()] != "" {
 			s.keep(key, brief(user)+" needs it")
@@ -101,15 +97,9 @@ func mayNeed(namespace string, key resources.Key) bool {
 
 // keepBindings keeps the role bindings all of whose subjects are ServiceAccounts that are kept.
 func (s search) keepBindings(leaving []*resources.Object) {
+	goes := func(subject resources.Key) bool { return s.reasons[subject] == "" }
 	for _, o := range leaving {
-		subjects := manifest.Maps(o.Object, "subjects")
-		if !manifest.IsRoleBinding(manifest.Kind(o)) || len(subjects) == 0 {
-			continue
-		}
-		if !slices.ContainsFunc(subjects, func(subject map[string]any) bool {
-			namespace := cmp.Or(manifest.String(subject, "namespace"), o.GetNamespace())
-			return s.reasons[resources.Key{Namespace: namespace, Kind: manifest.String(subject, "kind"), Name: manifest.String(subject, "name")}] == ""
-		}) {
+		if subjects := manifest.Subjects(o); len(subjects) > 0 && !slices.ContainsFunc(subjects, goes) {
 			s.keep(o.Key(), "its ServiceAccount stays")
 		}
 	}

@@ -5,12 +5,11 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"sync"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/deployer/deployer/internal/cluster"
+	"github.com/deployer/deployer/internal/memo"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
@@ -23,7 +22,7 @@ type Finder struct {
 	Namespaces     []string
 	NamespacesOnly bool
 
-	listings sync.Map
+	listings memo.Map[cluster.Kind, Listing]
 }
 
 // Listing is the app's objects of one kind.
@@ -38,8 +37,7 @@ type Listing struct {
 func (f *Finder) List(ctx context.Context, kinds []cluster.Kind) []Listing {
 	listings := make([]Listing, len(kinds))
 	_ = cluster.Each(kinds, func(i int, kind cluster.Kind) error {
-		once, _ := f.listings.LoadOrStore(kind, sync.OnceValue(func() Listing { return f.list(ctx, kind) }))
-		listings[i] = once.(func() Listing)()
+		listings[i], _ = f.listings.Get(kind, func() (Listing, error) { return f.list(ctx, kind), nil })
 		return nil
 	})
 	return listings
@@ -87,13 +85,10 @@ type Found struct {
 // a kind in a namespace, a list of its metadata says which are worth getting,
 // unless the namespace holds far more than those.
 func Lookup(ctx context.Context, client *cluster.Client, refs []cluster.Ref) []Found {
-	type place struct {
-		kind      schema.GroupVersionKind
-		namespace string
-	}
-	groups := map[place][]int{}
+	groups := map[cluster.Query][]int{}
 	for i, ref := range refs {
-		groups[place{ref.Kind, ref.Namespace}] = append(groups[place{ref.Kind, ref.Namespace}], i)
+		place := cluster.Query{Kind: ref.Kind, Namespace: ref.Namespace}
+		groups[place] = append(groups[place], i)
 	}
 	candidates := slices.Collect(maps.Values(groups))
 	_ = cluster.Each(candidates, func(g int, group []int) error {

@@ -9,9 +9,9 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
+	"github.com/deployer/deployer/internal/memo"
 	"github.com/deployer/deployer/pkg/history"
 )
 
@@ -85,15 +85,14 @@ func within(path, folder string) bool {
 }
 
 // Answers lets many apps ask git each question once.
-type Answers struct{ byQuestion sync.Map }
+type Answers struct{ byQuestion memo.Map[string, string] }
 
 func (a *Answers) git(ctx context.Context, root string, args ...string) (string, error) {
 	ask := func() (string, error) { return git(ctx, root, args...) }
 	if a == nil {
 		return ask()
 	}
-	answer, _ := a.byQuestion.LoadOrStore(root+" "+strings.Join(args, " "), sync.OnceValues(ask))
-	return answer.(func() (string, error))()
+	return a.byQuestion.Get(root+" "+strings.Join(args, " "), ask)
 }
 
 // workingTree needs no process, so input from elsewhere costs none.

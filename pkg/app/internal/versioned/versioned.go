@@ -102,10 +102,7 @@ func findSeries(objects []*resources.Object, live map[resources.Key]*resources.O
 			plain = append(plain, plainCopy(o, live[o.Key()]))
 		}
 	}
-	plainKeys := sets.New[resources.Key]()
-	for _, o := range plain {
-		plainKeys.Insert(o.Key())
-	}
+	plainKeys := manifest.Keys(plain)
 	for key, o := range live {
 		base, version := manifest.BaseKey(key)
 		if version == 0 || !manifest.Deployed(o) || !manifest.HasAnnotation(o, names.Versioned) {

@@ -46,26 +46,6 @@ func newLiveObjects(client *cluster.Client, namespace string) *liveObjects {
 	}
 }
 
-// locate drops the namespace of a cluster-wide kind. Nothing is found of a kind that is not served, nor by a name
-// without its namespace.
-func (l *liveObjects) locate(ctx context.Context, ref cluster.Ref) (_ cluster.Ref, served bool, _ error) {
-	if l.client == nil {
-		return ref, false, nil
-	}
-	kinds, err := l.client.Kinds(ctx)
-	if err != nil {
-		return ref, false, err
-	}
-	kind, served := kinds.Exact(ref.Kind)
-	if !served {
-		return ref, false, kinds.Failing[ref.Kind.Group]
-	}
-	if !kind.Namespaced {
-		ref.Namespace = ""
-	}
-	return ref, !kind.Namespaced || ref.Namespace != "" || ref.Name == "", nil
-}
-
 // find returns the object that ref names, or all of its kind if it has no name.
 func (l *liveObjects) find(ctx context.Context, ref cluster.Ref) ([]*resources.Object, error) {
 	l.mu.Lock()
@@ -74,17 +54,9 @@ func (l *liveObjects) find(ctx context.Context, ref cluster.Ref) ([]*resources.O
 	if done {
 		return known, nil
 	}
-	var found []*resources.Object
-	if ref.Name == "" {
-		list, err := l.client.List(ctx, cluster.Query{Kind: ref.Kind, Namespace: ref.Namespace})
-		if err != nil {
-			return nil, err
-		}
-		found = slices.DeleteFunc(list.Items, chartstate.IsAppState)
-	} else if o, err := l.client.Get(ctx, ref); err != nil {
+	found, err := chartstate.LookUp(ctx, l.client, ref)
+	if err != nil {
 		return nil, err
-	} else if o != nil {
-		found = append(found, o)
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -103,7 +75,7 @@ func (l *liveObjects) find(ctx context.Context, ref cluster.Ref) ([]*resources.O
 // readAhead reads all at once what the templates will most likely ask for one by one. They get any error then.
 func (l *liveObjects) readAhead(ctx context.Context, queries []chartstate.Query) {
 	_ = cluster.Each(queries, func(_ int, q chartstate.Query) error {
-		ref, served, err := l.locate(ctx, cluster.Ref{Kind: schema.FromAPIVersionAndKind(q.APIVersion, q.Kind), Namespace: q.Namespace, Name: q.Name})
+		ref, served, err := chartstate.Locate(ctx, l.client, cluster.Ref{Kind: schema.FromAPIVersionAndKind(q.APIVersion, q.Kind), Namespace: q.Namespace, Name: q.Name})
 		if served {
 			_, err = l.find(ctx, ref)
 		}
@@ -118,7 +90,7 @@ func refIn(namespace string, o *resources.Object) cluster.Ref {
 
 // of returns the live object of a manifest, or nil.
 func (l *liveObjects) of(ctx context.Context, o *resources.Object) (*resources.Object, error) {
-	ref, served, err := l.locate(ctx, refIn(l.namespace, o))
+	ref, served, err := chartstate.Locate(ctx, l.client, refIn(l.namespace, o))
 	if !served || ref.Name == "" {
 		return nil, err
 	}
@@ -143,7 +115,7 @@ func (l *liveObjects) answers(replayed map[string]chartstate.Lookup) *lookupAnsw
 }
 
 func (a *lookupAnswers) lookup(ctx context.Context, apiVersion, kind, namespace, name string) (map[string]any, error) {
-	ref, served, err := a.live.locate(ctx, cluster.Ref{Kind: schema.FromAPIVersionAndKind(apiVersion, kind), Namespace: namespace, Name: name})
+	ref, served, err := chartstate.Locate(ctx, a.live.client, cluster.Ref{Kind: schema.FromAPIVersionAndKind(apiVersion, kind), Namespace: namespace, Name: name})
 	var live []*resources.Object
 	if served {
 		live, err = a.live.find(ctx, ref)
@@ -206,7 +178,7 @@ func (a *lookupAnswers) record(ctx context.Context, manifests []*resources.Objec
 	lookups := map[string]chartstate.Lookup{}
 	for _, o := range manifests {
 		// No lookup can have found a kind that cannot be located.
-		own, _, _ := a.live.locate(ctx, refIn(a.live.namespace, o))
+		own, _, _ := chartstate.Locate(ctx, a.live.client, refIn(a.live.namespace, o))
 		for _, asked := range []cluster.Ref{own, {Kind: own.Kind, Namespace: own.Namespace}, {Kind: own.Kind}} {
 			found, wasAsked := a.given[asked]
 			if !wasAsked {

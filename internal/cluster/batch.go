@@ -24,6 +24,8 @@ type Batch struct {
 	version func() (version.Info, error)
 	// objects holds a *resources.Object by Ref, and nil for one that does not exist.
 	objects sync.Map
+	// missing is true for a namespace that does not exist, and so holds nothing.
+	missing map[string]bool
 	// groups has the group of each selector "key=value".
 	groups map[string]*labelGroup
 	// shared holds a func() (T, error) for each key of [Once].
@@ -43,11 +45,28 @@ type groupList struct{ sync.Map }
 
 // NewBatch returns an empty batch.
 func (c *Client) NewBatch(ctx context.Context) *Batch {
-	return &Batch{client: c, groups: map[string]*labelGroup{}, version: sync.OnceValues(func() (version.Info, error) { return c.readVersion(ctx) })}
+	readVersion := sync.OnceValues(func() (version.Info, error) { return c.readVersion(ctx) })
+	return &Batch{client: c, missing: map[string]bool{}, groups: map[string]*labelGroup{}, version: readVersion}
 }
 
 // Hold makes o the answer to the next Get of ref. Nil means that there is no such object.
 func (b *Batch) Hold(ref Ref, o *resources.Object) { b.objects.Store(ref, o) }
+
+// HoldNamespaces reads some namespaces. Every read in one that does not exist is then answered with nothing.
+func (b *Batch) HoldNamespaces(ctx context.Context, names []string) {
+	missing := make([]bool, len(names))
+	_ = Each(names, func(i int, name string) error {
+		ref := Ref{Kind: Namespaces, Name: name}
+		namespace, err := b.client.Get(ctx, ref)
+		if missing[i] = err == nil && namespace == nil; namespace != nil {
+			b.Hold(ref, namespace)
+		}
+		return nil // after a failure, each caller reads for itself
+	})
+	for i, name := range names {
+		b.missing[name] = missing[i]
+	}
+}
 
 // Group lets one request list a kind for several values of a label.
 func (b *Batch) Group(key string, values []string) {
@@ -90,12 +109,14 @@ func (b *Batch) get(ref Ref) (_ *resources.Object, answered bool) {
 	}
 	held, found := b.objects.LoadAndDelete(ref)
 	o, _ := held.(*resources.Object)
-	return o, found
+	return o, found || b.missing[ref.Namespace] || ref.Kind == Namespaces && b.missing[ref.Name]
 }
 
 func (b *Batch) list(ctx context.Context, query Query) (_ List, answered bool, _ error) {
-	if b == nil || b.groups[query.Labels] == nil {
+	if b == nil {
 		return List{}, false, nil
+	} else if b.groups[query.Labels] == nil {
+		return List{}, b.missing[query.Namespace], nil
 	}
 	own, group := query.Labels, b.groups[query.Labels]
 	query.Labels = group.key + " in (" + strings.Join(group.values, ",") + ")"

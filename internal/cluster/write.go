@@ -23,6 +23,8 @@ type Write struct {
 	Strict bool
 	// Warn passes the server's warnings on.
 	Warn bool
+	// MetadataOnly spares the download of a large object that the caller does not need back.
+	MetadataOnly bool
 }
 
 // Create posts an object.
@@ -106,6 +108,9 @@ func (c *Client) write(ctx context.Context, o *resources.Object, verb string, re
 	}
 	if options.Manager != "" {
 		request.Param("fieldManager", options.Manager)
+	}
+	if options.MetadataOnly {
+		request.SetHeader("Accept", "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json")
 	}
 	if options.Force {
 		request.Param("force", "true")

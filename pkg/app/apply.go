@@ -32,6 +32,8 @@ type session struct {
 	*state.Session
 	app     *App
 	options ApplyOptions
+	// user waits for the name of who deploys. Only a deploy has it.
+	user func() string
 }
 
 // Apply carries out a plan that this app made. It writes nothing if the cluster
@@ -52,9 +54,14 @@ func (a *App) Apply(ctx context.Context, plan *Plan, options ApplyOptions) (resu
 	}
 	// The app's state goes with its Namespace, and no record can be created in a terminating one to take the lock.
 	if step := plan.stateNamespaceStep(diff.Delete); step != nil && plan.purpose == toDelete && manifest.Terminating(step.Live) {
-		return Result{}, (&session{a.stateOf(a.ref).Unlocked(plan.state), a, options}).delete(ctx, plan)
+		return Result{}, (&session{Session: a.stateOf(a.ref).Unlocked(plan.state), app: a, options: options}).delete(ctx, plan)
 	}
 
+	var user func() string
+	if plan.purpose == toDeploy && plan.state.Store != nil {
+		user = a.userFor(ctx, options)
+		plan.state.ListAhead(ctx)
+	}
 	if err := plan.checkReleaseFits(ctx); err != nil {
 		return Result{}, err
 	}
@@ -70,7 +77,7 @@ func (a *App) Apply(ctx context.Context, plan *Plan, options ApplyOptions) (resu
 			err = releaseErr
 		}
 	}()
-	if s.Later != nil {
+	if s.user = user; s.Later != nil {
 		if plan, err = s.planAgain(ctx, plan, made); err != nil {
 			return Result{}, err
 		}
@@ -203,7 +210,7 @@ func (a *App) lock(ctx context.Context, plan *Plan, options ApplyOptions) (_ *se
 		}
 	}
 	s, ctx, err := a.stateOf(a.ref).Lock(ctx, plan.state, lock, plan.begin())
-	return &session{s, a, options}, ctx, made, err
+	return &session{Session: s, app: a, options: options}, ctx, made, err
 }
 
 func without(steps []*clusterapply.Step, step *clusterapply.Step) []*clusterapply.Step {

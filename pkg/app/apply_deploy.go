@@ -13,7 +13,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/deployer/deployer/internal/record"
-	"github.com/deployer/deployer/pkg/app/internal/origin"
 	"github.com/deployer/deployer/pkg/app/internal/state"
 	"github.com/deployer/deployer/pkg/clusterapply"
 	"github.com/deployer/deployer/pkg/diff"
@@ -102,7 +101,6 @@ func (d *deployRun) saveRevision(ctx context.Context) error {
 	if imported := d.plan.deployment.imported; imported != nil && d.historyMax() > 0 {
 		return d.books.SaveImported(ctx, imported)
 	}
-	user := d.app.clusterUser(ctx)
 	return d.books.SaveRevision(ctx, func(stored []history.Revision) (*history.Revision, error) {
 		if d.historyMax() == 0 {
 			return nil, nil
@@ -116,8 +114,9 @@ func (d *deployRun) saveRevision(ctx context.Context) error {
 			return nil, err
 		}
 		r := d.plan.deployment.revision
-		r.Number, r.Time, r.User, r.Result = max(latest.Number, d.plan.state.Digests.Revision)+1, time.Now(), user(), history.Unfinished
-		r.Origin = history.Origin{Commit: d.plan.Commit, CIRun: origin.CIRun(), Account: d.app.user(), Message: d.options.Message}
+		r.Number, r.Time, r.User, r.Result = max(latest.Number, d.plan.state.Digests.Revision)+1, time.Now(), d.user(), history.Unfinished
+		r.Origin = d.app.Origin()
+		r.Commit, r.Message = d.plan.Commit, d.options.Message
 		r.Run, r.Installs = d.options.Run, !d.plan.state.Exists && len(d.plan.taken()) == 0
 		r.Description = cmp.Or(d.plan.request.description, d.plan.describeOps())
 		return &r, nil

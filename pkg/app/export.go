@@ -98,7 +98,7 @@ func (x *Export) Apply(ctx context.Context, options ApplyOptions) (err error) {
 	if err != nil {
 		return err
 	}
-	s := &session{held, a, options}
+	s := &session{Session: held, app: a, options: options}
 	defer func() { err = cmp.Or(err, s.Release(ctx, state.NoEdit)) }()
 	if s.Later != nil && !s.Later.SameAs(x.state) {
 		return refusal.Errorf(refusal.Stale, "another deploy has changed app '%s' since the plan was made; run the command again", a.ref.Name)

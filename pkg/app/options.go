@@ -110,8 +110,9 @@ type ApplyOptions struct {
 	Abort <-chan error
 	// Message is stored with the revision.
 	Message string
-	// Run is stored with it too: the id of the project's run. Package appset sets it.
-	Run string
+	// Run and User are stored with it too: the id of the project's run, and who deploys. Package appset
+	// sets them. Without a User, the API server is asked.
+	Run, User string
 	// HistoryMax is how many revisions to keep; nil means 10.
 	HistoryMax *int
 	// RollbackOnFailure deploys the last successful revision after a failure.

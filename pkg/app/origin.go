@@ -31,18 +31,24 @@ func (a *App) findCommit(ctx context.Context, paths []string) func() history.Com
 // reviewTimeout is short, since a deploy can do without the answer.
 const reviewTimeout = 5 * time.Second
 
-// clusterUser asks the API server who we are, in the background. Where it does not tell, the local account stands in.
-func (a *App) clusterUser(ctx context.Context) func() string {
-	name := sync.OnceValue(func() string {
-		ctx, cancel := context.WithTimeout(ctx, reviewTimeout)
-		defer cancel()
-		question := resources.New(map[string]any{"apiVersion": "authentication.k8s.io/v1", "kind": "SelfSubjectReview"})
-		answer, err := a.client.Create(ctx, question, cluster.Write{})
-		if err != nil {
-			return a.user()
-		}
-		return cmp.Or(manifest.String(answer.Object, "status", "userInfo", "username"), a.user())
-	})
+// ClusterUser asks the API server who we are. Where it does not tell, the local account stands in.
+func (a *App) ClusterUser(ctx context.Context) string {
+	ctx, cancel := context.WithTimeout(ctx, reviewTimeout)
+	defer cancel()
+	question := resources.New(map[string]any{"apiVersion": "authentication.k8s.io/v1", "kind": "SelfSubjectReview"})
+	answer, err := a.client.Create(ctx, question, cluster.Write{})
+	if err != nil {
+		return a.user()
+	}
+	return cmp.Or(manifest.String(answer.Object, "status", "userInfo", "username"), a.user())
+}
+
+// userFor returns a function that waits for the name of who deploys, which is asked for in the background.
+func (a *App) userFor(ctx context.Context, options ApplyOptions) func() string {
+	if options.User != "" {
+		return func() string { return options.User }
+	}
+	name := sync.OnceValue(func() string { return a.ClusterUser(ctx) })
 	go name()
 	return name
 }

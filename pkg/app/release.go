@@ -49,8 +49,13 @@ func (a *App) render(ctx context.Context, r *request, from source.Source, readSt
 		go last() //nolint:errcheck // the source gets the error
 	}
 	listHelmRecords := sync.OnceValues(func() ([]*resources.Object, error) { return helm.ListVisible(ctx, a.client, a.helmRelease(s)) })
-	if isChart && (s.Record.Stored() || !s.Exists && r.ReleaseName == "") {
-		go listHelmRecords() //nolint:errcheck // the plan gets the error
+	listAhead := func() {
+		if s.Record.Stored() || !s.Exists && r.ReleaseName == "" {
+			go listHelmRecords() //nolint:errcheck // the plan gets the error
+		}
+	}
+	if isChart {
+		listAhead()
 	}
 	lookups := &lookupLog{request: r, answers: map[cluster.Ref]string{}}
 	name := cmp.Or(r.ReleaseName, a.releaseName(s, last))
@@ -64,6 +69,7 @@ func (a *App) render(ctx context.Context, r *request, from source.Source, readSt
 	}
 	result := rendering{Rendered: *rendered, lookups: lookups.ofOthers(rendered.Objects, a.ref.Namespace), listHelmRecords: listHelmRecords}
 	if rendered.Release != nil {
+		listAhead()                 // a chart within another source shows only now
 		result.previous, _ = last() // the source has judged the error
 	}
 	return result, nil
@@ -110,7 +116,7 @@ func (p *Plan) releaseIsStored() bool {
 
 // checkReleaseFits refuses, before any write, a deploy whose random values could not be stored.
 func (p *Plan) checkReleaseFits(ctx context.Context) error {
-	if p.purpose != toDeploy || p.releaseIsStored() || !p.deployment.set.Release.Essential() {
+	if p.purpose != toDeploy || p.releaseIsStored() || !p.deployment.set.Release.Essential() || p.CreatesStateNamespace() {
 		return nil
 	}
 	store := history.NewStore(p.app.stateOf(p.App).PlanningConnection(p.state), p.state.Record.Namespace(), p.state.Record.Name())

@@ -3,6 +3,7 @@ package app
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/deployer/deployer/internal/hooks"
@@ -67,9 +68,14 @@ func (p *Plan) taken() (keys []string) {
 	return keys
 }
 
-// Deployer returns the user as the API server names them, and the account and CI run that they work from.
-func (a *App) Deployer(ctx context.Context) (string, history.Origin) {
-	return a.clusterUser(ctx)(), history.Origin{CIRun: origin.CIRun(), Account: a.user()}
+// CreatesStateNamespace reports whether the namespace of the app's state is yet to be made.
+func (p *Plan) CreatesStateNamespace() bool {
+	return p.scope != nil && (slices.ContainsFunc(p.newNamespaces, p.holdsState) || p.stateNamespaceStep(diff.Create) != nil)
+}
+
+// Origin returns the account and the CI run that the user works from.
+func (a *App) Origin() history.Origin {
+	return history.Origin{CIRun: origin.CIRun(), Account: a.user()}
 }
 
 // PlanRollbackAmong is PlanRollback for a caller that has listed the revisions of the app's store already.

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/deployer/deployer/internal/cluster"
+	"github.com/deployer/deployer/internal/lists"
 	"github.com/deployer/deployer/pkg/app"
 	"github.com/deployer/deployer/pkg/option"
 	"github.com/deployer/deployer/pkg/refusal"
@@ -16,6 +18,7 @@ import (
 // have left the file. What the options set wins over the apps' own settings,
 // and MaxDeletes counts all apps together.
 func (s *Set) Plan(ctx context.Context, options app.PlanOptions) (*Plan, error) {
+	go s.preload(ctx)
 	chosen, err := s.chosenApps(ctx)
 	if err != nil {
 		return nil, err
@@ -61,6 +64,16 @@ func (s *Set) Plan(ctx context.Context, options app.PlanOptions) (*Plan, error) 
 		return nil, err
 	}
 	return plan.complete(ctx)
+}
+
+// preload runs beside the first requests, and for all apps at once, although their plans wait for each other.
+func (s *Set) preload(ctx context.Context) {
+	_ = cluster.Each(slices.Concat(lists.Map(s.Clusters, s.chosen)...), func(_ int, a *App) error {
+		if a.Preload != nil {
+			a.Preload(ctx)
+		}
+		return nil
+	})
 }
 
 // planDeploy lets the app take objects from the other apps of all.

@@ -39,13 +39,17 @@ type clusterRecorder struct {
 	warn  func(string)
 	// earlier are the stored runs, oldest first.
 	earlier []history.Run
-	// namespaces may hold the run, the best first. going are those that the run deletes.
-	namespaces []string
-	going      sets.Set[string]
-	changing   []*AppPlan
+	// searched may hold earlier runs. going are the namespaces that the run deletes.
+	searched []string
+	going    sets.Set[string]
+	changing []*AppPlan
+	// user is who deploys, as this cluster names them.
+	user string
 
-	mu      sync.Mutex
-	entries map[*AppPlan]*history.RunApp
+	mu sync.Mutex
+	// namespaces may take the run, the best first. One that an app creates is added when that app has ended.
+	namespaces []string
+	entries    map[*AppPlan]*history.RunApp
 	// storedIn is the namespace that holds the run, once one does. Until then refused may say why none does.
 	storedIn string
 	refused  error
@@ -65,12 +69,10 @@ func (p *Plan) newRecorder(ctx context.Context, options app.ApplyOptions) (*reco
 		r.clusters = append(r.clusters, p.newClusterRecorder(apps))
 	}
 	r.clusters = slices.DeleteFunc(r.clusters, func(c *clusterRecorder) bool { return len(c.changing) == 0 })
-	var asking sync.WaitGroup
-	asking.Go(func() { r.run.User, r.run.Origin = p.Apps[first].target.Deployer(ctx) })
-	err := cluster.Each(r.clusters, func(_ int, c *clusterRecorder) error { return c.read(ctx) })
-	if asking.Wait(); err != nil {
+	if err := cluster.Each(r.clusters, func(_ int, c *clusterRecorder) error { return c.read(ctx) }); err != nil {
 		return nil, err
 	}
+	r.run.User, r.run.Origin = r.clusters[0].user, p.Apps[first].target.Origin()
 	for _, c := range r.clusters {
 		// Runs are ordered by time, and the clock of the last one's machine may be ahead.
 		if n := len(c.earlier); n > 0 && !r.run.Time.After(c.earlier[n-1].Time) {
@@ -89,9 +91,13 @@ func (p *Plan) newClusterRecorder(apps []*AppPlan) *clusterRecorder {
 	c := &clusterRecorder{Cluster: apps[0].cluster, warn: apps[0].warn, going: sets.New[string](), entries: map[*AppPlan]*history.RunApp{}}
 	c.store = history.Runs{Conn: c.Conn, Project: p.Project, Environment: p.Environment, Instance: p.Instance}
 	refs := lists.Map(c.All, func(a *App) app.Ref { return a.Ref })
+	inExisting := slices.DeleteFunc(slices.Clone(refs), func(ref app.Ref) bool { return c.members != nil && !c.members.Has(idOf(ref)) })
 	for _, a := range apps {
 		if refs = append(refs, a.App); a.ChangesApp() {
 			c.changing, c.entries[a] = append(c.changing, a), &history.RunApp{}
+		}
+		if !a.CreatesStateNamespace() {
+			inExisting = append(inExisting, a.App)
 		}
 		for _, step := range a.Steps {
 			if step.Op == diff.Delete && step.Strategy != diff.Orphan && manifest.Kind(step.Object()) == manifest.Namespace {
@@ -99,12 +105,15 @@ func (p *Plan) newClusterRecorder(apps []*AppPlan) *clusterRecorder {
 			}
 		}
 	}
-	c.namespaces = stateNamespaces(refs)
+	c.searched, c.namespaces = stateNamespaces(refs), stateNamespaces(inExisting)
 	return c
 }
 
 func (c *clusterRecorder) read(ctx context.Context) (err error) {
-	if c.earlier, err = listRuns(ctx, c.store, c.namespaces); err != nil {
+	var asking sync.WaitGroup
+	defer asking.Wait()
+	asking.Go(func() { c.user = c.changing[0].target.ClusterUser(ctx) })
+	if c.earlier, err = listRuns(ctx, c.store, c.searched); err != nil {
 		return c.named(err)
 	}
 	// A run that cannot be read must not stop the deploy, and may be a newer version's to trim.
@@ -136,16 +145,23 @@ func (c *clusterRecorder) lastEntry(id string) history.RunApp {
 // recording returns an applier that first stores what must outlast a crash during the app's apply.
 func (r *recorder) recording(ctx context.Context, apply applier) applier {
 	return func(a *AppPlan, options app.ApplyOptions) (app.Result, error) {
-		for _, c := range r.clusters {
-			if c.entries[a] == nil {
-				continue
-			}
+		if i := slices.IndexFunc(r.clusters, func(c *clusterRecorder) bool { return c.entries[a] != nil }); i >= 0 {
+			c := r.clusters[i]
 			if err := c.before(ctx, a, r.run); err != nil {
 				return app.Result{}, err
 			}
-			options.Run = r.run.Run
+			options.Run, options.User = r.run.Run, c.user
+			defer c.addNamespace(stateNamespace(a.App))
 		}
 		return apply(a, options)
+	}
+}
+
+func (c *clusterRecorder) addNamespace(name string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if !slices.Contains(c.namespaces, name) && !c.going.Has(name) {
+		c.namespaces = append(c.namespaces, name)
 	}
 }
 

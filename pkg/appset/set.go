@@ -7,6 +7,7 @@ package appset
 
 import (
 	"cmp"
+	"context"
 	"slices"
 	"sync"
 
@@ -64,6 +65,8 @@ type App struct {
 	Needs []string
 	// Input returns what it deploys. earlier are the objects that the apps it needs will write.
 	Input func(earlier []*resources.Object) app.Input
+	// Preload, unless it is nil, does the part of Input that needs no cluster, such as downloads and decrypting.
+	Preload func(context.Context)
 	// Chart says where its chart is, for an export. It is nil for an app without one.
 	Chart source.HelmExporter
 	// Options, unless it is nil, adds the app's own options to those of a run.

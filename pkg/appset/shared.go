@@ -46,14 +46,18 @@ func ShareReads(ctx context.Context, conn *connection.Connection, apps []app.Ref
 		}
 	})
 	if list, err := client.List(ctx, cluster.Query{Kind: cluster.ConfigMaps, Namespace: namespace, Labels: names.IsAppLabel}); err == nil {
-		batch.Group(names.AppLabel, holdRecords(batch, list.Items, apps))
+		values, ofNewApps := holdRecords(batch, list.Items, apps)
+		batch.Group(names.AppLabel, values)
+		batch.HoldNamespaces(ctx, ofNewApps)
 	}
 	reading.Wait()
 	return (*connection.Connection)(client.WithBatch(batch))
 }
 
 // holdRecords answers the reads of record.Find for the apps that exist, and returns the values of their labels.
-func holdRecords(batch *cluster.Batch, configMaps []*resources.Object, apps []app.Ref) (values []string) {
+// It also returns the namespaces that only the other apps have.
+func holdRecords(batch *cluster.Batch, configMaps []*resources.Object, apps []app.Ref) (values, ofNewApps []string) {
+	ofNew, ofOld := sets.New[string](), sets.New("")
 	records := map[cluster.Ref]*resources.Object{}
 	for _, o := range configMaps {
 		records[cluster.RefTo(o)] = o
@@ -63,8 +67,10 @@ func holdRecords(batch *cluster.Batch, configMaps []*resources.Object, apps []ap
 		suffixed := cluster.Ref{Kind: cluster.ConfigMaps, Namespace: stateNamespace(ref), Name: ref.Name + record.Suffix}
 		found := cmp.Or(records[suffixed], records[plain])
 		if found == nil {
+			ofNew.Insert(ref.Namespace, stateNamespace(ref))
 			continue
 		}
+		ofOld.Insert(ref.Namespace, stateNamespace(ref))
 		if r, err := record.Decode(found); err == nil && r.Spec.LabelKey == names.AppLabel {
 			values = append(values, r.Spec.LabelValue)
 		}
@@ -75,5 +81,5 @@ func holdRecords(batch *cluster.Batch, configMaps []*resources.Object, apps []ap
 		}
 	}
 	slices.Sort(values)
-	return slices.Compact(values)
+	return slices.Compact(values), sets.List(ofNew.Difference(ofOld))
 }

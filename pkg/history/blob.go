@@ -12,6 +12,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"sync"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
@@ -38,12 +39,17 @@ const (
 
 var errMissing = errors.New("is missing")
 
+// compressors are reused, since each holds a megabyte and most blobs are far smaller.
+var compressors = sync.Pool{New: func() any {
+	zip, _ := gzip.NewWriterLevel(nil, gzip.BestSpeed) // only a wrong level fails
+	return zip
+}}
+
 func pack(content any) ([][]byte, error) {
 	var packed bytes.Buffer
-	zip, err := gzip.NewWriterLevel(&packed, gzip.BestSpeed)
-	if err != nil {
-		return nil, err
-	}
+	zip := compressors.Get().(*gzip.Writer)
+	defer compressors.Put(zip)
+	zip.Reset(&packed)
 	if err := json.NewEncoder(zip).Encode(content); err != nil {
 		return nil, err
 	}
@@ -108,12 +114,12 @@ func (s *Store) put(ctx context.Context, secret *resources.Object, replacing boo
 	if replacing {
 		first, second = second, first
 	}
-	_, err := first(ctx, secret, s.write)
-	if apierrors.IsAlreadyExists(err) || apierrors.IsNotFound(err) {
-		_, err = second(ctx, secret, s.write)
+	_, err := first(ctx, secret, s.write())
+	if apierrors.IsAlreadyExists(err) || replacing && apierrors.IsNotFound(err) {
+		_, err = second(ctx, secret, s.write())
 	} else if cluster.IsOverQuota(err) {
 		// A full quota refuses a create before the server looks whether the name is taken.
-		if _, updateErr := s.client.Update(ctx, secret, s.write); updateErr == nil {
+		if _, updateErr := s.client.Update(ctx, secret, s.write()); updateErr == nil {
 			return nil
 		}
 	}

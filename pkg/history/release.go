@@ -6,8 +6,6 @@ import (
 	"errors"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-
-	"github.com/deployer/deployer/internal/cluster"
 )
 
 // Release returns how the app's chart was last rendered, or nil. It is kept apart
@@ -34,7 +32,7 @@ func (s *Store) SaveRelease(ctx context.Context, release json.RawMessage, replac
 // CheckRelease is a dry run of [Store.SaveRelease]. A namespace that is yet to be made passes.
 func (s *Store) CheckRelease(ctx context.Context, release json.RawMessage, replacing bool) error {
 	trial := *s
-	trial.write = cluster.Write{DryRun: true}
+	trial.dryRun = true
 	if err := trial.SaveRelease(ctx, release, replacing); !apierrors.IsNotFound(err) {
 		return err
 	}

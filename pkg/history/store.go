@@ -26,9 +26,8 @@ type Store struct {
 	client    *cluster.Client
 	namespace string
 	// key is the app's name, shortened if a label could not hold it.
-	key string
-	// write is zero but for a dry run.
-	write cluster.Write
+	key    string
+	dryRun bool
 }
 
 // NewStore returns the store of an app in a namespace.
@@ -38,6 +37,8 @@ func NewStore(conn *connection.Connection, namespace, app string) *Store {
 	}
 	return &Store{client: (*cluster.Client)(conn), namespace: namespace, key: app}
 }
+
+func (s *Store) write() cluster.Write { return cluster.Write{DryRun: s.dryRun, MetadataOnly: true} }
 
 func (s *Store) name(what string) string { return "deployer." + s.key + "." + what }
 

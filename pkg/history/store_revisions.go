@@ -60,7 +60,7 @@ func (s *Store) Add(ctx context.Context, r Revision, record string) error {
 // SetResult says how a revision's deploy ended.
 func (s *Store) SetResult(ctx context.Context, number int, result Result) error {
 	patch := map[string]any{"metadata": map[string]any{"annotations": map[string]any{resultAnnotation: result}}}
-	_, err := s.client.Merge(ctx, cluster.RefTo(s.secret(s.revisionName(number))), patch, cluster.Write{})
+	_, err := s.client.Merge(ctx, cluster.RefTo(s.secret(s.revisionName(number))), patch, s.write())
 	return err
 }
 

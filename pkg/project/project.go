@@ -104,7 +104,12 @@ func clusterOf(f *file.File, resolved file.Resolved) *Cluster {
 func appOf(spec file.App, on file.Resolved, from *sources) *appset.App {
 	return &appset.App{
 		Ref: refOf(spec), Needs: file.AllNeeds(on.Apps, spec), Chart: from.exporter(spec),
-		Input:   func(earlier []*resources.Object) app.Input { return from.input(spec, on.ScopeOf(spec), earlier) },
+		Input: func(earlier []*resources.Object) app.Input { return from.input(spec, on.ScopeOf(spec), earlier) },
+		Preload: func(ctx context.Context) {
+			if spec.Chart.Value != "" {
+				from.chart(spec, on.ScopeOf(spec)).Preload(ctx)
+			}
+		},
 		Options: func(options app.PlanOptions) app.PlanOptions { return planOptions(spec, options) },
 		Settings: appset.Settings{
 			WaitTimeout: spec.WaitTimeout.Duration, LockTimeout: spec.LockTimeout.Duration, HistoryMax: spec.HistoryMax, RollbackOnFailure: spec.RollbackOnFailure,

@@ -10,6 +10,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"sync"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -122,6 +123,9 @@ func Judge(ctx context.Context, reader *Reader, apps ...*App) map[*App][]Finding
 	workloads := r.workloads()
 	_ = cluster.Each(workloads, func(_ int, w *workload) error {
 		if w.starts() && r.podCount(ctx, w) > 0 {
+			var reading sync.WaitGroup
+			defer reading.Wait()
+			r.listAhead(ctx, &reading, w.namespace())
 			r.checkAdmission(ctx, w)
 			r.checkReferences(ctx, w)
 			r.checkNodes(ctx, w)

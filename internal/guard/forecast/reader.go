@@ -112,8 +112,7 @@ func (r *Reader) ReadAhead(ctx context.Context, manifests []*resources.Object, l
 		}
 		if starting = append(starting, o.Clone()); !namespaces.Has(o.GetNamespace()) {
 			namespaces.Insert(o.GetNamespace())
-			reading.Go(func() { _, _ = r.tryList(ctx, cluster.Query{Kind: quotas, Namespace: o.GetNamespace()}) })
-			reading.Go(func() { _, _ = r.tryList(ctx, firstNodes) })
+			r.listAhead(ctx, &reading, o.GetNamespace())
 		}
 	}
 	reading.Go(func() {
@@ -124,6 +123,12 @@ func (r *Reader) ReadAhead(ctx context.Context, manifests []*resources.Object, l
 		})
 	})
 	return reading.Wait
+}
+
+// listAhead starts the lists that every pod of a namespace is checked against.
+func (r *Reader) listAhead(ctx context.Context, reading *sync.WaitGroup, namespace string) {
+	reading.Go(func() { _, _ = r.tryList(ctx, cluster.Query{Kind: quotas, Namespace: namespace}) })
+	reading.Go(func() { _, _ = r.tryList(ctx, firstNodes) })
 }
 
 // hasImages reports whether a live workload runs each of a manifest's images. A webhook may have put a registry before one, or a digest after it.

@@ -12,6 +12,7 @@ import (
 
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
 
+	"github.com/deployer/deployer/internal/cluster"
 	"github.com/deployer/deployer/internal/values"
 	"github.com/deployer/deployer/pkg/source/chart/internal/fetch"
 )
@@ -30,18 +31,24 @@ type part struct {
 
 func (v Values) mergeLayers(ctx context.Context, f fetch.Client) (layered, error) {
 	var files []values.Layer
-	for _, name := range v.Files {
-		files = append(files, values.Layer{File: name})
+	for i, name := range v.Files {
+		if name != "-" || slices.Index(v.Files, name) == i { // standard input has its content only once
+			files = append(files, values.Layer{File: name})
+		}
 	}
 	if v.Layers.Loader == nil {
 		v.Layers.Loader = &values.Loader{}
 	}
-	all := layered{tree: map[string]any{}}
-	for _, layer := range slices.Concat(files, v.Layers.List) {
-		value, origin, err := v.evaluate(ctx, f, layer)
-		if err != nil {
-			return all, err
-		}
+	all, layers := layered{tree: map[string]any{}}, slices.Concat(files, v.Layers.List)
+	// Decrypting a file may wait for a key service, so all go side by side.
+	if err := cluster.Each(layers, func(i int, layer values.Layer) (err error) {
+		layers[i].Value, layers[i].Origin, err = v.evaluate(ctx, f, layer)
+		return err
+	}); err != nil {
+		return all, cluster.First(err)
+	}
+	for _, layer := range layers {
+		value, origin := layer.Value, layer.Origin
 		own, _ := value.(map[string]any)
 		if layer.Path == "" {
 			all.tree = values.Merge(all.tree, own)

@@ -87,7 +87,12 @@ func (b *Books) SaveRevision(ctx context.Context, next func(stored []history.Rev
 		if err := b.clearOrphaned(ctx); err != nil {
 			return err
 		}
-		if b.revisions, err = b.Store().List(ctx); err != nil {
+		if b.before.listedAhead != nil {
+			b.revisions, err = b.before.listedAhead()
+		} else {
+			b.revisions, err = b.Store().List(ctx)
+		}
+		if err != nil {
 			return err
 		}
 		r, err := next(b.revisions)
@@ -175,8 +180,13 @@ func (b *Books) Close(ctx context.Context, end Ending) error {
 		if b.change != "" {
 			err = ended.SaveLastChange(ctx, b.Client)
 		}
-		if _, _, trimErr := ended.TrimChanges(ctx, b.Client, end.Changes); cmp.Or(err, trimErr) != nil {
-			b.warn(cmp.Or(err, trimErr).Error())
+		// A new app has a new label, and so no earlier changes.
+		if b.before.Exists {
+			_, _, trimErr := ended.TrimChanges(ctx, b.Client, end.Changes)
+			err = cmp.Or(err, trimErr)
+		}
+		if err != nil {
+			b.warn(err.Error())
 		}
 	})
 	return b.withStore(func() error {

@@ -55,6 +55,9 @@ type State struct {
 	// secretValues waits for the values that earlier deploys masked.
 	secretValues func() (storedValues, error)
 
+	// listedAhead, if set, waits for the revisions; see ListAhead.
+	listedAhead func() ([]history.Revision, error)
+
 	// formerName and now are what the reading was asked for.
 	formerName string
 	now        time.Time
@@ -173,6 +176,15 @@ func (s *State) Revisions(ctx context.Context) ([]history.Revision, error) {
 		return nil, nil
 	}
 	return revisions, err
+}
+
+// ListAhead starts the list of revisions that a deploy needs once it has the lock. The list still holds then: whoever
+// changes revisions takes the lock first, and a deploy that finds the record changed reads the state again.
+func (s *State) ListAhead(ctx context.Context) {
+	if s.Record.Stored() && !s.StoreOrphaned {
+		s.listedAhead = sync.OnceValues(func() ([]history.Revision, error) { return s.Store.List(ctx) })
+		go s.listedAhead() //nolint:errcheck // the deploy gets the error
+	}
 }
 
 // LastRevision returns the newest of the Revisions that passes a test, whole, or nil.

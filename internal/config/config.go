@@ -4,7 +4,7 @@ package config
 
 import (
 	"maps"
-	"slices"
+	"reflect"
 	"sync"
 
 	"github.com/deployer/deployer/internal/redact"
@@ -69,20 +69,12 @@ func (r rules) plus(more rules) rules {
 	labels := map[string]string{}
 	maps.Copy(labels, r.AdditionalLabels)
 	maps.Copy(labels, more.AdditionalLabels)
-	return rules{
-		RebaseRules:      slices.Concat(r.RebaseRules, more.RebaseRules),
-		Wait:             slices.Concat(r.Wait, more.Wait),
-		Template:         slices.Concat(r.Template, more.Template),
-		OwnershipLabel:   slices.Concat(r.OwnershipLabel, more.OwnershipLabel),
-		LabelScoping:     slices.Concat(r.LabelScoping, more.LabelScoping),
-		AdditionalLabels: labels,
-		DiffMask:         slices.Concat(r.DiffMask, more.DiffMask),
-		Untracked:        slices.Concat(r.Untracked, more.Untracked),
-		Excluded:         slices.Concat(r.Excluded, more.Excluded),
-		GroupBindings:    slices.Concat(r.GroupBindings, more.GroupBindings),
-		RuleBindings:     slices.Concat(r.RuleBindings, more.RuleBindings),
-		Preflight:        slices.Concat(r.Preflight, more.Preflight),
-		Field:            slices.Concat(r.Field, more.Field),
-		Manager:          slices.Concat(r.Manager, more.Manager),
+	r.AdditionalLabels = labels
+	for field, list := range reflect.ValueOf(&r).Elem().Fields() {
+		if list.Kind() == reflect.Slice {
+			clipped := list.Slice3(0, list.Len(), list.Len())
+			list.Set(reflect.AppendSlice(clipped, reflect.ValueOf(more).FieldByIndex(field.Index)))
+		}
 	}
+	return r
 }

@@ -43,41 +43,9 @@ func drop(rules []exclusionRule, o *resources.Object) {
 	s := subjectOf(o)
 	for i := range rules {
 		if rules[i].Matchers.match(&s) {
-			if content, removed := rules[i].Path.without(o.Object); removed {
-				o.Object = content.(map[string]any)
-			}
+			rules[i].Path.drop(o)
 		}
 	}
-}
-
-// without returns a value without the fields at the path. It copies only the maps and lists along the path.
-func (p path) without(value any) (_ any, removed bool) {
-	switch value := value.(type) {
-	case map[string]any:
-		child, found := value[p[0].key]
-		if found = found && !p[0].inList(); found && len(p) > 1 {
-			child, found = p[1:].without(child)
-		}
-		if !found {
-			return value, false
-		}
-		value = maps.Clone(value)
-		if value[p[0].key] = child; len(p) == 1 {
-			delete(value, p[0].key)
-		}
-		return value, true
-	case []any:
-		items := slices.Clone(value)
-		for i, item := range value {
-			if p[0].inList() && p[0].selects(i) {
-				var below bool
-				items[i], below = p[1:].without(item)
-				removed = removed || below
-			}
-		}
-		return items, removed
-	}
-	return value, false
 }
 
 // MaskedMaps returns the maps inside the object, not copies, whose values must

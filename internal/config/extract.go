@@ -3,6 +3,7 @@ package config
 import (
 	"errors"
 	"reflect"
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/version"
@@ -31,7 +32,7 @@ func Extract(objects []*resources.Object, warn func(error)) (cfg *Config, rest [
 			continue
 		}
 		rest = append(rest, o)
-		if Holds(o) {
+		if manifest.HasLabel(o, configLabel) && manifest.Kind(o) == manifest.ConfigMap {
 			merged.readConfigMap(o, found)
 		}
 	}
@@ -39,11 +40,6 @@ func Extract(objects []*resources.Object, warn func(error)) (cfg *Config, rest [
 		return nil, nil, err
 	}
 	return &merged, rest, nil
-}
-
-// Holds reports whether an object is a Config document, or a ConfigMap with one inside.
-func Holds(o *resources.Object) bool {
-	return names.IsConfig(o.GetAPIVersion(), o.GetKind()) || manifest.HasLabel(o, configLabel) && manifest.Kind(o) == manifest.ConfigMap
 }
 
 func (c *Config) readConfigMap(holder *resources.Object, found *findings) {
@@ -76,7 +72,8 @@ func (c *Config) read(root place) {
 		doc.Manager = nil
 	}
 	c.rules = c.plus(doc.rules)
-	c.noteMaskRules(root.doc)
+	written, _ := root.doc.Object[maskRulesKey].([]any)
+	c.maskRules = slices.Concat(c.maskRules, written)
 }
 
 func checkVersion(text string, at place) {

@@ -2,7 +2,6 @@ package config
 
 import (
 	"errors"
-	"slices"
 
 	"github.com/deployer/deployer/internal/manifest/names"
 	"github.com/deployer/deployer/internal/redact"
@@ -23,14 +22,9 @@ func (c *Config) WithMaskRules(written []any) (*Config, error) {
 	// Read them as kapp's Config, where an unknown field is only a warning. That warning was printed
 	// when the rules were deployed.
 	doc := resources.New(map[string]any{"apiVersion": names.KappConfigVersion, "kind": "Config", maskRulesKey: written})
-	found := &findings{warn: func(error) {}}
+	found := &findings{}
 	with.read(place{findings: found, doc: doc})
 	return &with, errors.Join(found.errs...)
-}
-
-func (c *Config) noteMaskRules(doc *resources.Object) {
-	written, _ := doc.Object[maskRulesKey].([]any)
-	c.maskRules = slices.Concat(c.maskRules, written)
 }
 
 // SecretValues returns the Redactor for the values that are masked in any field, or nil.

@@ -61,55 +61,42 @@ func (c *Config) Ordering(o *resources.Object) (groups []string, rules []changer
 	if s.GroupKind() == manifest.CRD {
 		values.defined = manifest.DefinedKind(o)
 	}
-	groups, groupErrs := c.groupsOf(o, &s, &values)
-	rules, ruleErrs := c.rulesOf(o, &s, &values)
-	if err := errors.Join(append(groupErrs, ruleErrs...)...); err != nil {
-		return nil, nil, err
-	}
-	return groups, rules, nil
-}
-
-func (c *Config) groupsOf(o *resources.Object, s *subject, values *placeholders) (groups []string, errs []error) {
+	var errs []error
 	for _, key := range annotationFamily(o, groupAnnotation) {
 		group, err := values.group(manifest.Annotation(o, key))
 		groups, errs = append(groups, group), append(errs, annotationError(o, key, err))
 	}
-	for _, binding := range c.GroupBindings {
-		if !binding.Matchers.match(s) {
-			continue
-		}
-		group, err := values.bound(binding.Name)
-		if err != nil {
-			errs = append(errs, o.Errorf("%w", err))
-		}
-		groups = append(groups, group)
-	}
-	slices.Sort(groups)
-	return slices.Compact(groups), errs
-}
-
-func (c *Config) rulesOf(o *resources.Object, s *subject, values *placeholders) (rules []changerule.Rule, errs []error) {
 	for _, key := range annotationFamily(o, ruleAnnotation) {
 		rule, err := values.rule(manifest.Annotation(o, key))
 		rules, errs = append(rules, rule), append(errs, annotationError(o, key, err))
 	}
-	for weight, binding := range c.RuleBindings {
-		if !binding.Matchers.match(s) {
-			continue
-		}
-		for _, text := range binding.Rules {
-			rule, err := changerule.ParseRule(text)
-			if err == nil {
-				rule.Group, err = values.bound(rule.Group)
-			}
-			if err != nil {
-				errs = append(errs, o.Errorf("%w", err))
-			}
-			rule.Optional, rule.Weight = binding.IgnoreIfCyclical, weight
-			rules = append(rules, rule)
+	report := func(err error) {
+		if err != nil {
+			errs = append(errs, o.Errorf("%w", err))
 		}
 	}
-	return rules, errs
+	for _, binding := range c.GroupBindings {
+		if binding.Matchers.match(&s) {
+			group, err := values.group(binding.Name)
+			groups = append(groups, group)
+			report(err)
+		}
+	}
+	for weight, binding := range c.RuleBindings {
+		if binding.Matchers.match(&s) {
+			for _, text := range binding.Rules {
+				rule, err := values.rule(text)
+				rule.Optional, rule.Weight = binding.IgnoreIfCyclical, weight
+				rules = append(rules, rule)
+				report(err)
+			}
+		}
+	}
+	if err := errors.Join(errs...); err != nil {
+		return nil, nil, err
+	}
+	slices.Sort(groups)
+	return slices.Compact(groups), rules, nil
 }
 
 func (p *placeholders) rule(text string) (changerule.Rule, error) {
@@ -118,14 +105,6 @@ func (p *placeholders) rule(text string) (changerule.Rule, error) {
 		rule.Group, err = p.group(rule.Group)
 	}
 	return rule, err
-}
-
-// bound is like group, for a name in a binding. One without placeholders was validated when the Config was read.
-func (p *placeholders) bound(text string) (string, error) {
-	if !strings.Contains(text, "{") {
-		return text, nil
-	}
-	return p.group(text)
 }
 
 // qualifiedName is Kubernetes' qualified name without its limits on length.

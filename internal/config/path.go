@@ -6,30 +6,23 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/deployer/deployer/internal/lists"
 )
 
 // path names fields of an object, in kapp's notation.
 type path []step
 
-type stepKind int
-
-const (
-	byKey stepKind = iota
-	byRegex
-	byIndex
-	everyIndex
-)
-
-// step is one element of a path.
+// step is one element of a path: a plain key, unless it has a selector.
 type step struct {
-	kind  stepKind
-	key   string
+	key string
+	selector
+	// regex is the selector's, compiled.
 	regex *regexp.Regexp
-	index int64
 }
 
-// writtenStep is a step other than a plain key, as a Config spells it.
-type writtenStep struct {
+// selector is a step other than a plain key, as a Config spells it.
+type selector struct {
 	Index      *int64  `json:"index,omitempty"`
 	AllIndexes bool    `json:"allIndexes,omitempty"`
 	Regex      *string `json:"regex,omitempty"`
@@ -42,30 +35,24 @@ func (s *step) decode(data any, at place) {
 		s.key = key
 		return
 	}
-	var written writtenStep
 	if content, ok := data.(map[string]any); ok {
-		decodeStruct(content, reflect.ValueOf(&written).Elem(), at)
+		decodeStruct(content, reflect.ValueOf(&s.selector).Elem(), at)
 	}
+	var err error
 	switch {
-	case countSet(written) != 1:
+	case countSet(s.selector) != 1:
 		at.errorf(stepForms)
-	case written.AllIndexes:
-		s.kind = everyIndex
-	case written.Regex != nil:
-		regex, err := regexp.Compile(*written.Regex)
-		if err != nil {
+	case s.Index != nil && *s.Index < 0:
+		at.errorf("an index cannot be negative")
+	case s.Regex != nil:
+		if s.regex, err = regexp.Compile(*s.Regex); err != nil {
 			at.errorf("%w", err)
 		}
-		s.kind, s.regex = byRegex, regex
-	case *written.Index < 0:
-		at.errorf("an index cannot be negative")
-	default:
-		s.kind, s.index = byIndex, *written.Index
 	}
 }
 
 // countSet counts the fields of a struct that are not zero.
-func countSet[T writtenStep | matcher](choice T) int {
+func countSet[T selector | matcher](choice T) int {
 	count := 0
 	for _, field := range reflect.ValueOf(choice).Fields() {
 		if !field.IsZero() {
@@ -77,21 +64,13 @@ func countSet[T writtenStep | matcher](choice T) int {
 
 // MarshalJSON writes the step as a Config spells it.
 func (s step) MarshalJSON() ([]byte, error) {
-	switch s.kind {
-	case byRegex:
-		return json.Marshal(writtenStep{Regex: new(s.regex.String())})
-	case byIndex:
-		return json.Marshal(writtenStep{Index: &s.index})
-	case everyIndex:
-		return json.Marshal(writtenStep{AllIndexes: true})
-	default:
+	if s.selector == (selector{}) {
 		return json.Marshal(s.key)
 	}
+	return json.Marshal(s.selector)
 }
 
-func (s step) inList() bool { return s.kind == byIndex || s.kind == everyIndex }
-
-func (s step) selects(index int) bool { return s.kind == everyIndex || s.index == int64(index) }
+func (s step) inList() bool { return s.AllIndexes || s.Index != nil }
 
 func (p path) hasIndex() bool { return slices.ContainsFunc(p, step.inList) }
 
@@ -102,7 +81,7 @@ func (p path) require(at place) {
 }
 
 func (p path) forbidRegex(at place) {
-	if slices.ContainsFunc(p, func(s step) bool { return s.kind == byRegex }) {
+	if slices.ContainsFunc(p, func(s step) bool { return s.Regex != nil }) {
 		at.errorf("only a rebase rule's path may hold a regex")
 	}
 }
@@ -120,7 +99,7 @@ func dotted(text string) path {
 		key, isList := strings.CutSuffix(part, "[]")
 		p = append(p, step{key: key})
 		if isList {
-			p = append(p, step{kind: everyIndex})
+			p = append(p, step{selector: selector{AllIndexes: true}})
 		}
 	}
 	return p
@@ -128,14 +107,10 @@ func dotted(text string) path {
 
 // keysUnder makes a built-in path for each key of one map. Keys may hold dots.
 func keysUnder(parent string, keys ...string) []path {
-	paths := make([]path, len(keys))
-	for i, key := range keys {
-		paths[i] = append(dotted(parent), step{key: key})
-	}
-	return paths
+	return lists.Map(keys, func(key string) path { return append(dotted(parent), step{key: key}) })
 }
 
 // keysLike makes a built-in path for the keys of one map that match.
 func keysLike(parent, regex string) []path {
-	return []path{append(dotted(parent), step{kind: byRegex, regex: regexp.MustCompile(regex)})}
+	return []path{append(dotted(parent), step{selector: selector{Regex: &regex}, regex: regexp.MustCompile(regex)})}
 }

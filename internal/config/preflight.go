@@ -1,6 +1,10 @@
 package config
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/deployer/deployer/internal/lists"
+)
 
 // The names of the preflight checks.
 const (
@@ -30,9 +34,5 @@ func checkPreflights(earlier, added []preflightRule, at place) {
 
 // Preflights returns the names of the checks that preflightRules turns on.
 func (c *Config) Preflights() []string {
-	var checks []string
-	for _, rule := range c.Preflight {
-		checks = append(checks, rule.Name)
-	}
-	return checks
+	return lists.Map(c.Preflight, func(rule preflightRule) string { return rule.Name })
 }

@@ -133,7 +133,7 @@ func (c *Config) Rebase(desired, live *resources.Object, dropped ...fieldpath.Pa
 func (r *rebaseRule) edit(result, desired, live *resources.Object) {
 	for _, p := range r.Paths {
 		if r.Type == removeType {
-			p.remove(result.Object)
+			p.drop(result)
 			continue
 		}
 		// Go backward, so that the first source that has the field is copied last and wins.

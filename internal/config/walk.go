@@ -1,33 +1,36 @@
 package config
 
 import (
+	"maps"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+
+	"github.com/deployer/deployer/pkg/resources"
 )
 
 // eachChild calls fn with what the step selects in a value: its key in a map,
 // or its index in a list, and the child itself.
 func (s step) eachChild(value any, fn func(key string, index int, child any)) {
 	content, _ := value.(map[string]any)
-	switch s.kind {
-	case byKey:
-		if child, found := content[s.key]; found {
-			fn(s.key, 0, child)
+	switch {
+	case s.inList():
+		list, _ := value.([]any)
+		for i, item := range list {
+			if s.AllIndexes || *s.Index == int64(i) {
+				fn("", i, item)
+			}
 		}
-	case byRegex:
+	case s.regex != nil:
 		for key, child := range content {
 			if s.regex.MatchString(key) {
 				fn(key, 0, child)
 			}
 		}
 	default:
-		list, _ := value.([]any)
-		for i, item := range list {
-			if s.selects(i) {
-				fn("", i, item)
-			}
+		if child, found := content[s.key]; found {
+			fn(s.key, 0, child)
 		}
 	}
 }
@@ -65,12 +68,39 @@ func (p path) locate(value any, prefix fieldpath.Path, fn func(fieldpath.Path)) 
 	})
 }
 
-// remove deletes the fields at a path that ends in a key.
-func (p path) remove(root map[string]any) {
-	last := len(p) - 1
-	p[:last].eachMap(root, func(parent map[string]any) {
-		p[last].eachChild(parent, func(key string, _ int, _ any) { delete(parent, key) })
+// without returns a value without the fields at a path that ends in a key. It copies only the maps and lists along the path.
+func (p path) without(value any) (_ any, removed bool) {
+	content, _ := value.(map[string]any)
+	list, _ := value.([]any)
+	p[0].eachChild(value, func(key string, index int, child any) {
+		found := len(p) == 1
+		if !found {
+			child, found = p[1:].without(child)
+		}
+		if found && !removed {
+			content, list, removed = maps.Clone(content), slices.Clone(list), true
+		}
+		switch {
+		case !found:
+		case len(p) == 1:
+			delete(content, key)
+		case p[0].inList():
+			list[index] = child
+		default:
+			content[key] = child
+		}
 	})
+	if p[0].inList() {
+		return list, removed
+	}
+	return content, removed
+}
+
+// drop removes the fields at the path from an object, whose content may be shared.
+func (p path) drop(o *resources.Object) {
+	if content, removed := p.without(o.Object); removed {
+		o.Object = content.(map[string]any)
+	}
 }
 
 // ensure makes the missing maps along a path of plain keys. It leaves a value

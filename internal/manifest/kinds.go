@@ -1,8 +1,6 @@
 package manifest
 
 import (
-	"sync"
-
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/kubernetes/scheme"
 
@@ -57,16 +55,8 @@ func Expires(o *resources.Object) bool {
 
 // BuiltIn reports whether Kubernetes itself serves an API group.
 func BuiltIn(group string) bool {
-	return builtInGroups()[group]
+	return group == CRD.Group || group == APIService.Group || scheme.Scheme.IsGroupRegistered(group)
 }
-
-var builtInGroups = sync.OnceValue(func() map[string]bool {
-	groups := map[string]bool{CRD.Group: true, APIService.Group: true}
-	for gvk := range scheme.Scheme.AllKnownTypes() {
-		groups[gvk.Group] = true
-	}
-	return groups
-})
 
 // PodSpecPath returns where a kind keeps a pod's spec, or nil.
 func PodSpecPath(kind schema.GroupKind) []string {

@@ -2,12 +2,14 @@ package fields
 
 import (
 	"fmt"
-	"maps"
 	"reflect"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+
+	"github.com/deployer/deployer/internal/lists"
 )
 
 // Changed returns the topmost paths at which two objects differ. Lists pair by
@@ -39,12 +41,7 @@ func sharedSteps(a, b any) ([]fieldpath.PathElement, bool) {
 	switch a := a.(type) {
 	case map[string]any:
 		b, ok := b.(map[string]any)
-		keys := slices.AppendSeq(slices.Collect(maps.Keys(a)), maps.Keys(b))
-		slices.Sort(keys)
-		for _, key := range slices.Compact(keys) {
-			steps = append(steps, fieldpath.FieldNameElement(key))
-		}
-		return steps, ok
+		return lists.Map(sets.List(sets.KeySet(a).Union(sets.KeySet(b))), fieldpath.FieldNameElement), ok
 	case []any:
 		b, ok := b.([]any)
 		for i := range a {

@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
+	"github.com/deployer/deployer/internal/lists"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
@@ -150,18 +151,8 @@ func Present(content map[string]any, path fieldpath.Path) *fieldpath.Set {
 
 // Merged joins the entries that have the same manager, operation, subresource and API version.
 func (es Entries) Merged() Entries {
-	var merged Entries
-	for _, entry := range es {
-		i := slices.IndexFunc(merged, func(e Entry) bool {
-			return e.Manager == entry.Manager && e.Operation == entry.Operation && e.Subresource == entry.Subresource && e.APIVersion == entry.APIVersion
-		})
-		if i < 0 {
-			merged = append(merged, entry)
-		} else {
-			merged[i].Set = merged[i].Set.Union(entry.Set)
-		}
-	}
-	return merged
+	owner := func(e Entry) [4]string { return [4]string{e.Manager, string(e.Operation), e.Subresource, e.APIVersion} }
+	return lists.Map(lists.GroupBy(es, owner), func(same []Entry) Entry { return Entry{same[0].ManagedFieldsEntry, Entries(same).Union()} })
 }
 
 // ByDeployTool reports whether the entry is of another tool that writes manifests.

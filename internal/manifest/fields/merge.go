@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured/unstructuredscheme"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/managedfields"
@@ -47,7 +48,8 @@ func CRDSchema(gvk schema.GroupVersionKind, openAPIV3Schema map[string]any) Sche
 // entries, or the server's own conflict error.
 func (s Schema) Apply(live *resources.Object, entries Entries, body *resources.Object, manager string, force bool) (*resources.Object, error) {
 	gvk := body.GroupVersionKind()
-	merger, err := managedfields.NewDefaultCRDFieldManager(s.Types, passThrough{}, passThrough{}, passThrough{}, gvk, gvk.GroupVersion(), "", nil)
+	merger, err := managedfields.NewDefaultCRDFieldManager(s.Types, sameVersion{},
+		unstructuredscheme.NewUnstructuredDefaulter(), unstructuredscheme.NewUnstructuredCreator(), gvk, gvk.GroupVersion(), "", nil)
 	if err != nil {
 		return nil, err
 	}
@@ -140,23 +142,9 @@ var unowned = fieldpath.NewSet(
 	fieldpath.MakePathOrDie("metadata", "managedFields"),
 )
 
-// passThrough stands in for the server's conversion and defaulting.
-type passThrough struct{}
+// sameVersion stands in for the server's conversion. The field manager calls only this method.
+type sameVersion struct{ runtime.ObjectConvertor }
 
-func (passThrough) Default(runtime.Object) {}
-
-func (passThrough) New(gvk schema.GroupVersionKind) (runtime.Object, error) {
-	o := &unstructured.Unstructured{}
-	o.SetGroupVersionKind(gvk)
-	return o, nil
-}
-
-func (passThrough) ConvertToVersion(in runtime.Object, _ runtime.GroupVersioner) (runtime.Object, error) {
+func (sameVersion) ConvertToVersion(in runtime.Object, _ runtime.GroupVersioner) (runtime.Object, error) {
 	return in, nil
-}
-
-func (passThrough) Convert(_, _, _ any) error { return errors.ErrUnsupported }
-
-func (passThrough) ConvertFieldLabel(_ schema.GroupVersionKind, label, value string) (string, string, error) {
-	return label, value, nil
 }

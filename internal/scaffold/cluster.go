@@ -40,20 +40,18 @@ func FromCluster(ctx context.Context, client *cluster.Client, namespace string, 
 	if err != nil {
 		return nil, err
 	}
-	d := newDraft(settings.Path, settings.Name)
-	entry := d.addEnvironment(Label(cmp.Or(settings.Environment, settings.Context), "default"), settings.Context)
+	d, name := newDraft(settings), Label(cmp.Or(settings.Environment, settings.Context), "default")
+	only := newCluster(name, literal(settings.Context))
 	if system, _ := client.Get(ctx, cluster.Ref{Kind: cluster.Namespaces, Name: "kube-system"}); system != nil {
-		entry.set("id", string(system.GetUID()))
+		only.set("id", string(system.GetUID()))
 	}
 	if settings.Context == "" {
-		entry.mark("name the cluster's context")
+		only.note("name the cluster's context")
 	}
-	if len(found) > 1 {
-		d.root.mark("a cluster does not say which app needs which; add needs where one uses another's CRDs, Namespaces or webhooks")
+	if d.Apps = len(found); d.Apps > 1 {
+		d.note("a cluster does not say which app needs which; add needs where one uses another's CRDs, Namespaces or webhooks")
 	}
-	for _, one := range found {
-		d.addInstalled(one)
-	}
+	d.compose(map[string]any{name: &section{fields: map[string]any{"clusters": []*section{only}}}}, lists.Map(found, d.appOf))
 	return d, nil
 }
 
@@ -137,65 +135,57 @@ func newestManifests(ctx context.Context, target *app.App, store *history.Store)
 	return slices.Clip(newest.Objects), err
 }
 
-func (d *Draft) addInstalled(one installed) {
-	entry := d.addApp(one.name, one.namespace)
+func (d *Draft) appOf(one installed) *section {
+	entry := &section{title: one.name + ": ", fields: map[string]any{"name": one.name, "namespace": one.namespace}}
 	if one.stateNamespace != one.namespace {
 		entry.set("appNamespace", one.stateNamespace)
 	}
 	if one.guessed {
-		entry.mark("its namespace is taken from its objects; check that %s is the -n of its deploys", one.namespace)
+		entry.note("its namespace is taken from its objects; check that %s is the -n of its deploys", one.namespace)
 	}
 	if one.helm {
-		entry.mark("it is a Helm release; make it an app with: deployer import -a %s -n %s", one.name, one.namespace)
+		entry.note("it is a Helm release; make it an app with: deployer import -a %s -n %s", one.name, one.namespace)
 	}
 	folder := "apps/" + one.name
 	if one.release == nil {
 		entry.set("files", []string{folder})
-		entry.mark("the cluster does not know where its manifests are; put their path in place of %s", folder)
-		return
+		entry.note("the cluster does not know where its manifests are; put their path in place of %s", folder)
+		return entry
 	}
-	switch origin := one.release.Chart; {
-	case origin.Repo != "":
-		entry.set("chart", literal(origin.Ref))
-		entry.set("repo", literal(origin.Repo))
-	case strings.Contains(origin.Ref, "://"):
-		entry.set("chart", literal(origin.Ref))
-	case origin.Ref != "":
-		entry.set("chart", literal(origin.Ref))
-		entry.mark("check that the chart %s is found from this file, and on other machines", origin.Ref)
-	default:
-		entry.set("chart", literal(origin.Name))
-		entry.mark("Helm does not record where the chart %s came from; add its repo, or give its oci:// address or folder", origin.Name)
+	origin := one.release.Chart
+	entry.set("chart", literal(cmp.Or(origin.Ref, origin.Name)))
+	entry.set("repo", literal(origin.Repo))
+	entry.set("version", literal(origin.Version))
+	if origin.Ref == "" {
+		entry.note("Helm does not record where the chart %s came from; add its repo, or give its oci:// address or folder", origin.Name)
+	} else if origin.Repo == "" && !strings.Contains(origin.Ref, "://") {
+		entry.note("check that the chart %s is found from this file, and on other machines", origin.Ref)
 	}
-	entry.set("version", literal(one.release.Chart.Version))
 	d.addChartValues(entry, one)
 	if len(one.besideChart) > 0 {
 		// A path that does not exist keeps the app from being deployed without them.
 		entry.set("files", []string{folder})
-		entry.mark("the chart did not make %d of its objects, such as %s; put the path of their manifests in place of %s", len(one.besideChart), one.besideChart[0], folder)
+		entry.note("the chart did not make %d of its objects, such as %s; put the path of their manifests in place of %s", len(one.besideChart), one.besideChart[0], folder)
 	} else if !one.helm && one.release.Output == nil {
-		entry.mark("if manifests were deployed beside its chart with -f, add them as files, or they are pruned")
+		entry.note("if manifests were deployed beside its chart with -f, add them as files, or they are pruned")
 	}
+	return entry
 }
 
-func (d *Draft) addChartValues(entry *mapping, one installed) {
+func (d *Draft) addChartValues(entry *section, one installed) {
 	if len(one.release.Values) == 0 {
 		return
 	}
 	secrets := newSecretFilter(one.objects, one.release.Decrypted)
 	kept, _ := secrets.filter(one.release.Values, nil)
 	comments := lists.Map(secrets.leftOut, func(path string) string { return "TODO: left out as secret: " + path })
-	numbers := &integers{map[string]int64{}}
-	rest, _ := numbers.take(kept, "")
-	paths := []string{d.addValues(one.name, rest, comments)}
+	entry.set("set", takeIntegers(kept.(map[string]any)))
+	paths := []string{d.addValues(one.name, kept, comments)}
 	if len(comments) > 0 {
 		// Without them the chart might make new passwords, so the app names a file that is yet to be written.
 		encrypted := strings.TrimSuffix(paths[0], ".yaml") + ".enc.yaml"
-		entry.mark("left out as secret: %s; put them into %s, encrypted with SOPS", strings.Join(secrets.leftOut, ", "), encrypted)
+		entry.note("left out as secret: %s; put them into %s, encrypted with SOPS", strings.Join(secrets.leftOut, ", "), encrypted)
 		paths = append(paths, encrypted)
 	}
 	entry.set("values", paths)
-	if len(numbers.byPath) > 0 {
-		entry.set("set", numbers.byPath)
-	}
 }

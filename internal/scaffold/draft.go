@@ -2,7 +2,6 @@
 package scaffold
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -17,10 +16,21 @@ import (
 	"go.yaml.in/yaml/v3"
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/deployer/deployer/internal/manifest/syntax"
 	"github.com/deployer/deployer/pkg/project"
 )
 
 const schemaFile = "deployer.schema.json"
+
+// Settings name what a draft cannot learn from its input.
+type Settings struct {
+	// Path is where the project file goes.
+	Path, Name string
+	// Environment, Context and Namespace may be empty.
+	Environment, Context, Namespace string
+	// Namespaces are those of the kubeconfig's contexts.
+	Namespaces map[string]string
+}
 
 // Draft is a project file and its values files, not yet written.
 type Draft struct {
@@ -30,80 +40,30 @@ type Draft struct {
 	// Blocked lists why apps cannot be deployed, as their `todo` does.
 	Blocked []string
 
-	path               string
-	root               *mapping
-	environments, apps *yaml.Node
+	// section is the whole file, and root what compose has made of it.
+	section
+	root *yaml.Node
+	path string
 	// files are by their path from the project file.
 	files map[string][]byte
 }
 
-func newDraft(path, name string) *Draft {
-	d := &Draft{path: path, files: map[string][]byte{}, environments: &yaml.Node{Kind: yaml.MappingNode}, apps: &yaml.Node{Kind: yaml.SequenceNode}}
-	d.root = &mapping{draft: d, node: &yaml.Node{Kind: yaml.MappingNode}}
-	d.root.set("apiVersion", "deployer/v1")
-	d.root.set("kind", "Project")
-	d.root.set("name", name)
-	d.root.set("environments", d.environments)
-	d.root.set("apps", d.apps)
-	return d
+func newDraft(settings Settings) *Draft {
+	fields := map[string]any{"apiVersion": "deployer/v1", "kind": "Project", "name": settings.Name}
+	return &Draft{section: section{fields: fields}, path: settings.Path, files: map[string][]byte{}}
 }
 
-// mapping is a YAML map that keeps its order and takes comments.
-type mapping struct {
-	draft *Draft
-	// title starts its marks in the draft's list.
-	title string
-	node  *yaml.Node
-}
-
-func nodeOf(value any) *yaml.Node {
-	if node, ok := value.(*yaml.Node); ok {
-		return node
-	}
-	node := &yaml.Node{}
-	if err := node.Encode(value); err != nil {
-		panic(err) // Every value here was decoded from YAML or JSON.
-	}
-	return node
-}
-
-func (m *mapping) set(key string, value any) {
-	m.node.Content = append(m.node.Content, nodeOf(key), nodeOf(value))
-}
-
-// mark leaves a comment above the map.
-func (m *mapping) mark(format string, args ...any) {
-	text := oneLine(fmt.Sprintf(format, args...))
-	m.node.HeadComment = strings.TrimSpace(m.node.HeadComment + "\n# TODO: " + text)
-	m.draft.Marks = appendNew(m.draft.Marks, m.title+text)
-}
-
-// oneLine keeps a name from ending its comment.
-func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
-
-// addEnvironment adds an environment of one cluster, and returns that cluster.
-func (d *Draft) addEnvironment(name, context string) *mapping {
-	cluster := &mapping{d, "environment " + name + ": ", &yaml.Node{Kind: yaml.MappingNode}}
-	cluster.set("context", literal(context))
-	environment := &mapping{node: &yaml.Node{Kind: yaml.MappingNode}}
-	environment.set("clusters", &yaml.Node{Kind: yaml.SequenceNode, Content: []*yaml.Node{cluster.node}})
-	(&mapping{node: d.environments}).set(name, environment.node)
-	return cluster
-}
-
-func (d *Draft) addApp(name, namespace string) *mapping {
-	app := &mapping{d, name + ": ", &yaml.Node{Kind: yaml.MappingNode}}
-	app.set("name", name)
-	app.set("namespace", namespace)
-	d.Apps, d.apps.Content = d.Apps+1, append(d.apps.Content, app.node)
-	return app
+// compose makes the file of its parts. Each environment is a section.
+func (d *Draft) compose(environments map[string]any, apps []*section) {
+	d.fields["environments"], d.fields["apps"], d.Marks = &section{fields: environments}, apps, nil
+	d.root = d.nodeOf(&d.section)
 }
 
 // literal keeps text from being read as a variable.
 func literal(text string) string { return strings.ReplaceAll(text, "${", "$${") }
 
 func (d *Draft) addValues(app string, values any, comments []string) string {
-	return d.addFile("values", app, ".yaml", encode(nodeOf(values), comments...))
+	return d.addFile("values", app, ".yaml", encode(values, comments...))
 }
 
 // addFile adds a file under a name that is free, and returns its path.
@@ -118,17 +78,15 @@ func (d *Draft) addFile(folder, base, extension string, content []byte) string {
 	return literal(name)
 }
 
-func encode(node *yaml.Node, comments ...string) []byte {
-	var text bytes.Buffer
+func encode(value any, comments ...string) (text []byte) {
 	for _, comment := range comments {
-		text.WriteString("# " + oneLine(comment) + "\n")
+		text = fmt.Appendln(text, "#", oneLine(comment))
 	}
-	encoder := yaml.NewEncoder(&text)
-	encoder.SetIndent(2)
-	if err := encoder.Encode(node); err != nil {
-		panic(err) // as in nodeOf
+	body, err := syntax.Format(value)
+	if err != nil {
+		panic(err) // Every value here was decoded from YAML or JSON.
 	}
-	return text.Bytes()
+	return append(text, body...)
 }
 
 func (d *Draft) locate(name string) string { return filepath.Join(filepath.Dir(d.path), name) }
@@ -164,7 +122,7 @@ func (d *Draft) Write() (written []string, err error) {
 		}
 		written = append(written, d.locate(name))
 	}
-	return append(written, d.path), create(d.path, encode(d.root.node, "yaml-language-server: $schema="+schemaFile), 0o644)
+	return append(written, d.path), create(d.path, encode(d.root, "yaml-language-server: $schema="+schemaFile), 0o644)
 }
 
 func create(path string, content []byte, mode fs.FileMode) error {

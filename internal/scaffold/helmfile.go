@@ -14,16 +14,6 @@ import (
 	"github.com/deployer/deployer/internal/scaffold/internal/helmfile"
 )
 
-// Settings name what a draft cannot learn from its input.
-type Settings struct {
-	// Path is where the project file goes.
-	Path, Name string
-	// Environment, Context and Namespace may be empty.
-	Environment, Context, Namespace string
-	// Namespaces are those of the kubeconfig's contexts.
-	Namespaces map[string]string
-}
-
 // conversion turns releases into apps.
 type conversion struct {
 	*Draft
@@ -31,7 +21,6 @@ type conversion struct {
 	// built means that there is only helmfile's output, in which no value can be traced to its variable.
 	built        bool
 	environments []*environment
-	notes        []string
 }
 
 type environment struct {
@@ -53,8 +42,6 @@ type target struct {
 	context, written string
 	named            bool
 	wave             int
-	// perApp holds what differs between the targets of one app.
-	perApp map[string]any
 }
 
 // IsBuiltHelmfile reports whether a file holds what `helmfile build` printed.
@@ -72,7 +59,7 @@ func FromBuiltHelmfile(name string, input io.Reader, settings Settings) (*Draft,
 		return nil, fmt.Errorf("The helmfile has the environments %s; name the one that was built with -e.", strings.Join(sets.List(names), ", "))
 	}
 	only, _ := names.PopAny()
-	c := &conversion{Draft: newDraft(settings.Path, settings.Name), settings: settings, built: true}
+	c := &conversion{Draft: newDraft(settings), settings: settings, built: true}
 	c.addEnvironment(cmp.Or(settings.Environment, only, "default"), states)
 	c.assemble()
 	return c.Draft, nil
@@ -85,13 +72,13 @@ func FromHelmfile(ctx context.Context, path string, environments []string, setti
 		return nil, err
 	}
 	defer program.Close()
-	c, asked := &conversion{Draft: newDraft(settings.Path, settings.Name), settings: settings}, len(environments) > 0
+	c, asked := &conversion{Draft: newDraft(settings), settings: settings}, len(environments) > 0
 	if !asked {
 		environments = program.Environments(ctx)
 	}
 	var failures []error
 	for _, name := range environments {
-		states, err := program.Build(ctx, name)
+		states, err := program.Build(ctx, name, nil)
 		if err != nil {
 			failures = append(failures, fmt.Errorf("helmfile cannot evaluate the environment %s: %w", name, err))
 			c.note("not carried over: the environment %s, which helmfile cannot evaluate here", name)
@@ -120,10 +107,6 @@ func FromHelmfile(ctx context.Context, path string, environments []string, setti
 	return c.Draft, nil
 }
 
-func (c *conversion) note(format string, args ...any) {
-	c.notes = appendNew(c.notes, fmt.Sprintf(format, args...))
-}
-
 // unfollowed tells of something that the helmfile reads at each run, and the project does not.
 func unfollowed(v *helmfile.Variable) string {
 	if v.Value == nil {
@@ -132,21 +115,11 @@ func unfollowed(v *helmfile.Variable) string {
 	return fmt.Sprintf("the helmfile reads %s, and the project file does not", describe(v))
 }
 
-func appendNew(list []string, more ...string) []string {
-	for _, text := range more {
-		if !slices.Contains(list, text) {
-			list = append(list, text)
-		}
-	}
-	return list
-}
-
 func (c *conversion) addEnvironment(name string, states []*helmfile.State) {
 	e := &environment{name: Label(name, "default"), original: name, states: states, fromEnv: map[string]string{}}
 	c.environments = append(c.environments, e)
 	for _, r := range helmfile.Releases(states) {
-		one := &entry{Release: r, c: c, target: c.targetOf(e, r), fields: map[string]any{}}
-		e.entries = append(e.entries, one)
+		e.entries = append(e.entries, &entry{Release: r, c: c, target: c.targetOf(e, r), section: section{fields: map[string]any{}}})
 	}
 	// A cluster without an app is none of the environment's.
 	e.clusters = slices.DeleteFunc(e.clusters, func(t *target) bool {

@@ -32,12 +32,6 @@ func (e *entry) addChart() {
 	default:
 		e.fields["files"] = []any{e.path(e.Chart, "chart")}
 	}
-	if e.fields["chart"] != nil && (e.SkipCRDs || e.State.Defaults.SkipCRDs) {
-		e.fields["skipCRDs"] = true
-	}
-	if e.fields["chart"] != nil && (e.SkipSchema || e.State.Defaults.SkipSchema) {
-		e.fields["skipSchemaValidation"] = true
-	}
 }
 
 // repository returns the one that the chart's name starts with, its index or -1, and the rest of the name.
@@ -73,20 +67,16 @@ func (e *entry) addRemoteChart() {
 		e.c.note("charts that variables named as REPO/NAME are written out, and no longer follow those variables")
 	}
 	chart, repo := chartAt(e.target.text(e.State.Root.At("repositories", i, "url")), repository.OCI, written)
-	for key, value := range map[string]string{"chart": chart, "repo": repo, "version": e.text("version")} {
-		if value != "" {
-			e.fields[key] = value
-		}
-	}
+	e.set("chart", chart)
+	e.set("repo", repo)
+	e.set("version", e.text("version"))
 	if keys := unused(repository.Rest); login.MatchString(repository.URL) || len(keys) > 0 {
 		e.note("not carried over: %s of the repository %s; 'helm repo add' and 'helm registry login' store them", cmp.Or(strings.Join(keys, ", "), "the credentials"), repository.Name)
 	}
 	if login.MatchString(e.Chart) || strings.Contains(e.Chart, "::") || strings.HasPrefix(e.Chart, "git+") {
 		e.block("not carried over: how the chart is fetched; name a folder, a repository or a registry")
 	}
-	if e.PlainHTTP || e.State.Defaults.PlainHTTP || repository.PlainHTTP {
-		e.fields["plainHTTP"] = true
-	}
+	e.set("plainHTTP", e.PlainHTTP || e.State.Defaults.PlainHTTP || repository.PlainHTTP)
 	if *cmp.Or(e.Verify, new(repository.Verify || *cmp.Or(e.State.Defaults.Verify, new(false)))) {
 		e.fields["verify"] = true
 		if node := cmp.Or(e.Node.At("keyring"), e.State.Root.At("repositories", i, "keyring"), e.State.Root.At("helmDefaults", "keyring")); node != nil {
@@ -98,13 +88,9 @@ func (e *entry) addRemoteChart() {
 func (e *entry) addValues() {
 	var all []any
 	optional := helmfile.IsOptional(cmp.Or(e.MissingFileHandler, e.State.MissingFileHandler))
-	for i, item := range slices.Concat(e.Values, e.Secrets) {
-		node := e.Node.At("values", i)
-		if i >= len(e.Values) {
-			node = e.Node.At("secrets", i-len(e.Values))
-		}
+	for i, node := range slices.Concat(e.Node.At("values").Items(), e.Node.At("secrets").Items()) {
 		content, isMap := node.Value.(map[string]any)
-		switch path, isPath := item.(string); {
+		switch path, isPath := node.Value.(string); {
 		case isPath && strings.Contains(path, "::"):
 			e.block("not carried over: how values[%d] is fetched; name a file or an https URL", i)
 		case isPath:
@@ -116,13 +102,11 @@ func (e *entry) addValues() {
 			e.note("%s holds embedded values, which helmfile may have decrypted; move any secret into a SOPS file before you commit it", all[len(all)-1])
 		case isMap:
 			all = append(all, map[string]any{"inline": e.target.tree(node)})
-		case item != nil:
+		case node.Value != nil:
 			e.block("not carried over: values[%d], which is neither a path nor a map", i)
 		}
 	}
-	if len(all) > 0 {
-		e.fields["values"] = all
-	}
+	e.set("values", all)
 }
 
 // setting is one flag that helmfile gives Helm.
@@ -184,20 +168,15 @@ func (e *entry) addSet() {
 			set[name] = list
 		}
 	}
-	if len(set) > 0 {
-		e.fields["set"] = set
-	}
+	e.set("set", set)
 }
 
 func (e *entry) addPatches() {
 	var patches []any
-	text := func(n *helmfile.Node) string { return string(encode(nodeOf(e.target.tree(n)))) }
-	for i, item := range slices.Concat(e.MergePatches, e.JSONPatches) {
-		node, merges := e.Node.At("strategicMergePatches", i), i < len(e.MergePatches)
-		if !merges {
-			node = e.Node.At("jsonPatches", i-len(e.MergePatches))
-		}
-		switch path, isPath := item.(string); {
+	text := func(n *helmfile.Node) string { return string(encode(e.target.tree(n))) }
+	for i, node := range slices.Concat(e.Node.At("strategicMergePatches").Items(), e.Node.At("jsonPatches").Items()) {
+		merges := i < len(e.MergePatches)
+		switch path, isPath := node.Value.(string); {
 		case merges && isPath && !strings.HasSuffix(path, ".gotmpl"):
 			patches = append(patches, map[string]any{"path": e.c.relocate(e.State, path, e.target.text(node))})
 		case merges && !isPath:
@@ -208,7 +187,5 @@ func (e *entry) addPatches() {
 			e.block("not carried over: patch %d; write it as a plain one in patches", i+1)
 		}
 	}
-	if len(patches) > 0 {
-		e.fields["patches"] = patches
-	}
+	e.set("patches", patches)
 }

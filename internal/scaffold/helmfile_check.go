@@ -134,7 +134,7 @@ func (k checker) chart(ctx context.Context, e *entry, all []project.AppValues, t
 		e.block("its chart or version is not helmfile's in the environment %s", e.target.name)
 	}
 	if theirs.Err == nil {
-		theirs.Values, theirs.Err = e.withSet(theirs.Values)
+		theirs.Err = e.applySet(theirs.Values)
 	}
 	if theirs.Err != nil {
 		k.warn(fmt.Errorf("release %s: %w", e.name, theirs.Err))
@@ -166,9 +166,8 @@ func (e *entry) hasChart(ours project.AppValues) bool {
 // anyValue stands for what a reference in `set` gives, which helmfile shows to Helm alone.
 const anyValue = "\x00any"
 
-// withSet applies the release's `set` as Helm would, since helmfile's merged values lack it.
-func (e *entry) withSet(values map[string]any) (map[string]any, error) {
-	values, _ = withTextKeys(values).(map[string]any)
+// applySet applies the release's `set` as Helm would, since helmfile's merged values lack it.
+func (e *entry) applySet(values map[string]any) error {
 	escape := func(text string) string {
 		if strings.Contains(text, "ref+") {
 			return anyValue
@@ -180,29 +179,15 @@ func (e *entry) withSet(values map[string]any) (map[string]any, error) {
 		if s.Value == "" && s.File != "" {
 			content, err := os.ReadFile(e.State.Locate(s.File))
 			if err != nil {
-				return nil, err
+				return err
 			}
 			s.asText, text = true, escapeForHelm.Replace(strings.ReplaceAll(string(content), `\`, `\\`))
 		}
 		if s.into(values, escapeForHelm.Replace(s.Name), text) != nil {
-			return nil, errors.New("Helm refuses an entry of its set")
+			return errors.New("Helm refuses an entry of its set")
 		}
 	}
-	return values, nil
-}
-
-func withTextKeys(value any) any {
-	content := map[string]any{}
-	switch in := reflect.ValueOf(value); in.Kind() {
-	case reflect.Map:
-		for key, item := range in.Seq2() {
-			content[fmt.Sprint(key)] = withTextKeys(item.Interface())
-		}
-		return content
-	case reflect.Slice:
-		return lists.Map(value.([]any), withTextKeys)
-	}
-	return value
+	return nil
 }
 
 // differences returns the paths at which two trees differ.

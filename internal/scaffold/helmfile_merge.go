@@ -9,46 +9,8 @@ import (
 	"strings"
 
 	"github.com/deployer/deployer/internal/lists"
+	"github.com/deployer/deployer/internal/values"
 )
-
-// appKeys are in the order in which they are written. The last five may move to `defaults`.
-var appKeys = strings.Fields(`name todo namespace environments varsFiles enabled labels needs chart repo version plainHTTP verify keyring skipCRDs
-	skipSchemaValidation kustomize files values set patches createNamespace wait waitTimeout historyMax rollbackOnFailure`)
-
-// assemble writes the project anew from the entries. Those of one name become one app as far as they are alike.
-func (c *conversion) assemble() {
-	files := c.files
-	*c.Draft = *newDraft(c.settings.Path, c.settings.Name)
-	c.files, c.root.draft = files, c.Draft
-	for _, e := range c.environments {
-		for _, t := range e.clusters {
-			t.perApp = map[string]any{}
-		}
-	}
-	groups, taken, needs := c.groups(), map[string]int{}, map[string]string{}
-	apps := lists.Map(groups, func(group []*entry) map[string]any {
-		name := notInVariable.ReplaceAllString(group[0].name, "_")
-		if taken[name]++; taken[name] > 1 {
-			name = fmt.Sprint(name, "_", taken[name])
-		}
-		return c.merged(group, name, needs)
-	})
-	c.addDefaults(apps)
-	for i, fields := range apps {
-		c.addMerged(groups[i], fields)
-	}
-	for _, e := range c.environments {
-		c.addClusters(e)
-		for _, one := range e.entries {
-			if !slices.ContainsFunc(groups, func(group []*entry) bool { return group[0].name == one.name }) {
-				c.note("not carried over: the release %s, which no environment installs", one.name)
-			}
-		}
-	}
-	for _, note := range c.notes {
-		c.root.mark("%s", note)
-	}
-}
 
 func (c *conversion) groups() (groups [][]*entry) {
 	for _, e := range c.environments {
@@ -56,7 +18,7 @@ func (c *conversion) groups() (groups [][]*entry) {
 			if !one.isListed() {
 				continue
 			}
-			if delete(one.fields, "todo"); len(one.todo) > 0 {
+			if len(one.todo) > 0 {
 				one.fields["todo"] = lists.Map(one.todo, literal)
 			}
 			i := slices.IndexFunc(groups, func(group []*entry) bool {
@@ -65,19 +27,13 @@ func (c *conversion) groups() (groups [][]*entry) {
 			})
 			if i >= 0 {
 				groups[i] = append(groups[i], one)
-				continue
+			} else {
+				groups = append(groups, []*entry{one})
 			}
-			// The apps of one name stand together.
-			at := len(groups)
-			for j, group := range groups {
-				if group[0].name == one.name {
-					at = j + 1
-				}
-			}
-			groups = slices.Insert(groups, at, []*entry{one})
 		}
 	}
-	return groups
+	// The apps of one name stand together.
+	return slices.Concat(lists.GroupBy(groups, func(group []*entry) string { return group[0].name })...)
 }
 
 func fieldsOf(group []*entry) []any { return lists.Map(group, func(e *entry) any { return e.fields }) }
@@ -89,15 +45,29 @@ func isAlike(group []*entry) bool {
 
 var notInVariable = regexp.MustCompile(`[^\w-]+`)
 
+// perApp holds the variables for what differs between the clusters of an app.
+type perApp struct {
+	// values has each cluster's tree of variables.
+	values map[*target]map[string]any
+	// apps counts those of each name, and prefixes those that would have the same variables.
+	apps, prefixes map[string]int
+	// needs has the variables for needs by their values. Many apps follow the same nested helmfile, so they share them.
+	needs map[string]string
+}
+
+func newPerApp() perApp {
+	return perApp{map[*target]map[string]any{}, map[string]int{}, map[string]int{}, map[string]string{}}
+}
+
 // merged returns the keys of an app. What differs between its clusters becomes their variables below perApp.NAME.
-// Many apps follow the same nested helmfile, so they share the variables in needs.
-func (c *conversion) merged(group []*entry, name string, needs map[string]string) map[string]any {
-	used := map[string]int{}
+func (c *conversion) merged(group []*entry, shared perApp) map[string]any {
+	name, used, needs := notInVariable.ReplaceAllString(group[0].name, "_"), map[string]int{}, shared.needs
+	shared.apps[group[0].name]++
+	if shared.prefixes[name]++; shared.prefixes[name] > 1 {
+		name = fmt.Sprint(name, "_", shared.prefixes[name])
+	}
 	set := func(t *target, key string, value any) {
-		if t.perApp[name] == nil {
-			t.perApp[name] = map[string]any{}
-		}
-		t.perApp[name].(map[string]any)[key] = value
+		shared.values[t] = values.Merge(shared.values[t], map[string]any{"perApp": map[string]any{name: map[string]any{key: value}}})
 	}
 	all, _ := merger{group, func(path []string, each []any) string {
 		key := notInVariable.ReplaceAllString(path[len(path)-1], "_")

@@ -13,25 +13,21 @@ import (
 // entry is a release in one environment, and the app that it becomes there.
 type entry struct {
 	*helmfile.Release
+	section
 	c      *conversion
 	target *target
 	// name is as the project file writes it, and namespace as the cluster has it.
 	name, namespace string
-	fields          map[string]any
 	// enabledBy is the release's key whose variable the app's `enabled` follows, if any.
 	enabledBy string
 	// after are the releases that helmfile installs before this one.
 	after []*entry
 	// todo keeps the app from being deployed, and notes do not.
-	todo, notes []string
+	todo []string
 }
 
 func (e *entry) block(format string, args ...any) {
 	e.todo = appendNew(e.todo, oneLine(fmt.Sprintf(format, args...)))
-}
-
-func (e *entry) note(format string, args ...any) {
-	e.notes = appendNew(e.notes, fmt.Sprintf(format, args...))
 }
 
 func (e *entry) text(path ...any) string { return e.target.text(e.Node.At(path...)) }
@@ -65,6 +61,8 @@ func (e *entry) convert() {
 	e.addNeeds()
 	e.addChart()
 	if e.fields["chart"] != nil {
+		e.set("skipCRDs", e.SkipCRDs || e.State.Defaults.SkipCRDs)
+		e.set("skipSchemaValidation", e.SkipSchema || e.State.Defaults.SkipSchema)
 		e.addValues()
 		e.addSet()
 	} else if len(e.Values)+len(e.Secrets)+len(e.Set)+len(e.SetString) > 0 {
@@ -156,16 +154,12 @@ func (e *entry) addLabels() {
 			labels[key] = e.text("labels", key)
 		}
 	}
-	if len(labels) > 0 {
-		e.fields["labels"] = labels
-	}
+	e.set("labels", labels)
 }
 
 func (e *entry) addSettings() {
 	defaults := e.State.Defaults
-	if *cmp.Or(e.CreateNamespace, defaults.CreateNamespace, new(true)) {
-		e.fields["createNamespace"] = true
-	}
+	e.set("createNamespace", *cmp.Or(e.CreateNamespace, defaults.CreateNamespace, new(true)))
 	if seconds := *cmp.Or(e.Timeout, defaults.Timeout, new(0)); seconds > 0 {
 		e.fields["waitTimeout"] = fmt.Sprint(seconds, "s")
 	}
@@ -209,9 +203,7 @@ func (e *entry) addNeeds() {
 			needs = append(needs, need.reference())
 		}
 	}
-	if len(needs) > 0 {
-		e.fields["needs"] = needs
-	}
+	e.set("needs", needs)
 }
 
 // find reads helmfile's [[CONTEXT/]NAMESPACE/]NAME.

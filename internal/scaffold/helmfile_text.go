@@ -89,9 +89,9 @@ func mapTree(n *helmfile.Node, leaf func(*helmfile.Node) any) any {
 		return content
 	case []any:
 		list := []any{}
-		for i := range value {
-			if !mustWithhold(n.At(i)) {
-				list = append(list, mapTree(n.At(i), leaf))
+		for _, item := range n.Items() {
+			if !mustWithhold(item) {
+				list = append(list, mapTree(item, leaf))
 			}
 		}
 		return list

@@ -28,8 +28,8 @@ func (c *conversion) addVariables(e *environment) {
 		}
 		files, _ := c.varsOf(e, []*helmfile.State{s}, false)
 		for _, one := range e.entries {
-			if one.State == s && len(files) > 0 {
-				one.fields["varsFiles"] = files
+			if one.State == s {
+				one.set("varsFiles", files)
 			}
 		}
 	}
@@ -91,7 +91,7 @@ func fitsVars(root *helmfile.Node) bool {
 // addVarsFile writes a template if the map has variables in its values.
 func (c *conversion) addVarsFile(e *environment, root *helmfile.Node) string {
 	replacements := []string{"{{", `{{ "{{" }}`}
-	text := string(encode(nodeOf(mapTree(root, func(n *helmfile.Node) any {
+	text := string(encode(mapTree(root, func(n *helmfile.Node) any {
 		if len(n.Variables()) == 0 {
 			return n.Value
 		}
@@ -105,7 +105,7 @@ func (c *conversion) addVarsFile(e *environment, root *helmfile.Node) string {
 		placeholder := fmt.Sprintf("action-%d-to-come", len(replacements))
 		replacements = append(replacements, placeholder, "{{ "+action+"| toJson }}")
 		return placeholder
-	}))))
+	})))
 	if len(replacements) == 2 {
 		return c.addFile("vars", e.name, ".yaml", []byte(text))
 	}

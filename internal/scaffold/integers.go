@@ -1,40 +1,29 @@
 package scaffold
 
 import (
-	"fmt"
+	"slices"
 	"strings"
 
-	"github.com/deployer/deployer/pkg/source/chart"
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+
+	"github.com/deployer/deployer/internal/manifest/fields"
+	"github.com/deployer/deployer/internal/values"
 )
 
-// integers collects the values that came from --set. A values file would turn
+// takeIntegers takes out the values that came from --set, and returns them by their paths. A values file would turn
 // them into floats, which templates print and compare differently.
-type integers struct {
-	byPath map[string]int64
-}
-
-// take returns a value without its integers, and whether anything of it stays.
-func (n *integers) take(value any, path string) (any, bool) {
-	switch value := value.(type) {
-	case map[string]any:
-		rest := map[string]any{}
-		for key, item := range value {
-			// A project file can have neither key in a path.
-			if key == "" || strings.Contains(key, "${") {
-				rest[key] = item
-			} else if item, stays := n.take(item, strings.TrimPrefix(path+"."+chart.EscapeKey(key), ".")); stays {
-				rest[key] = item
+func takeIntegers(given map[string]any) map[string]int64 {
+	taken := map[string]int64{}
+	values.MapLeaves(given, func(path values.Path, leaf any) any {
+		// A project file can have neither an empty key nor a variable in a path.
+		if number, is := leaf.(int64); is && !slices.Contains(path, any("")) && !strings.Contains(path.String(), "${") {
+			taken[path.String()] = number
+			// A list stays whole, so that its items keep their places.
+			if at := fieldpath.MakePathOrDie(path...); len(fields.EnclosingItem(at)) == 0 {
+				fields.Omit(given, at)
 			}
 		}
-		return rest, len(rest) > 0 || len(value) == 0
-	case []any:
-		// The list stays whole, so that its items keep their places.
-		for i, item := range value {
-			n.take(item, fmt.Sprintf("%s[%d]", path, i))
-		}
-	case int64:
-		n.byPath[path] = value
-		return nil, false
-	}
-	return value, true
+		return nil
+	})
+	return taken
 }

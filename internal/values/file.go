@@ -13,9 +13,6 @@ import (
 	"strings"
 	"sync"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"github.com/deployer/deployer/internal/manifest/aliases"
 	"github.com/deployer/deployer/internal/manifest/syntax"
 	"github.com/deployer/deployer/internal/redact"
@@ -51,11 +48,8 @@ type Document struct {
 }
 
 // Load decrypts a file, runs it if it is a template, and parses it. References stay as they are.
-func (l *Loader) Load(ctx context.Context, f File) (*Document, error) {
-	stored, err := asUTF8(f.Content)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", f.Name, err)
-	}
+func (l *Loader) Load(ctx context.Context, f File) (_ *Document, err error) {
+	stored := syntax.AsUTF8(f.Content)
 	decrypter, d := l.decrypted.Decrypter(), &Document{name: f.Name}
 	if d.text, err = decrypter.ChartValues(ctx, stored); err != nil {
 		return nil, fmt.Errorf("%s: %w", f.Name, err)
@@ -145,11 +139,6 @@ func (d *Document) sourceLine(line int) int {
 		return line
 	}
 	return d.lines[min(line, len(d.lines))-1]
-}
-
-func asUTF8(text []byte) ([]byte, error) {
-	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), text)
-	return text, err
 }
 
 const maxFileBytes = 64 << 20

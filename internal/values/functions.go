@@ -11,17 +11,16 @@ import (
 	"strings"
 	"text/template"
 
-	"go.yaml.in/yaml/v3"
-
 	"github.com/deployer/deployer/internal/budget"
+	"github.com/deployer/deployer/internal/manifest/syntax"
 )
 
-// functions are Sprig's, and those that helmfile adds.
+// functions are Sprig's, and those that helmfile adds. Its toYaml ends in a newline, unlike Helm's.
 func (r *run) functions() template.FuncMap {
 	all := maps.Clone(budget.Sprig())
 	maps.Copy(all, template.FuncMap{
 		"get": get, "getOrNil": getOrNil, "sprigGet": all["get"], "setValueAtPath": setValueAtPath,
-		"required": required, "requiredEnv": requiredEnv, "toYaml": toYAML, "fromYaml": fromYAML,
+		"required": required, "requiredEnv": requiredEnv, "toYaml": syntax.Format, "fromYaml": fromYAML,
 		"include": r.include, "tpl": r.tpl,
 		"readFile": r.readFile, "readDir": r.readDir,
 		"readDirEntries":   func(name string) ([]fs.DirEntry, error) { return os.ReadDir(r.path(name)) },
@@ -92,21 +91,10 @@ func requiredEnv(name string) (any, error) {
 	return required("the environment variable "+name+" is not set", os.Getenv(name))
 }
 
-// toYAML ends in a newline, unlike Helm's.
-func toYAML(value any) (string, error) {
-	var out strings.Builder
-	encoder := yaml.NewEncoder(&out)
-	encoder.SetIndent(2)
-	err := encoder.Encode(value)
-	return out.String(), err
-}
-
 func fromYAML(text string) (any, error) {
 	roots, err := parseDocuments([]byte(text))
-	if err != nil {
-		return nil, ExplainYAML(strings.TrimPrefix(err.Error(), "yaml: "))
-	} else if len(roots) == 0 {
-		return nil, nil
+	if len(roots) == 0 {
+		return nil, err
 	}
 	tree, err := TreeOf(roots[0])
 	return Reveal(tree, Plain), err

@@ -14,6 +14,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/deployer/deployer/internal/manifest/syntax"
 	"github.com/deployer/deployer/internal/redact"
 )
 
@@ -121,7 +122,7 @@ func valueAt(name string, content []byte, keys string) (any, error) {
 }
 
 func askVals(ctx context.Context, dir, reference string) (any, error) {
-	request, _ := toYAML(map[string]string{"value": reference}) // a text always encodes
+	request, _ := syntax.Format(map[string]string{"value": reference}) // a text always encodes
 	cmd := exec.CommandContext(ctx, "vals", "eval", "-f", "-")
 	var stderr bytes.Buffer
 	// A helper that vals has started may keep the pipes open.

@@ -1,6 +1,7 @@
 package values
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -114,8 +115,11 @@ func relativeTo(dir, name string) string {
 
 func (r *run) include(name string, data any) (string, error) {
 	var out strings.Builder
-	err := r.current.ExecuteTemplate(&out, name, data)
-	return out.String(), onlyLimit(err)
+	if err := r.current.ExecuteTemplate(&out, name, data); err != nil {
+		// With only the limit, the levels of a recursion do not add to the message.
+		return "", cmp.Or(budget.Passed(err), err)
+	}
+	return out.String(), nil
 }
 
 // tpl gets a text that the budget has instrumented.
@@ -129,17 +133,7 @@ func (r *run) tpl(text string, data any) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	var out strings.Builder
-	err = r.current.Execute(&out, data)
-	return out.String(), onlyLimit(err)
-}
-
-// onlyLimit keeps each level of a recursion from adding to the message.
-func onlyLimit(err error) error {
-	if err != nil && budget.Passed(err) != nil {
-		return budget.Passed(err)
-	}
-	return err
+	return r.include("tpl", data)
 }
 
 // errorPlace starts an error of text/template. The column is dropped because the budget's calls shift it.

@@ -6,9 +6,9 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"slices"
 	"strconv"
 
+	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/redact"
 )
 
@@ -88,27 +88,9 @@ func Negated(s Scalar) any {
 // Path leads to a leaf, by keys and by the indexes of lists.
 type Path []any
 
-// MapLeaves copies a tree with other leaves, in the order of the keys. It does not visit nulls.
-func MapLeaves(tree any, replace func(Path, any) any) any { return mapLeaves(tree, nil, replace) }
-
-func mapLeaves(tree any, path Path, replace func(Path, any) any) any {
-	switch tree := tree.(type) {
-	case nil:
-		return nil
-	case map[string]any:
-		copied := make(map[string]any, len(tree))
-		for _, key := range slices.Sorted(maps.Keys(tree)) {
-			copied[key] = mapLeaves(tree[key], append(path, key), replace)
-		}
-		return copied
-	case []any:
-		copied := make([]any, len(tree))
-		for i, item := range tree {
-			copied[i] = mapLeaves(item, append(path, i), replace)
-		}
-		return copied
-	}
-	return replace(slices.Clip(path), tree)
+// MapLeaves copies a tree with other leaves, in the order of the keys. It does not visit nulls. A path is valid only during the call.
+func MapLeaves(tree any, replace func(Path, any) any) any {
+	return manifest.MapTree(tree, nil, func(path Path, step any) Path { return append(path, step) }, replace)
 }
 
 // Reveal copies a tree with a view's values in place of its Scalars.

@@ -1,14 +1,16 @@
 package values
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
-	"io"
+	"maps"
 	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/deployer/deployer/internal/lists"
+	"github.com/deployer/deployer/internal/manifest/syntax"
 )
 
 // LineError is a mistake on a line of YAML.
@@ -23,10 +25,8 @@ func (e *LineError) Error() string { return fmt.Sprintf("line %d: %s", e.Line, e
 func ParseVariables(text []byte) (map[string]any, error) {
 	roots, err := parseDocuments(text)
 	switch {
-	case err != nil:
-		return nil, ExplainYAML(strings.TrimPrefix(err.Error(), "yaml: "))
 	case len(roots) == 0:
-		return map[string]any{}, nil
+		return map[string]any{}, err
 	case len(roots) > 1:
 		return nil, &LineError{roots[1].Line, "a file of variables has one document, and this is a second"}
 	case roots[0].Kind != yaml.MappingNode:
@@ -56,18 +56,12 @@ const (
 )
 
 // parseDocuments returns the roots of the documents that are not empty.
-func parseDocuments(text []byte) (roots []*yaml.Node, _ error) {
-	for stream := yaml.NewDecoder(bytes.NewReader(text)); ; {
-		var document yaml.Node
-		if err := stream.Decode(&document); errors.Is(err, io.EOF) {
-			return roots, nil
-		} else if err != nil {
-			return nil, err
-		}
-		if root := document.Content[0]; root.ShortTag() != "!!null" {
-			roots = append(roots, root)
-		}
+func parseDocuments(text []byte) ([]*yaml.Node, error) {
+	documents, err := syntax.Documents(text)
+	if err != nil {
+		return nil, ExplainYAML(strings.TrimPrefix(err.Error(), "yaml: "))
 	}
+	return lists.Map(documents, func(document *yaml.Node) *yaml.Node { return document.Content[0] }), nil
 }
 
 // TreeOf returns a node's content, with a Scalar for each leaf. Its aliases must have been checked. The error is a LineError.
@@ -122,11 +116,8 @@ func mapOf(node *yaml.Node) (map[string]any, error) {
 		if !isMap {
 			return nil, &LineError{node.Line, "<< must be a map, or a list of maps"}
 		}
-		for key, value := range more {
-			if _, set := content[key]; !set {
-				content[key] = value
-			}
-		}
+		maps.Copy(more, content)
+		content = more
 	}
 	return content, nil
 }

@@ -14,6 +14,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/deployer/deployer/internal/manifest/aliases"
+	"github.com/deployer/deployer/internal/manifest/syntax"
 	"github.com/deployer/deployer/internal/values"
 	"github.com/deployer/deployer/pkg/source/chart"
 )
@@ -106,10 +107,9 @@ func (l *lockFile) write(project string) error {
 		return err
 	}
 	defer os.Remove(file.Name())
-	_, err = file.WriteString("# The charts that deploys use. 'deployer lock' writes this file; commit it.\n")
-	encoder := yaml.NewEncoder(file)
-	encoder.SetIndent(2)
-	if err = errors.Join(err, encoder.Encode(l), encoder.Close(), file.Chmod(0o644), file.Close()); err != nil {
+	text, _ := syntax.Format(l) // it has only texts and a number
+	_, err = file.WriteString("# The charts that deploys use. 'deployer lock' writes this file; commit it.\n" + text)
+	if err = errors.Join(err, file.Chmod(0o644), file.Close()); err != nil {
 		return err
 	}
 	return os.Rename(file.Name(), path)

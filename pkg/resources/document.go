@@ -9,8 +9,8 @@ import (
 	"sync"
 
 	"go.yaml.in/yaml/v3"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+
+	"github.com/deployer/deployer/internal/manifest/syntax"
 )
 
 // document is the text of one YAML document or JSON value. Files are cut into
@@ -87,10 +87,7 @@ type splitter struct {
 }
 
 func split(file string, data []byte) []*document {
-	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	if err != nil {
-		return []*document{unreadable(file, err)}
-	}
+	text := syntax.AsUTF8(data)
 	s := splitter{file: file}
 	start, offset := 0, 0
 	for line := range bytes.Lines(text) {

@@ -1,10 +1,9 @@
-// Package syntax finds what an editor or a web page has left in a YAML file, which is hard to see and which the parser does not name.
+// Package syntax reads and writes YAML text. It finds what an editor or a web page has left in a file, which is hard to see and
+// which the parser does not name.
 package syntax
 
 import (
 	"bytes"
-	"errors"
-	"io"
 	"regexp"
 	"slices"
 	"sort"
@@ -24,7 +23,7 @@ func Failure(text []byte) (line int, cause string) {
 		return 0, ""
 	}
 	failure := func(text []byte) error {
-		_, err := parse(text)
+		_, err := Documents(text)
 		return err
 	}
 	if err := failure(text); err != nil {
@@ -69,7 +68,7 @@ func Misread(text []byte) (line int, cause string) {
 	if !bytes.Contains(text, []byte("\u00a0")) {
 		return 0, ""
 	}
-	documents, _ := parse(text)
+	documents, _ := Documents(text)
 	if line = firstMisread(&yaml.Node{Content: documents}); line == 0 {
 		return 0, ""
 	}
@@ -87,16 +86,4 @@ func firstMisread(parent *yaml.Node) int {
 		}
 	}
 	return 0
-}
-
-func parse(text []byte) (documents []*yaml.Node, _ error) {
-	for stream := yaml.NewDecoder(bytes.NewReader(text)); ; {
-		document := &yaml.Node{}
-		if err := stream.Decode(document); errors.Is(err, io.EOF) {
-			return documents, nil
-		} else if err != nil {
-			return nil, err
-		}
-		documents = append(documents, document)
-	}
 }

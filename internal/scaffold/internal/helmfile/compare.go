@@ -75,9 +75,9 @@ func sameItem(item, list *Node) *Node {
 		}
 		return n.Value
 	}
-	for i := range len(list.children) {
-		if reflect.DeepEqual(name(item), name(list.At(i))) {
-			return list.At(i)
+	for _, other := range list.Items() {
+		if reflect.DeepEqual(name(item), name(other)) {
+			return other
 		}
 	}
 	return nil

@@ -3,8 +3,11 @@ package helmfile
 import (
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
+
+	"github.com/deployer/deployer/internal/lists"
 )
 
 // Node is a value of a built helmfile, with what [Program.Trace] has learnt of it. A nil one is a value that is not there.
@@ -45,23 +48,21 @@ type Variable struct {
 	path []string
 }
 
+// newNode copies a value, with each key as a text, as it is for Helm.
 func newNode(value any) *Node {
 	n := &Node{Value: value, children: map[string]*Node{}}
-	switch value := value.(type) {
-	case map[string]any:
-		for key, item := range value {
-			n.children[key] = newNode(item)
-		}
-	case map[any]any:
+	add := func(key, item any) any {
+		n.children[fmt.Sprint(key)] = newNode(item)
+		return n.At(key).Value
+	}
+	if items, isList := value.([]any); isList {
+		n.Value = lists.Map(items, func(item any) any { return add(len(n.children), item) })
+	} else if in := reflect.ValueOf(value); in.Kind() == reflect.Map {
 		content := map[string]any{}
-		for key, item := range value {
-			content[fmt.Sprint(key)] = item
+		for key, item := range in.Seq2() {
+			content[fmt.Sprint(key)] = add(key, item.Interface())
 		}
-		return newNode(content)
-	case []any:
-		for i, item := range value {
-			n.children[fmt.Sprint(i)] = newNode(item)
-		}
+		n.Value = content
 	}
 	return n
 }
@@ -75,6 +76,14 @@ func (n *Node) At(path ...any) *Node {
 		n = n.children[fmt.Sprint(step)]
 	}
 	return n
+}
+
+// Items returns those of a list.
+func (n *Node) Items() (items []*Node) {
+	for n.At(len(items)) != nil {
+		items = append(items, n.At(len(items)))
+	}
+	return items
 }
 
 // Walk visits a node and all below it. The path is valid only during the call.

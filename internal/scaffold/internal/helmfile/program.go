@@ -92,12 +92,8 @@ func cause(stderr string) string {
 	return line
 }
 
-// Build evaluates an environment.
-func (p *Program) Build(ctx context.Context, environment string) ([]*State, error) {
-	return p.build(ctx, environment, nil)
-}
-
-func (p *Program) build(ctx context.Context, environment string, env []string, args ...string) ([]*State, error) {
+// Build evaluates an environment, with more environment variables and arguments for helmfile.
+func (p *Program) Build(ctx context.Context, environment string, env []string, args ...string) ([]*State, error) {
 	// helmfile would fetch each chart. Given one for all releases it takes that, and still prints their own.
 	out, err := p.run(ctx, environment, env, append(args, "--chart", filepath.Join(p.scratch, "chart"), "build")...)
 	if err != nil {
@@ -143,6 +139,7 @@ func (p *Program) writeValues(ctx context.Context, environment, dir string, rele
 		merged := Merged{Err: cmp.Or(failure, errors.New("helmfile wrote no values"))}
 		if text, err := os.ReadFile(filepath.Join(dir, fmt.Sprintf("%s_%s_%x", r.Name, r.Namespace, cmp.Or(r.State.KubeContext, r.KubeContext)))); err == nil {
 			merged.Err = yaml.Unmarshal(text, &merged.Values)
+			merged.Values = newNode(merged.Values).Value.(map[string]any)
 		} else {
 			left = append(left, r)
 		}

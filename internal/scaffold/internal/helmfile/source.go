@@ -72,7 +72,7 @@ func (p *Program) Environments(ctx context.Context) []string {
 		}
 	}
 	for _, name := range append([]string{"default"}, sets.List(names)...) {
-		if states, err := p.Build(ctx, name); err == nil {
+		if states, err := p.Build(ctx, name, nil); err == nil {
 			names = Environments(states)
 			break
 		}

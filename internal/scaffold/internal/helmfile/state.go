@@ -2,7 +2,6 @@
 package helmfile
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -13,10 +12,9 @@ import (
 	"slices"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/deployer/deployer/internal/manifest/syntax"
 )
 
 const maxBytes = 16 << 20
@@ -174,11 +172,11 @@ func IsBuilt(path string) bool {
 }
 
 func readAll(input io.Reader) ([]byte, error) {
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(input, unicode.BOMOverride(transform.Nop)), maxBytes+1))
+	text, err := io.ReadAll(io.LimitReader(input, maxBytes+1))
 	if len(text) > maxBytes {
 		return nil, fmt.Errorf("it is larger than %d MiB", maxBytes>>20)
 	}
-	return text, err
+	return syntax.AsUTF8(text), err
 }
 
 // Read reads what `helmfile build` printed. The states are in the order in which helmfile runs them.
@@ -187,18 +185,17 @@ func Read(input io.Reader) ([]*State, error) {
 	if err != nil {
 		return nil, err
 	}
+	documents, err := syntax.Documents(text)
+	if err != nil {
+		return nil, err
+	}
 	var states []*State
 	sources := sourceComment.FindAllSubmatch(text, -1)
-	for stream := yaml.NewDecoder(bytes.NewReader(text)); ; {
-		var document yaml.Node
+	for _, document := range documents {
 		var s *State
 		var content any
-		if err := stream.Decode(&document); errors.Is(err, io.EOF) {
-			break
-		} else if err = cmp.Or(err, document.Decode(&s), document.Decode(&content)); err != nil {
+		if err := cmp.Or(document.Decode(&s), document.Decode(&content)); err != nil {
 			return nil, err
-		} else if s == nil {
-			continue
 		}
 		// The comment has the whole path, which means nothing on another machine.
 		if s.Path, s.Root = s.Filepath, newNode(content); len(states) < len(sources) {

@@ -202,7 +202,7 @@ func (t *tracer) try(ctx context.Context, changes ...change) (*comparison, error
 	if err = errors.Join(err, os.WriteFile(path, text, 0o600)); err != nil {
 		return nil, err
 	}
-	states, err := t.build(ctx, t.environment, env, "--state-values-file", path)
+	states, err := t.Build(ctx, t.environment, env, "--state-values-file", path)
 	if err != nil {
 		return nil, err
 	} else if len(states) != len(t.states) {

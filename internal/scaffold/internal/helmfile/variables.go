@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/deployer/deployer/internal/lists"
 )
 
 // Layer is an entry of a list of variables: a path, which may be a pattern, or a map.
@@ -21,11 +23,8 @@ type Layer struct {
 
 // Layers returns where the states take an environment's variables from. Later ones win.
 func Layers(states []*State, environment string) (layers []Layer) {
-	list := func(s *State, n *Node, handler string) (found []Layer) {
-		for i := 0; n.At(i) != nil; i++ {
-			found = append(found, Layer{n.At(i), s, IsOptional(handler)})
-		}
-		return found
+	list := func(s *State, n *Node, handler string) []Layer {
+		return lists.Map(n.Items(), func(item *Node) Layer { return Layer{item, s, IsOptional(handler)} })
 	}
 	for _, s := range states {
 		e, at := s.Environments[environment], s.Root.At("environments", environment)

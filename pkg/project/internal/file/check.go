@@ -12,18 +12,11 @@ func (f *File) EnvironmentNames() []string { return slices.Sorted(maps.Keys(f.En
 
 // checkEnvironments also checks the project's name, since both become labels.
 func (f *File) checkEnvironments() {
-	if f.Name.Value != "" {
-		f.checkName(Text{Value: f.Name.Value, Line: f.Name.Line}, "name for a project", validation.IsValidLabelValue)
-	}
-	f.checkVarNames(f.Vars)
+	f.checkName(Text{Value: f.Name.Value, Line: f.Name.Line}, "name for a project", validation.IsValidLabelValue)
 	for name, environment := range f.Environments {
 		f.checkName(Text{Value: name, Line: environment.Line}, "name for an environment", validation.IsValidLabelValue)
-		f.checkVarNames(environment.Vars)
 		if environment.Clusters != nil && len(environment.Clusters) == 0 {
 			f.Addf(environment.Line, "the environment %s has no cluster", name)
-		}
-		for _, cluster := range environment.Clusters {
-			f.checkVarNames(cluster.Vars)
 		}
 	}
 }

@@ -5,7 +5,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"reflect"
 	"slices"
 	"strings"
 	"syscall"
@@ -34,21 +33,14 @@ func (f *File) include() {
 			f.Addf(pattern.Line, "%s matches no file", pattern.Value)
 		}
 		for _, path := range paths {
-			if !slices.ContainsFunc(f.files, func(read source) bool { return filepath.Clean(read.path) == path }) {
-				f.includeFile(path, pattern.Line)
+			var included Included
+			if slices.ContainsFunc(f.files, func(read source) bool { return filepath.Clean(read.path) == path }) {
+				continue
+			} else if _, err := f.readInto(path, &included); err != nil {
+				f.Addf(pattern.Line, "%v", err)
 			}
+			f.Apps = append(f.Apps, included.Apps...)
 		}
-	}
-}
-
-func (f *File) includeFile(path string, line int) {
-	root, err := f.parseFile(path)
-	if err != nil {
-		f.Addf(line, "%v", err)
-	} else if root != nil {
-		var included Included
-		newDecoder(&f.Mistakes).decode(root, reflect.ValueOf(&included).Elem(), "the file", root.Line)
-		f.Apps = append(f.Apps, included.Apps...)
 	}
 }
 

@@ -1,14 +1,14 @@
 package file
 
 import (
-	"errors"
-	"io"
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/deployer/deployer/internal/manifest/syntax"
 	"github.com/deployer/deployer/internal/values"
 )
 
@@ -49,20 +49,13 @@ type patcher struct {
 
 func (p *patcher) fill() (string, error) {
 	var out strings.Builder
-	in, encoder := yaml.NewDecoder(strings.NewReader(p.outer.Value)), yaml.NewEncoder(&out)
-	for {
-		var document yaml.Node
-		err := in.Decode(&document)
-		if err == nil {
-			p.fillNode(&document, nil)
-			err = encoder.Encode(&document)
-		}
-		if errors.Is(err, io.EOF) {
-			return out.String(), nil
-		} else if err != nil {
-			return "", err
-		}
+	encoder := yaml.NewEncoder(&out)
+	documents, err := syntax.Documents([]byte(p.outer.Value))
+	for _, document := range documents {
+		p.fillNode(document, nil)
+		err = cmp.Or(err, encoder.Encode(document))
 	}
+	return out.String(), err
 }
 
 // fillNode takes the path of the object's field that node is for.

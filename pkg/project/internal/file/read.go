@@ -2,7 +2,6 @@ package file
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -39,13 +38,11 @@ type File struct {
 // Read fails only for a file that cannot be parsed at all. Other mistakes are collected.
 func Read(path string) (*File, error) {
 	f := &File{Mistakes: Mistakes{found: map[mistake]bool{}}}
-	root, err := f.parseFile(path)
-	if err != nil {
+	if parsed, err := f.readInto(path, &f.Project); err != nil {
 		return nil, fmt.Errorf("reading the project: %w", err)
-	} else if root == nil {
+	} else if !parsed {
 		return nil, f.Err()
 	}
-	newDecoder(&f.Mistakes).decode(root, reflect.ValueOf(&f.Project).Elem(), "the file", root.Line)
 	f.include()
 	f.checkEnvironments()
 	d := newDecoder(&f.Mistakes)
@@ -56,16 +53,16 @@ func Read(path string) (*File, error) {
 	return f, nil
 }
 
-// parseFile returns the root of the file's one document, or nil after a mistake.
-func (f *File) parseFile(path string) (*yaml.Node, error) {
+// readInto decodes a file's one document. If it cannot be parsed, that is a mistake and no error.
+func (f *File) readInto(path string, into any) (parsed bool, _ error) {
 	opened, err := os.Open(path)
 	if err != nil {
-		return nil, err
+		return false, err
 	}
 	defer opened.Close()
 	data, err := io.ReadAll(io.LimitReader(opened, maxFileBytes+1))
 	if err != nil {
-		return nil, err
+		return false, err
 	}
 	before := 0
 	if len(f.files) > 0 {
@@ -76,11 +73,12 @@ func (f *File) parseFile(path string) (*yaml.Node, error) {
 	root := f.parse(data, before)
 	if root != nil {
 		shiftLines(root, before)
+		newDecoder(&f.Mistakes).decode(root, reflect.ValueOf(into).Elem(), "the file", root.Line)
 	}
-	return root, nil
+	return root != nil, nil
 }
 
-func (f *File) parse(data []byte, before int) (root *yaml.Node) {
+func (f *File) parse(data []byte, before int) *yaml.Node {
 	if len(data) > maxFileBytes {
 		f.Addf(before, "the file is larger than %d MiB", maxFileBytes>>20)
 		return nil
@@ -93,25 +91,17 @@ func (f *File) parse(data []byte, before int) (root *yaml.Node) {
 		f.Addf(before+line, "invalid YAML: %s", cause)
 		return nil
 	}
-	for stream := yaml.NewDecoder(bytes.NewReader(data)); ; {
-		var document yaml.Node
-		switch err := stream.Decode(&document); {
-		case errors.Is(err, io.EOF):
-			if root == nil {
-				f.Addf(before, "the file is empty")
-			}
-			return root
-		case err != nil:
-			f.addSyntaxError(err, data, before)
-			return nil
-		case isNull(document.Content[0]):
-		case root != nil:
-			f.Addf(before+document.Line, "a project file has one document, and this is a second")
-			return nil
-		default:
-			root = document.Content[0]
-		}
+	switch documents, err := syntax.Documents(data); {
+	case err != nil:
+		f.addSyntaxError(err, data, before)
+	case len(documents) == 0:
+		f.Addf(before, "the file is empty")
+	case len(documents) > 1:
+		f.Addf(before+documents[1].Line, "a project file has one document, and this is a second")
+	default:
+		return documents[0].Content[0]
 	}
+	return nil
 }
 
 var (

@@ -43,7 +43,7 @@ func (f *File) Resolve(ctx context.Context, name string) (instance string, clust
 // Clusters is Resolve for work on all instances of an environment. It leaves out the apps, which differ between those.
 func (f *File) Clusters(ctx context.Context, name string) []Resolved {
 	environment, known := f.Environments[name]
-	shared := scope{given: values.Merge(f.Vars.tree(), environment.Vars.tree()), environment: name}
+	shared := scope{given: values.Merge(f.Vars, environment.Vars), environment: name}
 	if !known || slices.ContainsFunc(environment.Clusters, func(c Cluster) bool { return c.Context.Unresolved || c.ID.Unresolved }) {
 		_, shared = f.enter(ctx, name)
 	}
@@ -60,7 +60,7 @@ func (f *File) enter(ctx context.Context, name string) (Environment, scope) {
 	if !known {
 		f.Unknown(0, "environment", name, f.EnvironmentNames())
 	}
-	return environment, f.with(ctx, scope{given: f.Vars.tree(), environment: name}, environment.VarsFiles, environment.Vars)
+	return environment, f.with(ctx, scope{given: f.Vars, environment: name}, environment.VarsFiles, environment.Vars)
 }
 
 func (f *File) resolveInstance(written Text, shared scope) string {
@@ -79,7 +79,7 @@ func (f *File) resolveClusters(environment Environment, shared scope, complete f
 	for _, cluster := range environment.Clusters {
 		// The cluster's files come later, since their paths and templates may use the context.
 		early, own := shared, shared
-		early.given = values.Merge(shared.given, cluster.Vars.tree())
+		early.given = values.Merge(shared.given, cluster.Vars)
 		r := Resolved{Context: f.decoderIn(early).publicText(cluster.Context, "context"), Wave: *cmp.Or(cluster.Wave, new(1))}
 		if first := lines[r.Context.Value]; first != 0 && r.Context.Usable() {
 			f.Addf(r.Context.Line, "the context %s is already in this environment, on line %d", r.Context.Value, first)

@@ -6,9 +6,8 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/deployer/deployer/internal/values"
-
 	"github.com/deployer/deployer/internal/lists"
+	"github.com/deployer/deployer/internal/values"
 )
 
 // leaf is a type that reads itself from a node, and has a schema of its own.

@@ -10,45 +10,33 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/deployer/deployer/internal/lists"
 	"github.com/deployer/deployer/internal/values"
 )
 
-// Vars are the variables that one place of the file sets.
-type Vars map[string]Variable
+// Vars are the variables that one place of the file sets, as a tree of package values. Variables in them stay as they are written.
+type Vars map[string]any
 
-// Variable is any YAML value, as a tree of package values. Variables in it stay as they are written.
-type Variable struct {
-	tree any
-	line int
-}
-
-func (v *Variable) decode(d *decoder, node *yaml.Node, _ string) {
-	tree, err := values.TreeOf(node)
-	if mistake, failed := errors.AsType[*values.LineError](err); failed {
-		d.mistakes.Addf(mistake.Line, "%s", mistake.Problem)
+func (v *Vars) decode(d *decoder, node *yaml.Node, key string) {
+	if *v = (Vars{}); node.Kind != yaml.MappingNode {
+		d.mistakes.Addf(node.Line, "%s must be a map", key)
+		return
 	}
-	*v = Variable{tree, node.Line}
-}
-
-func (*Variable) schema() *schema { return &schema{} }
-
-func (v Vars) tree() map[string]any {
-	tree := map[string]any{}
-	for name, variable := range v {
-		tree[name] = variable.tree
-	}
-	return tree
-}
-
-var varName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_.-]*$`)
-
-func (f *File) checkVarNames(vars Vars) {
-	for name, variable := range vars {
-		if err := checkVarName(name); err != nil {
-			f.Addf(variable.line, "%v", err)
+	for _, e := range d.entries(node) {
+		err := checkVarName(e.key.Value)
+		if err != nil {
+			d.mistakes.Addf(e.key.Line, "%v", err)
+		}
+		(*v)[e.key.Value], err = values.TreeOf(e.value)
+		if mistake, failed := errors.AsType[*values.LineError](err); failed {
+			d.mistakes.Addf(mistake.Line, "%s", mistake.Problem)
 		}
 	}
 }
+
+func (*Vars) schema() *schema { return &schema{Type: "object", Additional: &schema{}} }
+
+var varName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_.-]*$`)
 
 func checkVarName(name string) error {
 	if name == "environment" || name == "context" {
@@ -87,9 +75,5 @@ func namesNear(tree map[string]any, name string) []string {
 	if !nested || !isMap {
 		return slices.Collect(maps.Keys(tree))
 	}
-	names := namesNear(inner, rest)
-	for i := range names {
-		names[i] = key + "." + names[i]
-	}
-	return names
+	return lists.Map(namesNear(inner, rest), func(name string) string { return key + "." + name })
 }

@@ -81,13 +81,13 @@ func (f *File) with(ctx context.Context, s scope, files []VarsFile, vars Vars) s
 		tree, read := f.readVars(ctx, s, file, vars)
 		s.given, s.incomplete = values.Merge(s.given, tree), !read
 	}
-	s.given = values.Merge(s.given, vars.tree())
+	s.given = values.Merge(s.given, vars)
 	return s
 }
 
 func (f *File) readVars(ctx context.Context, s scope, file VarsFile, beside Vars) (tree map[string]any, read bool) {
 	// The vars beside the list win over its files, so they are known already.
-	s.given = values.Merge(s.given, beside.tree())
+	s.given = values.Merge(s.given, beside)
 	path := f.decoderIn(s).publicText(file.Path, "a path")
 	switch {
 	case path.Unresolved || path.Line == 0:

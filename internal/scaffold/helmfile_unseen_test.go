@@ -74,3 +74,16 @@ func TestAnUnknownKeyIsNamed(t *testing.T) {
 	require.ErrorContains(t, err, "line 3: field chrat not found; line 4: cannot unmarshal !!str")
 	assert.NotContains(t, err.Error(), "hunter2")
 }
+
+func TestAnIncludedTextIsPartOfTheHelmfile(t *testing.T) {
+	draft, _ := converted(t, map[string]string{
+		"helmfile.yaml.gotmpl": `
+values: [{wait: 60}]
+---
+{{ readFile "defaults.yaml" }}
+releases: [{name: web, chart: ./chart, timeout: {{ add .Values.wait 7 }} }]`,
+		"defaults.yaml": "helmDefaults: {historyMax: 4}",
+	})
+	assert.Empty(t, draft.Blocked)
+	assert.Contains(t, read(t, "deployer.yaml"), "waitTimeout: 67s\n    historyMax: 4")
+}

@@ -10,8 +10,6 @@ var (
 	// opaque matches the calls whose results a build with other variables does not show.
 	opaque = regexp.MustCompile(`(?:^|[\s(|])(exec|envExec|fetchSecretValue|expandSecretRefs|readFile|expandenv|env|requiredEnv|rand[A-Z]\w*|uuidv4|now|gen[A-Z]\w*)\b`)
 	quoted = regexp.MustCompile(`"([^"]*)"`)
-	// includesText matches a line that pastes more of the helmfile in, such as its templates.
-	includesText = regexp.MustCompile(`^\n\{\{-? *(readFile "[^"]+"|tpl \(readFile "[^"]+"\) \.) *-?\}\}`)
 	// reachesOn matches an action whose effect does not end where it stands.
 	reachesOn = regexp.MustCompile(`^(if|else|range|with)\b|^\$\w+ *:?=`)
 
@@ -23,7 +21,7 @@ var (
 
 // locateUntraced marks, by the helmfiles' text, what the opaque calls and the untraced variables may have given. It returns the calls.
 func (t *tracer) locateUntraced(source string) (calls []*Variable) {
-	source = "\n" + source
+	source = "\n" + includesText.ReplaceAllString(source, "")
 	for _, at := range action.FindAllStringSubmatchIndex(source, -1) {
 		text := source[at[2]:at[3]]
 		if strings.HasPrefix(text, "/*") {
@@ -34,7 +32,7 @@ func (t *tracer) locateUntraced(source string) (calls []*Variable) {
 			calls = append(calls, &Variable{Name: call[1], Private: true})
 			causes = append(causes, calls[len(calls)-1])
 		}
-		if len(causes) == 0 || includesText.MatchString(source[at[0]-1:]) {
+		if len(causes) == 0 {
 			continue
 		}
 		name, key, isLogin := placeOf(source, at[0])

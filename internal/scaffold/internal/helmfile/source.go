@@ -26,10 +26,12 @@ func block(text, key string) (lines string) {
 var (
 	action   = regexp.MustCompile(`(?s)\{\{-?\s*(.*?)\s*-?\}\}`)
 	fileName = regexp.MustCompile(`[\w./*-]+\.(ya?ml|gotmpl)\b`)
-	keyLine  = regexp.MustCompile(`(?m)^( +)["']?([\w.-]+)["']?:`)
+	// includesText matches a line that pastes more of the helmfile in, such as its templates.
+	includesText = regexp.MustCompile(`(?m)^\{\{-? *(?:readFile "([^"]+)"|tpl \(readFile "([^"]+)"\) \.) *-?\}\}`)
+	keyLine      = regexp.MustCompile(`(?m)^( +)["']?([\w.-]+)["']?:`)
 )
 
-// sources returns the text of helmfiles, and of the bases and nested helmfiles that they name.
+// sources returns the text of helmfiles, and of the bases, nested helmfiles and included texts that they name.
 func sources(paths ...string) string {
 	var all strings.Builder
 	for seen := sets.New[string](); len(paths) > 0; paths = paths[1:] {
@@ -46,6 +48,9 @@ func sources(paths ...string) string {
 		all.WriteString(string(text) + "\n---\n")
 		for _, name := range fileName.FindAllString(block(string(text), "(?:bases|helmfiles)"), -1) {
 			paths = append(paths, filepath.Join(filepath.Dir(paths[0]), name))
+		}
+		for _, found := range includesText.FindAllStringSubmatch(string(text), -1) {
+			paths = append(paths, filepath.Join(filepath.Dir(paths[0]), found[1]+found[2]))
 		}
 	}
 	return all.String()

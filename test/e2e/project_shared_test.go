@@ -34,7 +34,8 @@ func TestAnUnchangedProjectsRequestsDoNotGrowWithItsApps(t *testing.T) {
 		e.Run(deployProject...)
 		unchanged := e.Record(func() { e.Run(deployProject...) })
 		require.Empty(t, unchanged.Writes())
-		return len(unchanged)
+		// Before Kubernetes 1.30, discovery takes a request for each API group, and other tests add groups.
+		return len(unchanged) - len(unchanged.To(""))
 	}
 	require.Equal(t, requests(2), requests(6))
 }

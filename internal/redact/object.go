@@ -85,11 +85,11 @@ func (w walker) value(value any, at place) any {
 
 // mapping copies a map in the order of its keys, so that the same content gets the same placeholder numbers.
 func (w walker) mapping(content map[string]any, at place) map[string]any {
-	copied := make(map[string]any, len(content))
+	copied, atKeys := make(map[string]any, len(content)), at.keys()
 	for _, key := range slices.Sorted(maps.Keys(content)) {
 		shown, below := key, w
 		if w.kind == "" || !at.hasFixedKeys() {
-			shown = replace(key, w.find(key, at.keys()), w.placeholders.part)
+			shown = replace(key, w.find(key, atKeys), w.placeholders.part)
 		}
 		if shown != key {
 			// This key holds a secret value. Report the map itself, since the path of a field below the key would reveal it.
@@ -103,9 +103,6 @@ func (w walker) mapping(content map[string]any, at place) map[string]any {
 
 func (w walker) scalar(value any, at place) any {
 	text := scalarText(value)
-	if _, masked := AsMask(value); masked {
-		return value
-	}
 	spans := w.find(text, at)
 	givenHere := func(field Field) bool {
 		if w.kind == "" {
@@ -115,6 +112,8 @@ func (w walker) scalar(value any, at place) any {
 	}
 	whole := slices.ContainsFunc(w.short[text], givenHere) || slices.Contains(spans, span{0, len(text)})
 	if !whole && len(spans) == 0 {
+		return value
+	} else if _, masked := AsMask(value); masked {
 		return value
 	}
 	if w.found(at); whole {

@@ -15,7 +15,7 @@ import (
 
 // inheritChecksums returns the pod annotations of a release from elsewhere, by what a render makes of the same objects now.
 func (r *renderer) inheritChecksums(ctx context.Context, last *chartstate.Release) map[string]string {
-	if last.Traced && !last.Imported || !last.Imported && len(last.Calls) == 0 {
+	if !fromElsewhere(last) {
 		return last.Checksums
 	}
 	then, err := r.renderAsLast(ctx, last, last.Values, true)
@@ -30,8 +30,9 @@ func (r *renderer) inheritChecksums(ctx context.Context, last *chartstate.Releas
 	}
 	checksums := map[string]string{}
 	for i, o := range now.objects {
+		before := manifest.Scalars(then.Objects[i])
 		eachPodAnnotation(o, func(path, id string, annotation manifest.Scalar) {
-			if old := manifest.Scalars(then.Objects[i])[path].Text; old != "" && old != annotation.Text {
+			if old := before[path].Text; old != "" && old != annotation.Text {
 				checksums[id] = old
 			}
 		})

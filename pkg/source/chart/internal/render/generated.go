@@ -19,24 +19,19 @@ import (
 
 // settle renders so that each generated value stays in its place.
 func (r *renderer) settle(ctx context.Context, p pass, in generated.Input) (out *output, _ *generated.Result, err error) {
-	render := func(ctx context.Context, recorder *generated.Recorder, later bool) (*output, []*resources.Object, error) {
-		p := p
-		if p.recorder = recorder; later {
-			p.revision++
+	in.Render = func(ctx context.Context, recorder *generated.Recorder) (_ []*resources.Object, err error) {
+		p.recorder = recorder
+		if out, err = r.render(ctx, p); err != nil {
+			return nil, err
 		}
-		out, err := r.render(ctx, p)
-		if err != nil {
-			return nil, nil, err
-		}
-		return out, out.objects, nil
-	}
-	in.Render = func(ctx context.Context, recorder *generated.Recorder) (objects []*resources.Object, err error) {
-		out, objects, err = render(ctx, recorder, false)
-		return objects, err
+		return out.objects, nil
 	}
 	in.Probe = func(ctx context.Context, recorder *generated.Recorder, later bool) ([]*resources.Object, error) {
-		_, objects, err := render(ctx, recorder, later)
-		return objects, err
+		probe := p
+		if probe.recorder = recorder; later {
+			probe.revision++
+		}
+		return r.objectsOf(ctx, probe)
 	}
 	in.Existing, in.Namespace, in.CountsRevisions, in.Now = r.existing(ctx, in.Last), r.target.Namespace, r.reads().revision, time.Now()
 	result, err := generated.Settle(ctx, in)
@@ -70,10 +65,15 @@ func (r *renderer) existing(ctx context.Context, last *chartstate.Release) func(
 	}
 }
 
+// fromElsewhere reports whether a release's objects were made by Helm, or with random values whose places were not recorded.
+func fromElsewhere(release *chartstate.Release) bool {
+	return release.Imported || !release.Traced && len(release.Calls) > 0
+}
+
 // withPlaces finds the places of a release that has none recorded, such as Helm's. It renders with that release's
 // values, so that a value which changes now does not pass for a part of a generated one.
 func (r *renderer) withPlaces(ctx context.Context, last *chartstate.Release) *chartstate.Release {
-	if last.Traced || !last.Imported && len(last.Calls) == 0 {
+	if last.Traced || !fromElsewhere(last) {
 		return last
 	}
 	_, settled, err := r.settle(ctx, asRendered(last, last.Values, nil), generated.Input{Last: last, Repeat: true, Inherit: true})

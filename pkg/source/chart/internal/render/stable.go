@@ -70,7 +70,7 @@ func (r *renderer) renderStable(ctx context.Context, last *chartstate.Release, r
 // differsAsLastToo reports whether the next revision has other objects than the last, and has used nothing that
 // would be different in the last one's circumstances. A render in those would then only give the same objects again.
 func (r *renderer) differsAsLastToo(ctx context.Context, next, last *chartstate.Release) bool {
-	if next.Digest == last.Digest || !last.Traced || last.Imported || len(last.Kept) > 0 || next.Output == nil {
+	if next.Digest == last.Digest || fromElsewhere(last) || len(last.Kept) > 0 || next.Output == nil {
 		return false
 	}
 	if reads := r.reads(); next.UsesTime || reads.revision || reads.whole || reads.install && next.Install != last.Install {

@@ -5,6 +5,7 @@ package guard
 import (
 	"errors"
 
+	"github.com/deployer/deployer/internal/lists"
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/pkg/clusterapply"
 	"github.com/deployer/deployer/pkg/diff"
@@ -66,11 +67,7 @@ var guards = []func(Plan) error{conflicts, unreadable, immutable, protected, cla
 
 // Check returns the refusals of all guards, each with the way to consent, or nil.
 func Check(p Plan) error {
-	refusals := make([]error, len(guards))
-	for i, guard := range guards {
-		refusals[i] = guard(p)
-	}
-	return errors.Join(refusals...)
+	return errors.Join(lists.Map(guards, func(guard func(Plan) error) error { return guard(p) })...)
 }
 
 // Destroys reports whether a step deletes a live object, for good or to replace it.

@@ -25,7 +25,7 @@ func secretValues(p Plan) error {
 	}
 	var found refusal.List
 	for _, change := range p.Adopted {
-		if keys := lostKeys(change); len(keys) > 0 {
+		if keys := changedKeys(change); len(keys) > 0 {
 			found.Addf(change.Live.Key(), "%s: %s", change.Live, escape.Line(strings.Join(keys, ", ")))
 		}
 	}
@@ -34,9 +34,9 @@ func secretValues(p Plan) error {
 			"for a Helm release, import it and deploy with %s.\nTo consent, pass %s.", option.Chart.String(), option.AllowSecretChanges)
 }
 
-// lostKeys names the keys of a Secret whose present values a change does not keep. The
+// changedKeys names the keys of a Secret whose present values a change does not keep. The
 // change may be masked, since equal values have equal placeholders.
-func lostKeys(change *diff.Change) (keys []string) {
+func changedKeys(change *diff.Change) (keys []string) {
 	if manifest.Kind(change.Live) != manifest.Secret || change.Op != diff.Update || change.Strategy == diff.Skip || change.Before == nil || change.After == nil {
 		return nil
 	}

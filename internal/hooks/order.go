@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/deployer/deployer/internal/lists"
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/pkg/resources"
 )
@@ -38,7 +39,7 @@ func rank(o *resources.Object) int {
 		return 4
 	case !manifest.BuiltIn(kind.Group):
 		return 3
-	case kind.Kind == "RoleBinding", kind.Kind == "ClusterRoleBinding", manifest.HasAnnotation(o, "kubernetes.io/service-account.name"):
+	case manifest.IsRoleBinding(kind), manifest.HasAnnotation(o, "kubernetes.io/service-account.name"):
 		return 2
 	}
 	return 1
@@ -46,11 +47,7 @@ func rank(o *resources.Object) int {
 
 // Objects returns the hooks' manifests.
 func Objects(hooks []Manifest) []*resources.Object {
-	objects := make([]*resources.Object, len(hooks))
-	for i, h := range hooks {
-		objects[i] = h.Object
-	}
-	return objects
+	return lists.Map(hooks, func(h Manifest) *resources.Object { return h.Object })
 }
 
 // Running returns the hooks of an action.

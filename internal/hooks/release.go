@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/deployer/deployer/internal/manifest"
+	"github.com/deployer/deployer/internal/manifest/names"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
@@ -18,7 +19,7 @@ func Keeps(o *resources.Object) bool {
 // ReleaseWarning says how to keep Helm from deleting an adopted object, or
 // nothing if it is not Helm's.
 func ReleaseWarning(live *resources.Object) string {
-	name, namespace := manifest.Annotation(live, "meta.helm.sh/release-name"), manifest.Annotation(live, "meta.helm.sh/release-namespace")
+	name, namespace := manifest.Annotation(live, names.HelmRelease), manifest.Annotation(live, names.HelmNamespace)
 	// Only real names go into a command that somebody will paste.
 	if len(validation.IsDNS1123Subdomain(name))+len(validation.IsDNS1123Label(namespace)) > 0 {
 		return ""

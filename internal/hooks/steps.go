@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/deployer/deployer/internal/lists"
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/readiness"
 	"github.com/deployer/deployer/pkg/clusterapply"
@@ -100,10 +101,7 @@ func (s *sequence) noteShared(ordinary []*clusterapply.Step) []*clusterapply.Ste
 
 // runAll runs the hooks of one event. As in Helm, those that have succeeded are deleted once all have run.
 func (s *sequence) runAll(hooks []Planned) {
-	runs := make([]*clusterapply.Step, len(hooks))
-	for i, h := range hooks {
-		runs[i] = s.run(h)
-	}
+	runs := lists.Map(hooks, s.run)
 	s.stage++
 	for i, h := range hooks {
 		switch n := s.names[h.Object.Key()]; {
@@ -208,12 +206,9 @@ func (s *sequence) release(ordinary []*clusterapply.Step, after []Planned) {
 			s.add(&clusterapply.Step{Change: &diff.Change{Op: diff.Delete, Strategy: diff.Orphan, Live: h.Object}})
 		}
 	}
-	inUse := map[resources.Key]bool{}
-	for _, h := range after {
-		inUse[manifest.NamespaceKey(h.Object.GetNamespace())] = true
-	}
+	inUse := lists.Map(after, func(h Planned) resources.Key { return manifest.NamespaceKey(h.Object.GetNamespace()) })
 	for _, step := range ordinary {
-		if inUse[step.Object().Key()] {
+		if slices.Contains(inUse, step.Object().Key()) {
 			step.Stage = s.stage + 1
 		}
 	}

@@ -38,7 +38,7 @@ func (p *Public) Dependent(objects, others []*resources.Object) []Value {
 // DependentBooleans is Dependent for a render with the secret booleans negated. It returns only the parts
 // that spell a boolean, since all that one switches on would otherwise be hidden.
 func DependentBooleans(objects, others []*resources.Object) []Value {
-	return slices.DeleteFunc(Dependent(objects, others), func(v Value) bool { return !slices.ContainsFunc(words(v.Text), isBoolean) })
+	return slices.DeleteFunc(Dependent(objects, others), func(v Value) bool { return !slices.ContainsFunc(Words(v.Text), isBoolean) })
 }
 
 func derived(o *resources.Object, at place, part string) Value {
@@ -80,12 +80,13 @@ func pairUp(objects, others []*resources.Object) (counterparts []*resources.Obje
 // leaves holds the scalars and the keys of an object by place. A place has no list index, so an item that
 // comes or goes does not make those after it differ.
 type leaves struct {
-	order []place
-	texts map[place][]string
+	object *resources.Object
+	order  []place
+	texts  map[place][]string
 }
 
-func leavesOf(o *resources.Object) *leaves {
-	l := &leaves{texts: map[place][]string{}}
+func leavesOf(o *resources.Object) leaves {
+	l := leaves{object: o, texts: map[place][]string{}}
 	if o == nil {
 		return l
 	}
@@ -134,25 +135,10 @@ func (p *Public) differingParts(text, other string) (parts []string) {
 		return p.unknownLines(ours)
 	}
 	for i, line := range ours {
-		parts = append(parts, differingWords(line, theirs[i]))
+		start, end := DifferingWords(line, theirs[i], isWordByte, isWordByte)
+		parts = append(parts, line[start:end])
 	}
 	return parts
-}
-
-// differingWords returns a line from its first difference to its last. It takes whole words, since two
-// hashes start alike by chance.
-func differingWords(line, other string) string {
-	start, end := commonPrefix(line, other), len(line)
-	for otherEnd := len(other); end > start && otherEnd > start && line[end-1] == other[otherEnd-1]; otherEnd-- {
-		end--
-	}
-	for start > 0 && isWordByte(line[start-1]) {
-		start--
-	}
-	for end < len(line) && isWordByte(line[end]) {
-		end++
-	}
-	return line[start:end]
 }
 
 func lines(text string) (trimmed []string) {

@@ -23,7 +23,7 @@ func NewPublic(secrets []Value, input func() []any) *Public {
 	p := &Public{words: sync.OnceValue(func() map[string]bool {
 		known := map[string]bool{}
 		anywhere.walk(input(), func(_ place, text string) {
-			for _, word := range words(strings.ToLower(text)) {
+			for _, word := range Words(strings.ToLower(text)) {
 				known[word] = true
 			}
 		})
@@ -42,11 +42,11 @@ func (p *Public) has(text string) bool {
 		return false
 	}
 	text = strings.ToLower(text)
-	return p.hasWords(text) && !slices.ContainsFunc(p.secrets, func(secret string) bool { return len(findWord(text, secret)) > 0 })
+	return p.hasWords(text) && !slices.ContainsFunc(p.secrets, func(secret string) bool { return HasWord(text, secret) })
 }
 
 func (p *Public) hasWords(lower string) bool {
-	return !slices.ContainsFunc(words(lower), func(word string) bool { return !p.words()[word] })
+	return !slices.ContainsFunc(Words(lower), func(word string) bool { return !p.words()[word] })
 }
 
 // Traced returns, marked as such, the values that are public words which the other render has too.

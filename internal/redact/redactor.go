@@ -94,10 +94,13 @@ func (r *Redactor) Error(err error) error {
 		return err
 	}
 	if message := replace(err.Error(), r.inText(err.Error(), minInError), unnumbered); message != err.Error() {
-		return redactedError{err, message}
+		return Reworded(err, message)
 	}
 	return err
 }
+
+// Reworded returns an error with another message, such as one that quotes no value. It unwraps to the cause.
+func Reworded(cause error, message string) error { return redactedError{cause, message} }
 
 type redactedError struct {
 	cause   error

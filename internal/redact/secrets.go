@@ -49,61 +49,6 @@ func ValuesOf(secret *resources.Object) (values []Value) {
 	return values
 }
 
-// Copied returns the values that other objects have of the Secrets among them, and their words that look random.
-// It is for manifests that Helm rendered, of which nothing says what was generated.
-// given and defaults are the chart's values.
-func Copied(objects []*resources.Object, given, defaults map[string]any) (copied []Value) {
-	var candidates []Value
-	public := []any{defaults}
-	others := map[*resources.Object]*leaves{}
-	for _, o := range objects {
-		candidates, public = append(candidates, ValuesOf(o)...), append(public, o.GetName(), o.GetNamespace())
-		if manifest.Kind(o) == manifest.Secret {
-			continue
-		}
-		others[o] = leavesOf(o)
-		for at, texts := range others[o].texts {
-			if at.last == ".image" {
-				public = append(public, strings.Join(texts, " "))
-			}
-		}
-	}
-	ordinary, chosen := NewPublic(nil, func() []any { return public }), NewPublic(nil, func() []any { return []any{given} })
-	for _, value := range candidates {
-		switch text := strings.TrimSpace(value.Text); {
-		// The lines of a file of settings are common text.
-		case ordinary.has(text), strings.Contains(text, "\n") && !strings.Contains(text, "PRIVATE KEY"):
-		case len(text) >= MinLength:
-			copied = append(copied, value)
-		case !chosen.has(text):
-			for _, o := range objects {
-				copied = append(copied, others[o].holding(o, text)...)
-			}
-		}
-	}
-	// A subchart may have made a value that is in no Secret, and Helm keeps no subchart's templates.
-	known := NewPublic(nil, func() []any { return append(public, given) })
-	for _, o := range objects {
-		if others[o] != nil {
-			copied = append(copied, others[o].randomWords(o, known)...)
-		}
-	}
-	return copied
-}
-
-// holding returns a Value for each place that has a text as a word. The leaves may be nil.
-func (l *leaves) holding(o *resources.Object, part string) (values []Value) {
-	if l == nil {
-		return nil
-	}
-	for _, at := range l.order {
-		if !at.isKeys() && len(findWord(strings.Join(l.texts[at], "\n"), part)) > 0 {
-			values = append(values, derived(o, at, part))
-		}
-	}
-	return values
-}
-
 // WithoutDataOf hides a Secret's values in what the server says about it. Validation errors, admission
 // policies and webhooks often quote what they were sent.
 func WithoutDataOf(secret *resources.Object, message string) string {

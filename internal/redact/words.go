@@ -5,12 +5,29 @@ import (
 	"strings"
 )
 
-func words(text string) []string {
+// Words returns the runs of letters and digits in a text.
+func Words(text string) []string {
 	return strings.FieldsFunc(text, func(r rune) bool { return r < 0x80 && !isWordByte(byte(r)) })
 }
 
 func isWordByte(c byte) bool {
 	return 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' || '0' <= c && c <= '9' || c >= 0x80
+}
+
+// DifferingWords returns where a text starts and stops differing from another. It takes whole words, since two
+// hashes start alike by chance. before and after tell which bytes continue a word on either side.
+func DifferingWords(text, other string, before, after func(byte) bool) (start, end int) {
+	start, end = commonPrefix(text, other), len(text)
+	for otherEnd := len(other); end > start && otherEnd > start && text[end-1] == other[otherEnd-1]; otherEnd-- {
+		end--
+	}
+	for start > 0 && before(text[start-1]) {
+		start--
+	}
+	for end < len(text) && after(text[end]) {
+		end++
+	}
+	return start, end
 }
 
 // HasWord reports whether findWord finds a part.

@@ -13,28 +13,30 @@ func Nearest(name string, known []string) string {
 		if gap := len(name) - len(candidate); max(gap, -gap) > limit {
 			continue
 		}
-		if edits := distance(strings.ToLower(name), strings.ToLower(candidate)); edits <= limit && edits < len(name) {
+		if edits := Distance(strings.ToLower(name), strings.ToLower(candidate)); edits <= limit && edits < len(name) {
 			best, limit = candidate, edits-1
 		}
 	}
 	return best
 }
 
-// distance is Levenshtein's.
-func distance(a, b string) int {
-	row := make([]int, len(b)+1)
-	for j := range row {
-		row[j] = j
-	}
-	for i := range len(a) {
-		diagonal := row[0]
-		row[0]++
-		for j := range len(b) {
-			if a[i] != b[j] {
-				diagonal++
+// Distance counts the letters to add, drop, change or swap.
+func Distance(a, b string) int {
+	table := make([][]int, len(a)+1)
+	for i := range table {
+		table[i] = make([]int, len(b)+1)
+		for j := range table[i] {
+			switch {
+			case i == 0 || j == 0:
+				table[i][j] = i + j
+			case a[i-1] == b[j-1]:
+				table[i][j] = table[i-1][j-1]
+			case i > 1 && j > 1 && a[i-1] == b[j-2] && a[i-2] == b[j-1]:
+				table[i][j] = 1 + min(table[i-2][j-2], table[i-1][j], table[i][j-1])
+			default:
+				table[i][j] = 1 + min(table[i-1][j-1], table[i-1][j], table[i][j-1])
 			}
-			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
 		}
 	}
-	return row[len(b)]
+	return table[len(a)][len(b)]
 }

@@ -6,6 +6,8 @@
 package diff
 
 import (
+	"cmp"
+
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"github.com/deployer/deployer/internal/cluster/write"
@@ -90,7 +92,7 @@ type Change struct {
 	digest string
 	// effects holds a digest of the old value at each changed path. Replan uses
 	// it to tell whether a change is still the one that was approved.
-	effects map[string]string
+	effects map[string]any
 	// omitsExclusiveField means that the body depends on another manager's
 	// field, which no digest covers.
 	omitsExclusiveField bool
@@ -105,12 +107,7 @@ type Change struct {
 func (c *Change) Requests() *write.Requests { return c.write }
 
 // Object returns the manifest, or the live object where there is none.
-func (c *Change) Object() *resources.Object {
-	if c.Desired != nil {
-		return c.Desired
-	}
-	return c.Live
-}
+func (c *Change) Object() *resources.Object { return cmp.Or(c.Desired, c.Live) }
 
 // ChangesContent reports whether the change creates or deletes an object or changes a value.
 func (c *Change) ChangesContent() bool {

@@ -18,7 +18,7 @@ import (
 // time of its write: CRDs, Namespaces, webhooks and policies.
 type ChangeSet struct {
 	factory  *Factory
-	upcoming *upcoming
+	upcoming upcoming
 	// recreated holds the kinds whose CRD is replaced, which deletes all their objects.
 	recreated sets.Set[schema.GroupKind]
 }

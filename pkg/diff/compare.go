@@ -55,7 +55,7 @@ func (f *Factory) compare(c *Change, result *resources.Object, mustWrite bool) {
 		return
 	}
 	c.Op, c.OwnershipOnly, c.Before, c.After = Update, len(changed) == 0, before, after
-	c.effects = map[string]string{}
+	c.effects = map[string]any{}
 	for _, path := range changed {
 		was, _ := fields.Get(before.Object, path)
 		written := []fieldpath.Path{path}

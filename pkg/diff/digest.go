@@ -52,11 +52,7 @@ func (c *Change) EffectFingerprint() string {
 	case c.factory == nil || c.Live == nil:
 		return c.Fingerprint()
 	case c.Op == Update && !c.Replace && c.effects != nil:
-		overwritten := map[string]any{}
-		for path, was := range c.effects {
-			overwritten[path] = was
-		}
-		return c.fingerprintFrom(overwritten)
+		return c.fingerprintFrom(c.effects)
 	}
 	live := c.unsharedLive()
 	if c.Desired == nil || !fields.Has(c.Desired.Object, replicasPath) {
@@ -67,18 +63,12 @@ func (c *Change) EffectFingerprint() string {
 
 // unsharedLive returns a copy of the live content without the fields that are left to other managers.
 func (c *Change) unsharedLive() map[string]any {
-	f := c.factory
-	live := f.tracked(c.Live).Clone()
+	f, resolved := c.factory, rules(nil)
 	if c.Desired != nil {
 		entries, _ := fields.Decode(c.Live)
-		resolved, _ := f.resolveRules(c, f.rulesOf(c), f.keptByRebase(c), entries.Union())
-		for _, r := range resolved {
-			if r.policy.keepsLive() {
-				fields.Omit(live.Object, r.path)
-			}
-		}
+		resolved, _ = f.resolveRules(c, f.rulesOf(c), f.keptByRebase(c), entries.Union())
 	}
-	return live.Object
+	return resolved.withoutKept(f.tracked(c.Live)).Object
 }
 
 func (c *Change) fingerprintFrom(live map[string]any) string {

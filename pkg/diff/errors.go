@@ -10,6 +10,8 @@ import (
 	"sigs.k8s.io/structured-merge-diff/v6/typed"
 
 	"github.com/deployer/deployer/internal/cluster"
+	"github.com/deployer/deployer/internal/lists"
+	"github.com/deployer/deployer/internal/redact"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
@@ -19,42 +21,25 @@ var namedField = regexp.MustCompile(`unknown field "([^"]+)"|Go struct field \w*
 // errInvalidForCRD means that a manifest does not fit a CRD that the server has yet to see.
 var errInvalidForCRD = errors.New("it does not fit the CRD in the input")
 
-// mistakes replaces the text of a refusal, and still unwraps to it.
-type mistakes struct {
-	lines   error
-	refusal error
-}
-
-func (m mistakes) Error() string { return m.lines.Error() }
-func (m mistakes) Unwrap() error { return m.refusal }
-
 // explain gives each misspelt field and wrong type of a manifest its own line. The server reports
 // only the first, in terms of Go types. A lenient plan keeps the server's words.
 func (f *Factory) explain(ctx context.Context, in Input, err error) error {
-	if f.options.Lenient || !cluster.IsMalformed(err) && !errors.Is(err, errInvalidForCRD) {
+	var mistakes typed.ValidationErrors
+	if !f.options.Lenient && (cluster.IsMalformed(err) || errors.Is(err, errInvalidForCRD)) {
+		if schema, err := f.schema(ctx, &Change{Desired: in.Desired, input: in}); err == nil {
+			mistakes = schema.Mistakes(in.Desired)
+		}
+	}
+	if len(mistakes) == 0 {
 		return locate(in.Desired, err)
 	}
-	schema, schemaErr := f.schema(ctx, &Change{Desired: in.Desired, input: in})
-	if schemaErr != nil {
-		return locate(in.Desired, err)
+	lines := map[string]*resources.Object{}
+	for _, mistake := range mistakes {
+		lines[mistake.Path] = in.Desired.At(mistake.Path)
 	}
-	type line struct {
-		at   *resources.Object
-		text string
-	}
-	var lines []line
-	for _, mistake := range schema.Mistakes(in.Desired) {
-		lines = append(lines, line{in.Desired.At(mistake.Path), describeMistake(mistake)})
-	}
-	if len(lines) == 0 {
-		return locate(in.Desired, err)
-	}
-	slices.SortStableFunc(lines, func(a, b line) int { return a.at.Source.Line - b.at.Source.Line })
-	errs := make([]error, len(lines))
-	for i, l := range lines {
-		errs[i] = l.at.Errorf("%s", l.text)
-	}
-	return mistakes{errors.Join(errs...), err}
+	slices.SortStableFunc(mistakes, func(a, b typed.ValidationError) int { return lines[a.Path].Source.Line - lines[b.Path].Source.Line })
+	errs := lists.Map(mistakes, func(m typed.ValidationError) error { return lines[m.Path].Errorf("%s", describeMistake(m)) })
+	return redact.Reworded(err, errors.Join(errs...).Error())
 }
 
 // describeMistake leaves out the value, which may be a secret.

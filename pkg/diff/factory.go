@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"sync"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -143,11 +144,7 @@ func (f *Factory) hasAppLabel(live *resources.Object) bool {
 }
 
 func isSystemNamespace(o *resources.Object) bool {
-	switch o.GetName() {
-	case "default", "kube-system", "kube-public", "kube-node-lease":
-		return manifest.Kind(o) == manifest.Namespace
-	}
-	return false
+	return manifest.Kind(o) == manifest.Namespace && slices.Contains([]string{"default", "kube-system", "kube-public", "kube-node-lease"}, o.GetName())
 }
 
 func (f *Factory) writeOptions() cluster.Write {

@@ -57,6 +57,33 @@ func (rs rules) inside(path fieldpath.Path) rules {
 	return slices.DeleteFunc(slices.Clone(rs), func(r rule) bool { return len(r.path) == len(path) || !fields.Covers(path, r.path) })
 }
 
+// withoutKept returns a copy of an object without the fields whose live value stays.
+func (rs rules) withoutKept(o *resources.Object) *resources.Object {
+	o = o.Clone()
+	for _, r := range rs {
+		if r.policy.keepsLive() {
+			fields.Omit(o.Object, r.path)
+		}
+	}
+	return o
+}
+
+// WithoutSharedFields returns a manifest without its yielded and create-only
+// fields, whose values an update may ignore. If it has none, that is the manifest itself.
+func (f *Factory) WithoutSharedFields(o *resources.Object) *resources.Object {
+	declared := f.declaredRules(o)
+	var kept []fieldpath.Path
+	if f.config.HasOwnRebaseRules() {
+		kept = f.config.PrefersExisting(o, o)
+	}
+	if len(declared)+len(kept) == 0 {
+		return o
+	}
+	// A mistake in a path is for the plan of the object to report.
+	resolved, _ := f.resolveRules(&Change{Desired: o, Live: o}, declared, kept, fieldpath.NewSet())
+	return resolved.withoutKept(o)
+}
+
 // declaredRules returns the policies that the Config, the annotations and the flags give an object.
 func (f *Factory) declaredRules(o *resources.Object) []config.FieldRule {
 	declared := append(f.mode.builtInFieldRules(o), f.config.FieldRules(o)...)

@@ -94,6 +94,6 @@ type Input struct {
 	// serverMayLag means that a CRD has only just changed. A refusal may then come from
 	// the old schema, so it is an error to retry, and proves nothing about the manifest.
 	serverMayLag bool
-	// upcoming is what the same deploy changes first. It may be nil.
-	upcoming *upcoming
+	// upcoming is what the same deploy changes first.
+	upcoming upcoming
 }

@@ -72,9 +72,11 @@ func (m clientSide) planPut(ctx context.Context, c *Change, digest string, show 
 	return m.noteUpdate(ctx, c, result)
 }
 
-// noteUpdate adds what an update's diff does not show.
+// noteUpdate adds what an update's diff does not show: the live fields that the Config hides from it, and others' fields.
 func (m clientSide) noteUpdate(ctx context.Context, c *Change, result *resources.Object) error {
-	m.noteExcluded(c)
+	for _, path := range fields.Changed(normalize.Content(c.Live).Object, m.view(c.Live).Object) {
+		c.Notes = append(c.Notes, fmt.Sprintf("the Config excludes %s from the update, which removes its live value", path))
+	}
 	if m.options.PutsConflict && m.updateStrategy(c) != AlwaysReplace {
 		return m.noteConflicts(ctx, c, result)
 	}
@@ -89,14 +91,6 @@ func copyUnknownMetadata(body, desired *resources.Object) {
 		if runtime.IsStrictDecodingError(err) {
 			manifest.Map(body.Object, "metadata")[key] = value
 		}
-	}
-}
-
-// noteExcluded adds a note for each live field that the put removes although the Config hides it
-// from the diff.
-func (f *Factory) noteExcluded(c *Change) {
-	for _, path := range fields.Changed(normalize.Content(c.Live).Object, f.view(c.Live).Object) {
-		c.Notes = append(c.Notes, fmt.Sprintf("the Config excludes %s from the update, which removes its live value", path))
 	}
 }
 

@@ -25,7 +25,8 @@ func (c *Change) Replan(ctx context.Context, serverMayLag bool) (*Change, error)
 	if f == nil || in.Desired == nil {
 		return nil, errors.New("the change was not made from a manifest")
 	}
-	in.Digest, in.upcoming, in.serverMayLag = "", in.upcoming.afterwards(), serverMayLag
+	// The earlier changes have been made by now.
+	in.Digest, in.upcoming, in.serverMayLag = "", upcoming{crds: in.upcoming.crds}, serverMayLag
 	var err error
 	if in.Live, err = f.client.Get(ctx, cluster.RefTo(in.Desired)); err != nil {
 		return nil, err

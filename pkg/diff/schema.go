@@ -17,7 +17,7 @@ import (
 // It is nil for a built-in kind, and where the user may not read it.
 func (f *Factory) crd(ctx context.Context, c *Change) (*resources.Object, error) {
 	gvk := c.Desired.GroupVersionKind()
-	if crd := c.input.upcoming.crd(gvk.GroupKind()); crd != nil || manifest.BuiltIn(gvk.Group) {
+	if crd := c.input.upcoming.crds[gvk.GroupKind()]; crd != nil || manifest.BuiltIn(gvk.Group) {
 		return crd, nil
 	}
 	f.crdsMu.Lock()
@@ -61,7 +61,7 @@ func (f *Factory) crdSchema(ctx context.Context, c *Change) (*fields.Schema, err
 func (f *Factory) schema(ctx context.Context, c *Change) (fields.Schema, error) {
 	gvk := c.Desired.GroupVersionKind()
 	// The server publishes a changed CRD's schema late, or not yet at all.
-	if c.input.upcoming.crd(gvk.GroupKind()) == nil {
+	if c.input.upcoming.crds[gvk.GroupKind()] == nil {
 		if types, err := f.client.Types(ctx, gvk.GroupVersion()); !errors.Is(err, cluster.ErrUnknownKind) {
 			return fields.Schema{Types: types}, err
 		}
@@ -98,7 +98,7 @@ func (f *Factory) versionExists(ctx context.Context, c *Change, gvk schema.Group
 	if err != nil {
 		return false, err
 	}
-	if _, served := kinds.Exact(gvk); served && c.input.upcoming.crd(gvk.GroupKind()) == nil {
+	if _, served := kinds.Exact(gvk); served && c.input.upcoming.crds[gvk.GroupKind()] == nil {
 		return true, nil
 	}
 	// Discovery cannot tell a version that is not served from one that is gone.

@@ -56,7 +56,7 @@ func lacksKeys(result, wanted any) bool {
 // checkPrunedByNewCRD does the same with the server's own code, for a CRD that the server has yet to see.
 func (f *Factory) checkPrunedByNewCRD(c *Change) error {
 	gvk := c.Desired.GroupVersionKind()
-	schema := structuralSchema(openAPISchema(c.input.upcoming.crd(gvk.GroupKind()), gvk))
+	schema := structuralSchema(openAPISchema(c.input.upcoming.crds[gvk.GroupKind()], gvk))
 	if f.options.Lenient || schema == nil {
 		return nil
 	}

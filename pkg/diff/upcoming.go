@@ -15,8 +15,9 @@ import (
 
 // upcoming is what a deploy changes first and that decides how the server judges its other
 // objects: CRDs, Namespaces, webhooks and policies. A dry run sees none of those changes, so its
-// refusal may be wrong. A nil upcoming is empty.
+// refusal may be wrong. The zero value is empty.
 type upcoming struct {
+	// crds are the input's definitions.
 	crds    map[schema.GroupKind]*resources.Object
 	changed sets.Set[schema.GroupKind]
 	// absent holds what does not exist until the deploy makes it: a Namespace,
@@ -34,8 +35,8 @@ type upcoming struct {
 }
 
 // newUpcoming starts from a deploy's input, with nothing changing yet.
-func newUpcoming(input []*resources.Object) *upcoming {
-	u := &upcoming{
+func newUpcoming(input []*resources.Object) upcoming {
+	u := upcoming{
 		crds: map[schema.GroupKind]*resources.Object{}, changed: sets.New[schema.GroupKind](),
 		absent: sets.New[resources.Key](), phrases: map[string][]string{}, freed: sets.New[string](),
 	}
@@ -97,31 +98,20 @@ func phrasesOf(o *resources.Object) (phrases []string) {
 
 // lacksNamespace reports whether the object's namespace is yet to be made.
 func (u *upcoming) lacksNamespace(o *resources.Object) bool {
-	return u != nil && u.absent.Has(manifest.NamespaceKey(o.GetNamespace()))
+	return u.absent.Has(manifest.NamespaceKey(o.GetNamespace()))
 }
 
 // lacksKindOrName reports whether the object's kind or name is not available yet.
 func (u *upcoming) lacksKindOrName(o *resources.Object) bool {
-	return u != nil && u.absent.HasAny(manifest.KindKey(manifest.Kind(o)), o.Key())
-}
-
-// crd returns the input's definition of a kind, or nil.
-func (u *upcoming) crd(kind schema.GroupKind) *resources.Object {
-	if u == nil {
-		return nil
-	}
-	return u.crds[kind]
+	return u.absent.HasAny(manifest.KindKey(manifest.Kind(o)), o.Key())
 }
 
 // redefines reports whether the deploy creates or changes the CRD of a kind.
-func (u *upcoming) redefines(kind schema.GroupKind) bool { return u != nil && u.changed.Has(kind) }
+func (u *upcoming) redefines(kind schema.GroupKind) bool { return u.changed.Has(kind) }
 
 // explains reports whether an earlier change of the deploy may lift a dry run's failure.
 func (u *upcoming) explains(o *resources.Object, err error) bool {
-	if u == nil || err == nil {
-		return false
-	}
-	return u.changesSchema(o, err) || u.changesCause(o, err) || u.repairsServer(o, err) || u.freesAllocation(o, err)
+	return err != nil && (u.changesSchema(o, err) || u.changesCause(o, err) || u.repairsServer(o, err) || u.freesAllocation(o, err))
 }
 
 // changesSchema holds for any failure of an object whose CRD changes, but for one that another writer caused.
@@ -149,12 +139,4 @@ func (u *upcoming) freesAllocation(o *resources.Object, err error) bool {
 
 func mentionsAny(err error, phrases ...string) bool {
 	return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(err.Error(), phrase) })
-}
-
-// afterwards returns what is left once the earlier changes are made: the input's CRDs.
-func (u *upcoming) afterwards() *upcoming {
-	if u == nil {
-		return nil
-	}
-	return &upcoming{crds: u.crds}
 }

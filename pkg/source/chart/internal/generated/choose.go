@@ -23,10 +23,10 @@ type choices map[string]choice
 
 // choose finds each call's result. The first render went by the calls' positions, which is only a guess.
 func (s *settler) choose(t *trace) (choices, error) {
-	chosen, inNames := choices{}, t.callsInNames()
+	chosen := choices{}
 	var landing []*call
 	for _, c := range t.recorder.made {
-		switch volatile := t.isVolatile(c, inNames); {
+		switch volatile := t.isVolatile(c); {
 		case s.Regenerate.All || slices.ContainsFunc(t.landsIn[c], s.isToRegenerate):
 			chosen[c.slot] = choice{origin: regenerated}
 		case volatile && !s.Repeat:

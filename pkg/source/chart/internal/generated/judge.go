@@ -9,6 +9,7 @@ import (
 
 	"github.com/deployer/deployer/internal/chartstate"
 	"github.com/deployer/deployer/internal/manifest/digest"
+	"github.com/deployer/deployer/internal/redact"
 )
 
 // judge describes each field that holds a generated value.
@@ -64,15 +65,12 @@ func (f *field) replacesPart() bool {
 // mayReplace is for a field that gains a new value in a place that the cluster's text does not seem to have. That
 // is safe only if the field loses no generated value. Where the last release did not know them all, any word may be one.
 func (s *settler) mayReplace(f *field, recorded []chartstate.Call) bool {
-	var text strings.Builder
-	for _, p := range f.parts {
-		text.WriteString(p.text)
-	}
+	text := joined(f.parts)
 	isLost := func(c chartstate.Call) bool {
 		stays := func(other *call) bool { return other.was.Result == c.Result }
-		return !c.Retired && !slices.ContainsFunc(f.calls, stays) && (textOf(c) == "" || !strings.Contains(text.String(), textOf(c)))
+		return !c.Retired && !slices.ContainsFunc(f.calls, stays) && (textOf(c) == "" || !strings.Contains(text, textOf(c)))
 	}
-	losesWord := !s.Last.Traced && !sets.New(words(text.String())...).HasAll(words(f.today)...)
+	losesWord := !s.Last.Traced && !sets.New(redact.Words(text)...).HasAll(redact.Words(f.today)...)
 	return losesWord || !f.isMatched || slices.ContainsFunc(recorded, isLost)
 }
 
@@ -87,11 +85,5 @@ func (t *trace) sourceDigest(f *field) string {
 	if !f.inSecret() || slices.ContainsFunc(f.calls, isShown) {
 		return ""
 	}
-	var texts []string
-	for _, p := range f.parts {
-		if p.random {
-			texts = append(texts, p.text)
-		}
-	}
-	return digest.Of(texts)
+	return digest.Of(textsOfParts(f.parts, true))
 }

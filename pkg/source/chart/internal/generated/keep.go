@@ -31,24 +31,21 @@ func (s *settler) keep(t *trace) map[string][]byte {
 	}
 	s.giveUpWhatCannotBeKept(t, kept)
 	for _, f := range t.fields {
-		var text strings.Builder
 		for i, p := range f.parts {
 			if f.isUnknown(p) {
 				f.parts[i].text = string(kept[f.keptKey(p)])
 			}
-			text.WriteString(f.parts[i].text)
 		}
-		if text.String() != f.Text {
-			f.Set(text.String())
+		if text := joined(f.parts); text != f.Text {
+			f.Set(text)
 		}
 	}
-	isUnknown := func(c *call) bool { return c.Unknown }
 	for id, c := range s.Last.Calls {
 		if c.Unknown && !s.used.Has(id) && len(c.Places) > 0 {
 			return kept
 		}
 	}
-	if !slices.ContainsFunc(t.recorder.made, isUnknown) {
+	if !slices.ContainsFunc(t.recorder.made, (*call).isUnknown) {
 		return nil
 	}
 	return kept
@@ -76,9 +73,9 @@ func (f *field) hiddenCalls() []*call {
 	return slices.DeleteFunc(slices.Clone(f.calls), shown.Has)
 }
 
-func (f *field) isUnknown(p part) bool {
-	return slices.ContainsFunc(f.callsOf(p), func(c *call) bool { return c.Unknown })
-}
+func (c *call) isUnknown() bool { return c.Unknown }
+
+func (f *field) isUnknown(p part) bool { return slices.ContainsFunc(f.callsOf(p), (*call).isUnknown) }
 
 // keptKey is the same wherever a long text lands, so that a new field with the same CA gets the kept one.
 func (f *field) keptKey(p part) string {

@@ -2,7 +2,8 @@ package generated
 
 import (
 	"strings"
-	"unicode"
+
+	"github.com/deployer/deployer/internal/redact"
 )
 
 // landmark is fixed text that tells a result from the others in its field.
@@ -23,7 +24,7 @@ func landmarks(parts []part) [][]landmark {
 	}
 	// If the text ends with a result, the lines after any other are about the next one.
 	last := len(parts) - 1
-	endsInResult := last < 0 || parts[last].random || len(words(parts[last].text)) == 0
+	endsInResult := last < 0 || parts[last].random || len(redact.Words(parts[last].text)) == 0
 	for i, p := range parts {
 		if p.call == nil {
 			continue
@@ -53,14 +54,10 @@ func nameOnLine(parts []part, i int) string {
 	before := label(parts, i)
 	if c := parts[i].call; c.Function == "htpasswd" {
 		return before + c.arguments[0].String()
-	} else if after := words(linesAfter(parts, i, 1)); before == "" && len(after) > 0 {
+	} else if after := redact.Words(linesAfter(parts, i, 1)); before == "" && len(after) > 0 {
 		return "\x00" + strings.Join(after, " ")
 	}
 	return before
-}
-
-func words(text string) []string {
-	return strings.FieldsFunc(text, func(c rune) bool { return !unicode.IsLetter(c) && !unicode.IsDigit(c) })
 }
 
 // linesBefore returns the fixed text before a part with one line, two lines and so on, as far as a user's entry may reach.

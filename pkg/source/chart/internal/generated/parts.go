@@ -6,6 +6,9 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/deployer/deployer/internal/lists"
+	"github.com/deployer/deployer/internal/redact"
 )
 
 // part is a piece of a field's text: fixed, a call's result, or something that a template made of results.
@@ -46,28 +49,22 @@ func (f finder) split(text, other string, known bool) []part {
 	switch {
 	case !known && len(parts) == 1:
 		parts = []part{{text: text, random: true}}
-	case known && !hasFixedParts(other, parts):
-		parts = splitAround(parts, other)
+	case known && (len(parts) == 1 || matchParts(parts, other) == nil):
+		parts = splitAround(text, other, parts)
 	}
 	return slices.DeleteFunc(parts, func(p part) bool { return p.text == "" })
 }
 
-func hasFixedParts(text string, parts []part) bool {
-	return len(parts) > 1 && matchParts(parts, text) != nil
-}
-
 // splitAround is for a text with parts that are made of results. It compares the text with the other one line by line.
 // A result that is shown as it is stays a part of its own only if nothing else on its line differs.
-func splitAround(shown []part, other string) (parts []part) {
+func splitAround(text, other string, shown []part) (parts []part) {
 	results := map[string]*call{}
-	var text strings.Builder
 	for _, p := range shown {
-		text.WriteString(p.text)
 		results[p.text] = p.call
 	}
-	lines, others := strings.SplitAfter(text.String(), "\n"), strings.SplitAfter(other, "\n")
-	if len(lines) != len(others) || strings.Contains(other, "-----BEGIN") || !utf8.ValidString(text.String()+other) {
-		lines, others = []string{text.String()}, []string{other}
+	lines, others := strings.SplitAfter(text, "\n"), strings.SplitAfter(other, "\n")
+	if len(lines) != len(others) || strings.Contains(other, pemBegin) || !utf8.ValidString(text+other) {
+		lines, others = []string{text}, []string{other}
 	}
 	for i, line := range lines {
 		start, end := differingWords(line, others[i])
@@ -88,22 +85,14 @@ func appendFixed(parts []part, text string) []part {
 	return append(parts, part{text: text})
 }
 
-// differingWords returns where a text starts and stops differing from another. It takes whole words,
-// since two hashes start alike by chance, and whole PEM blocks.
+// differingWords returns where a text starts and stops differing from another. It takes whole words and PEM blocks.
 func differingWords(text, other string) (start, end int) {
 	if text == other {
 		return len(text), len(text)
 	} else if !utf8.ValidString(text + other) {
 		return 0, len(text)
 	}
-	start, end = commonPrefix(text, other), len(text)
-	end -= commonSuffix(text[start:], other[start:])
-	for start > 0 && isWord(text[start-1]) && text[start-1] != '=' {
-		start--
-	}
-	for end < len(text) && isWord(text[end]) {
-		end++
-	}
+	start, end = redact.DifferingWords(text, other, func(c byte) bool { return isWord(c) && c != '=' }, isWord)
 	if begin := strings.LastIndex(text[:min(start+len(pemBegin), len(text))], pemBegin); begin >= 0 && !strings.Contains(text[begin:max(start, begin)], "-----END") {
 		start = begin
 		if last := strings.LastIndex(text, "-----END"); last >= 0 {
@@ -119,20 +108,6 @@ const pemBegin = "-----BEGIN"
 // isWord reports whether a byte can be in a password, a hash or base64.
 func isWord(c byte) bool {
 	return c >= utf8.RuneSelf || unicode.IsLetter(rune(c)) || unicode.IsDigit(rune(c)) || strings.IndexByte("+/=$", c) >= 0
-}
-
-func commonPrefix(a, b string) (n int) {
-	for n < min(len(a), len(b)) && a[n] == b[n] {
-		n++
-	}
-	return n
-}
-
-func commonSuffix(a, b string) (n int) {
-	for n < min(len(a), len(b)) && a[len(a)-1-n] == b[len(b)-1-n] {
-		n++
-	}
-	return n
 }
 
 // matchParts returns what a text has in the place of each part, or nil if it does not have the same fixed parts.
@@ -168,7 +143,7 @@ func lengthAt(text string, parts []part, i int) int {
 		return length == len(text) || next != "" && text[length] == next[0] || next == "" && (i+1 < len(parts) && parts[i+1].random || !isWord(text[length]))
 	}
 	switch {
-	case len(fixedText(parts)) == 0 && len(slices.DeleteFunc(slices.Clone(parts), func(p part) bool { return !p.random })) == 1:
+	case joined(parts) == own:
 		return len(text)
 	case strings.HasPrefix(own, pemBegin):
 		return pemLength(text, strings.Count(own, pemBegin))
@@ -200,14 +175,18 @@ func pemLength(text string, blocks int) (length int) {
 	return length
 }
 
-func fixedText(parts []part) string {
-	var text strings.Builder
+// textsOfParts returns the texts of the random parts, or of the fixed ones.
+func textsOfParts(parts []part, random bool) (texts []string) {
 	for _, p := range parts {
-		if !p.random {
-			text.WriteString(p.text)
+		if p.random == random {
+			texts = append(texts, p.text)
 		}
 	}
-	return text.String()
+	return texts
+}
+
+func joined(parts []part) string {
+	return strings.Join(lists.Map(parts, func(p part) string { return p.text }), "")
 }
 
 // findParts returns what an earlier text of a field has in the place of each random part, or "" where that

@@ -2,6 +2,7 @@ package generated
 
 import (
 	"context"
+	"slices"
 
 	"github.com/deployer/deployer/internal/manifest/digest"
 	"github.com/deployer/deployer/pkg/resources"
@@ -27,16 +28,11 @@ const (
 
 // findPlaces gives each field and each call its places.
 func (s *settler) findPlaces(ctx context.Context, t *trace) {
-	type landing struct {
-		call      *call
-		precision int
-		place     string
-	}
-	var landings []landing
+	// claims holds the call of each place, or nil if several have it.
 	claims := map[string]*call{}
 	add := func(c *call, precision int, where ...any) {
 		place := digest.Of(append(where, precision)...)
-		landings = append(landings, landing{c, precision, place})
+		c.places[precision] = append(c.places[precision], place)
 		if other, taken := claims[place]; taken && other != c {
 			c = nil
 		}
@@ -48,7 +44,7 @@ func (s *settler) findPlaces(ctx context.Context, t *trace) {
 		key := s.key(f.object)
 		key.Name = names[f.index]
 		f.place = digest.Of(key.String(), shapeOf(f.path), f.item.values, f.item.number)
-		fixed, shown := digest.Of(fixedText(f.parts)), map[*call]bool{}
+		fixed, shown := digest.Of(textsOfParts(f.parts, false)), map[*call]bool{}
 		for i, marks := range landmarks(f.parts) {
 			if c := f.parts[i].call; c != nil && !shown[c] {
 				shown[c] = true
@@ -70,9 +66,9 @@ func (s *settler) findPlaces(ctx context.Context, t *trace) {
 			}
 		}
 	}
-	for _, l := range landings {
-		if claims[l.place] == l.call {
-			l.call.places[l.precision] = append(l.call.places[l.precision], l.place)
+	for _, c := range t.recorder.made {
+		for precision := alone; precision < precisions; precision++ {
+			c.places[precision] = slices.DeleteFunc(c.places[precision], func(place string) bool { return claims[place] != c })
 		}
 	}
 }

@@ -124,12 +124,11 @@ func (s *settler) readExisting(t *trace, wanted func(*field) bool) error {
 
 // record returns the calls to store. A value outlasts its use: a database that is turned off and on again finds its password.
 func (s *settler) record(t *trace) map[string]chartstate.Call {
-	calls, taken, inNames := map[string]chartstate.Call{}, sets.New[string](), t.callsInNames()
-	results := sets.New[string]()
+	calls, taken, results := map[string]chartstate.Call{}, sets.New[string](), sets.New[string]()
 	for _, c := range t.recorder.made {
 		results.Insert(c.Result)
-		c.Volatile = t.isVolatile(c, inNames)
-		if c.InName = c.Volatile && inNames.Has(c); s.Inherit && c.origin.isNew() && !c.Unknown {
+		c.Volatile = t.isVolatile(c)
+		if c.InName = c.Volatile && t.inNames.Has(c); s.Inherit && c.origin.isNew() && !c.Unknown {
 			continue
 		}
 		if !c.Volatile {

@@ -49,15 +49,16 @@ type trace struct {
 	objects  []*resources.Object
 	// others are the objects that other results give, or nil if the chart does not render with those.
 	others []*resources.Object
-	// fields are in the order of the objects. The calls in an object's name are in names.
-	fields, names []*field
-	landsIn       map[*call][]*field
+	// fields are in the order of the objects. An object's name is none of them: its calls are in inNames.
+	fields  []*field
+	inNames sets.Set[*call]
+	landsIn map[*call][]*field
 }
 
 // trace renders once more, with another result for every call, which shows the fields that depend on any.
 // Most of them hold a result as it is. For the rest it takes some more renders to tell which call it was.
 func (s *settler) trace(ctx context.Context, recorder *Recorder, objects []*resources.Object) *trace {
-	t := &trace{recorder: recorder, objects: objects, landsIn: map[*call][]*field{}}
+	t := &trace{recorder: recorder, objects: objects, inNames: sets.New[*call](), landsIn: map[*call][]*field{}}
 	t.others = s.probe(ctx, t, recorder.made)
 	all := t.dependentFields(newFinder(recorder.made))
 	seen := sets.New[*call]()
@@ -76,7 +77,7 @@ func (s *settler) trace(ctx context.Context, recorder *Recorder, objects []*reso
 	}
 	for _, f := range slices.DeleteFunc(all, func(f *field) bool { return len(f.calls) == 0 }) {
 		if f.path == namePath {
-			t.names = append(t.names, f)
+			t.inNames.Insert(f.calls...)
 			continue
 		}
 		t.fields = append(t.fields, f)
@@ -242,20 +243,12 @@ func distinct(calls []*call) []*call {
 }
 
 // isVolatile reports whether a call is there to make a new object or to restart pods, so that each revision needs another result.
-func (t *trace) isVolatile(c *call, inNames sets.Set[*call]) bool {
+func (t *trace) isVolatile(c *call) bool {
 	if t.others == nil || c.checksum || !isText(c.Function) && c.Function != "randInt" && c.Function != "shuffle" {
 		return false
 	}
 	// A password stays even if an object is named after it.
-	return len(t.landsIn[c]) == 0 || inNames.Has(c) && !slices.ContainsFunc(t.landsIn[c], (*field).inSecret)
-}
-
-func (t *trace) callsInNames() sets.Set[*call] {
-	calls := sets.New[*call]()
-	for _, f := range t.names {
-		calls.Insert(f.calls...)
-	}
-	return calls
+	return len(t.landsIn[c]) == 0 || t.inNames.Has(c) && !slices.ContainsFunc(t.landsIn[c], (*field).inSecret)
 }
 
 // key returns the key of a field's object.

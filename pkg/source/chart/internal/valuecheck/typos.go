@@ -14,6 +14,7 @@ import (
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
 
 	"github.com/deployer/deployer/internal/manifest"
+	"github.com/deployer/deployer/internal/spelling"
 )
 
 // Unknown warns of the keys that neither a chart's defaults, its schema nor its templates know.
@@ -197,7 +198,7 @@ func (k knownKeys) nearest(key string, parents []string) string {
 	slices.Sort(candidates)
 	best, least := "", max(len(key)/3, 1)+1
 	for _, candidate := range candidates {
-		if distance := editDistance(strings.ToLower(key), strings.ToLower(candidate)); distance < least && len(candidate) > 1 {
+		if distance := spelling.Distance(strings.ToLower(key), strings.ToLower(candidate)); distance < least && len(candidate) > 1 {
 			best, least = candidate, distance
 		}
 	}
@@ -216,25 +217,4 @@ func (k knownKeys) nearest(key string, parents []string) string {
 		return ""
 	}
 	return strings.Join(append(slices.Clone(parents), best), ".")
-}
-
-// editDistance counts the letters to add, drop, change or swap.
-func editDistance(a, b string) int {
-	table := make([][]int, len(a)+1)
-	for i := range table {
-		table[i] = make([]int, len(b)+1)
-		for j := range table[i] {
-			switch {
-			case i == 0 || j == 0:
-				table[i][j] = i + j
-			case a[i-1] == b[j-1]:
-				table[i][j] = table[i-1][j-1]
-			case i > 1 && j > 1 && a[i-1] == b[j-2] && a[i-2] == b[j-1]:
-				table[i][j] = 1 + min(table[i-2][j-2], table[i-1][j], table[i][j-1])
-			default:
-				table[i][j] = 1 + min(table[i-1][j-1], table[i-1][j], table[i][j-1])
-			}
-		}
-	}
-	return table[len(a)][len(b)]
 }

@@ -70,6 +70,13 @@ func (l *Loader) Load(ctx context.Context, f File) (_ *Document, err error) {
 	return d, nil
 }
 
+// Decrypt does the slow part of a later Load, which reports what fails.
+func (l *Loader) Decrypt(ctx context.Context, path string) {
+	if content, err := ReadFile(path); err == nil {
+		_, _ = l.decrypted.Decrypter().ChartValues(ctx, syntax.AsUTF8(content))
+	}
+}
+
 // IsTemplate reports whether a file's name makes it one.
 func IsTemplate(name string) bool { return strings.HasSuffix(name, ".gotmpl") }
 

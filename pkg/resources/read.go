@@ -23,7 +23,7 @@ const (
 	stdinName    = "stdin"
 	fetchTimeout = time.Minute
 	// concurrentFiles is above the number of cores because decrypting may wait for a key service.
-	concurrentFiles = 8
+	concurrentFiles = 32
 )
 
 var errInputTooLarge = fmt.Errorf("the input is larger than the limit of %d MiB", maxInputBytes/mebibyte)

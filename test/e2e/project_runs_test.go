@@ -211,6 +211,7 @@ func TestOnlyTheNewestRunsAreKept(t *testing.T) {
 
 // The release changes, adds and removes an app. Every tenth write is tried, to keep the test short.
 func TestRunsAndTheirRollbacksSurviveAKill(t *testing.T) {
+	t.Parallel()
 	for _, killRollback := range []bool{false, true} {
 		t.Run(fmt.Sprint("rollback=", killRollback), func(t *testing.T) {
 			e := NewSSA(t)

@@ -40,6 +40,22 @@ func TestAnUnchangedProjectsRequestsDoNotGrowWithItsApps(t *testing.T) {
 	require.Equal(t, requests(2), requests(6))
 }
 
+func TestAFirstDeploySendsNothingToANamespaceBeforeItExists(t *testing.T) {
+	e := withMainContext(NewPlain(t))
+	e.Chart(passwordTemplate)
+	writeProject(e, "a, chart: chart, createNamespace: true, namespace: a-$ID", "b, chart: chart, createNamespace: true, namespace: b-$ID")
+	requests := e.Record(func() { e.Run(deployProject...) })
+	var missed []string
+	for _, r := range requests {
+		if r.Status == http.StatusNotFound {
+			missed = append(missed, r.Resource+"/"+r.Name)
+		}
+	}
+	require.ElementsMatch(t, []string{"namespaces/a-" + e.ID, "namespaces/b-" + e.ID}, missed)
+	require.Len(t, requests.To("selfsubjectreviews"), 1)
+	require.Equal(t, "succeeded", lastRun(e).Result)
+}
+
 func TestSharedReadsMissNoChange(t *testing.T) {
 	e := withMainContext(New(t))
 	e.Create("test", Namespace("other-$ID"))

@@ -1,8 +1,12 @@
 package e2e
 
 import (
+	"os"
+	"os/exec"
+	"path/filepath"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/deployer/deployer/internal/sopstest"
@@ -64,4 +68,29 @@ func TestFailAfterInTheProjectFile(t *testing.T) {
 	e.File("web.yaml", Deployment("web", "nginx").With("spec: {template: {spec: {nodeSelector: {zone: nowhere}}}}"))
 	writeProject(e, "web, failAfter: 1ms")
 	require.Contains(t, e.Fail(deployProject...).Output(), "Gave up after 1ms")
+}
+
+func TestEncryptedFilesAreDecryptedSideBySide(t *testing.T) {
+	t.Parallel()
+	for name, apps := range map[string][]string{
+		"of one app":                   {"a, chart: chart, values: [1.yaml, 2.yaml]"},
+		"of apps that need each other": {"a, chart: chart, values: [1.yaml]", "b, chart: chart, values: [2.yaml], needs: [a]"},
+		"of variables":                 {"a, chart: chart, varsFiles: [1.yaml]", "b, chart: chart, varsFiles: [2.yaml]"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			e, key := withMainContext(NewSSA(t)), sopstest.NewKey(t)
+			e.Chart(`{apiVersion: v1, kind: ConfigMap, metadata: {name: "{{ .Release.Name }}"}}`)
+			e.File("1.yaml", Manifest(key.Encrypt("1.yaml", "one: first-password\n")))
+			e.File("2.yaml", Manifest(key.Encrypt("2.yaml", "two: second-password\n")))
+			// This sops goes on only once the other one has started too.
+			e.File("bin/sops", Manifest(`#!/bin/sh
+echo >> started
+for i in $(seq 600); do [ $(wc -l < started) -eq 2 ] && exec '`+must(exec.LookPath("sops"))+`' "$@"; sleep 0.1; done
+exit 1`))
+			require.NoError(t, os.Chmod(filepath.Join(e.Dir, "bin/sops"), 0o700))
+			writeProject(e, apps...)
+			path := "PATH=" + filepath.Join(e.Dir, "bin") + string(os.PathListSeparator) + os.Getenv("PATH")
+			assert.Contains(t, e.WithEnv(path, sopstest.KeyVariable+"="+key.Private).Run(deployProject...).Stdout, "configmap/a")
+		})
+	}
 }

@@ -8,6 +8,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/deployer/deployer/internal/lists"
 	"github.com/deployer/deployer/internal/values"
 	"github.com/deployer/deployer/pkg/option"
 )
@@ -97,10 +98,11 @@ func (f *File) resolveApps(ctx context.Context, r *Resolved, cluster scope) {
 	var apps, disabled []App
 	shared, environment := f.decoderIn(cluster), cluster.environment
 	r.ownScopes = map[string]*values.Scope{}
-	for _, written := range f.Apps {
-		if written.node == nil || written.Environments != nil && !slices.Contains(Strings(written.Environments), environment) {
-			continue
-		}
+	all := slices.DeleteFunc(slices.Clone(f.Apps), func(written App) bool {
+		return written.node == nil || written.Environments != nil && !slices.Contains(Strings(written.Environments), environment)
+	})
+	f.decryptAhead(ctx, cluster, slices.Concat(lists.Map(all, func(written App) []VarsFile { return written.VarsFiles })...), nil)
+	for _, written := range all {
 		d, own := shared, cluster
 		if len(written.VarsFiles) > 0 {
 			own = f.with(ctx, cluster, written.VarsFiles, nil)
@@ -108,9 +110,7 @@ func (f *File) resolveApps(ctx context.Context, r *Resolved, cluster scope) {
 		}
 		if !d.isEnabled(written) {
 			// Its other variables need not exist.
-			lenient := *d
-			lenient.mistakes = &Mistakes{files: f.files, found: map[mistake]bool{}}
-			disabled = append(disabled, lenient.decodeApp(written.node, written.Line))
+			disabled = append(disabled, f.quietly(d).decodeApp(written.node, written.Line))
 			continue
 		}
 		app := d.decodeApp(written.node, written.Line)

@@ -4,10 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/deployer/deployer/internal/cluster"
+	"github.com/deployer/deployer/internal/lists"
 	"github.com/deployer/deployer/internal/manifest/aliases"
 	"github.com/deployer/deployer/internal/values"
 	"github.com/deployer/deployer/pkg/option"
@@ -74,6 +77,7 @@ func (f *File) decoderIn(s scope) *decoder {
 
 // with adds some files of variables to a scope, and then vars. A file's path, and a template, can use all that comes before it.
 func (f *File) with(ctx context.Context, s scope, files []VarsFile, vars Vars) scope {
+	f.decryptAhead(ctx, s, files, vars)
 	for _, file := range files {
 		if s.incomplete {
 			break
@@ -83,6 +87,31 @@ func (f *File) with(ctx context.Context, s scope, files []VarsFile, vars Vars) s
 	}
 	s.given = values.Merge(s.given, vars)
 	return s
+}
+
+// decryptAhead decrypts files side by side, as far as their paths are known already, since each may wait for a key
+// service. Whoever reads one afterwards reports its mistakes.
+func (f *File) decryptAhead(ctx context.Context, s scope, files []VarsFile, beside Vars) {
+	if len(files) < 2 || s.incomplete {
+		return
+	}
+	s.given = values.Merge(s.given, beside)
+	d := f.quietly(f.decoderIn(s))
+	paths := lists.Map(files, func(file VarsFile) Text { return d.publicText(file.Path, "a path") })
+	_ = cluster.Each(paths, func(_ int, path Text) error {
+		// A pipe could be read only once.
+		if info, err := os.Stat(f.Path(path)); err == nil && info.Mode().IsRegular() && !path.Unresolved {
+			f.Loader.Decrypt(ctx, f.Path(path))
+		}
+		return nil
+	})
+}
+
+// quietly returns a decoder whose mistakes nobody hears of.
+func (f *File) quietly(d *decoder) *decoder {
+	quiet := *d
+	quiet.mistakes = &Mistakes{files: f.files, found: map[mistake]bool{}}
+	return &quiet
 }
 
 func (f *File) readVars(ctx context.Context, s scope, file VarsFile, beside Vars) (tree map[string]any, read bool) {

@@ -3,6 +3,7 @@ package values
 import (
 	"cmp"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -118,17 +119,15 @@ func markDecrypted(plain, encrypted map[string]any) map[string]any {
 func markDependent(plain, varied, longer, negated map[string]any, secrets []Scalar) map[string]any {
 	return MapLeaves(plain, func(path Path, leaf any) any {
 		scalar, other := AsScalar(leaf), path.in(varied)
-		if same(leaf, other) {
-			other = path.in(longer)
-		}
-		if same(leaf, other) {
+		counts := tellsLength(scalar.Text, AsScalar(other).Text, AsScalar(path.in(longer)).Text)
+		if same(leaf, other) && !counts {
 			other = path.in(negated)
 			if other == nil || same(leaf, other) || !strings.Contains(scalar.Text, "true") && !strings.Contains(scalar.Text, "false") {
 				return leaf
 			}
 		}
 		scalar.Secret, scalar.Holds = true, dependentKeys(path, plain, varied)
-		if _, isText := scalar.Value.(string); isText {
+		if _, isText := scalar.Value.(string); isText && !counts {
 			scalar.Other, _ = AsScalar(other).Value.(string)
 		}
 		for _, source := range secrets {
@@ -140,6 +139,14 @@ func markDependent(plain, varied, longer, negated map[string]any, secrets []Scal
 		}
 		return scalar
 	}).(map[string]any)
+}
+
+var word = regexp.MustCompile(`[\pL\pN]+`)
+
+// tellsLength reports whether a text, or a word of it, stays with other secrets and changes with longer ones.
+func tellsLength(plain, varied, longer string) bool {
+	words := func(text string) sets.Set[string] { return sets.New(word.FindAllString(text, -1)...) }
+	return plain != longer && (plain == varied || !words(longer).IsSuperset(words(plain).Intersection(words(varied))))
 }
 
 // dependentKeys returns the key on a path that has another in its place once the secrets are varied.

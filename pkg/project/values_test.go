@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/deployer/deployer/internal/sopstest"
+	"github.com/deployer/deployer/pkg/app"
 )
 
 // write makes a new working directory with files, given as name and content.
@@ -199,4 +200,20 @@ func TestWorkThatRendersNothingNeedsNoKey(t *testing.T) {
 	require.ErrorContains(t, err, noKey)
 	_, err = load("[vars.yaml]", "[vars.yaml, v.yaml.gotmpl]", true)
 	require.ErrorContains(t, err, noKey)
+}
+
+func TestTheLengthOfASecretReachesNoObject(t *testing.T) {
+	write(t, "deployer.yaml", strings.Replace(oneApp, "repo/db", "./chart", 1), "vars.yaml", encrypt(t, "password: correct-horse"),
+		"chart/Chart.yaml", "{apiVersion: v2, name: db, version: 1.0.0}",
+		"chart/templates/a.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {{ toJson .Values }} }", "v.yaml.gotmpl", `
+stars: "{{ repeat (len .Values.password) "*" }}"
+both: "{{ .Values.password }} has {{ len .Values.password }}"
+url: "db://me:{{ .Values.password }}@readable"`)
+	p, err := Load("deployer.yaml", Options{Environment: "test"})
+	require.NoError(t, err)
+	rendered, err := p.Render(t.Context(), app.PlanOptions{})
+	require.NoError(t, err)
+	data := fmt.Sprint(rendered[0].Objects[0].Object["data"])
+	require.NotRegexp(t, `\*|13`, data)
+	require.Contains(t, data, "@readable")
 }

@@ -27,13 +27,5 @@ func protected(p Plan) error {
 // versions are never written again, so only the newest can say whether it is protected.
 func hasNewerVersion(o *resources.Object, live map[resources.Key]*resources.Object) bool {
 	base, version := manifest.BaseKey(o.Key())
-	if version == 0 || !manifest.HasAnnotation(o, names.Versioned) {
-		return false
-	}
-	for key := range live {
-		if other, later := manifest.BaseKey(key); other == base && later > version {
-			return true
-		}
-	}
-	return false
+	return version > 0 && manifest.HasAnnotation(o, names.Versioned) && manifest.NewestVersion(live, base) > version
 }

@@ -20,6 +20,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/deployer/deployer/internal/cluster"
+	"github.com/deployer/deployer/internal/lists"
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/redact"
 	"github.com/deployer/deployer/pkg/refusal"
@@ -90,7 +91,7 @@ func IsVisible(record *resources.Object) bool { return manifest.Label(record, ow
 
 // Visible returns the records that Helm sees.
 func Visible(records []*resources.Object) []*resources.Object {
-	return slices.DeleteFunc(slices.Clone(records), func(o *resources.Object) bool { return !IsVisible(o) })
+	return lists.Filter(records, IsVisible)
 }
 
 // SetAside hides records from Helm, unless Helm has changed them since they were read. They go in
@@ -155,17 +156,16 @@ func (r Release) Encode(number int, status string, content any, like *resources.
 	if err := errors.Join(json.NewEncoder(zip).Encode(content), zip.Close()); err != nil {
 		return nil, err
 	}
-	record, text := resources.New(map[string]any{}), base64.StdEncoding.EncodeToString(packed.Bytes())
+	record := manifest.Empty(cluster.ConfigMaps, r.Namespace, fmt.Sprintf("%s%s.v%d", namePrefix, r.Name, number))
+	text := base64.StdEncoding.EncodeToString(packed.Bytes())
 	if like != nil {
 		record.SetLabels(like.GetLabels())
 	}
-	if record.SetGroupVersionKind(cluster.ConfigMaps); like == nil || manifest.Kind(like) == manifest.Secret {
+	if like == nil || manifest.Kind(like) == manifest.Secret {
 		record.SetGroupVersionKind(cluster.Secrets)
 		record.Object["type"], text = "helm.sh/release.v1", base64.StdEncoding.EncodeToString([]byte(text))
 	}
 	record.Object["data"] = map[string]any{"release": text}
-	record.SetNamespace(r.Namespace)
-	record.SetName(fmt.Sprintf("%s%s.v%d", namePrefix, r.Name, number))
 	labels := manifest.EnsureMap(record.Object, "metadata", "labels")
 	labels[ownerLabel], labels["name"], labels["status"], labels["version"] = helmOwner, r.Name, status, strconv.Itoa(number)
 	return record, nil

@@ -76,7 +76,7 @@ func usersOf(ctx context.Context, c *cluster.Client, claim *resources.Object) []
 	var causes []cause
 	pods, _ := listAll(ctx, c, queryFor(manifest.Pod, claim.GetNamespace()))
 	for _, pod := range pods {
-		if slices.Contains(claimsOf(pod), claim.Key()) {
+		if slices.Contains(manifest.MountedClaims(pod), claim.GetName()) {
 			causes = append(causes, cause{object: pod, reason: "ClaimInUse", message: "the pod uses the claim " + claim.GetName()})
 		}
 	}

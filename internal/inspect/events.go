@@ -35,7 +35,7 @@ func readEvents(ctx context.Context, c *cluster.Client, objects []*resources.Obj
 	listed, _ := listAll(ctx, c, queries.UnsortedList()...)
 	byUID := map[types.UID]events{}
 	for _, o := range listed {
-		e := as[corev1.Event](o)
+		e := manifest.As[corev1.Event](o.Object)
 		byUID[e.InvolvedObject.UID] = append(byUID[e.InvolvedObject.UID], e)
 	}
 	for _, list := range byUID {

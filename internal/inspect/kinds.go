@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/deployer/deployer/internal/config"
@@ -60,16 +59,8 @@ func isCustom(kind schema.GroupKind) bool { return config.IsCustomGroup(kind.Gro
 
 // MayRunPods reports whether an object is a pod or could have pods among its descendants.
 func MayRunPods(o *resources.Object) bool {
-	kind := manifest.Kind(o)
-	return kind == manifest.Pod || slices.Contains(workloads, kind) || isCustom(kind)
+	return manifest.RunsPods(o) || isCustom(manifest.Kind(o))
 }
 
 // AsPod decodes a pod that the API server sent.
-func AsPod(o *resources.Object) *corev1.Pod { return as[corev1.Pod](o) }
-
-func as[T any](o *resources.Object) *T {
-	typed := new(T)
-	// The server has validated the object against this very type.
-	_ = runtime.DefaultUnstructuredConverter.FromUnstructured(o.Object, typed)
-	return typed
-}
+func AsPod(o *resources.Object) *corev1.Pod { return manifest.As[corev1.Pod](o.Object) }

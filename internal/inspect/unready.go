@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/deployer/deployer/internal/cluster"
+	"github.com/deployer/deployer/internal/lists"
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/manifest/names"
 	"github.com/deployer/deployer/pkg/resources"
@@ -117,7 +118,9 @@ func pendingClaims(objects []*resources.Object) []resources.Key {
 	var claims []resources.Key
 	for _, o := range objects {
 		if manifest.Kind(o) == manifest.Pod && phase(o) == string(corev1.PodPending) {
-			claims = append(claims, claimsOf(o)...)
+			for _, name := range manifest.MountedClaims(o) {
+				claims = append(claims, manifest.KeyOf(manifest.PersistentVolumeClaim, o.GetNamespace(), name))
+			}
 		}
 	}
 	return claims
@@ -130,36 +133,18 @@ func listClaims(ctx context.Context, c *cluster.Client, objects []*resources.Obj
 		queries.Insert(queryFor(manifest.PersistentVolumeClaim, claim.Namespace))
 	}
 	claims, _ := listAll(ctx, c, queries.UnsortedList()...)
-	byKey := make(map[resources.Key]*resources.Object, len(claims))
-	for _, claim := range claims {
-		byKey[claim.Key()] = claim
-	}
-	return byKey
+	return lists.Index(claims, (*resources.Object).Key)
 }
 
 // awaitedClaims picks the claims that these objects wait for, and that are not among them.
 func awaitedClaims(claims map[resources.Key]*resources.Object, objects []*resources.Object) (awaited []*resources.Object) {
-	wanted := sets.New(pendingClaims(objects)...)
-	for _, o := range objects {
-		wanted.Delete(o.Key())
-	}
-	for key := range wanted {
+	for key := range sets.New(pendingClaims(objects)...).Difference(manifest.Keys(objects)) {
 		if claim := claims[key]; claim != nil {
 			awaited = append(awaited, claim)
 		}
 	}
 	slices.SortFunc(awaited, manifest.Compare)
 	return awaited
-}
-
-func claimsOf(pod *resources.Object) []resources.Key {
-	var claims []resources.Key
-	for _, volume := range manifest.Maps(pod.Object, "spec", "volumes") {
-		if name := manifest.String(volume, "persistentVolumeClaim", "claimName"); name != "" {
-			claims = append(claims, resources.Key{Namespace: pod.GetNamespace(), Kind: manifest.PersistentVolumeClaim.Kind, Name: name})
-		}
-	}
-	return claims
 }
 
 // causesIn returns why one object is not ready, from its status and its events.

@@ -1,6 +1,11 @@
 // Package lists has the operations on slices that package slices lacks.
 package lists
 
+import (
+	"slices"
+	"strings"
+)
+
 // Map returns what to makes of each item. It never returns nil, so that JSON shows [] rather than null.
 func Map[From, To any](items []From, to func(From) To) []To {
 	out := make([]To, len(items))
@@ -40,4 +45,15 @@ func GroupBy[T any, K comparable](items []T, key func(T) K) (groups [][]T) {
 		groups[index[k]] = append(groups[index[k]], item)
 	}
 	return groups
+}
+
+// SortedBy returns the items in the order of their texts, each of which it makes once. It never returns nil.
+func SortedBy[T any](items []T, text func(T) string) []T {
+	type keyed struct {
+		text string
+		item T
+	}
+	sorted := Map(items, func(item T) keyed { return keyed{text(item), item} })
+	slices.SortStableFunc(sorted, func(a, b keyed) int { return strings.Compare(a.text, b.text) })
+	return Map(sorted, func(k keyed) T { return k.item })
 }

@@ -33,3 +33,13 @@ func GrownClaimTemplates(before, after *resources.Object) map[string]*resource.Q
 	}
 	return grown
 }
+
+// MountedClaims returns the names of the claims that a workload's pods have as volumes.
+func MountedClaims(workload *resources.Object) (claims []string) {
+	for _, volume := range Maps(PodSpec(workload), "volumes") {
+		if name := String(volume, "persistentVolumeClaim", "claimName"); name != "" {
+			claims = append(claims, name)
+		}
+	}
+	return claims
+}

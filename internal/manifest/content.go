@@ -7,6 +7,8 @@ import (
 	"unicode/utf8"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/sets"
 )
 
 // Map returns the map at a path without copying it, or nil.
@@ -41,6 +43,21 @@ func Int(content map[string]any, fallback int, path ...string) int {
 		return int(n)
 	}
 	return fallback
+}
+
+// As converts manifest data. What does not fit its type gives the zero value: the object's own dry run reports that.
+func As[T any](content map[string]any) *T {
+	var value T
+	if runtime.DefaultUnstructuredConverter.FromUnstructured(content, &value) != nil {
+		return new(T)
+	}
+	return &value
+}
+
+// Lists reports whether the list in a field of an admission or RBAC rule has one of some names, or a wildcard.
+func Lists(rule map[string]any, field string, names ...string) bool {
+	listed, _, _ := unstructured.NestedStringSlice(rule, field)
+	return sets.New(listed...).HasAny(append(names, "*", "*/*")...)
 }
 
 // EnsureMap returns the map at a path, and makes it and its parents as needed.

@@ -24,3 +24,13 @@ func BaseKey(key resources.Key) (resources.Key, int) {
 	key.Name = key.Name[:at]
 	return key, version
 }
+
+// NewestVersion returns the highest that some objects have of a versioned one, or 0.
+func NewestVersion(objects map[resources.Key]*resources.Object, base resources.Key) (newest int) {
+	for key := range objects {
+		if other, version := BaseKey(key); other == base {
+			newest = max(newest, version)
+		}
+	}
+	return newest
+}

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/deployer/deployer/internal/memo"
 	"github.com/deployer/deployer/internal/redact"
 )
 
@@ -27,7 +28,7 @@ type Decrypter struct {
 }
 
 // Cache holds a func() ([]byte, error) with what sops printed, by format and encrypted text. The zero one is ready.
-type Cache struct{ plain sync.Map }
+type Cache struct{ plain memo.Map[string, []byte] }
 
 // Decrypter returns one that runs sops only for a text that no other of this Cache has met.
 func (c *Cache) Decrypter() *Decrypter { return &Decrypter{cache: c} }
@@ -44,10 +45,7 @@ func (d *Decrypter) Varied() *Decrypter { return &Decrypter{cache: d.shared(), v
 
 // decrypt runs sops once for each text.
 func (d *Decrypter) decrypt(ctx context.Context, format string, text []byte) ([]byte, error) {
-	once, _ := d.shared().plain.LoadOrStore(format+string(text), sync.OnceValues(func() ([]byte, error) {
-		return run(ctx, format, text)
-	}))
-	return once.(func() ([]byte, error))()
+	return d.shared().plain.Get(format+string(text), func() ([]byte, error) { return run(ctx, format, text) })
 }
 
 // Values returns what has been decrypted so far, in a stable order.

@@ -4,8 +4,6 @@ import (
 	"context"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-
 	"github.com/deployer/deployer/internal/cluster"
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/pkg/clusterapply"
@@ -75,18 +73,13 @@ func markUnadmitted(sc *scope, steps []*clusterapply.Step) []*clusterapply.Step 
 		for _, step := range steps {
 			kind, _ := sc.live.kinds.Closest(step.Object().GroupVersionKind())
 			if step.Requests() != nil && step.Op != diff.Delete && step.Accuracy == "" && slices.ContainsFunc(rules, func(rule map[string]any) bool {
-				return ruleLists(rule, "apiGroups", kind.Group) && ruleLists(rule, "resources", kind.Resource)
+				return manifest.Lists(rule, "apiGroups", kind.Group) && manifest.Lists(rule, "resources", kind.Resource)
 			}) {
 				step.Accuracy = diff.Unverified
 			}
 		}
 	}
 	return steps
-}
-
-func ruleLists(rule map[string]any, field, name string) bool {
-	listed, _, _ := unstructured.NestedStringSlice(rule, field)
-	return slices.ContainsFunc(listed, func(item string) bool { return item == name || item == "*" || item == "*/*" })
 }
 
 // recheck returns the plan to apply now that the earlier ones have run. The server

@@ -9,6 +9,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/deployer/deployer/internal/lists"
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/pkg/app/internal/helm"
 	"github.com/deployer/deployer/pkg/diff"
@@ -18,8 +19,7 @@ import (
 // leaveOthersCRDs takes those of a chart's crds/ out of the input that another app holds, or that would lose
 // what somebody else has put into them, and says so.
 func leaveOthersCRDs(ctx context.Context, sc *scope, input prepared) (_ prepared, remarks []string, _ error) {
-	crds := slices.DeleteFunc(slices.Clone(input.objects), func(o *resources.Object) bool { return !sc.release.HasCRD(o) })
-	live, _, err := findLive(ctx, sc, crds)
+	live, _, err := findLive(ctx, sc, lists.Filter(input.objects, sc.release.HasCRD))
 	if err != nil {
 		return input, nil, err
 	}

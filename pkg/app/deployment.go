@@ -2,12 +2,12 @@ package app
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/deployer/deployer/internal/lists"
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/record"
 	"github.com/deployer/deployer/pkg/app/internal/state"
@@ -74,19 +74,10 @@ func (p *Plan) usage(gone sets.Set[resources.Key]) usage {
 }
 
 func (f usage) storeIn(r *record.Record) {
-	r.Spec.UsedGKs = sortedByText(f.kinds)
-	r.Spec.UsedGVs = sortedByText(f.versions)
+	r.Spec.UsedGKs = lists.SortedBy(f.kinds.UnsortedList(), schema.GroupKind.String)
+	r.Spec.UsedGVs = lists.SortedBy(f.versions.UnsortedList(), schema.GroupVersion.String)
 	r.Spec.LastChange.Namespaces = sets.List(f.namespaces)
 	r.Namespaces = sets.List(f.namespaces.Clone().Delete(record.ClusterScope))
-}
-
-func sortedByText[T interface {
-	comparable
-	fmt.Stringer
-}](set sets.Set[T]) []T {
-	sorted := set.UnsortedList()
-	slices.SortFunc(sorted, func(a, b T) int { return cmp.Compare(a.String(), b.String()) })
-	return sorted
 }
 
 // describe fills in what the plan of a deploy says beside its steps.

@@ -8,10 +8,10 @@ import (
 	"reflect"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/deployer/deployer/internal/chartstate"
 	"github.com/deployer/deployer/internal/config"
+	"github.com/deployer/deployer/internal/lists"
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/record"
 	"github.com/deployer/deployer/pkg/app/internal/metadata"
@@ -74,7 +74,7 @@ func (a *App) newDesiredSet(ctx context.Context, objects []*resources.Object, re
 			set.objects = append(set.objects, o)
 		}
 	}
-	sortByKey(set.objects)
+	set.objects = sortedByKey(set.objects)
 	set.mistakes = errors.Join(errors.Join(mistakes...), manifest.ErrorList("Disallowed labels errors", records), set.dropRepeats(r, r.tolerate(a.warn)))
 	return set, nil
 }
@@ -91,19 +91,8 @@ func (a *App) generatedName(o *resources.Object, r *request, position int, hook 
 	return fmt.Sprintf("%.57s%x", o.GetGenerateName(), sum[:3])
 }
 
-func sortByKey(objects []*resources.Object) {
-	type keyed struct {
-		key    string
-		object *resources.Object
-	}
-	sorted := make([]keyed, len(objects))
-	for i, o := range objects {
-		sorted[i] = keyed{o.Key().String(), o}
-	}
-	slices.SortStableFunc(sorted, func(a, b keyed) int { return strings.Compare(a.key, b.key) })
-	for i := range sorted {
-		objects[i] = sorted[i].object
-	}
+func sortedByKey(objects []*resources.Object) []*resources.Object {
+	return lists.SortedBy(objects, func(o *resources.Object) string { return o.Key().String() })
 }
 
 // dropRepeats keeps one of each object. A file that is named twice is no mistake, nor are subcharts that render the

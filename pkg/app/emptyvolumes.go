@@ -74,22 +74,13 @@ func appendUse(uses []volumeUse, o, other *resources.Object, claims sets.Set[res
 	if other != nil {
 		templates = templates.Difference(sets.KeySet(manifest.ClaimTemplates(other)))
 	}
-	use := volumeUse{o, sets.List(templates), slices.DeleteFunc(mountedClaims(o), func(name string) bool {
+	use := volumeUse{o, sets.List(templates), slices.DeleteFunc(manifest.MountedClaims(o), func(name string) bool {
 		return !claims.Has(manifest.KeyOf(manifest.PersistentVolumeClaim, o.GetNamespace(), name))
 	})}
 	if len(use.templates)+len(use.claims) == 0 {
 		return uses
 	}
 	return append(uses, use)
-}
-
-func mountedClaims(workload *resources.Object) (claims []string) {
-	for _, volume := range manifest.Maps(manifest.PodSpec(workload), "volumes") {
-		if name := manifest.String(volume, "persistentVolumeClaim", "claimName"); name != "" {
-			claims = append(claims, name)
-		}
-	}
-	return claims
 }
 
 // program returns the image of a workload's first container, without its registry, folder and version.
@@ -136,7 +127,7 @@ func (u volumeUse) claimsLeftBehind(ctx context.Context, client *cluster.Client,
 		return nil, err
 	}
 	return slices.DeleteFunc(slices.Concat(old.claims, left), func(name string) bool {
-		return u.workload.GetNamespace() == old.workload.GetNamespace() && slices.Contains(mountedClaims(u.workload), name)
+		return u.workload.GetNamespace() == old.workload.GetNamespace() && slices.Contains(manifest.MountedClaims(u.workload), name)
 	}), nil
 }
 

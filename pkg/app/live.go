@@ -132,9 +132,7 @@ func (search *liveSearch) mayGoOnWithout(kind schema.GroupKind, err error) bool 
 
 // sorted returns the live objects by key.
 func (live *liveObjects) sorted() []*resources.Object {
-	objects := slices.Collect(maps.Values(live.objects))
-	sortByKey(objects)
-	return objects
+	return sortedByKey(slices.Collect(maps.Values(live.objects)))
 }
 
 // describeUnlisted says, a line a kind, what could not be listed.

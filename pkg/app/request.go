@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -185,4 +186,18 @@ func (r *request) scoping(s *state.State, warn warner) string {
 // yieldsWith returns the paths that a revision or the request yields, but for those that are forced now.
 func (r *request) yieldsWith(revision *history.Revision) []string {
 	return slices.DeleteFunc(union(nil, slices.Concat(revision.YieldFields, r.YieldFields)), func(path string) bool { return slices.Contains(r.ForceFields, path) })
+}
+
+var lastPlanTime struct {
+	sync.Mutex
+	nanoseconds int64
+}
+
+// planTime returns the time, but never the same one twice. A new app's label is made
+// from it, and the clock may not tick between the plans of apps that start together.
+func planTime() time.Time {
+	lastPlanTime.Lock()
+	defer lastPlanTime.Unlock()
+	lastPlanTime.nanoseconds = max(time.Now().UnixNano(), lastPlanTime.nanoseconds+1)
+	return time.Unix(0, lastPlanTime.nanoseconds)
 }

@@ -91,6 +91,5 @@ func mergeManifests(set *desiredSet, leftOut sets.Set[resources.Key], steps []*c
 			documents = cfg.Documents()
 		}
 	}
-	sortByKey(objects)
-	return slices.Concat(objects, documents)
+	return slices.Concat(sortedByKey(objects), documents)
 }

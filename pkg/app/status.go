@@ -11,6 +11,7 @@ import (
 
 	"github.com/deployer/deployer/internal/cluster"
 	"github.com/deployer/deployer/internal/inspect"
+	"github.com/deployer/deployer/internal/lists"
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/manifest/names"
 	"github.com/deployer/deployer/internal/readiness"
@@ -72,15 +73,13 @@ func deployedObjects(sc *scope) []*resources.Object {
 }
 
 func computeWaits(ctx context.Context, sc *scope, objects []*resources.Object) []*clusterapply.Step {
-	var steps []*clusterapply.Step
-	for _, o := range objects {
+	return lists.Map(objects, func(o *resources.Object) *clusterapply.Step {
 		step := newStep(ctx, sc, &diff.Change{Op: diff.Noop, Live: o})
 		if manifest.HasAnnotation(o, names.DisableWait) {
 			step.State = clusterapply.State{Status: string(readiness.OK), Message: "Not awaited"}
 		}
-		steps = append(steps, step)
-	}
-	return steps
+		return step
+	})
 }
 
 // findMissing returns a failed step for each manifest of the last revision that should have an object and has none.
@@ -113,12 +112,7 @@ func findMissing(sc *scope) (steps []*clusterapply.Step) {
 // newestVersion returns the highest version of a versioned manifest that exists or has a digest.
 // A revision does not hold the number, so only the digests tell of a version that was deleted.
 func newestVersion(sc *scope, base resources.Key) int {
-	newest := 1
-	for key := range sc.live.objects {
-		if other, version := manifest.BaseKey(key); other == base {
-			newest = max(newest, version)
-		}
-	}
+	newest := max(manifest.NewestVersion(sc.live.objects, base), 1)
 	prefix := base.String() + manifest.VersionInfix
 	for key := range sc.state.Digests.Objects {
 		if suffix, found := strings.CutPrefix(key, prefix); found {

@@ -4,11 +4,12 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strconv"
 
-	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"github.com/deployer/deployer/internal/cluster"
+	"github.com/deployer/deployer/internal/lists"
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/manifest/fields"
 	"github.com/deployer/deployer/internal/manifest/names"
@@ -50,54 +51,30 @@ func versionsToAdopt(ctx context.Context, sc *scope, manifests []*resources.Obje
 	if r := sc.request; !r.Adopt && len(r.AdoptFrom) == 0 && !r.overrideOwnership || r.skipLookup {
 		return nil, nil
 	}
-	newest := map[resources.Key]*resources.Object{}
-	wanted, places := newlyVersioned(sc, manifests)
-	for place := range places {
-		list, err := sc.app.client.List(ctx, cluster.Query{Kind: place.Kind, Namespace: place.Namespace, Labels: names.AssociationLabel})
-		if cluster.IsDenied(err) {
-			continue
-		} else if err != nil {
-			return nil, err
-		}
-		for _, o := range list.Items {
-			if base, version := manifest.BaseKey(o.Key()); wanted.Has(base) && version > versionOf(newest[base]) {
-				newest[base] = o
-			}
+	wanted := map[cluster.Query][]resources.Key{}
+	for _, o := range manifests {
+		kind, served := sc.live.kinds.Closest(o.GroupVersionKind())
+		if served && manifest.HasAnnotation(o, names.Versioned) && manifest.NewestVersion(sc.live.objects, o.Key()) == 0 {
+			query := cluster.Query{Kind: kind.GroupVersionKind, Namespace: o.GetNamespace(), Labels: names.AssociationLabel}
+			wanted[query] = append(wanted[query], o.Key())
 		}
 	}
 	found := map[resources.Key]*resources.Object{}
-	for _, o := range newest {
-		// Numbering on from a version that stays another app's would take that app's next name.
-		if ownership(sc).MayAdopt(o) {
-			found[o.Key()] = o
+	for query, keys := range wanted {
+		list, err := sc.app.client.List(ctx, query)
+		if err != nil && !cluster.IsDenied(err) {
+			return nil, err
+		}
+		listed := lists.Index(list.Items, (*resources.Object).Key)
+		for _, key := range keys {
+			key.Name += manifest.VersionInfix + strconv.Itoa(manifest.NewestVersion(listed, key))
+			// Numbering on from a version that stays another app's would take that app's next name.
+			if o := listed[key]; o != nil && ownership(sc).MayAdopt(o) {
+				found[key] = o
+			}
 		}
 	}
 	return found, nil
-}
-
-// newlyVersioned returns the versioned manifests of which the app holds no version, and their kinds and namespaces.
-func newlyVersioned(sc *scope, manifests []*resources.Object) (sets.Set[resources.Key], sets.Set[cluster.Ref]) {
-	held := sets.New[resources.Key]()
-	for key := range sc.live.objects {
-		if base, version := manifest.BaseKey(key); version > 0 {
-			held.Insert(base)
-		}
-	}
-	keys, places := sets.New[resources.Key](), sets.New[cluster.Ref]()
-	for _, o := range manifests {
-		if kind, served := sc.live.kinds.Closest(o.GroupVersionKind()); served && manifest.HasAnnotation(o, names.Versioned) && !held.Has(o.Key()) {
-			keys.Insert(o.Key())
-			places.Insert(cluster.Ref{Kind: kind.GroupVersionKind, Namespace: o.GetNamespace()})
-		}
-	}
-	return keys, places
-}
-
-func versionOf(o *resources.Object) (version int) {
-	if o != nil {
-		_, version = manifest.BaseKey(o.Key())
-	}
-	return version
 }
 
 // pruneUnversioned returns the steps that delete what a tool such as kubectl has made of versioned

@@ -93,7 +93,7 @@ func podsOfReplacedClaims(ctx context.Context, sc *scope, steps []*clusterapply.
 			return nil, step.Live.Errorf("listing the pods that may mount it: %w", err)
 		}
 		for _, pod := range pods.Items {
-			if slices.Contains(mountedClaims(pod), step.Live.GetName()) && manifest.String(pod.Object, "spec", "nodeName") != "" && !manifest.Terminating(pod) {
+			if slices.Contains(manifest.MountedClaims(pod), step.Live.GetName()) && manifest.String(pod.Object, "spec", "nodeName") != "" && !manifest.Terminating(pod) {
 				mounting[step.Live.Key()] = append(mounting[step.Live.Key()], pod.GetName())
 			}
 		}

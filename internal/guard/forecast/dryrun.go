@@ -44,7 +44,7 @@ func (r *run) ask(ctx context.Context, w *workload) answer {
 	// A client-side plan has not shown the server every new workload.
 	if w.Op == diff.Create && w.app.Mode != diff.SSA && w.kind != manifest.Pod {
 		if stored, err := r.client.Create(ctx, w.Desired, cluster.Write{DryRun: true}); err == nil {
-			w.stored, w.pod = stored, typed[corev1.Pod](podOf(stored).Object)
+			w.stored, w.pod = stored, manifest.As[corev1.Pod](podOf(stored).Object)
 		}
 	}
 	return r.tryPod(ctx, w.stored)
@@ -52,7 +52,7 @@ func (r *run) ask(ctx context.Context, w *workload) answer {
 
 func sameResources(stored, desired *resources.Object) bool {
 	return slices.EqualFunc(manifest.Maps(manifest.PodSpec(stored), "containers"), manifest.Maps(manifest.PodSpec(desired), "containers"), func(a, b map[string]any) bool {
-		return equality.Semantic.DeepEqual(typed[corev1.ResourceRequirements](manifest.Map(a, "resources")), typed[corev1.ResourceRequirements](manifest.Map(b, "resources")))
+		return equality.Semantic.DeepEqual(manifest.As[corev1.ResourceRequirements](manifest.Map(a, "resources")), manifest.As[corev1.ResourceRequirements](manifest.Map(b, "resources")))
 	})
 }
 
@@ -66,7 +66,7 @@ func (r *Reader) tryPod(ctx context.Context, workload *resources.Object) answer 
 	if associated {
 		labels[names.AssociationLabel] = association
 	}
-	result, _ := once(r, sha256.Sum256(append(text, workload.GetKind()...)), func() (answer, error) {
+	result, _ := r.dryRuns.Get(sha256.Sum256(append(text, workload.GetKind()...)), func() (answer, error) {
 		pod.SetGenerateName(workload.GetName() + "-")
 		pod.SetOwnerReferences(ownersOf(workload))
 		return r.dryRun(ctx, pod), nil
@@ -110,7 +110,7 @@ func (r *Reader) dryRun(ctx context.Context, pod *resources.Object) (result answ
 	}
 	switch admitted, err := r.client.Create(ctx, pod, cluster.Write{DryRun: true}); {
 	case err == nil:
-		result.admitted = &corev1.Pod{Spec: *typed[corev1.PodSpec](manifest.Map(admitted.Object, "spec"))}
+		result.admitted = &corev1.Pod{Spec: *manifest.As[corev1.PodSpec](manifest.Map(admitted.Object, "spec"))}
 	case absent.MatchString(err.Error()):
 	case cluster.IsRefusal(err):
 		result.refusal = refusalPrefix.ReplaceAllString(cluster.Status(err).Message, "")

@@ -7,13 +7,14 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
 // containerLimits returns the rules for containers in some LimitRanges.
 func containerLimits(ranges []*resources.Object) (items []corev1.LimitRangeItem) {
 	for _, o := range ranges {
-		items = append(items, typed[corev1.LimitRange](o.Object).Spec.Limits...)
+		items = append(items, manifest.As[corev1.LimitRange](o.Object).Spec.Limits...)
 	}
 	return slices.DeleteFunc(items, func(item corev1.LimitRangeItem) bool { return item.Type != corev1.LimitTypeContainer })
 }

@@ -15,7 +15,9 @@ import (
 	"k8s.io/klog/v2"
 
 	"github.com/deployer/deployer/internal/cluster"
+	"github.com/deployer/deployer/internal/lists"
 	"github.com/deployer/deployer/internal/manifest"
+	"github.com/deployer/deployer/pkg/resources"
 )
 
 // Most pods fit one of the first nodes, which spares the list of a large cluster.
@@ -23,14 +25,10 @@ var firstNodes, allNodes = cluster.Query{Kind: nodes, Limit: 50}, cluster.Query{
 
 // readNodes returns the first nodes, and all of them if enough says that those do not suffice.
 func (r *run) readNodes(ctx context.Context, enough func([]*corev1.Node) bool) []*corev1.Node {
-	type converted cluster.Query
 	read := func(query cluster.Query) []*corev1.Node {
 		objects, _ := r.list(ctx, query)
-		all, _ := once(r.Reader, converted(query), func() (all []*corev1.Node, _ error) {
-			for _, o := range objects {
-				all = append(all, typed[corev1.Node](o.Object))
-			}
-			return all, nil
+		all, _ := r.nodes.Get(query, func() ([]*corev1.Node, error) {
+			return lists.Map(objects, func(o *resources.Object) *corev1.Node { return manifest.As[corev1.Node](o.Object) }), nil
 		})
 		return all
 	}

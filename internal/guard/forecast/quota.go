@@ -75,9 +75,9 @@ func (n *namespace) limits(ctx context.Context) (all []limit) {
 	planned, _ := n.afterwards(ctx, quotas, n.name)
 	live, _ := n.list(ctx, cluster.Query{Kind: quotas, Namespace: n.name})
 	for _, o := range planned {
-		quota, enforced := typed[corev1.ResourceQuota](o.Object), &corev1.ResourceQuota{}
+		quota, enforced := manifest.As[corev1.ResourceQuota](o.Object), &corev1.ResourceQuota{}
 		if i := slices.IndexFunc(live, func(live *resources.Object) bool { return live.Key() == o.Key() }); i >= 0 {
-			enforced = typed[corev1.ResourceQuota](live[i].Object)
+			enforced = manifest.As[corev1.ResourceQuota](live[i].Object)
 		}
 		for _, name := range slices.Sorted(maps.Keys(quota.Spec.Hard)) {
 			// A new or lower limit holds only once its controller has seen it, and pods may slip in before.
@@ -105,7 +105,7 @@ func (n *namespace) read(ctx context.Context) bool {
 		n.next[w] = charged{pod, usageOf(pod)}
 	}
 	for _, o := range live {
-		pod := typed[corev1.Pod](o.Object)
+		pod := manifest.As[corev1.Pod](o.Object)
 		if pod.Spec.RestartPolicy != corev1.RestartPolicyAlways || pod.DeletionTimestamp != nil || pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed {
 			continue
 		}
@@ -135,7 +135,7 @@ func (n *namespace) othersMayShrink() bool {
 // rule may put a prune first, and a new workload adopts the pods that an earlier one has left behind.
 func (n *namespace) mayNeedLess(w *workload) bool {
 	if w.Op == diff.Create && !w.completes() {
-		selector, err := metav1.LabelSelectorAsSelector(typed[metav1.LabelSelector](manifest.Map(w.stored.Object, "spec", "selector")))
+		selector, err := metav1.LabelSelectorAsSelector(manifest.As[metav1.LabelSelector](manifest.Map(w.stored.Object, "spec", "selector")))
 		for owner, pods := range n.running {
 			if err == nil && (owner.GroupKind() == manifest.Pod || owner == w.stored.Key()) && selector.Matches(labels.Set(pods[0].Labels)) {
 				return true
@@ -188,7 +188,7 @@ func (n *namespace) changesScopes(quota *corev1.ResourceQuota) bool {
 		if c.Live == nil {
 			return true
 		}
-		before := typed[corev1.ResourceQuota](c.Live.Object).Spec
+		before := manifest.As[corev1.ResourceQuota](c.Live.Object).Spec
 		return !slices.Equal(before.Scopes, quota.Spec.Scopes) || !reflect.DeepEqual(before.ScopeSelector, quota.Spec.ScopeSelector)
 	})
 }

@@ -2,6 +2,7 @@ package forecast
 
 import (
 	"context"
+	"crypto/sha256"
 	"fmt"
 	"maps"
 	"slices"
@@ -9,11 +10,11 @@ import (
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/deployer/deployer/internal/cluster"
 	"github.com/deployer/deployer/internal/manifest"
+	"github.com/deployer/deployer/internal/memo"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
@@ -34,9 +35,12 @@ var (
 
 // Reader sends each of a forecast's requests once. The apps of one cluster can share it.
 type Reader struct {
-	client Client
-	// answers holds a func() (T, error) for each key of once.
-	answers sync.Map
+	client  Client
+	objects memo.Map[cluster.Ref, *resources.Object]
+	lists   memo.Map[cluster.Query, cluster.List]
+	nodes   memo.Map[cluster.Query, []*corev1.Node]
+	// dryRuns are by the digest of the pod.
+	dryRuns memo.Map[[sha256.Size]byte, answer]
 	// noDryRuns holds the namespaces in which a pod could not be tried.
 	noDryRuns sync.Map
 
@@ -50,18 +54,13 @@ func NewReader(client Client) *Reader {
 	return &Reader{client: client, skipped: map[string]sets.Set[string]{}}
 }
 
-func once[T any](r *Reader, key any, read func() (T, error)) (T, error) {
-	answer, _ := r.answers.LoadOrStore(key, sync.OnceValues(read))
-	return answer.(func() (T, error))()
-}
-
 func (r *Reader) get(ctx context.Context, key resources.Key) (*resources.Object, error) {
 	ref := cluster.Ref{Kind: key.GroupKind().WithVersion("v1"), Namespace: key.Namespace, Name: key.Name}
-	return once(r, ref, func() (*resources.Object, error) { return r.client.Get(ctx, ref) })
+	return r.objects.Get(ref, func() (*resources.Object, error) { return r.client.Get(ctx, ref) })
 }
 
 func (r *Reader) tryList(ctx context.Context, query cluster.Query) (cluster.List, error) {
-	return once(r, query, func() (cluster.List, error) { return r.client.List(ctx, query) })
+	return r.lists.Get(query, func() (cluster.List, error) { return r.client.List(ctx, query) })
 }
 
 // list is for a check that is skipped if the list fails.
@@ -142,13 +141,4 @@ func hasImages(live, desired *resources.Object) bool {
 		}
 	}
 	return true
-}
-
-// typed converts manifest data. What does not fit its type stays empty: the workload's own dry run reports that.
-func typed[T any](content map[string]any) *T {
-	var value T
-	if runtime.DefaultUnstructuredConverter.FromUnstructured(content, &value) != nil {
-		return new(T)
-	}
-	return &value
 }

@@ -95,7 +95,7 @@ func newWorkload(c change) *workload {
 	if manifest.Map(w.stored.Object, "spec")["paused"] == true {
 		w.restarts, w.grows, w.unsure = false, false, true
 	}
-	w.pod = typed[corev1.Pod](podOf(w.stored).Object)
+	w.pod = manifest.As[corev1.Pod](podOf(w.stored).Object)
 	return w
 }
 

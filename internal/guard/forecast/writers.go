@@ -8,9 +8,9 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	rbacv1 "k8s.io/api/rbac/v1"
 
 	"github.com/deployer/deployer/internal/manifest"
+	"github.com/deployer/deployer/internal/manifest/fields"
 	"github.com/deployer/deployer/internal/spelling"
 	"github.com/deployer/deployer/pkg/resources"
 )
@@ -42,7 +42,7 @@ func (r *run) anyJob(w *workload, test func(change, *corev1.Pod) bool) bool {
 	return slices.ContainsFunc(slices.Concat(r.byKind[manifest.Job], r.byKind[manifest.Pod]), func(c change) bool {
 		inTime := c.app == w.app && (c.Stage <= w.Stage || !w.awaited()) || w.app.After.Has(c.app.ID)
 		return inTime && c.Desired != nil && c.Desired.Key() != w.Object().Key() && (c.Hook || manifest.Kind(c.Desired) == manifest.Job) &&
-			test(c, typed[corev1.Pod](podOf(c.Desired).Object))
+			test(c, manifest.As[corev1.Pod](podOf(c.Desired).Object))
 	})
 }
 
@@ -108,16 +108,13 @@ func mentions(pod *corev1.Pod, name string) bool {
 
 // grantsWrite reports whether a role lets some pod write an object.
 func (r *run) grantsWrite(w *workload, key resources.Key) bool {
-	has := func(list []string, wanted ...string) bool {
-		return slices.ContainsFunc(list, func(item string) bool { return item == "*" || slices.Contains(wanted, item) })
-	}
 	return r.anyObject(w, func(o *resources.Object) bool {
 		if manifest.IsRoleBinding(manifest.Kind(o)) {
-			return has([]string{manifest.String(o.Object, "roleRef", "name")}, "edit", "admin", "cluster-admin")
+			return slices.Contains([]string{"edit", "admin", "cluster-admin"}, manifest.String(o.Object, "roleRef", "name"))
 		}
-		return manifest.Kind(o).Group == manifest.RBACGroup && slices.ContainsFunc(typed[rbacv1.Role](o.Object).Rules, func(rule rbacv1.PolicyRule) bool {
-			return has(rule.Verbs, "create", "update", "patch") && has(rule.Resources, strings.ToLower(key.Kind)+"s") &&
-				(len(rule.ResourceNames) == 0 || has(rule.ResourceNames, key.Name))
+		return manifest.Kind(o).Group == manifest.RBACGroup && slices.ContainsFunc(manifest.Maps(o.Object, "rules"), func(rule map[string]any) bool {
+			return manifest.Lists(rule, "verbs", "create", "update", "patch") && manifest.Lists(rule, "resources", strings.ToLower(key.Kind)+"s") &&
+				(fields.IsEmpty(rule["resourceNames"]) || manifest.Lists(rule, "resourceNames", key.Name))
 		})
 	})
 }

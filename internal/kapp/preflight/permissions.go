@@ -4,13 +4,13 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"sync"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/deployer/deployer/internal/cluster"
 	"github.com/deployer/deployer/internal/manifest"
+	"github.com/deployer/deployer/internal/memo"
 	"github.com/deployer/deployer/pkg/diff"
 	"github.com/deployer/deployer/pkg/resources"
 )
@@ -27,7 +27,7 @@ type reviewer struct {
 	// plurals and desired come from the input, and so cover CRDs and roles that the cluster does not have yet.
 	plurals map[schema.GroupKind]string
 	desired map[resources.Key]*resources.Object
-	answers sync.Map // from access to func() (bool, error)
+	answers memo.Map[access, bool]
 }
 
 func checkPermissions(ctx context.Context, c *cluster.Client, changes []*Change) error {
@@ -145,15 +145,14 @@ func (r *reviewer) allows(ctx context.Context, request access) (bool, error) {
 }
 
 func (r *reviewer) ask(ctx context.Context, request access) (bool, error) {
-	answer, _ := r.answers.LoadOrStore(request, sync.OnceValues(func() (bool, error) {
+	return r.answers.Get(request, func() (bool, error) {
 		review, err := r.client.Create(ctx, request.review(), cluster.Write{})
 		if err != nil {
 			return false, fmt.Errorf("asking the cluster for your permissions: %w", err)
 		}
 		allowed, _, err := unstructured.NestedBool(review.Object, "status", "allowed")
 		return allowed, err
-	}))
-	return answer.(func() (bool, error))()
+	})
 }
 
 func (a access) review() *resources.Object {

@@ -6,10 +6,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/pkg/clusterapply"
@@ -32,43 +29,33 @@ func (a *app) intercepts(configuration, o *resources.Object, operation string) b
 	}
 	return slices.ContainsFunc(manifest.Maps(configuration.Object, "webhooks"), func(webhook map[string]any) bool {
 		return slices.ContainsFunc(manifest.Maps(webhook, "rules"), func(rule map[string]any) bool { return ruleMatches(rule, o, operation) }) &&
-			selects(manifest.Map(webhook, "objectSelector"), o.GetLabels()) &&
+			parseSelector(manifest.Map(webhook, "objectSelector")).Matches(labels.Set(o.GetLabels())) &&
 			(o.GetNamespace() == "" || a.maySelectNamespace(manifest.Map(webhook, "namespaceSelector"), o.GetNamespace()))
 	})
 }
 
 func ruleMatches(rule map[string]any, o *resources.Object, operation string) bool {
-	lists := func(field string, values ...string) bool {
-		listed, _, _ := unstructured.NestedStringSlice(rule, field)
-		return sets.New(listed...).HasAny(append(values, "*", "*/*")...)
-	}
 	gvk := o.GroupVersionKind()
 	// Only a built-in kind's plural can be derived from its name.
 	plural, _ := meta.UnsafeGuessKindToResource(gvk)
-	return lists("operations", operation) && lists("apiGroups", gvk.Group) && (!manifest.BuiltIn(gvk.Group) || lists("resources", plural.Resource))
+	return manifest.Lists(rule, "operations", operation) && manifest.Lists(rule, "apiGroups", gvk.Group) &&
+		(!manifest.BuiltIn(gvk.Group) || manifest.Lists(rule, "resources", plural.Resource))
 }
 
 // maySelectNamespace knows all the labels of the app's own Namespaces, and only the name of any other.
 func (a *app) maySelectNamespace(selector map[string]any, name string) bool {
 	known := labels.Set{corev1.LabelMetadataName: name}
 	if namespace := a.objects[manifest.NamespaceKey(name)]; namespace != nil {
-		return selects(selector, labels.Merge(namespace.GetLabels(), known))
+		return parseSelector(selector).Matches(labels.Merge(namespace.GetLabels(), known))
 	}
 	requirements, _ := parseSelector(selector).Requirements()
 	return !slices.ContainsFunc(requirements, func(r labels.Requirement) bool { return known.Has(r.Key()) && !r.Matches(known) })
 }
 
-func selects(selector map[string]any, set labels.Set) bool {
-	return parseSelector(selector).Matches(set)
-}
-
 // parseSelector returns a selector of everything for one that is missing or invalid. The server reports the latter.
 func parseSelector(content map[string]any) labels.Selector {
-	var typed metav1.LabelSelector
-	if runtime.DefaultUnstructuredConverter.FromUnstructured(content, &typed) == nil {
-		if selector, err := metav1.LabelSelectorAsSelector(&typed); err == nil {
-			return selector
-		}
+	if selector, err := metav1.LabelSelectorAsSelector(manifest.As[metav1.LabelSelector](content)); err == nil {
+		return selector
 	}
 	return labels.Everything()
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/deployer/deployer/internal/lists"
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/manifest/names"
+	"github.com/deployer/deployer/internal/readiness"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
@@ -103,9 +104,7 @@ func finished(o *resources.Object) bool {
 	case kind == manifest.ReplicaSet:
 		return manifest.Map(o.Object, "spec")["replicas"] == int64(0)
 	case kind == manifest.Job:
-		return slices.ContainsFunc(manifest.Maps(status, "conditions"), func(c map[string]any) bool {
-			return c["status"] == "True" && (c["type"] == "Complete" || c["type"] == "Failed")
-		})
+		return readiness.Completed(o).Status != readiness.Ongoing
 	}
 	return false
 }

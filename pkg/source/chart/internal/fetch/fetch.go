@@ -20,7 +20,9 @@ import (
 
 	"github.com/opencontainers/go-digest"
 	helmchart "helm.sh/helm/v4/pkg/chart/v2"
+	"helm.sh/helm/v4/pkg/repo/v1"
 
+	"github.com/deployer/deployer/internal/memo"
 	"github.com/deployer/deployer/pkg/option"
 )
 
@@ -66,8 +68,8 @@ type fetcher struct {
 	Options
 	// home is where the chart is downloaded from, or nil.
 	home *url.URL
-	// indexes holds a func() ([]byte, error) for each repository.
-	indexes sync.Map
+	// indexes holds that of each repository.
+	indexes memo.Map[repo.Entry, []byte]
 	mu      sync.Mutex
 	used    []Pin
 }

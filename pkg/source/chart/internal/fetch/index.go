@@ -10,7 +10,6 @@ import (
 	"slices"
 	"sort"
 	"strings"
-	"sync"
 
 	"github.com/Masterminds/semver/v3"
 	"github.com/opencontainers/go-digest"
@@ -26,8 +25,7 @@ import (
 // entries returns a chart's versions in a repository's index, the newest first.
 func (f *fetcher) entries(ctx context.Context, r repository, name string) (entries repo.ChartVersions, _ error) {
 	indexURL := r.url.JoinPath("index.yaml")
-	read, _ := f.indexes.LoadOrStore(r.Entry, sync.OnceValues(func() ([]byte, error) { return f.get(ctx, r, indexURL, textFile) }))
-	index, err := read.(func() ([]byte, error))()
+	index, err := f.indexes.Get(r.Entry, func() ([]byte, error) { return f.get(ctx, r, indexURL, textFile) })
 	if err == nil {
 		entries, err = findEntries(index, name)
 	}

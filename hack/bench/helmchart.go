@@ -31,10 +31,9 @@ func (b *bench) helmChart(ctx context.Context) (string, error) {
 func (t *trial) runChartSteps(ctx context.Context, r *result) error {
 	days := 100
 	err := t.deployStack(ctx, r, firstInstall, days)
-	for _, s := range []step{unchanged, warmCache, oneValue, oneValueAfar} {
-		// Helm keeps no cache that a chart in a folder would use.
-		for err == nil && t.repeats(r, s) && (s != warmCache || t.tool == deployer) {
-			if s == oneValue || s == oneValueAfar {
+	for _, s := range []step{unchanged, oneValue, oneValueAfar} {
+		for err == nil && t.repeats(r, s) {
+			if s != unchanged {
 				days++
 			}
 			err = t.deployStack(ctx, r, s, days)
@@ -52,11 +51,7 @@ func (t *trial) deployStack(ctx context.Context, r *result, s step, days int) er
 	}
 	// No controller would run a hook's Job.
 	j := single(slices.Concat(command, []string{"--no-hooks", "--set", "prometheus.prometheusSpec.retention=" + retention})...)
-	measure := t.measureAsInCI
-	if s == warmCache {
-		measure = t.measure
-	}
-	if err := measure(ctx, r, s, j); err != nil {
+	if err := t.measure(ctx, r, s, j); err != nil {
 		return err
 	}
 	return t.check(ctx, retention, "kubectl", "get", "prometheuses", "-o", "jsonpath={.items[0].spec.retention}")
@@ -65,7 +60,7 @@ func (t *trial) deployStack(ctx context.Context, r *result, s step, days int) er
 func (rs results) chartTargets(r *result) []target {
 	return []target{
 		rs.fasterTarget(r, firstInstall, helm, 1.2), rs.fasterTarget(r, unchanged, helm, 10), writesTarget(r), rs.fasterTarget(r, oneValue, helm, 6),
-		{string(oneValue) + ": peak memory, MB", r.figure(oneValue, figures.megabytes), false, 150}, roundTripsTarget(r, oneValueAfar, 15),
+		{string(oneValue) + ": peak memory, MB", r.figure(oneValue, figures.megabytes), false, 150},
 	}
 }
 

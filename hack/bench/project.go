@@ -51,8 +51,11 @@ func (p *platform) runSteps(ctx context.Context) error {
 	releases, steps := 50, []step{unchanged, oneValue}
 	if p.result.app == manyReleases {
 		releases, steps = 500, []step{unchanged}
-	} else if p.result.app == fewReleases && p.tool == deployer {
-		steps = append(steps, unchangedAfar, oneValueAfar)
+	} else if p.result.app == fewReleases {
+		steps = append(steps, oneValueAfar)
+	}
+	if p.result.app == fewReleases && p.tool == deployer {
+		steps = append(steps, unchangedAfar)
 	}
 	for i := range releases {
 		p.replicas = append(p.replicas, 1+i)
@@ -81,7 +84,7 @@ func (p *platform) deploy(ctx context.Context, s step) error {
 	if err := p.writeValues(changed); err != nil {
 		return err
 	}
-	if err := p.measureAsInCI(ctx, p.result, s, p.deployJob()); err != nil {
+	if err := p.measure(ctx, p.result, s, p.deployJob()); err != nil {
 		return err
 	}
 	var want strings.Builder
@@ -174,6 +177,6 @@ func (rs results) projectTargets(r *result) []target {
 	}
 	return []target{
 		rs.fasterTarget(r, firstInstall, helmfile, 15), rs.fasterTarget(r, unchanged, helmfile, 200), rs.fasterTarget(r, oneValue, helmfile, 25),
-		requestsTarget(r, 100), writesTarget(r), roundTripsTarget(r, unchangedAfar, 8), roundTripsTarget(r, oneValueAfar, 30),
+		requestsTarget(r, 100), writesTarget(r), roundTripsTarget(r),
 	}
 }

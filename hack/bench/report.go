@@ -50,6 +50,9 @@ func figuresTable(group results) string {
 			if f, measured := r.steps[s]; measured {
 				cell = fmt.Sprintf("%.2f s (%.2f), %.0f MB, %d / %d", f.wall.Seconds(), f.cpu.Seconds(), f.megabytes(), f.requests, f.writes)
 			}
+			if roundTrips := r.steps[s].roundTrips; roundTrips > 0 {
+				cell += fmt.Sprintf(", %d in sequence", roundTrips)
+			}
 			row = append(row, cell)
 		}
 		rows = append(rows, row)

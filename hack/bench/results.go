@@ -16,7 +16,6 @@ const (
 
 	firstInstall step = "first install"
 	oneValue     step = "one value changed"
-	warmCache    step = "unchanged, warm cache"
 
 	// These two run through a proxy that delays each request.
 	unchangedAfar step = "unchanged, from afar"

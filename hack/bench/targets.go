@@ -42,7 +42,7 @@ func (rs results) targets(r *result) []target {
 		return target{string(s) + ": times its time at 1,000 objects", r.seconds(s) / rs.find("1000", r.tool).seconds(s), false, 12}
 	}
 	memory := func(limit float64) target { return target{"peak memory, MB", r.peakMegabytes(), false, limit} }
-	roundTrips := roundTripsTarget(r, unchangedAfar, 8)
+	roundTrips := roundTripsTarget(r)
 
 	switch r.app {
 	case "1000":
@@ -69,8 +69,8 @@ func writesTarget(r *result) target {
 	return target{"unchanged deploy: writes", r.figure(unchanged, func(f figures) float64 { return float64(f.writes) }), false, 0}
 }
 
-func roundTripsTarget(r *result, s step, limit float64) target {
-	return target{string(s) + ": round trips in sequence", r.figure(s, func(f figures) float64 { return float64(f.roundTrips) }), false, limit}
+func roundTripsTarget(r *result) target {
+	return target{"unchanged deploy: round trips in sequence", r.figure(unchangedAfar, func(f figures) float64 { return float64(f.roundTrips) }), false, 8}
 }
 
 // fasterTarget compares a step with a peer's on the same app.

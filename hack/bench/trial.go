@@ -78,8 +78,11 @@ func (b *bench) repeats(r *result, s step) bool {
 	return len(r.runs[s]) < b.runs && spent < stepBudget
 }
 
-// measure runs a job, and adds its figures to a step's.
+// measure runs a job with an empty cache folder, as in CI, and adds its figures to a step's.
 func (t *trial) measure(ctx context.Context, r *result, s step, j job) (err error) {
+	if err := os.RemoveAll(filepath.Join(t.dir, ".cache")); err != nil {
+		return err
+	}
 	var f figures
 	requests, auditErr := t.cluster.Record(ctx, func() {
 		if s == unchangedAfar || s == oneValueAfar {
@@ -94,14 +97,6 @@ func (t *trial) measure(ctx context.Context, r *result, s step, j job) (err erro
 	f.requests, f.writes = len(requests), len(requests.Writes())
 	r.add(s, f)
 	return nil
-}
-
-// measureAsInCI is measure with an empty cache folder.
-func (t *trial) measureAsInCI(ctx context.Context, r *result, s step, j job) error {
-	if err := os.RemoveAll(filepath.Join(t.dir, ".cache")); err != nil {
-		return err
-	}
-	return t.measure(ctx, r, s, j)
 }
 
 // check runs a command that must print a text.

@@ -11,10 +11,10 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"github.com/deployer/deployer/internal/manifest/aliases"
 	"github.com/deployer/deployer/internal/manifest/syntax"
+	"github.com/deployer/deployer/internal/memo"
 	"github.com/deployer/deployer/internal/redact"
 	"github.com/deployer/deployer/internal/sops"
 )
@@ -22,7 +22,7 @@ import (
 // Loader decrypts each file and fetches each reference once. The zero one is ready, and it is safe for concurrent use.
 type Loader struct {
 	decrypted sops.Cache
-	fetched   sync.Map
+	fetched   memo.Map[[3]string, any]
 }
 
 // File is a file of values or of variables.

@@ -11,7 +11,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/deployer/deployer/internal/manifest/syntax"
@@ -50,10 +49,7 @@ func (l *Loader) resolveText(ctx context.Context, text Scalar, dir string) (any,
 	resolved, other, end := Scalar{Secret: true, Holds: slices.Clone(text.Holds)}, "", 0
 	for _, at := range reference.FindAllStringSubmatchIndex(text.Text, -1) {
 		scheme, address := text.Text[at[2]:at[3]], text.Text[at[4]:at[5]]
-		once, _ := l.fetched.LoadOrStore([3]string{dir, scheme, address}, sync.OnceValues(func() (any, error) {
-			return l.fetch(ctx, dir, scheme, address)
-		}))
-		value, err := once.(func() (any, error))()
+		value, err := l.fetched.Get([3]string{dir, scheme, address}, func() (any, error) { return l.fetch(ctx, dir, scheme, address) })
 		value = MapLeaves(ForChart(value, true), func(_ Path, leaf any) any { return secret(leaf) })
 		part, isScalar := value.(Scalar)
 		switch {

@@ -16,6 +16,9 @@ const (
 	firstHeap = 40 << 20
 	// smallHeap is how far it may always grow.
 	smallHeap = 28 << 20
+	// A heap below middleHeap grows by at most room, which keeps a large chart's deploy under 150 MB. Collecting a
+	// larger one as often would cost too much.
+	middleHeap, room = 64 << 20, 28 << 20
 	// budget is the runtime's memory up to which the heap may double.
 	budget = 196 << 20
 	// minRoom is what a heap near the budget may still grow by. Past the budget it also gets half of the excess.
@@ -52,6 +55,9 @@ func paceFor(live, overhead int64) (percent int, limit int64) {
 	if 2*live <= smallHeap {
 		return -1, smallHeap + overhead
 	}
+	if percent = 100; live < middleHeap {
+		percent = min(percent, int(100*room/live))
+	}
 	needed := live + overhead + minRoom
-	return 100, max(budget, needed+(needed-budget)/2)
+	return percent, max(budget, needed+(needed-budget)/2)
 }

@@ -10,7 +10,7 @@ import (
 )
 
 func TestALargerHeapGrowsByLess(t *testing.T) {
-	for live, want := range map[int64][2]int64{0: {-1, 50}, 1: {-1, 38}, 14: {-1, 38}, 15: {100, 196}, 174: {100, 196}, 194: {100, 226}, 4174: {100, 6196}} {
+	for live, want := range map[int64][2]int64{0: {-1, 50}, 1: {-1, 38}, 14: {-1, 38}, 15: {100, 196}, 40: {70, 196}, 174: {100, 196}, 194: {100, 226}, 4174: {100, 6196}} {
 		percent, limit := paceFor(live<<20, 10<<20)
 		assert.Equal(t, want, [2]int64{int64(percent), limit >> 20}, "%d MB", live)
 	}

@@ -1,6 +1,7 @@
 package redact
 
 import (
+	"reflect"
 	"slices"
 	"strings"
 
@@ -21,6 +22,9 @@ func (p *Public) Dependent(objects, others []*resources.Object) []Value {
 	var values []Value
 	seen := map[Value]bool{}
 	for i, o := range objects {
+		if counterparts[i] != nil && reflect.DeepEqual(o.Object, counterparts[i].Object) {
+			continue
+		}
 		ours, theirs := leavesOf(o), leavesOf(counterparts[i])
 		for _, at := range ours.order {
 			for _, part := range p.partsAt(o, at, ours.texts[at], theirs.texts[at]) {

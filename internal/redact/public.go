@@ -51,13 +51,16 @@ func (p *Public) hasWords(lower string) bool {
 
 // Traced returns, marked as such, the values that are public words which the other render has too.
 func (p *Public) Traced(values []Value, others []*resources.Object) (traced []Value) {
-	var all strings.Builder
-	for _, o := range others {
-		anywhere.walk(o.Object, func(_ place, text string) { all.WriteString(strings.ToLower(text) + "\n") })
-	}
+	printed := sync.OnceValue(func() string {
+		var all strings.Builder
+		for _, o := range others {
+			anywhere.walk(o.Object, func(_ place, text string) { all.WriteString(strings.ToLower(text) + "\n") })
+		}
+		return all.String()
+	})
 	for _, value := range values {
 		text := strings.ToLower(strings.TrimSpace(value.Text))
-		if len(text) >= MinLength && !value.Derived && !value.Random && strings.Contains(all.String(), text) && p.hasWords(text) {
+		if len(text) >= MinLength && !value.Derived && !value.Random && strings.Contains(printed(), text) && p.hasWords(text) {
 			value.Traced = true
 			traced = append(traced, value)
 		}

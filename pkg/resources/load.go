@@ -1,6 +1,7 @@
 package resources
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -47,7 +48,7 @@ func Load(ctx context.Context, paths []string, opts LoadOptions) ([]*Object, err
 
 // Parse reads the objects in YAML or JSON text as Load does for a file of that name.
 func Parse(name string, data []byte) ([]*Object, error) {
-	return gather(parseAll(context.Background(), split(name, data), false), nil)
+	return gather(parseAll(context.Background(), split(name, bytes.Clone(data)), false), nil)
 }
 
 // parsed is what one document yields.

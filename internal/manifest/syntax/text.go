@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
 	"golang.org/x/text/encoding/unicode"
@@ -12,6 +13,9 @@ import (
 
 // AsUTF8 converts a text that Windows saved with a byte order mark, and leaves any other bytes alone.
 func AsUTF8(text []byte) []byte {
+	if len(text) == 0 || text[0] < utf8.RuneSelf {
+		return text // it has no mark, and a chart's CRDs are too large to copy
+	}
 	text, _, _ = transform.Bytes(unicode.BOMOverride(transform.Nop), text) // it replaces what it cannot read
 	return text
 }

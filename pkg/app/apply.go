@@ -61,6 +61,7 @@ func (a *App) Apply(ctx context.Context, plan *Plan, options ApplyOptions) (resu
 	if plan.purpose == toDeploy && plan.state.Store != nil {
 		user = a.userFor(ctx, options)
 		plan.state.ListAhead(ctx)
+		plan.deployment.masks.SearchAhead()
 	}
 	if err := plan.checkReleaseFits(ctx); err != nil {
 		return Result{}, err

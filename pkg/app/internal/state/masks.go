@@ -87,8 +87,8 @@ type Masks struct {
 
 // MasksAfter returns the masks after a deploy with these rules and secret values. fields finds where the values land.
 func (s *State) MasksAfter(rules []any, values []redact.Value, partial bool, fields func() []string) Masks {
-	masks := Masks{before: s, rules: rules, partial: partial}
-	masks.fields = sync.OnceValue(func() []string { return sets.List(sets.New(fields()...).Insert(s.RecordedMasks().Fields...)) })
+	masks, recorded := Masks{before: s, rules: rules, partial: partial}, s.RecordedMasks().Fields
+	masks.fields = sync.OnceValue(func() []string { return sets.List(sets.New(fields()...).Insert(recorded...)) })
 	stored, _ := s.secretValues() // no plan could have been made without them
 	merged := redact.Merge(stored.values, values)
 	due := !sets.New(stored.values...).HasAll(merged...)
@@ -109,6 +109,9 @@ func (m Masks) AreStored() bool {
 	cannotStore := (m.before.StoreDenied || m.before.Record.Stateless) && recorded.ValuesID != ""
 	return (m.values == nil || cannotStore) && len(missingRules(recorded.Rules, m.rules)) == 0
 }
+
+// SearchAhead starts the search of every object that ForRecord has to wait for.
+func (m Masks) SearchAhead() { go m.fields() }
 
 // ForRecord returns what the record must say while the deploy runs, or once it has succeeded.
 func (m Masks) ForRecord(done bool) *record.Masks {

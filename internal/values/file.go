@@ -120,8 +120,29 @@ func (l *Loader) runTemplate(ctx context.Context, f File, d *Document) (err erro
 	if slices.ContainsFunc(secrets, func(s Scalar) bool { return s.Value == true || s.Value == false }) {
 		negated = treeIn(Negated)
 	}
-	d.Tree = markDependent(d.Tree, treeIn(Varied), treeIn(lengthened), negated, secrets)
+	varied, longer := treeIn(Varied), treeIn(lengthened)
+	if longer == nil && varied != nil {
+		longer = lengthenEach(d.Tree, secrets, treeIn)
+	}
+	d.Tree = markDependent(d.Tree, varied, longer, negated, secrets)
 	return context.Cause(ctx)
+}
+
+// lengthenEach is for a template that demands a length of some secret. It returns the output with all others longer.
+func lengthenEach(tree map[string]any, secrets []Scalar, treeIn func(View) map[string]any) map[string]any {
+	taken := map[string]bool{}
+	view := func(s Scalar) any {
+		s.Secret = s.Secret && taken[s.Text]
+		return lengthened(s)
+	}
+	for _, secret := range secrets {
+		taken[secret.Text] = true
+		longer := treeIn(view)
+		if taken[secret.Text] = longer != nil; longer != nil {
+			tree = longer
+		}
+	}
+	return tree
 }
 
 var linePattern = regexp.MustCompile(`\bline (\d+)(: )?`)

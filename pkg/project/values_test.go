@@ -217,3 +217,14 @@ url: "db://me:{{ .Values.password }}@readable"`)
 	require.NotRegexp(t, `\*|13`, data)
 	require.Contains(t, data, "@readable")
 }
+
+func TestATemplateMayDemandALengthOfASecret(t *testing.T) {
+	write(t, "deployer.yaml", oneApp, "vars.yaml", encrypt(t, "{key: sixteen-letters!, password: correct-horse}"), "v.yaml.gotmpl", `
+{{ if ne (len .Values.key) 16 }}{{ fail "the key needs 16 bytes" }}{{ end }}
+length: {{ len .Values.password }}
+region: north`)
+	got, err := valuesJSON(t, false)
+	require.NoError(t, err)
+	require.Contains(t, got, "north")
+	require.NotContains(t, got, "13")
+}

@@ -60,7 +60,10 @@ func (a *App) Apply(ctx context.Context, plan *Plan, options ApplyOptions) (resu
 	var user func() string
 	if plan.purpose == toDeploy && plan.state.Store != nil {
 		user = a.userFor(ctx, options)
-		plan.state.ListAhead(ctx)
+		// A rename deletes the old name's revisions, which a slow list would then miss.
+		if !plan.Renames() {
+			plan.state.ListAhead(ctx)
+		}
 		plan.deployment.masks.SearchAhead()
 	}
 	if err := plan.checkReleaseFits(ctx); err != nil {

@@ -2,7 +2,11 @@ package e2e
 
 import (
 	"fmt"
+	"net/http"
 	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -62,4 +66,26 @@ func TestANewAppInheritsNothingFromAKilledRename(t *testing.T) {
 	setLock(e, "dead", time.Now().Add(-time.Hour))
 	e.Delete()
 	assert.Equal(t, []string{"1 succeeded"}, revisionsOf(other))
+}
+
+func TestARenameFindsItsRevisionsAfterASlowList(t *testing.T) {
+	e := NewSSA(t)
+	old := e.WithApp("old")
+	old.Deploy(ConfigMap("a", "v", "1"))
+	old.Deploy(ConfigMap("a", "v", "2"))
+	var copied, cleared atomic.Bool
+	moved := make(chan struct{})
+	release := sync.OnceFunc(func() { close(moved) })
+	e.Proxy(func(c *Call) {
+		switch secrets := strings.Contains(c.URL.Path, "/secrets"); {
+		case secrets && c.Write > 0:
+			copied.Store(true)
+			cleared.Store(c.Method == http.MethodDelete)
+		case c.Write > 0 && cleared.Load():
+			release()
+		case !copied.Load() && c.URL.Query().Get("labelSelector") == "deployer/app=old" && strings.Contains(c.Header.Get("Accept"), "Metadata"):
+			<-moved
+		}
+	}).Deploy(ConfigMap("a", "v", "3"), "--prev-app", old.App, "--history-max", "2")
+	require.Equal(t, []string{"2 succeeded", "3 succeeded"}, revisionsOf(e))
 }

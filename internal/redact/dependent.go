@@ -140,6 +140,10 @@ func (p *Public) differingParts(text, other string) (parts []string) {
 	}
 	for i, line := range ours {
 		start, end := DifferingWords(line, theirs[i], isWordByte, isWordByte)
+		// The other line only has more, as a row of stars has for a longer password.
+		if start == end {
+			start, end = 0, len(line)
+		}
 		parts = append(parts, line[start:end])
 	}
 	return parts

@@ -140,3 +140,14 @@ func TestErrorsAboutAValueDoNotQuoteIt(t *testing.T) {
 		require.NotRegexp(t, `hunter2|got 731`, got)
 	}
 }
+
+func TestTheLengthOfADecryptedValueIsMasked(t *testing.T) {
+	const data = `length: "{{ len .Values.password }}", stars: "{{ repeat (len .Values.password) "*" }}", digits: "{{ toString .Values.pin | len }}",
+  encoded: "{{ b64enc .Values.password | len }}", joined: "{{ print "me:" .Values.password | len }}", open: "{{ len .Chart.Name }} {{ len .Values }}"`
+	values := chart.Values{Files: []string{tempFile(t, "v.yaml", newKey(t).Encrypt("v.yaml", "{pin: 9731, password: correct-horse}"))}}
+	hidden := func(template string) []string {
+		return render(t, &chart.Source{Ref: files{"templates/a.yaml": template}.write(t), Values: values}).hidden()
+	}
+	require.ElementsMatch(t, []string{"length", "stars", "digits", "encoded", "joined"}, hidden(configMap("a", data)))
+	require.Empty(t, hidden(`{{ if ne (len .Values.password) 13 }}{{ fail "no" }}{{ end }}`+configMap("a", `sum: "{{ sha256sum "open" }}"`)))
+}

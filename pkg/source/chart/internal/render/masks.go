@@ -40,7 +40,8 @@ func (r *renderer) findDependents(ctx context.Context, rendered *source.Rendered
 		return nil, nil
 	}
 	other := r.varied(r.values.vary)
-	other.live = live
+	lengths := newLengths(secrets, r.values.vary)
+	other.live, other.length = live, lengths.of
 	public := redact.NewPublic(secrets, func() []any {
 		input := []any{other.values.Given, r.target.App, r.target.Namespace, int64(rendered.Release.Revision), "Helm"}
 		eachChart(other.chart, func(c *helmchart.Chart) {
@@ -54,6 +55,13 @@ func (r *renderer) findDependents(ctx context.Context, rendered *source.Rendered
 	objects := append(slices.Clip(rendered.Objects), redact.NotesObject(rendered.Release.Notes))
 	others := other.renderLike(ctx, rendered.Release)
 	values := slices.Concat(public.Dependent(objects, others), public.Traced(rendered.Secrets, others))
+	if others != nil && lengths.asked {
+		// A chart that refuses another length demands the one that the secret has.
+		lengths.extra = 1
+		if longer := other.renderLike(ctx, rendered.Release); longer != nil {
+			values = append(values, public.Dependent(objects, longer)...)
+		}
+	}
 	if slices.ContainsFunc(r.values.Decrypted, redact.Value.IsBoolean) {
 		values = append(values, redact.DependentBooleans(objects, r.varied(redact.Negate).renderLike(ctx, rendered.Release))...)
 	}

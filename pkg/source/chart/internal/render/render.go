@@ -43,6 +43,8 @@ type renderer struct {
 	capabilities *common.Capabilities
 	live         *liveObjects
 	reads        func() releaseReads
+	// length, if set, takes the place of the function len.
+	length func(any) int
 }
 
 // pass is what may differ between two renders of a chart.
@@ -108,6 +110,9 @@ func (r *renderer) render(ctx context.Context, p pass) (*output, error) {
 	functions := recorder.Functions(budget.Sprig())
 	maps.Copy(functions, fileHooks(recorder))
 	maps.Copy(functions, repeatableFunctions(recorder, p.time, &out.usesTime))
+	if r.length != nil {
+		functions["len"] = r.length
+	}
 	functions["lookup"] = func(apiVersion, kind, namespace, name string) (map[string]any, error) {
 		found, err := answers.lookup(ctx, apiVersion, kind, namespace, name)
 		query := chartstate.Query{APIVersion: apiVersion, Kind: kind, Namespace: namespace, Name: name, Digest: digest.Of(found)}

@@ -31,7 +31,7 @@ type decoder struct {
 
 func (d *decoder) decode() parsed {
 	if d.document.err != nil {
-		return parsed{errs: []error{d.document.err}}
+		return parsed{errs: []error{fmt.Errorf("%s: %w", d.document.file, d.document.err)}}
 	}
 	if len(d.document.text) > maxDocumentBytes {
 		d.fail(1, "the document is larger than the limit of %d MiB", maxDocumentBytes/mebibyte)

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"sync"
 
@@ -23,17 +22,13 @@ type document struct {
 	linesBefore int
 	text        []byte
 	isJSON      bool
-	// err is set in place of all else for a file that could not be read.
+	// err says why a file could not be read.
 	err error
 
 	// Only an error message needs the nodes again. They then stay, because a
 	// long list may get an error for each of its items.
 	reparse sync.Once
 	root    *yaml.Node
-}
-
-func unreadable(file string, err error) *document {
-	return &document{file: file, err: fmt.Errorf("%s: %w", file, err)}
 }
 
 // fileLine turns a line of the document into a line of its file.

@@ -2,13 +2,17 @@ package resources
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"runtime"
-	"sync"
 	"sync/atomic"
+
+	"k8s.io/client-go/util/workqueue"
+
+	"github.com/deployer/deployer/internal/abandon"
 )
 
 // LoadOptions adjusts Load.
@@ -29,26 +33,31 @@ type LoadOptions struct {
 // and with them returns the objects that were in order.
 func Load(ctx context.Context, paths []string, opts LoadOptions) ([]*Object, error) {
 	// A read from a terminal or a pipe cannot be cancelled, only abandoned.
-	read := make(chan []*document, 1)
-	go func() { read <- splitAll(ctx, readPaths(ctx, paths, opts.Stdin), opts.Decrypt) }()
-	select {
-	case documents := <-read:
-		results := parseAll(ctx, documents, opts.Warn != nil)
-		if ctx.Err() != nil {
-			return nil, context.Cause(ctx)
-		}
-		if err := otherToolsInput(documents, results); err != nil {
-			return nil, err
-		}
-		return gather(results, opts.Warn)
-	case <-ctx.Done():
-		return nil, context.Cause(ctx)
+	documents, _ := abandon.Run(ctx, func() ([]*document, error) {
+		return splitAll(ctx, readPaths(ctx, paths, opts.Stdin), opts.Decrypt), nil
+	})
+	results := parseAll(ctx, documents, opts.Warn != nil)
+	if err := cmp.Or(context.Cause(ctx), otherToolsInput(documents, results)); err != nil {
+		return nil, err
 	}
+	return gather(results, opts.Warn)
 }
 
 // Parse reads the objects in YAML or JSON text as Load does for a file of that name.
 func Parse(name string, data []byte) ([]*Object, error) {
 	return gather(parseAll(context.Background(), split(name, bytes.Clone(data)), false), nil)
+}
+
+// ParseLenient is [Parse] for what a program has printed. It has the limits of [Load], and lets pass what
+// LoadOptions.Warn would hear of. The text must not change afterwards.
+func ParseLenient(ctx context.Context, name string, text []byte) ([]*Object, error) {
+	var r reader
+	r.add(name, text, int64(len(text)))
+	results := parseAll(ctx, splitAll(ctx, r.files, nil), true)
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
+	return gather(results, func(error) {})
 }
 
 // parsed is what one document yields.
@@ -60,22 +69,14 @@ type parsed struct {
 
 func parseAll(ctx context.Context, documents []*document, lenient bool) []parsed {
 	results := make([]parsed, len(documents))
-	var taken, mistakes, aliasBytes atomic.Int64
-	var workers sync.WaitGroup
-	for range min(runtime.GOMAXPROCS(0), len(documents)) {
-		workers.Go(func() {
-			for ctx.Err() == nil && mistakes.Load() <= maxMistakes {
-				i := int(taken.Add(1)) - 1
-				if i >= len(documents) {
-					return
-				}
-				d := decoder{document: documents[i], lenient: lenient, aliasBytes: &aliasBytes}
-				results[i] = d.decode()
-				mistakes.Add(int64(len(results[i].errs)))
-			}
-		})
-	}
-	workers.Wait()
+	var mistakes, aliasBytes atomic.Int64
+	workqueue.ParallelizeUntil(ctx, runtime.GOMAXPROCS(0), len(documents), func(i int) {
+		if mistakes.Load() <= maxMistakes {
+			d := decoder{document: documents[i], lenient: lenient, aliasBytes: &aliasBytes}
+			results[i] = d.decode()
+			mistakes.Add(int64(len(results[i].errs)))
+		}
+	})
 	return results
 }
 

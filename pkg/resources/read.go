@@ -14,7 +14,7 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/sync/errgroup"
+	"k8s.io/client-go/util/workqueue"
 
 	"github.com/deployer/deployer/pkg/option"
 )
@@ -28,21 +28,15 @@ const (
 
 var errInputTooLarge = fmt.Errorf("the input is larger than the limit of %d MiB", maxInputBytes/mebibyte)
 
-// file is the content of a file or URL, or the reason why there is none.
-type file struct {
-	name    string
-	content []byte
-	err     error
-}
-
 // reader gathers the files of all paths, within the limit on their size.
 type reader struct {
-	files []file
+	// files each hold a whole file's text.
+	files []*document
 	size  int64
 	marks int
 }
 
-func readPaths(ctx context.Context, paths []string, stdin io.Reader) []file {
+func readPaths(ctx context.Context, paths []string, stdin io.Reader) []*document {
 	var r reader
 	for _, path := range paths {
 		switch {
@@ -62,37 +56,18 @@ func readPaths(ctx context.Context, paths []string, stdin io.Reader) []file {
 	return r.files
 }
 
-// ParseLenient is [Parse] for what a program has printed. It has the limits of [Load], and lets pass what
-// LoadOptions.Warn would hear of.
-func ParseLenient(ctx context.Context, name string, text []byte) ([]*Object, error) {
-	var r reader
-	r.add(name, text, int64(len(text)))
-	results := parseAll(ctx, splitAll(ctx, r.files, nil), true)
-	if ctx.Err() != nil {
-		return nil, context.Cause(ctx)
-	}
-	return gather(results, func(error) {})
-}
-
 // splitAll decrypts files and cuts them into documents.
-func splitAll(ctx context.Context, files []file, decrypt func(context.Context, []byte) ([]byte, error)) []*document {
+func splitAll(ctx context.Context, files []*document, decrypt func(context.Context, []byte) ([]byte, error)) []*document {
 	documents := make([][]*document, len(files))
-	var group errgroup.Group
-	group.SetLimit(concurrentFiles)
-	for i, f := range files {
-		group.Go(func() error {
-			if f.err == nil && decrypt != nil {
-				f.content, f.err = decrypt(ctx, f.content)
-			}
-			if f.err != nil {
-				documents[i] = []*document{unreadable(f.name, f.err)}
-			} else {
-				documents[i] = split(f.name, f.content)
-			}
-			return nil
-		})
-	}
-	_ = group.Wait()
+	workqueue.ParallelizeUntil(ctx, concurrentFiles, len(files), func(i int) {
+		f := files[i]
+		if f.err == nil && decrypt != nil {
+			f.text, f.err = decrypt(ctx, f.text)
+		}
+		if documents[i] = files[i : i+1]; f.err == nil {
+			documents[i] = split(f.file, f.text)
+		}
+	})
 	return slices.Concat(documents...)
 }
 
@@ -182,7 +157,7 @@ func (r *reader) add(name string, content []byte, size int64) {
 		r.fail(name, fmt.Errorf("the input has more than the limit of %d million values", maxInputMarks/1_000_000))
 		return
 	}
-	r.files = append(r.files, file{name: name, content: content})
+	r.files = append(r.files, &document{file: name, text: content})
 }
 
 // fail records an unreadable path in its place among the files.
@@ -193,5 +168,5 @@ func (r *reader) fail(name string, err error) {
 	} else if wrapper, ok := errors.AsType[*fs.PathError](err); ok {
 		err = wrapper.Err
 	}
-	r.files = append(r.files, file{name: name, err: err})
+	r.files = append(r.files, &document{file: name, err: err})
 }

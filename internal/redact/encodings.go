@@ -122,26 +122,22 @@ func base64Runs(text string, length int) []span {
 // base64End follows base64 from a position to its end, over line breaks if it is wrapped.
 func base64End(text string, start int) int {
 	end := start
-	for end < len(text) && isBase64[text[end]] {
+	for end < len(text) && isBase64(text[end]) {
 		end++
 	}
 	if end-start < minWrappedLine {
 		return end
 	}
 	next := len(text) - len(strings.TrimLeft(text[end:], spaces))
-	if strings.Contains(text[end:next], "\n") && next < len(text) && isBase64[text[next]] {
+	if strings.Contains(text[end:next], "\n") && next < len(text) && isBase64(text[next]) {
 		return base64End(text, next)
 	}
 	return end
 }
 
-// isBase64 is a table, since every byte of every text is looked up.
-var isBase64 = func() (table [256]bool) {
-	for _, c := range "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789+/-_" {
-		table[c] = true
-	}
-	return table
-}()
+func isBase64(c byte) bool {
+	return 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' || '0' <= c && c <= '9' || c == '+' || c == '/' || c == '-' || c == '_'
+}
 
 // base64Readings decodes a run from each of its first four characters, since
 // what comes before the base64, such as a URL's path, may look like it.

@@ -28,7 +28,7 @@ func (s *settler) judge(t *trace) (all []chartstate.Generated) {
 		if len(calls) == 0 {
 			continue
 		}
-		g := chartstate.Generated{Field: chartstate.FieldOf(s.key(f.object), f.path), Digest: t.sourceDigest(f)}
+		g := chartstate.Generated{Field: chartstate.FieldOf(s.Key(f.object), f.path), Digest: t.sourceDigest(f)}
 		if !slices.ContainsFunc(calls, func(c *call) bool { return c.origin == regenerated }) {
 			g.Drawn = slices.ContainsFunc(calls, (*call).isUnasked)
 			rewritten := digests[g.Field] != "" && g.Digest != "" && digests[g.Field] != g.Digest && !slices.ContainsFunc(calls, f.isNew)

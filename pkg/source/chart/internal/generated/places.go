@@ -41,7 +41,7 @@ func (s *settler) findPlaces(ctx context.Context, t *trace) {
 	names := s.lastingNames(ctx, t)
 	t.describeItems()
 	for _, f := range t.fields {
-		key := s.key(f.object)
+		key := s.Key(f.object)
 		key.Name = names[f.index]
 		f.place = digest.Of(key.String(), shapeOf(f.path), f.item.values, f.item.number)
 		fixed, shown := digest.Of(textsOfParts(f.parts, false)), map[*call]bool{}

@@ -29,8 +29,8 @@ type Input struct {
 	Probe func(_ context.Context, _ *Recorder, later bool) ([]*resources.Object, error)
 	// Existing returns what a rendered object is today, or nil. It is called concurrently.
 	Existing func(*resources.Object) (*resources.Object, error)
-	// Namespace is that of objects that name none.
-	Namespace string
+	// Key returns a rendered object's key, with its namespace.
+	Key func(*resources.Object) resources.Key
 	// CountsRevisions means that the templates may use the revision's number.
 	CountsRevisions bool
 

@@ -1,7 +1,6 @@
 package generated
 
 import (
-	"cmp"
 	"context"
 	"maps"
 	"reflect"
@@ -249,11 +248,4 @@ func (t *trace) isVolatile(c *call) bool {
 	}
 	// A password stays even if an object is named after it.
 	return len(t.landsIn[c]) == 0 || t.inNames.Has(c) && !slices.ContainsFunc(t.landsIn[c], (*field).inSecret)
-}
-
-// key returns the key of a field's object.
-func (s *settler) key(o *resources.Object) resources.Key {
-	key := o.Key()
-	key.Namespace = cmp.Or(key.Namespace, s.Namespace)
-	return key
 }

@@ -38,7 +38,7 @@ func TestRendersGrowWithTheLogarithmOfTheCalls(t *testing.T) {
 			return objects, ctx.Err()
 		}
 		result, err := generated.Settle(t.Context(), generated.Input{
-			Render: render, Last: &chartstate.Release{},
+			Render: render, Key: (*resources.Object).Key, Last: &chartstate.Release{},
 			Probe: func(ctx context.Context, r *generated.Recorder, _ bool) ([]*resources.Object, error) {
 				return render(ctx, r)
 			},

@@ -33,7 +33,7 @@ func (r *renderer) settle(ctx context.Context, p pass, in generated.Input) (out 
 		}
 		return r.objectsOf(ctx, probe)
 	}
-	in.Existing, in.Namespace, in.CountsRevisions, in.Now = r.existing(ctx, in.Last), r.target.Namespace, r.reads().revision, time.Now()
+	in.Existing, in.Key, in.CountsRevisions, in.Now = r.existing(ctx, in.Last), r.keyOf, r.reads().revision, time.Now()
 	result, err := generated.Settle(ctx, in)
 	return out, result, err
 }

@@ -28,7 +28,7 @@ func Imported(ctx context.Context, stored *helmrelease.Release, record *resource
 			objects = append(objects, parsed...)
 		}
 	}
-	withIntegers(stored.Config, printed(objects))
+	stored.Config = withIntegers(stored.Config, printed(objects))
 	release := &chartstate.Release{
 		Chart: describe(stored.Chart.Metadata), Values: stored.Config, Defaults: stored.Chart.Values, Notes: stored.Info.Notes, Namespace: stored.Namespace,
 		Revision: stored.Version, Time: stored.Info.LastDeployed, Install: stored.Version == 1, Digest: digestOf(objects, true), Imported: true,

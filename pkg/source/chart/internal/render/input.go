@@ -18,8 +18,11 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/deployer/deployer/internal/chartstate"
+	"github.com/deployer/deployer/internal/cluster"
+	"github.com/deployer/deployer/internal/memo"
 	"github.com/deployer/deployer/internal/redact"
 	"github.com/deployer/deployer/pkg/option"
+	"github.com/deployer/deployer/pkg/resources"
 	"github.com/deployer/deployer/pkg/source"
 	"github.com/deployer/deployer/pkg/source/chart/internal/fetch"
 	"github.com/deployer/deployer/pkg/source/chart/internal/generated"
@@ -125,8 +128,7 @@ func (in *Input) newRenderer(ctx context.Context, target source.Target, values V
 	r.origin.Ref, r.origin.Repo = fetch.WithoutCredentials(in.Ref), fetch.WithoutCredentials(in.Repo)
 
 	r.reads = sync.OnceValue(r.findReleaseReads)
-	r.live = newLiveObjects(target.Cluster, target.Namespace)
-	r.live.foresee, r.live.asUnderHelm = target.Foresee, target.AsUnderHelm
+	r.live = &liveObjects{target: target, read: &memo.Map[cluster.Ref, []*resources.Object]{}, managers: &sync.Map{}}
 
 	var reading errgroup.Group
 	if last != nil && last.Output != nil {

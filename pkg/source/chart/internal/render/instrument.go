@@ -10,6 +10,7 @@ import (
 	helmchart "helm.sh/helm/v4/pkg/chart/v2"
 
 	"github.com/deployer/deployer/internal/budget"
+	"github.com/deployer/deployer/internal/lists"
 	"github.com/deployer/deployer/pkg/source/chart/internal/generated"
 )
 
@@ -20,19 +21,16 @@ const (
 )
 
 // instrument replaces the templates of a chart and its subcharts, which must be copies.
-func instrument(c *helmchart.Chart) {
-	instrumented := make([]*common.File, len(c.Templates))
-	for i, file := range c.Templates {
-		text := string(file.Data)
-		if !strings.HasPrefix(path.Base(file.Name), "_") {
-			text = fmt.Sprintf("{{%s %q .}}", enterFunction, file.Name) + text + "{{" + leaveFunction + "}}"
-		}
-		instrumented[i] = &common.File{Name: file.Name, Data: []byte(budget.Instrument(text))}
-	}
-	c.Templates = instrumented
-	for _, subchart := range c.Dependencies() {
-		instrument(subchart)
-	}
+func instrument(chart *helmchart.Chart) {
+	eachChart(chart, func(c *helmchart.Chart) {
+		c.Templates = lists.Map(c.Templates, func(file *common.File) *common.File {
+			text := string(file.Data)
+			if !strings.HasPrefix(path.Base(file.Name), "_") {
+				text = fmt.Sprintf("{{%s %q .}}", enterFunction, file.Name) + text + "{{" + leaveFunction + "}}"
+			}
+			return &common.File{Name: file.Name, Data: []byte(budget.Instrument(text))}
+		})
+	})
 }
 
 // fileHooks returns the functions that tell a recorder where each template file starts and ends.

@@ -3,32 +3,22 @@ package render
 import (
 	"fmt"
 	"math"
-	"strconv"
 	"strings"
 
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/pkg/resources"
 )
 
-// withIntegers changes values from a record of Helm's in place. The record has only floats, while --set gave integers.
+// withIntegers returns values from a record of Helm's with their integers. The record has only floats, while --set gave integers.
 // Templates print the two differently from a million on, so what they printed tells which it was.
-func withIntegers(value any, printed string) any {
-	switch value := value.(type) {
-	case map[string]any:
-		for key, item := range value {
-			value[key] = withIntegers(item, printed)
+func withIntegers(values map[string]any, printed string) map[string]any {
+	return manifest.MapScalars(values, func(_ string, scalar any) any {
+		number, isFloat := scalar.(float64)
+		if isFloat && number == math.Trunc(number) && strings.Contains(printed, fmt.Sprint(int64(number))) && !strings.Contains(printed, fmt.Sprint(number)) {
+			return int64(number)
 		}
-	case []any:
-		for i, item := range value {
-			value[i] = withIntegers(item, printed)
-		}
-	case float64:
-		whole := int64(value)
-		if value == math.Trunc(value) && strings.Contains(printed, strconv.FormatInt(whole, 10)) && !strings.Contains(printed, fmt.Sprint(value)) {
-			return whole
-		}
-	}
-	return value
+		return scalar
+	}).(map[string]any)
 }
 
 // printed returns the text of the objects' fields, with that of Secrets decoded.

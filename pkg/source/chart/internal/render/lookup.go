@@ -10,7 +10,6 @@ import (
 	"strings"
 	"sync"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -19,66 +18,43 @@ import (
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/manifest/digest"
 	"github.com/deployer/deployer/internal/manifest/names"
+	"github.com/deployer/deployer/internal/memo"
 	"github.com/deployer/deployer/pkg/resources"
+	"github.com/deployer/deployer/pkg/source"
 )
 
 // liveObjects reads the cluster for all renders of one deploy, each object or list once.
 type liveObjects struct {
-	client    *cluster.Client
-	namespace string
-	// foresee and asUnderHelm may be nil.
-	foresee     func(cluster.Ref, []*resources.Object) []*resources.Object
-	asUnderHelm func(*resources.Object) (*resources.Object, error)
+	target source.Target
+	read   *memo.Map[cluster.Ref, []*resources.Object]
+	// managers holds the managedFields of each object that was read, which templates do not see.
+	managers *sync.Map
 
-	mu   sync.Mutex
-	read map[cluster.Ref][]*resources.Object
-	// managers holds the managedFields of what was read, which templates do not see.
-	managers map[*resources.Object][]metav1.ManagedFieldsEntry
+	mu sync.Mutex
 	// shown holds the Secrets that templates have got. With otherSecrets they get other values for them.
 	shown        []*resources.Object
 	otherSecrets bool
 }
 
-func newLiveObjects(client *cluster.Client, namespace string) *liveObjects {
-	return &liveObjects{
-		client: client, namespace: namespace,
-		read: map[cluster.Ref][]*resources.Object{}, managers: map[*resources.Object][]metav1.ManagedFieldsEntry{},
+// find returns the object that ref names, or all of its kind if it has no name. Its first results are those of [chartstate.Locate].
+func (l *liveObjects) find(ctx context.Context, ref cluster.Ref) (_ cluster.Ref, served bool, found []*resources.Object, err error) {
+	if ref, served, err = chartstate.Locate(ctx, l.target.Cluster, ref); served {
+		found, err = l.read.Get(ref, func() ([]*resources.Object, error) {
+			objects, err := chartstate.LookUp(ctx, l.target.Cluster, ref)
+			for _, o := range objects {
+				l.managers.Store(o, o.GetManagedFields())
+				delete(manifest.Map(o.Object, "metadata"), "managedFields")
+			}
+			return objects, err
+		})
 	}
-}
-
-// find returns the object that ref names, or all of its kind if it has no name.
-func (l *liveObjects) find(ctx context.Context, ref cluster.Ref) ([]*resources.Object, error) {
-	l.mu.Lock()
-	known, done := l.read[ref]
-	l.mu.Unlock()
-	if done {
-		return known, nil
-	}
-	found, err := chartstate.LookUp(ctx, l.client, ref)
-	if err != nil {
-		return nil, err
-	}
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	// All renders must see the same, so of two reads at once the first counts.
-	if known, done := l.read[ref]; done {
-		return known, nil
-	}
-	for _, o := range found {
-		l.managers[o] = o.GetManagedFields()
-		delete(manifest.Map(o.Object, "metadata"), "managedFields")
-	}
-	l.read[ref] = found
-	return found, nil
+	return ref, served, found, err
 }
 
 // readAhead reads all at once what the templates will most likely ask for one by one. They get any error then.
 func (l *liveObjects) readAhead(ctx context.Context, queries []chartstate.Query) {
 	_ = cluster.Each(queries, func(_ int, q chartstate.Query) error {
-		ref, served, err := chartstate.Locate(ctx, l.client, cluster.Ref{Kind: schema.FromAPIVersionAndKind(q.APIVersion, q.Kind), Namespace: q.Namespace, Name: q.Name})
-		if served {
-			_, err = l.find(ctx, ref)
-		}
+		_, _, _, err := l.find(ctx, cluster.Ref{Kind: schema.FromAPIVersionAndKind(q.APIVersion, q.Kind), Namespace: q.Namespace, Name: q.Name})
 		return err
 	})
 }
@@ -90,11 +66,10 @@ func refIn(namespace string, o *resources.Object) cluster.Ref {
 
 // of returns the live object of a manifest, or nil.
 func (l *liveObjects) of(ctx context.Context, o *resources.Object) (*resources.Object, error) {
-	ref, served, err := chartstate.Locate(ctx, l.client, refIn(l.namespace, o))
-	if !served || ref.Name == "" {
-		return nil, err
+	if o.GetName() == "" {
+		return nil, nil
 	}
-	found, err := l.find(ctx, ref)
+	_, _, found, err := l.find(ctx, refIn(l.target.Namespace, o))
 	if len(found) == 0 {
 		return nil, err
 	}
@@ -115,16 +90,12 @@ func (l *liveObjects) answers(replayed map[string]chartstate.Lookup) *lookupAnsw
 }
 
 func (a *lookupAnswers) lookup(ctx context.Context, apiVersion, kind, namespace, name string) (map[string]any, error) {
-	ref, served, err := chartstate.Locate(ctx, a.live.client, cluster.Ref{Kind: schema.FromAPIVersionAndKind(apiVersion, kind), Namespace: namespace, Name: name})
-	var live []*resources.Object
-	if served {
-		live, err = a.live.find(ctx, ref)
-	}
+	ref, served, live, err := a.live.find(ctx, cluster.Ref{Kind: schema.FromAPIVersionAndKind(apiVersion, kind), Namespace: namespace, Name: name})
 	if err != nil {
 		return nil, err
 	}
-	if a.live.foresee != nil {
-		live = a.live.foresee(ref, live)
+	if a.live.target.Foresee != nil {
+		live = a.live.target.Foresee(ref, live)
 	}
 	if !served {
 		return map[string]any{}, nil
@@ -178,7 +149,7 @@ func (a *lookupAnswers) record(ctx context.Context, manifests []*resources.Objec
 	lookups := map[string]chartstate.Lookup{}
 	for _, o := range manifests {
 		// No lookup can have found a kind that cannot be located.
-		own, _, _ := chartstate.Locate(ctx, a.live.client, refIn(a.live.namespace, o))
+		own, _, _ := chartstate.Locate(ctx, a.live.target.Cluster, refIn(a.live.target.Namespace, o))
 		for _, asked := range []cluster.Ref{own, {Kind: own.Kind, Namespace: own.Namespace}, {Kind: own.Kind}} {
 			found, wasAsked := a.given[asked]
 			if !wasAsked {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 
@@ -71,9 +72,8 @@ func (l *liveObjects) alteredByOthers(ctx context.Context, lookups map[string]ch
 
 // othersFields returns the field set of each manager but the deploy's own, which holds the app's label.
 func (l *liveObjects) othersFields(live *resources.Object) (all []map[string]any) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	for _, entry := range l.managers[live] {
+	entries, _ := l.managers.Load(live)
+	for _, entry := range entries.([]metav1.ManagedFieldsEntry) {
 		var fields map[string]any
 		if entry.FieldsV1 != nil && utiljson.Unmarshal(entry.FieldsV1.GetRawBytes(), &fields) == nil &&
 			manifest.Map(fields, "f:metadata", "f:labels")["f:"+names.AppLabel] == nil {

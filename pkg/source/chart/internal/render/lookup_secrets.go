@@ -19,8 +19,8 @@ import (
 // forTemplate returns a copy of an object that a lookup has found, since templates may change it.
 func (l *liveObjects) forTemplate(o *resources.Object) (_ map[string]any, err error) {
 	marked := o
-	if l.asUnderHelm != nil {
-		if marked, err = l.asUnderHelm(o); err != nil {
+	if l.target.AsUnderHelm != nil {
+		if marked, err = l.target.AsUnderHelm(o); err != nil {
 			return nil, err
 		}
 	}
@@ -46,9 +46,8 @@ func (l *liveObjects) forTemplate(o *resources.Object) (_ map[string]any, err er
 func (l *liveObjects) withOtherSecrets() (*liveObjects, []redact.Value) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	other := newLiveObjects(l.client, l.namespace)
-	other.read, other.managers, other.otherSecrets = maps.Clone(l.read), maps.Clone(l.managers), true
-	other.asUnderHelm = l.asUnderHelm
+	other := &liveObjects{target: l.target, read: l.read, managers: l.managers, otherSecrets: true}
+	other.target.Foresee = nil
 	return other, valuesOf(l.shown)
 }
 

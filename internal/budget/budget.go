@@ -189,10 +189,13 @@ func (b *budget) guardYAML(text string) (string, error) {
 type mapOrList complex64
 
 func guardEqual(value reflect.Value) reflect.Value {
-	if operand := concrete(value); (operand.Kind() == reflect.Map || operand.Kind() == reflect.Slice) && !operand.IsNil() {
-		return reflect.ValueOf(mapOrList(0))
+	switch operand := concrete(value); {
+	case operand.Kind() != reflect.Map && operand.Kind() != reflect.Slice:
+		return value
+	case operand.IsNil():
+		return reflect.Value{}
 	}
-	return value
+	return reflect.ValueOf(mapOrList(0))
 }
 
 const mebibyte = 1 << 20

@@ -106,6 +106,19 @@ func TestARandomNameIsRenewedWithEachRevision(t *testing.T) {
 	}
 }
 
+func TestARandomNameBesideAFixedObjectIsRenewedOnlyIfThatChanges(t *testing.T) {
+	folder := files{
+		"templates/a.yaml": configMap("fixed", `x: "{{ .Values.x }}"`) + "\n# {{ .Values.comment }}",
+		"templates/b.yaml": configMap(`test-{{ randAlphaNum 8 | lower }}`, `a: b`),
+	}.write(t)
+	a := &app{t: t}
+	first, second := a.deploy(with(folder)), a.deploy(with(folder, "x=1"))
+	assert.NotEqual(t, first.names(), second.names())
+	third := a.deploy(with(folder, "x=1,comment=new"))
+	assert.Equal(t, second.names(), third.names())
+	assert.Equal(t, 2, third.Release.Revision)
+}
+
 func TestAnExpiringCertificateIsMadeAnew(t *testing.T) {
 	folder := files{"templates/tls.yaml": `{{ $key := genPrivateKey "ecdsa" }}` + configMap("tls",
 		`due: {{ (genSelfSignedCertWithKey "due" nil nil -1 $key).Cert | b64enc }}, short: {{ (genSelfSignedCertWithKey "short" nil nil 7 $key).Cert | b64enc }}`)}.write(t)

@@ -14,6 +14,7 @@ import (
 
 	"github.com/deployer/deployer/internal/chartstate"
 	"github.com/deployer/deployer/internal/manifest/digest"
+	"github.com/deployer/deployer/pkg/resources"
 	"github.com/deployer/deployer/pkg/source"
 	"github.com/deployer/deployer/pkg/source/chart/internal/generated"
 )
@@ -36,17 +37,24 @@ func (r *renderer) reuseOutput(ctx context.Context, last *chartstate.Release) *s
 	if altered, err := r.live.alteredByOthers(ctx, last.Lookups); err != nil || len(altered) > 0 {
 		return nil
 	}
-	objects, err := chartstate.ParseFiles(ctx, last.Output.Files, r.folder)
-	if err != nil {
-		return nil
-	}
-	if keepChecksums(objects, last.Checksums); digestOf(objects, false) != last.Digest {
+	objects, known := r.recordedObjects(ctx, last)
+	if !known {
 		return nil
 	}
 	release := *last
 	release.Chart, release.Decrypted, release.CRDs = r.origin, r.values.Decrypted, nil
 	release.Generated, release.Regenerate = unchanged(last).Generated, chartstate.Regenerate{}
 	return &source.Rendered{Objects: objects, Release: &release, Secrets: answers.printedSecrets(last.Output.Files, last.Notes, last.Calls)}
+}
+
+// recordedObjects returns a release's objects, if its recorded text gives them.
+func (r *renderer) recordedObjects(ctx context.Context, release *chartstate.Release) (_ []*resources.Object, known bool) {
+	if release.Output == nil {
+		return nil, false
+	}
+	objects, err := chartstate.ParseFiles(ctx, release.Output.Files, r.folder)
+	keepChecksums(objects, release.Checksums)
+	return objects, err == nil && digestOf(objects, false) == release.Digest
 }
 
 func (r *renderer) inputDigest(values map[string]any) string {

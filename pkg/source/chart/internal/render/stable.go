@@ -10,7 +10,10 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/deployer/deployer/internal/chartstate"
+	"github.com/deployer/deployer/internal/lists"
 	"github.com/deployer/deployer/internal/manifest"
 	"github.com/deployer/deployer/internal/manifest/digest"
 	"github.com/deployer/deployer/internal/redact"
@@ -36,15 +39,18 @@ func (r *renderer) renderStable(ctx context.Context, last *chartstate.Release, r
 	}
 	next := pass{values: r.values.Given, revision: max(r.target.Revision, 1), install: r.target.Install, time: time.Now().Round(0)}
 	if last == nil {
-		return r.renderNext(ctx, next, &chartstate.Release{}, regenerate)
+		rendered, _, err := r.renderNext(ctx, next, &chartstate.Release{}, regenerate)
+		return rendered, err
 	}
 	// An app that keeps no revisions does not count them.
 	next.revision = max(next.revision, last.Revision+1)
-	renderNext := sync.OnceValues(func() (*source.Rendered, error) {
+	var others []*resources.Object
+	renderNext := sync.OnceValues(func() (rendered *source.Rendered, err error) {
 		// Both must go by the same results, also for the calls whose real ones are unknown.
 		placed := r.withPlaces(ctx, last)
 		next.checksums = r.inheritChecksums(ctx, placed)
-		return r.renderNext(ctx, next, placed, regenerate)
+		rendered, others, err = r.renderNext(ctx, next, placed, regenerate)
+		return rendered, err
 	})
 	// What failed is tried again as a new revision, so that a Job named after the revision runs again.
 	if r.target.Retry || len(regenerate.Keys) > 0 || regenerate.All && (len(last.Calls) > 0 || last.Imported) {
@@ -53,7 +59,7 @@ func (r *renderer) renderStable(ctx context.Context, last *chartstate.Release, r
 	sameInput := last.SameInput(&chartstate.Release{Chart: r.origin, Values: r.values.Given})
 	if !sameInput {
 		// It will most likely be needed, and often shows that at once.
-		if rendered, err := renderNext(); err == nil && r.differsAsLastToo(ctx, rendered.Release, last) {
+		if rendered, err := renderNext(); err == nil && r.differsAsLastToo(ctx, rendered, others, last) {
 			return rendered, nil
 		}
 	}
@@ -69,19 +75,28 @@ func (r *renderer) renderStable(ctx context.Context, last *chartstate.Release, r
 
 // differsAsLastToo reports whether the next revision has other objects than the last, and has used nothing that
 // would be different in the last one's circumstances. A render in those would then only give the same objects again.
-func (r *renderer) differsAsLastToo(ctx context.Context, next, last *chartstate.Release) bool {
+func (r *renderer) differsAsLastToo(ctx context.Context, rendered *source.Rendered, others []*resources.Object, last *chartstate.Release) bool {
+	next := rendered.Release
 	if next.Digest == last.Digest || fromElsewhere(last) || len(last.Kept) > 0 || next.Output == nil {
 		return false
 	}
 	if reads := r.reads(); next.UsesTime || reads.revision || reads.whole || reads.install && next.Install != last.Install {
 		return false
 	}
-	for id, call := range next.Calls {
-		if call.Result != last.Calls[id].Result {
-			return false
-		}
+	isNew := func(id string) bool { return next.Calls[id].Result != last.Calls[id].Result }
+	if slices.ContainsFunc(slices.Collect(maps.Keys(next.Calls)), isNew) && !r.differsBesideRandom(ctx, rendered.Objects, others, last) {
+		return false
 	}
 	return r.live.answers(last.Lookups).repeat(ctx, next.Output.Queries)
+}
+
+// differsBesideRandom reports whether an object that other random values leave as it is was none of the last release's.
+func (r *renderer) differsBesideRandom(ctx context.Context, objects, others []*resources.Object, last *chartstate.Release) bool {
+	earlier, known := r.recordedObjects(ctx, last)
+	digests := func(objects []*resources.Object) sets.Set[string] {
+		return sets.New(lists.Map(objects, func(o *resources.Object) string { return digest.Of(o.Object) })...)
+	}
+	return known && !digests(earlier).IsSuperset(digests(objects).Intersection(digests(others)))
 }
 
 // asRendered repeats the circumstances of a release.
@@ -131,21 +146,21 @@ func unchanged(last *chartstate.Release) *generated.Result {
 	return result
 }
 
-// renderNext renders a new revision.
-func (r *renderer) renderNext(ctx context.Context, p pass, last *chartstate.Release, regenerate chartstate.Regenerate) (_ *source.Rendered, err error) {
+// renderNext renders a new revision. others, unless nil, are its objects as other random values would make them.
+func (r *renderer) renderNext(ctx context.Context, p pass, last *chartstate.Release, regenerate chartstate.Regenerate) (_ *source.Rendered, others []*resources.Object, err error) {
 	if p.lookups, err = r.regenerateLookups(ctx, p, last, regenerate.Keys); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	out, settled, err := r.settle(ctx, p, generated.Input{Last: last, Regenerate: regenerate})
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	rendered := r.release(ctx, p, out, settled, last)
 	rendered.Release.Traced, rendered.Release.Regenerate = true, regenerate
 	if p.calls = settled.Calls; r.mayActOnUpgrade(ctx, p, out) {
 		rendered.Release.Output = nil
 	}
-	return rendered, r.checkRegenerated(rendered.Release, last)
+	return rendered, settled.Others, r.checkRegenerated(rendered.Release, last)
 }
 
 // release describes a render.

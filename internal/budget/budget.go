@@ -189,13 +189,10 @@ func (b *budget) guardYAML(text string) (string, error) {
 type mapOrList complex64
 
 func guardEqual(value reflect.Value) reflect.Value {
-	switch operand := concrete(value); {
-	case operand.Kind() != reflect.Map && operand.Kind() != reflect.Slice:
-		return value
-	case operand.IsNil():
-		return reflect.Value{}
+	if operand := concrete(value); (operand.Kind() == reflect.Map || operand.Kind() == reflect.Slice) && !operand.IsNil() {
+		return reflect.ValueOf(mapOrList(0))
 	}
-	return reflect.ValueOf(mapOrList(0))
+	return value
 }
 
 const mebibyte = 1 << 20

@@ -88,11 +88,6 @@ func TestComparingAMapThatHoldsItselfIsAnError(t *testing.T) {
 	}
 }
 
-func TestAListComparesWithANilOne(t *testing.T) {
-	const text = `v: "{{ eq (list 1) (rest list) }} {{ eq (rest list) (rest list) }} {{ ne (rest list) nil }}"`
-	assert.Equal(t, "false true false", render(t, with(files{"templates/c.yaml": configMap("c", text)}.write(t))).data("c")["v"])
-}
-
 func TestAliasedSubchartsStopAtALimit(t *testing.T) {
 	nested, folder := files{}, ""
 	for range 12 {

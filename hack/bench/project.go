@@ -49,13 +49,13 @@ func (b *bench) project(ctx context.Context) (string, error) {
 
 func (p *platform) runSteps(ctx context.Context) error {
 	releases, steps := 50, []step{unchanged, oneValue}
-	if p.result.app == manyReleases {
+	switch {
+	case p.result.app == manyReleases:
 		releases, steps = 500, []step{unchanged}
-	} else if p.result.app == fewReleases {
+	case p.result.app == fewReleases && p.tool == deployer:
+		steps = append(steps, oneValueAfar, unchangedAfar)
+	case p.result.app == fewReleases:
 		steps = append(steps, oneValueAfar)
-	}
-	if p.result.app == fewReleases && p.tool == deployer {
-		steps = append(steps, unchangedAfar)
 	}
 	for i := range releases {
 		p.replicas = append(p.replicas, 1+i)

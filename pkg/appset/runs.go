@@ -88,8 +88,8 @@ func (s *Set) read(ctx context.Context, contexts []*Cluster, into *stored) error
 		return err
 	}
 	refs := lists.Map(records, refOfRecord)
-	namespaces := stateNamespaces(slices.Concat(refs, lists.Map(c.All, func(a *App) app.Ref { return a.Ref })))
-	if into.runs, err = listRuns(ctx, history.Runs{Conn: c.Conn, Project: s.Name, Environment: s.Environment, Instance: s.Instance}, namespaces); err != nil {
+	namespaces := stateNamespaces(slices.Concat(refs, c.refs()))
+	if into.runs, err = listRuns(ctx, s.runStore(c), namespaces); err != nil {
 		return err
 	}
 	for _, run := range into.runs {
@@ -104,6 +104,12 @@ func (s *Set) read(ctx context.Context, contexts []*Cluster, into *stored) error
 	}
 	return err
 }
+
+func (s *Set) runStore(c *Cluster) history.Runs {
+	return history.Runs{Conn: c.Conn, Project: s.Name, Environment: s.Environment, Instance: s.Instance}
+}
+
+func (c *Cluster) refs() []app.Ref { return lists.Map(c.All, func(a *App) app.Ref { return a.Ref }) }
 
 func stateNamespaces(refs []app.Ref) []string {
 	return sets.List(sets.New(lists.Map(refs, stateNamespace)...))

@@ -90,8 +90,8 @@ func (p *Plan) newRecorder(ctx context.Context, options app.ApplyOptions) (*reco
 func (p *Plan) newClusterRecorder(apps []*AppPlan) *clusterRecorder {
 	c := &clusterRecorder{Cluster: apps[0].cluster, warn: apps[0].warn, going: sets.New[string](), entries: map[*AppPlan]*history.RunApp{}}
 	c.store = history.Runs{Conn: c.Conn, Project: p.Project, Environment: p.Environment, Instance: p.Instance}
-	refs := lists.Map(c.All, func(a *App) app.Ref { return a.Ref })
-	inExisting := slices.DeleteFunc(slices.Clone(refs), func(ref app.Ref) bool { return c.members != nil && !c.members.Has(idOf(ref)) })
+	refs := c.refs()
+	inExisting := lists.Filter(refs, func(ref app.Ref) bool { return c.members == nil || c.members.Has(idOf(ref)) })
 	for _, a := range apps {
 		if refs = append(refs, a.App); a.ChangesApp() {
 			c.changing, c.entries[a] = append(c.changing, a), &history.RunApp{}
@@ -276,8 +276,8 @@ func (r *recorder) end(ctx context.Context, outcomes []Outcome, failure error) (
 func (s *Set) forgetRuns(ctx context.Context, deleted []*AppPlan) error {
 	return cluster.Each(sameClusters(s.Clusters), func(_ int, contexts []*Cluster) error {
 		c := contexts[0]
-		store := history.Runs{Conn: c.Conn, Project: s.Name, Environment: s.Environment, Instance: s.Instance}
-		refs := slices.Concat(lists.Map(c.All, func(a *App) app.Ref { return a.Ref }), lists.Map(deleted, func(a *AppPlan) app.Ref { return a.App }))
+		store := s.runStore(c)
+		refs := slices.Concat(c.refs(), lists.Map(deleted, func(a *AppPlan) app.Ref { return a.App }))
 		runs, err := listRuns(ctx, store, stateNamespaces(refs))
 		contextOf := s.contextFinder(contexts)
 		for _, run := range runs {
